@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034
+#
+# What the scripts share. Source it; it runs nothing.
+
+set -euo pipefail
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+cache=$(realpath -m "${TRACECTL_CACHE:-$HOME/.cache/tracectl}")
+debian13=$cache/debian13
+stock_kernels=(6.1 6.12 newest)
+
+export PATH=$PATH:/usr/sbin:/sbin
+
+say()
+{
+	echo "${0##*/}: $*" >&2
+}
+
+die()
+{
+	say "$@"
+	exit 1
+}
+
+# The comment that opens a script, below its licence, is its help.
+help()
+{
+	sed -n '4,/^$/s/^# \?//p' "$0"
+}
+
+bad_usage()
+{
+	say "$* (see --help)"
+	exit 2
+}
+
+as_root()
+{
+	if ((EUID == 0)); then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+# Prints the name under which a kernel is cached: 7.3 is "newest".
+kernel_name()
+{
+	case $1 in
+	6.1 | 6.12 | newest | debug) echo "$1" ;;
+	7.[0-9] | 7.[0-9][0-9]) echo newest ;;
+	*) bad_usage "no kernel '$1': choose 6.1, 6.12, newest or debug" ;;
+	esac
+}
+
+# Runs a command of the Debian 13 tree, with the checkout at its usual path.
+in_debian13()
+{
+	bwrap --ro-bind "$debian13/usr" /usr --ro-bind "$debian13/etc" /etc \
+		--symlink usr/bin /bin --symlink usr/sbin /sbin \
+		--symlink usr/lib /lib --symlink usr/lib64 /lib64 \
+		--ro-bind /proc /proc --dev /dev --tmpfs /tmp \
+		--bind "$top" "$top" --setenv LC_ALL C "$@"
+}
+
+# Refreshes apt's lists, at most once in ten minutes.
+apt_update()
+{
+	local stamp=$cache/apt-updated
+
+	[[ -z $(find "$stamp" -mmin -10 2>/dev/null) ]] || return 0
+	as_root apt-get update -qq >&2 || say "apt-get update failed; using the old lists"
+	mkdir -p "$cache"
+	touch "$stamp"
+}
+
+# unpack DIR PACKAGE...: the files of Debian 12 packages, without installing them.
+unpack()
+{
+	local dir=$1 deb
+
+	shift
+	mkdir -p "$dir"
+	(cd "$dir" && apt-get download -qq -o APT::Sandbox::User=root "$@")
+	for deb in "$dir"/*.deb; do
+		dpkg-deb -x "$deb" "$dir"
+		rm "$deb"
+	done
+}
