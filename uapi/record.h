@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/*
+ * The records in a ring. Each is a multiple of 8 bytes long and stands alone,
+ * given its probe (TRACECTL_CMD_PROBES). Skip a record of an unknown type, and
+ * what follows the known parts of a record.
+ */
+#ifndef _UAPI_TRACECTL_RECORD_H
+#define _UAPI_TRACECTL_RECORD_H
+
+#include <linux/types.h>
+
+enum tracectl_record_type {
+	TRACECTL_RECORD_PAD,		/* only the first 8 bytes are there */
+	TRACECTL_RECORD_ENTRY,		/* fields, [stack] */
+	TRACECTL_RECORD_EXIT,		/* tracectl_record_exit, fields, [stack] */
+	TRACECTL_RECORD_MARKER,		/* fields, [stack] */
+	TRACECTL_RECORD_LOST,		/* tracectl_record_lost */
+	TRACECTL_RECORD_FORK,		/* u64: the child's PID */
+	TRACECTL_RECORD_EXEC,		/* the path, NUL-terminated */
+	TRACECTL_RECORD_TASK_EXIT,	/* u64: status, as from wait() */
+	TRACECTL_RECORD_RULES,		/* u64: the generation */
+	TRACECTL_RECORD_HANDOVER,	/* tracectl_record_handover */
+	TRACECTL_RECORD_THROTTLE,	/* u64: the rate that @probe exceeded */
+};
+
+#define TRACECTL_RECORD_F_MASKS		(1 << 0)
+#define TRACECTL_RECORD_F_STACK		(1 << 1)
+#define TRACECTL_RECORD_F_ARGS		(1 << 2)	/* an exit with no entry record */
+#define TRACECTL_RECORD_F_TAIL		(1 << 3)	/* no duration, no value */
+#define TRACECTL_RECORD_F_NO_VALUE	(1 << 4)
+
+/*
+ * The task is the one that the record is about: for HANDOVER the process that
+ * moved (one record each), for RULES the sender of the batch, for LOST none.
+ * TASK_EXIT comes once for a process, and for a thread attached by itself.
+ */
+struct tracectl_record {
+	__u16 size;		/* of the whole record */
+	__u8 type;
+	__u8 flags;
+	__u32 probe;		/* 0 if none */
+	__u64 time;		/* CLOCK_MONOTONIC; never decreases in a ring */
+	__u32 pid;		/* in the session's PID namespace */
+	__u32 tid;
+	char comm[16];		/* ends at a NUL, or after 15 bytes */
+};
+
+struct tracectl_record_exit {
+	__u64 duration;
+	__u64 value;		/* AX */
+};
+
+/*
+ * Fields. A record carries, in the rule's order, the fields that are not
+ * HIDDEN: an entry or marker those without AT_EXIT, an exit those with it, an
+ * exit with F_ARGS both. They are laid out as
+ *
+ *	__u64 slot[n];
+ *	struct tracectl_record_masks masks;	with F_MASKS
+ *	data, padded to 8 bytes
+ *
+ * A number is in the low bytes of its slot; ignore the rest. The slot of a STR
+ * or BYTES field is its length in the data (no NUL; 0 if unreadable), where
+ * such fields follow one another.
+ */
+struct tracectl_record_masks {
+	__u32 unreadable;	/* bit i: slot i */
+	__u32 truncated;
+};
+
+/*
+ * With F_STACK; followed by __u64 kernel[nr_kernel], return addresses from the
+ * caller of the probed function outwards, and by user_size bytes from the
+ * user's SP upwards. @ip is 0 if the task has no user context.
+ */
+struct tracectl_record_stack {
+	__u32 nr_kernel;
+	__u32 user_size;	/* a multiple of 8 */
+	__u64 ip, sp, bp, bx, r12, r13, r14, r15;
+};
+
+enum tracectl_lost_cause {
+	TRACECTL_LOST_FULL,
+	TRACECTL_LOST_OVERWRITTEN,	/* never a record: see ring.h */
+	TRACECTL_LOST_DEPTH,		/* no room to remember a call: its exit */
+	TRACECTL_LOST_RECURSION,	/* hit from within the event path */
+	TRACECTL_LOST_NOTICE,		/* a FORK, RULES or such; not a hit */
+	__TRACECTL_LOST_MAX
+};
+
+struct tracectl_record_lost {
+	__u64 count;
+	__u32 cause;
+	__u32 reserved;
+};
+
+struct tracectl_record_handover {
+	__u64 generation;
+	char from[64];		/* names of sessions */
+	char to[64];
+};
+
+#endif /* _UAPI_TRACECTL_RECORD_H */

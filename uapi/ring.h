@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/*
+ * Reading a session through /dev/tracectl.
+ *
+ * TRACECTL_IOC_OPEN ties the descriptor to a session, for good. Two areas can
+ * then be mapped, MAP_SHARED and each as a whole:
+ *
+ *	rings	read-only; for CPU i, at i * ring_stride, a tracectl_ring and
+ *		data_offset bytes further on its data
+ *	cursors	a tracectl_cursor for each CPU; writable only by the consumer
+ *
+ * Positions count bytes and never wrap; the record at position p is at
+ * p % data_size. A record never crosses the end: a PAD fills the gap.
+ *
+ * Unless the session overwrites, [cursor.position, ring.head) is the reader's:
+ *
+ *	module				reader
+ *	load cursor.position	(A)	load-acquire ring.head		(C)
+ *	write records			read records
+ *	store-release ring.head	(B)	store-release cursor.position	(D)
+ *
+ * B pairs with C, and D with A.
+ *
+ * If it overwrites, the module moves ring.tail ahead of what it writes. Copy
+ * from max(cursor.position, ring.tail) to ring.head, issue a read barrier,
+ * load ring.tail again and discard what lies before it. ring.tail_hits counts
+ * the hits before ring.tail: one for an ENTRY, EXIT or MARKER, and its count
+ * for a LOST other than NOTICE. A reader that keeps the same count in
+ * cursor.hits, and is overtaken, has lost the difference. The two are
+ * consistent if ring.sequence is even, and the same before and after.
+ *
+ * poll() gives the consumer POLLIN when a ring is a quarter full, when records
+ * have waited for 10 to 100 ms, and when the scope has become empty, until the
+ * next TRACECTL_IOC_FLUSH; and POLLHUP once the session is destroyed.
+ */
+#ifndef _UAPI_TRACECTL_RING_H
+#define _UAPI_TRACECTL_RING_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define TRACECTL_DEVICE		"/dev/tracectl"
+#define TRACECTL_RING_VERSION	1
+
+struct tracectl_ring {
+	__u32 version;
+	__u32 cpu;
+	__u64 data_offset;
+	__u64 data_size;	/* a power of two */
+	__u64 reserved[5];
+	__u64 head;
+	__u64 sequence;
+	__u64 tail;
+	__u64 tail_hits;
+};
+
+/* It outlives a reader, so the next one goes on where this one stopped. */
+struct tracectl_cursor {
+	__u64 position;
+	__u64 hits;
+	__u64 reserved[6];
+};
+
+/* Be the session's one consumer (EBUSY). Without it: look, as for a snapshot. */
+#define TRACECTL_OPEN_CONSUME	(1 << 0)
+
+struct tracectl_open {
+	__u32 session;		/* in */
+	__u32 flags;		/* in */
+	__u32 nr_rings;
+	__u32 on_full;		/* enum tracectl_on_full */
+	__u64 ring_stride;
+	__u64 rings_offset;	/* for mmap() */
+	__u64 rings_size;
+	__u64 cursors_offset;
+	__u64 cursors_size;
+	__u64 reserved[4];
+};
+
+#define TRACECTL_FLUSH_EMPTY	 (1 << 0)	/* the scope holds nothing */
+#define TRACECTL_FLUSH_DESTROYED (1 << 1)
+
+/*
+ * A flush writes the pending LOST records, wakes blocked writers and waits for
+ * the records being written. Every record not yet behind a ring.head then has
+ * a time of at least @time, so merging up to it keeps the order. With a flag
+ * set, all records from before that state are earlier than @time.
+ */
+struct tracectl_flush {
+	__u64 time;
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define TRACECTL_IOC_OPEN	_IOWR(0xb7, 0xc0, struct tracectl_open)
+#define TRACECTL_IOC_FLUSH	_IOR(0xb7, 0xc1, struct tracectl_flush)
+
+#endif /* _UAPI_TRACECTL_RING_H */
