@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Events and statistics, as text for people and as files for other tools.
+ *
+ * Functions that can fail return a negative errno, and print nothing. Colour
+ * is used where the descriptor is a terminal and NO_COLOR is not set.
+ */
+#ifndef OUTPUT_OUTPUT_H
+#define OUTPUT_OUTPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct tracectl_event;
+struct output_format;
+struct output;
+
+/* NULL if there is no format of that name. */
+const struct output_format *output_format(const char *name);
+/* Whether it prints as events come: text, tree and json. */
+bool output_format_is_live(const struct output_format *format);
+
+/*
+ * Writes to @path, which is created private and replaces an existing file only
+ * in output_close(); with no @path, to @fd, which stays the caller's. A format
+ * that is a directory needs a @path (-EDESTADDRREQ).
+ */
+int output_open(struct output **out, const struct output_format *format,
+		int fd, const char *path);
+/* Events come in time order, and their probes and frames outlive @out. */
+int output_event(struct output *out, const struct tracectl_event *event);
+/* Writes what is buffered: call it before waiting for more events. */
+int output_flush(struct output *out);
+/* Writes the rest, and frees @out even if that fails. */
+int output_close(struct output *out);
+/* Frees @out, and leaves @path as it was. */
+void output_discard(struct output *out);
+
+/* One function of a stat table. The members follow struct tracectl_stat. */
+struct stat_row {
+	const char *probe;	/* spelled as a rule */
+	const char *name;
+	uint64_t count;		/* calls, timed or not */
+	uint64_t total;
+	uint64_t min;
+	uint64_t max;
+	const uint64_t *buckets;	/* TRACECTL_STAT_BUCKETS, or NULL */
+};
+
+enum stat_order {
+	STAT_BY_COUNT,
+	STAT_BY_TOTAL,
+	STAT_BY_MAX,
+	STAT_BY_P99,
+	STAT_BY_NAME,
+};
+
+struct stat_options {
+	bool json;
+	enum stat_order order;
+	size_t top;		/* the most rows to print; 0 for all */
+	size_t histograms;	/* so many of the first rows get bars */
+	uint64_t time;		/* "ts" in JSON, unless 0 */
+	uint64_t interval;	/* nanoseconds that the rows cover, or 0 */
+	uint64_t lost;		/* calls that could not be timed */
+};
+
+/* Reorders @rows, and leaves out those without a call. */
+int stat_print(int fd, struct stat_row *rows, size_t nr_rows,
+	       const struct stat_options *options);
+
+bool output_has_colour(int fd);
+
+/* Control characters and invalid UTF-8 become \n, \x1b and the like. */
+void fputs_terminal(const char *text, FILE *file);
+/* A JSON string with its quotes; invalid UTF-8 becomes U+FFFD. */
+void fputs_json(const char *text, FILE *file);
+
+#define DURATION_SIZE 32
+
+/* "750 ns", "1.250 ms"; returns @text. */
+const char *format_duration(char text[DURATION_SIZE], uint64_t ns);
+
+#endif /* OUTPUT_OUTPUT_H */
