@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * From names to places that can be hooked. ELF, DWARF, BTF and the kernel's
+ * symbol lists are parsed here and nowhere else. Nothing here prints or exits.
+ *
+ * A context caches the files and lists that it has read, and owns all that it
+ * hands out, descriptors included, until it is freed. Use one for a batch, from
+ * one thread. Functions that return int give 0 or a negative errno, and then
+ * sym_error() has one line for the user.
+ */
+#ifndef TRACECTL_SYMBOLS_H
+#define TRACECTL_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "../../uapi/netlink.h"
+#include "../../uapi/rule.h"
+
+struct sym_context;
+
+/* NULL if memory is short. Costs nothing until it is asked something. */
+struct sym_context *sym_context_new(void);
+void sym_context_free(struct sym_context *ctx);
+const char *sym_error(const struct sym_context *ctx);
+
+/* The processes whose view of the file system and whose mappings count. */
+struct sym_scope {
+	const pid_t *pids;	/* processes or threads; dead ones are ignored */
+	size_t nr_pids;
+	const char *command;	/* about to be run, as given to execvp() */
+	bool all;		/* it also holds processes that are not listed */
+};
+
+#define SYM_ENTRY_ONLY	(1 << 0)
+#define SYM_URETPROBE	(1 << 1)
+#define SYM_PROTOTYPE	(1 << 2)	/* the rule says (*) */
+#define SYM_LOCATE	(1 << 3)	/* to disable: only names and addresses */
+
+struct sym_query {
+	enum tracectl_kind kind;
+	unsigned int flags;		/* SYM_* */
+	const char *file;		/* FILE or MODULE; NULL if not given */
+	const char *provider;		/* of a marker */
+	const char *name;		/* NULL: the function at @address */
+	bool provider_literal;		/* it was quoted, so it is no glob */
+	bool name_literal;
+	uint64_t address;		/* as nm prints it */
+	const char *const *excludes;	/* globs */
+	size_t nr_excludes;
+	struct sym_scope scope;
+};
+
+/* Where a site keeps its arguments and its result. */
+struct sym_args;
+
+struct sym_site {
+	const char *name;		/* of a marker, PROVIDER:NAME */
+	uint64_t address;		/* A_ADDRESS; the same under all options */
+	uint64_t semaphore;		/* A_SEMAPHORE, or 0 */
+	uint32_t flags;			/* TRACECTL_SITE_* */
+	uint32_t nr_exits;
+	const struct tracectl_exit *exits;
+	const struct sym_args *args;
+};
+
+/*
+ * The sites in one file or kernel module. No address is there twice. Sites with
+ * the same @args pointer are adjacent, and can share one compiled rule.
+ */
+struct sym_target {
+	int fd;				/* -1 for the kernel */
+	const char *path;		/* or the module; NULL for the kernel proper */
+	const struct sym_site *sites;
+	size_t nr_sites;
+};
+
+struct sym_result {
+	const struct sym_target *targets;
+	size_t nr_targets;
+	const char *const *notes;	/* lines for the user: what was skipped */
+	size_t nr_notes;
+};
+
+/* On success there is at least one site. -ENOENT: no such file, or no match. */
+int sym_resolve(struct sym_context *ctx, const struct sym_query *query,
+		struct sym_result *result);
+
+/*
+ * These overwrite @field with the place of a value and its default type: s64,
+ * f64 if @floating, or what a marker's note says. The name is left empty. A
+ * value that cannot be found has TRACECTL_REG_UNKNOWN as its base.
+ *
+ * @n counts from 1; in a function, @floating counts the floating-point
+ * registers instead. False if there can be no such value.
+ */
+bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
+	     struct tracectl_field *field);
+bool sym_ret(const struct sym_args *args, bool floating,
+	     struct tracectl_field *field);
+
+/*
+ * The fields that (*) stands for, complete with names and types: all arguments
+ * of a marker, or with SYM_PROTOTYPE the parameters of a function. A function
+ * whose prototype is unknown is an error if named, and has none if globbed.
+ */
+size_t sym_params(const struct sym_args *args,
+		  const struct tracectl_field **fields);
+
+/*
+ * With SYM_PROTOTYPE, the result, named "ret" and with AT_EXIT; NULL if it is
+ * void or unknown. Unless it is a FLOAT it is in AX, and A_RET_TYPE is enough.
+ */
+const struct tracectl_field *sym_result_field(const struct sym_args *args);
+
+/*
+ * Why a rule may have given no event, as one line; NULL if there is nothing to
+ * say beyond that it was not called. Best asked of the context that resolved it.
+ */
+const char *sym_explain_silence(struct sym_context *ctx,
+				const struct sym_query *query);
+
+/* One line of "tracectl list". Valid during the callback only. */
+struct sym_entry {
+	enum tracectl_kind kind;
+	const char *file;		/* or module; NULL for the kernel proper */
+	const char *provider;		/* of a marker */
+	const char *name;		/* demangled */
+	const char *symbol;		/* as in the file, if that differs */
+	const char *prototype;		/* or a marker's operands; or NULL */
+	const char *sled;		/* "xray", "patchable" or NULL */
+	const char *refusal;		/* why it cannot be probed, or NULL */
+	uint64_t address;		/* as nm prints it; 0 if hidden */
+	uint64_t size;
+	uint64_t semaphore;		/* likewise, or 0 */
+	bool ifunc;
+};
+
+/* A result other than 0 ends the listing, which then returns it. */
+typedef int (*sym_list_fn)(const struct sym_entry *entry, void *data);
+
+/* @pattern is a glob, or NULL for everything. */
+int sym_list_file(struct sym_context *ctx, const char *file,
+		  const char *pattern, sym_list_fn fn, void *data);
+int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern,
+		     sym_list_fn fn, void *data);
+int sym_list_kernel(struct sym_context *ctx, const char *pattern,
+		    sym_list_fn fn, void *data);
+
+/* An executable mapping of a file. */
+struct sym_mapping {
+	uint64_t start, end;
+	uint64_t offset;		/* of @start in the file */
+	dev_t device;
+	ino_t inode;
+	const char *path;		/* in the process's own namespace */
+	bool deleted;			/* or replaced */
+};
+
+/* In order of address, and read once by a context. -ESRCH if @pid is gone. */
+int sym_mappings(struct sym_context *ctx, pid_t pid,
+		 const struct sym_mapping **mappings, size_t *count);
+
+/* Opens the very file that is mapped. The caller closes it; or -errno. */
+int sym_mapping_open(pid_t pid, const struct sym_mapping *mapping);
+
+/* A function, found by an address within it. */
+struct sym_name {
+	const char *name;		/* demangled, without parameters */
+	const char *module;		/* of the kernel, or NULL */
+	uint64_t offset;		/* from its start */
+};
+
+/* False if there is none. The first call reads /proc/kallsyms. */
+bool sym_kernel_name(struct sym_context *ctx, uint64_t address,
+		     struct sym_name *name);
+
+struct sym_file;
+
+/* Takes a copy of @fd; @path helps to find debug files. NULL on error. */
+struct sym_file *sym_file_from_fd(struct sym_context *ctx, int fd,
+				  const char *path);
+
+/* @offset is in the file. False if no symbol covers it. */
+bool sym_file_name(struct sym_file *file, uint64_t offset,
+		   struct sym_name *name);
+
+/* The C++ or Rust name for a mangled one, to be freed; else NULL. */
+char *sym_demangle(const char *symbol, bool parameters);
+
+#endif /* TRACECTL_SYMBOLS_H */
