@@ -1,0 +1,254 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What every guest test builds on. Arguments of commands may be numbers or paths."""
+
+import collections
+import contextlib
+import functools
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+TMPFS = Path("/dev/shm/selftests")
+MODULE = Path("/sys/module/tracectl")
+KO = Path(os.environ.get("TRACECTL_KO", "tracectl.ko"))
+KERNEL = os.environ.get("TRACECTL_KERNEL")  # 6.1, 6.12, newest or debug
+SLOWDOWN = 8 if KERNEL == "debug" else 1  # stretches every timeout
+
+Case = collections.namedtuple("Case", "name function timeout long last")
+Result = collections.namedtuple("Result", "status out err")
+
+CASES = []
+journal = []  # (time, line), shown if the test fails
+processes = []
+
+# undo.callback(function, *arguments) runs after the test, once its processes are dead.
+undo = contextlib.ExitStack()
+
+
+class Timeout(BaseException):
+    """Not an Exception, so that no test catches it by accident."""
+
+
+def test(function=None, *, timeout=60, each=None, when=True, long=False, last=False):
+    """Registers a test, as @test or @test(...).
+
+    timeout  seconds; only there to end a hang, so be generous
+    each     a list: one test for each item, which is the argument and ends the name;
+             or a dict from the end of the name to the argument
+    when     if false, the test does not exist on this kernel
+    long     runs only when asked for by its full name
+    last     runs after the others, for it leaves the guest changed
+    """
+    def register(function):
+        name = f"{function.__module__.removeprefix('test_')}.{function.__name__}"
+        if each is None:
+            variants = {name: function}
+        else:
+            items = each.items() if isinstance(each, dict) else zip(each, each, strict=True)
+            variants = {f"{name}.{key}": functools.partial(function, arg) for key, arg in items}
+        if when:
+            CASES.extend(Case(*variant, timeout, long, last) for variant in variants.items())
+        return function
+
+    return register(function) if function else register
+
+
+def note(line):
+    journal.append((time.monotonic(), line))
+
+
+def equal(actual, expected):
+    assert actual == expected, f"got {actual!r:.2000}, expected {expected!r:.2000}"
+
+
+def wait_until(condition, what):
+    """Polls until condition() is true, and returns its value. The test's timeout applies."""
+    note(f"waiting for {what}")
+    while not (value := condition()):
+        time.sleep(0.02)
+    return value
+
+
+@functools.cache
+def program(name):
+    """The path of a copy on tmpfs of a built program, such as "calls" or "cases/deep".
+
+    The shared libraries of its directory come along. Tests share the copy: do not change it.
+    """
+    source, copy = TOP / "build/programs" / name, TMPFS / "programs" / name
+    assert source.exists(), f"no {source}: run make -C selftests/programs O=$PWD/build/programs"
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    for path in source, *source.parent.glob("*.so"):
+        if not (copy.parent / path.name).exists():
+            shutil.copy(path, copy.parent)
+    return str(copy)
+
+
+def _words(argv):
+    words = [str(word) for word in argv]
+    note("$ " + shlex.join(words))
+    return words
+
+
+def run(*argv, status=0, input="", **options):
+    """Runs a command to its end, and checks its status unless that is None.
+
+    Returns .status, .out and .err; output that is not UTF-8 has lone surrogates.
+    The options are those of subprocess.run().
+    """
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    done = subprocess.run(_words(argv), input=input.encode(errors="surrogateescape"), **options)
+    out, err = ((s or b"").decode(errors="surrogateescape") for s in (done.stdout, done.stderr))
+    for line in err.splitlines()[-10:]:
+        note("  " + line)
+    assert status in (None, done.returncode), (
+        f"status {done.returncode}, expected {status}\n{out[-1000:]}{err[-2000:]}")
+    return Result(done.returncode, out, err)
+
+
+def tracectl(*argv, **options):
+    return run("tracectl", *argv, **options)
+
+
+def apply(*lines, **options):
+    """Commits the lines as one batch. One exec() is much cheaper than several."""
+    for line in lines[:8]:
+        note("> " + line)
+    return tracectl("apply", "-", input="".join(f"{line}\n" for line in lines), **options)
+
+
+def parse(text):
+    """JSON lines as a list."""
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def only(events, *types, **keys):
+    """The events of any of these types (of all, if none is given) that have these values."""
+    return [event for event in events if (not types or event["type"] in types)
+            and all(event.get(key) == value for key, value in keys.items())]
+
+
+def drain(session):
+    """Takes the events that a named session holds."""
+    return parse(tracectl("stream", session, "--drain", "--format", "json").out)
+
+
+def sessions():
+    """What status says, by the name of the session."""
+    return {entry["name"]: entry for entry in parse(tracectl("status", "--format", "json").out)}
+
+
+def load_module(*parameters):
+    run("insmod", KO, *parameters)
+
+
+def module_users():
+    return int((MODULE / "refcnt").read_text())
+
+
+def children(pid):
+    found = []
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{entry}/stat", "rb", 0) as stat:
+            if int(stat.read(512).rpartition(b")")[2].split()[1]) == pid:
+                found.append(int(entry))
+    return found
+
+
+class Process:
+    """A command in the background, with pipes for its input and output.
+
+    Its stderr goes to a file, and is .err. The options are those of subprocess.Popen().
+    """
+
+    def __init__(self, *argv, **options):
+        self._err = Path(f"stderr.{len(processes)}").absolute()
+        with self._err.open("wb") as err:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": err}
+            self.popen = subprocess.Popen(_words(argv), **pipes | options)
+        self.pid = self.popen.pid
+        processes.append(self)
+
+    @property
+    def err(self):
+        return self._err.read_text(errors="surrogateescape")
+
+    def describe(self):
+        state = "running" if self.popen.poll() is None else f"status {self.popen.returncode}"
+        err = self.err[-1500:] if self._err.exists() else ""
+        return f"process {self.pid}, {state}: {shlex.join(self.popen.args):.200}\n{err}"
+
+    def send(self, line):
+        note(f"{self.pid} < {line}")
+        self.popen.stdin.write(f"{line}\n".encode())
+        self.popen.stdin.flush()
+
+    def readline(self):
+        line = self.popen.stdout.readline().decode(errors="surrogateescape")
+        assert line, f"process {self.pid} closed its output"
+        note(f"{self.pid} > {line.rstrip()}")
+        return line.rstrip("\n")
+
+    def ask(self, line):
+        self.send(line)
+        return self.readline()
+
+    def send_signal(self, number):
+        note(f"{self.pid} gets {signal.Signals(number).name}")
+        os.kill(self.pid, number)
+
+    def wait(self, status=0):
+        """Closes its input, waits for its end, and returns what was left of its output.
+
+        Checks the status unless that is None; death by a signal is minus its number.
+        """
+        out = self.popen.communicate()[0] or b""
+        note(f"{self.pid} ended with status {self.popen.returncode}")
+        assert status in (None, self.popen.returncode), (
+            f"status {self.popen.returncode}, expected {status}\n{out[-1000:]}")
+        return out.decode(errors="surrogateescape")
+
+    def stop(self, number=signal.SIGINT, status=0):
+        self.send_signal(number)
+        return self.wait(status)
+
+    def kill(self):
+        self.stop(signal.SIGKILL, -signal.SIGKILL)
+
+
+class Tracer(Process):
+    """Starts `tracectl ARGV...` (trace, record or stat), and waits until its probes are live.
+
+    .probes is their number, and .path the file that takes its output:
+
+        tracer = Tracer("trace", "--format", "json", "-p", pid, "u:work")
+        ...
+        tracer.stop()
+        events = tracer.events()
+    """
+
+    def __init__(self, *argv, **options):
+        self.path = Path(f"stdout.{len(processes)}").absolute()
+        with self.path.open("wb") as out:
+            super().__init__("tracectl", *argv, **{"stdout": out} | options)
+        self.probes = int(wait_until(self._live, "the probes")[1].replace(",", ""))
+
+    def _live(self):
+        running = self.popen.poll() is None
+        match = re.search(r"tracing ([\d,]+) probe", self.err)
+        assert match or running, "tracectl ended before it traced"
+        return match
+
+    @property
+    def out(self):
+        return self.path.read_text()
+
+    def events(self):
+        return parse(self.out)
