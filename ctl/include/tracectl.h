@@ -1,0 +1,500 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * libtracectl: change what the tracectl module traces, and read its events.
+ * See libtracectl(3).
+ *
+ * A function that fails returns a negative errno, or NULL, and describes the
+ * failure in tctl_last_error(). The library never prints and never exits.
+ *
+ * Structures named *_opts are the caller's: set @size to their sizeof and
+ * leave zero what you do not use; NULL means all defaults. Every other
+ * structure is the library's, and may grow at its end. Enums may gain values.
+ *
+ * A connection, with its batches and readers, is for one thread at a time, and
+ * must outlive them. After fork(), the child makes a connection of its own.
+ */
+#ifndef TRACECTL_H
+#define TRACECTL_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tctl;
+struct tctl_batch;
+struct tctl_reader;
+struct tctl_writer;
+
+/* The release of the library, such as "0.1.0". */
+const char *tctl_version(void);
+
+/* Errors */
+
+struct tctl_error {
+	const char *message;	/* one line: the cause and the way out */
+	int code;		/* a positive errno */
+	int op;			/* index of the operation at fault, or -1 */
+	unsigned int column;	/* byte of its rule, from 1; 0 if none */
+};
+
+/* The calling thread's last failure; valid until its next one. */
+const struct tctl_error *tctl_last_error(void);
+
+/* Connections */
+
+enum tctl_level {
+	TCTL_NOTE,
+	TCTL_WARNING,
+};
+
+/* @op is the index of the operation that @message is about, or -1. */
+typedef void tctl_message_fn(void *context, enum tctl_level level, int op, const char *message);
+
+struct tctl_connect_opts {
+	size_t size;
+	tctl_message_fn *message;
+	void *context;
+};
+
+/*
+ * Loads the module if it is installed. Fails with ENOENT without the module,
+ * EPERM without the privilege or under lockdown, and EPROTO if the module is
+ * too old. Only a connection of the same process keeps an OWNED session alive.
+ */
+struct tctl *tctl_connect(const struct tctl_connect_opts *opts);
+void tctl_disconnect(struct tctl *tctl);
+
+/* Each exit of a kernel function takes milliseconds to switch on and off. */
+#define TCTL_MODULE_SLOW_EXITS	(1U << 0)
+
+struct tctl_module {
+	const char *version;
+	uint32_t abi;
+	uint32_t flags;
+};
+
+const struct tctl_module *tctl_module(const struct tctl *tctl);
+
+/*
+ * Batches. Each tctl_batch_VERB() checks the form of its arguments, copies
+ * them and returns the operation's index, counted from 0. Names are looked up,
+ * and things change, only in tctl_batch_commit().
+ */
+
+enum tctl_on_full {
+	TCTL_FULL_DEFAULT,	/* as @like, or DROP */
+	TCTL_FULL_DROP,
+	TCTL_FULL_OVERWRITE,
+	TCTL_FULL_BLOCK,
+};
+
+/* The session ends with the connection that created it. */
+#define TCTL_SESSION_OWNED	(1U << 0)
+/* In tctl_session: somebody is reading it. */
+#define TCTL_SESSION_HAS_READER	(1U << 1)
+
+struct tctl_create_opts {
+	size_t size;
+	const char *like;	/* a session whose rules and settings are copied */
+	uint64_t buffer;	/* bytes for each CPU */
+	uint32_t on_full;	/* enum tctl_on_full */
+	uint32_t timeout_ms;	/* how long BLOCK waits */
+	uint64_t flags;
+};
+
+#define TCTL_RULE_ENTRY_ONLY	(1U << 0)
+#define TCTL_RULE_URETPROBE	(1U << 1)
+#define TCTL_RULE_STACK		(1U << 2)
+#define TCTL_RULE_STAT		(1U << 3)	/* count and time calls; no events */
+
+/* tctl_batch_disable() uses only @exclude. */
+struct tctl_rule_opts {
+	size_t size;
+	const char *const *exclude;	/* globs on names; ends with NULL */
+	uint64_t slower_than;		/* nanoseconds */
+	uint32_t sample;		/* keep one match in so many, on each CPU */
+	uint32_t max_rate;		/* calls a second that switch a probe off */
+	uint32_t stack_size;		/* bytes of user stack that STACK copies */
+	uint32_t flags;
+};
+
+enum tctl_scope_kind {
+	TCTL_SCOPE_PROCESS,
+	TCTL_SCOPE_THREAD,
+	TCTL_SCOPE_CGROUP,
+	TCTL_SCOPE_ALL,
+};
+
+#define TCTL_SCOPE_FOLLOW	(1U << 0)
+#define TCTL_SCOPE_ON_EXEC	(1U << 1)	/* silent until the process execs */
+
+/*
+ * To trace a command from its first instruction: fork, have the child wait,
+ * attach it with ON_EXEC and with @path naming the program, commit, and let
+ * the child exec. The batch's rules are then bound to that program.
+ */
+struct tctl_scope_opts {
+	size_t size;
+	const char *path;	/* the cgroup; with ON_EXEC, the program */
+	uint32_t kind;		/* enum tctl_scope_kind */
+	pid_t pid;		/* the process or thread */
+	uint64_t flags;
+};
+
+struct tctl_batch *tctl_batch_new(struct tctl *tctl);
+void tctl_batch_free(struct tctl_batch *batch);
+
+int tctl_batch_create(struct tctl_batch *batch, const char *session,
+		      const struct tctl_create_opts *opts);
+int tctl_batch_destroy(struct tctl_batch *batch, const char *session);
+int tctl_batch_enable(struct tctl_batch *batch, const char *session, const char *rule,
+		      const struct tctl_rule_opts *opts);
+int tctl_batch_disable(struct tctl_batch *batch, const char *session, const char *probe,
+		       const struct tctl_rule_opts *opts);
+int tctl_batch_attach(struct tctl_batch *batch, const char *session,
+		      const struct tctl_scope_opts *scope);
+int tctl_batch_detach(struct tctl_batch *batch, const char *session,
+		      const struct tctl_scope_opts *scope);
+int tctl_batch_handover(struct tctl_batch *batch, const char *from, const char *to, pid_t pid);
+
+/* Checks the syntax of a rule; needs no connection. */
+int tctl_rule_check(const char *rule);
+
+#define TCTL_COMMIT_DRY_RUN	(1U << 0)
+
+/* Carries out every operation at one instant, or none. May be repeated. */
+int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags);
+
+struct tctl_changes {
+	uint64_t generation;	/* as in the batch's RULES and HANDOVER events */
+	uint32_t enabled;	/* probes at sites that had no rule */
+	uint32_t replaced;
+	uint32_t unchanged;
+	uint32_t skipped;	/* matched by a glob, but cannot be probed */
+	uint32_t disabled;
+	uint32_t attached;
+	uint32_t detached;
+	uint32_t moved;
+};
+
+#define TCTL_ALL_OPS		(-1)
+
+/*
+ * What the last commit changed, or would have. Ask about single operations
+ * before the connection commits anything else.
+ */
+const struct tctl_changes *tctl_batch_changes(struct tctl_batch *batch, int op);
+
+/*
+ * For a committed batch whose rules gave no events: sends the likely causes to
+ * the message callback, and returns how many it found.
+ */
+int tctl_batch_explain(struct tctl_batch *batch);
+
+/*
+ * Queries. What a callback is given lasts until it returns. It may make other
+ * queries; if it returns other than 0, the query stops and returns that.
+ */
+
+enum tctl_lost_cause {
+	TCTL_LOST_FULL,
+	TCTL_LOST_OVERWRITTEN,
+	TCTL_LOST_DEPTH,
+	TCTL_LOST_RECURSION,
+	TCTL_LOST_NOTICE,	/* a fork, rules or such event, not a hit */
+};
+
+/* "full", "overwritten" and so on; "unknown" for a cause of a later module. */
+const char *tctl_lost_cause_name(unsigned int cause);
+
+struct tctl_session {
+	const char *name;
+	uint32_t id;
+	uint32_t flags;
+	uint64_t buffer;
+	uint32_t on_full;	/* enum tctl_on_full */
+	uint32_t timeout_ms;
+	uint64_t hits;		/* with TCTL_QUERY_HITS */
+	const uint64_t *lost;	/* by enum tctl_lost_cause */
+	uint32_t nr_lost;
+	uint32_t nr_probes;	/* enabled */
+};
+
+struct tctl_scope {
+	const char *path;	/* of a cgroup, else NULL */
+	uint32_t kind;		/* enum tctl_scope_kind */
+	pid_t pid;		/* 0 if outside the caller's namespace */
+	uint32_t flags;
+};
+
+enum tctl_probe_kind {
+	TCTL_PROBE_KERNEL,
+	TCTL_PROBE_USER,
+	TCTL_PROBE_MARKER,
+};
+
+/* One function or marker site under one rule. No string is NULL. */
+struct tctl_probe {
+	const char *name;	/* "open64"; a marker's is "PROVIDER:NAME" */
+	const char *spec;	/* "u:/lib/libc.so.6:open64" */
+	const char *file;	/* the path or the kernel module; may be "" */
+	const char *text;	/* the rule's fields and predicate; may be "" */
+	uint64_t address;	/* in the kernel, or offset in the file */
+	uint64_t slower_than;
+	uint32_t id;
+	uint32_t index;		/* in events: 0, 1, ... as a reader meets probes */
+	uint32_t kind;		/* enum tctl_probe_kind */
+	uint32_t flags;		/* TCTL_RULE_* */
+	uint32_t sample;
+	uint32_t max_rate;
+};
+
+/* Durations in nanoseconds. Bucket i starts at tctl_stat_bucket_start(i). */
+struct tctl_stat {
+	uint64_t count;		/* calls that were timed; if 0, so is the rest */
+	uint64_t total;
+	uint64_t min;
+	uint64_t max;
+	const uint64_t *buckets;
+	uint32_t nr_buckets;
+};
+
+uint64_t tctl_stat_bucket_start(unsigned int bucket);
+/* The duration below which @percent of the calls lie, to within 7%. */
+uint64_t tctl_stat_percentile(const struct tctl_stat *stat, double percent);
+
+enum tctl_probe_state {
+	TCTL_STATE_ENABLED,
+	TCTL_STATE_DISABLED,	/* but the rings still hold its events */
+	TCTL_STATE_THROTTLED,	/* switched off by max_rate */
+};
+
+struct tctl_probe_status {
+	const struct tctl_probe *probe;
+	const struct tctl_stat *stat;	/* with TCTL_QUERY_STAT, else NULL */
+	uint64_t hits;			/* matches, before sampling */
+	uint64_t missed;		/* by the kernel's hook; an upper bound */
+	uint32_t state;			/* enum tctl_probe_state */
+};
+
+#define TCTL_QUERY_HITS		(1U << 0)
+#define TCTL_QUERY_STAT		(1U << 1)
+
+typedef int tctl_session_fn(void *context, const struct tctl_session *session);
+typedef int tctl_scope_fn(void *context, const struct tctl_scope *scope);
+typedef int tctl_probe_fn(void *context, const struct tctl_probe_status *status);
+
+/* All sessions if @session is NULL. A name that does not exist is ENOENT. */
+int tctl_query_sessions(struct tctl *tctl, const char *session, unsigned int flags,
+			tctl_session_fn *fn, void *context);
+int tctl_query_scope(struct tctl *tctl, const char *session, tctl_scope_fn *fn, void *context);
+int tctl_query_probes(struct tctl *tctl, const char *session, unsigned int flags,
+		      tctl_probe_fn *fn, void *context);
+
+/* Events */
+
+enum tctl_event_type {
+	TCTL_EVENT_ENTRY = 1,
+	TCTL_EVENT_EXIT,
+	TCTL_EVENT_MARKER,
+	TCTL_EVENT_LOST,
+	TCTL_EVENT_FORK,
+	TCTL_EVENT_EXEC,
+	TCTL_EVENT_TASK_EXIT,
+	TCTL_EVENT_RULES,
+	TCTL_EVENT_HANDOVER,
+	TCTL_EVENT_THROTTLE,
+};
+
+#define TCTL_EVENT_HAS_STACK	(1U << 1)
+#define TCTL_EVENT_NO_ENTRY	(1U << 2)	/* an exit that stands for the whole call */
+#define TCTL_EVENT_TAIL		(1U << 3)	/* an exit with no duration and no value */
+
+/* An event, and all that comes from it, lasts until the reader's next one. */
+struct tctl_event {
+	uint32_t type;		/* enum tctl_event_type */
+	uint32_t flags;
+	uint64_t time;		/* CLOCK_MONOTONIC, nanoseconds */
+	pid_t pid;
+	pid_t tid;
+	char comm[16];
+	/* Of ENTRY, EXIT, MARKER and THROTTLE, else NULL. Lasts as the reader. */
+	const struct tctl_probe *probe;
+	uint32_t cpu;
+	union {
+		struct {
+			uint64_t duration;
+		} exit;
+		struct {
+			uint64_t count;
+			uint32_t cause;	/* enum tctl_lost_cause */
+		} lost;
+		struct {
+			pid_t child;
+		} fork;
+		struct {
+			const char *path;
+		} exec;
+		struct {
+			int status;	/* as from wait() */
+		} task_exit;
+		struct {
+			uint64_t generation;
+		} rules;
+		struct {
+			uint64_t generation;
+			const char *from;
+			const char *to;
+		} handover;
+		struct {
+			uint64_t rate;
+		} throttle;
+		uint64_t reserved[4];
+	};
+};
+
+enum tctl_value_type {
+	TCTL_VALUE_SIGNED,	/* in @s */
+	TCTL_VALUE_UNSIGNED,	/* in @u */
+	TCTL_VALUE_HEX,		/* in @u */
+	TCTL_VALUE_PTR,		/* in @u */
+	TCTL_VALUE_ERRNO,	/* in @s */
+	TCTL_VALUE_FLOAT,	/* in @f */
+	TCTL_VALUE_STR,		/* in @data: any bytes, and no final NUL */
+	TCTL_VALUE_BYTES,	/* in @data */
+};
+
+#define TCTL_VALUE_NULL		(1U << 0)	/* it could not be read */
+#define TCTL_VALUE_TRUNCATED	(1U << 1)
+
+struct tctl_value {
+	const char *name;	/* lasts as the reader */
+	uint16_t type;		/* enum tctl_value_type */
+	uint16_t flags;
+	uint32_t size;		/* bytes of the number, or of @data */
+	union {
+		int64_t s;
+		uint64_t u;
+		double f;
+		const char *data;
+	};
+};
+
+/*
+ * The event's fields from 0 upwards, in the rule's order, and NULL after the
+ * last. Fields that a damaged record does not hold are TCTL_VALUE_NULL.
+ */
+const struct tctl_value *tctl_event_arg(const struct tctl_event *event, unsigned int index);
+/* What the call returned; NULL unless @event is an exit without TAIL. */
+const struct tctl_value *tctl_event_ret(const struct tctl_event *event);
+
+#define TCTL_FRAME_KERNEL	(1U << 0)
+
+struct tctl_frame {
+	const char *function;	/* NULL if unknown */
+	const char *file;	/* the path or the kernel module; NULL if unknown */
+	uint64_t address;
+	uint64_t offset;	/* from the start of @function */
+	uint32_t flags;
+};
+
+/* The callers of the probed function, innermost first; NULL after the last. */
+const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index);
+
+/*
+ * Readers:
+ *
+ *	for (;;) {
+ *		while ((err = tctl_reader_next(reader, &event)) > 0)
+ *			handle(event);
+ *		if (err || tctl_reader_state(reader) != TCTL_READER_LIVE)
+ *			break;
+ *		poll(tctl_reader_fd(reader) for POLLIN);
+ *	}
+ */
+
+enum tctl_read_mode {
+	TCTL_READ_LIVE,		/* be the session's one reader, or fail with EBUSY */
+	TCTL_READ_DRAIN,	/* likewise, but only for what is there now */
+	TCTL_READ_SNAPSHOT,	/* a copy of what is there now; takes nothing away */
+};
+
+struct tctl_reader_opts {
+	size_t size;
+	uint64_t mode;		/* enum tctl_read_mode */
+};
+
+struct tctl_file_opts {
+	size_t size;
+	tctl_message_fn *message;	/* told of damage and of a cut end */
+	void *context;
+};
+
+struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
+				     const struct tctl_reader_opts *opts);
+/* A trace file; "-" is standard input. Needs no module and no privilege. */
+struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_file_opts *opts);
+/* The session's next reader starts after the last event that this one gave. */
+void tctl_reader_close(struct tctl_reader *reader);
+
+/*
+ * Returns 1 and the next event in time order, or 0 at the end of a round: all
+ * that had been recorded when the round began has been given. The following
+ * call begins a new round. It never waits for events.
+ */
+int tctl_reader_next(struct tctl_reader *reader, const struct tctl_event **event);
+
+enum tctl_reader_state {
+	TCTL_READER_LIVE,	/* more may come */
+	TCTL_READER_EMPTY,	/* the scope holds nothing, until somebody attaches */
+	TCTL_READER_DESTROYED,	/* the session is gone */
+	TCTL_READER_END,	/* of the drain, the snapshot or the file */
+};
+
+/* Meaningful once tctl_reader_next() has returned 0. */
+enum tctl_reader_state tctl_reader_state(const struct tctl_reader *reader);
+/* To poll for the next round, never to read or close; -1 for a file. */
+int tctl_reader_fd(const struct tctl_reader *reader);
+
+struct tctl_reader_info {
+	const char *session;
+	uint32_t nr_cpus;
+	int64_t clock_offset;	/* CLOCK_REALTIME less CLOCK_MONOTONIC, nanoseconds */
+	uint64_t file_size;	/* 0 if unknown, or not a file */
+	uint64_t file_position;
+};
+
+const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader);
+
+/* Trace files */
+
+#define TCTL_WRITER_ZSTD	(1U << 0)
+
+struct tctl_writer_opts {
+	size_t size;
+	uint64_t flags;
+};
+
+/*
+ * A private file for the events of @reader; "-" is standard output. A file that
+ * is at @path stays as it is until the first add, flush or close.
+ */
+struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,
+				     const struct tctl_writer_opts *opts);
+int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event);
+/* Writes what is buffered, so that it survives the end of the process. */
+int tctl_writer_flush(struct tctl_writer *writer);
+/* Finishes the file. Frees @writer even if it fails. */
+int tctl_writer_close(struct tctl_writer *writer);
+/* Frees @writer and writes no more; if it wrote nothing, @path is as it was. */
+void tctl_writer_abort(struct tctl_writer *writer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TRACECTL_H */
