@@ -17,7 +17,7 @@ else
 KVER ?= $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 endif
 
-VERSION = $(shell $(MAKE) -s --no-print-directory -C ctl version)
+VERSION := $(shell sed -n 's/.*TRACECTL_VERSION "\(.*\)"/\1/p' uapi/version.h)
 MODULE_SOURCES := Kbuild $(filter-out %.mod.c,$(wildcard module/*.[ch] uapi/*.h))
 MODULE_FILE = $(DESTDIR)/lib/modules/$(KVER)/extra/tracectl.ko
 DKMS_DIR = $(DESTDIR)/usr/src/tracectl-$(VERSION)
@@ -25,7 +25,6 @@ UDEV_RULE = $(DESTDIR)/lib/udev/rules.d/60-tracectl.rules
 
 # A staged installation leaves the running system alone.
 unless_staged = $(if $(DESTDIR),,$(1))
-ldconfig = $(call unless_staged,if [ $$(id -u) = 0 ]; then ldconfig; fi)
 
 export PATH := $(PATH):/usr/sbin:/sbin
 
@@ -64,11 +63,9 @@ uninstall-module:
 
 install-tools:
 	$(MAKE) -C ctl install
-	$(ldconfig)
 
 uninstall-tools:
 	$(MAKE) -C ctl uninstall
-	$(ldconfig)
 
 install-module install-dkms: install-udev
 uninstall-module uninstall-dkms: uninstall-udev
