@@ -62,6 +62,11 @@ int lib_no_memory(void)
 	return lib_error(ENOMEM, "out of memory");
 }
 
+int lib_last_error(void)
+{
+	return -last.code;
+}
+
 int lib_blame(int op)
 {
 	last.op = op;

@@ -11,6 +11,8 @@ int lib_error_at(unsigned int column, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4), cold));
 int lib_no_memory(void);
 
+/* What the failure that set the last error returned. */
+int lib_last_error(void);
 /* Blames the last error on an operation, and returns it. */
 int lib_blame(int op);
 

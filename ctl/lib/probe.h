@@ -16,7 +16,7 @@ struct probe {
 
 /* All zeroes is an empty table. */
 struct probe_table {
-	struct probe **slots;	/* open addressing; ids are mostly consecutive */
+	struct probe **slots;	/* open addressing, at most half full */
 	uint32_t mask;
 	uint32_t count;
 };
@@ -36,11 +36,17 @@ struct probe *probe_copy(const struct probe *from);
 const struct probe *probe_table_add(struct probe_table *table, const struct probe *from);
 void probe_table_free(struct probe_table *table);
 
+/* Ids come in runs, which would pile up if they were their own hash. */
+static inline uint32_t probe_hash(uint32_t id)
+{
+	return id * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
 static inline const struct probe *probe_table_find(const struct probe_table *table, uint32_t id)
 {
 	if (!table->slots)
 		return NULL;
-	for (uint32_t i = id;; i++) {
+	for (uint32_t i = probe_hash(id);; i++) {
 		const struct probe *probe = table->slots[i & table->mask];
 
 		if (!probe || probe->pub.id == id)
