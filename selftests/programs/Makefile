@@ -15,7 +15,7 @@ LIBRARIES = $(patsubst %_lib.c,lib%.so,$(wildcard *_lib.c))
 PROGRAMS = $(basename $(filter-out %_lib.c,$(wildcard *.c)))
 LINKED = $(addprefix nested-,pie nopie static lld)
 
-all: $(addprefix $(O)/,$(PROGRAMS) $(LIBRARIES) $(LINKED)) $(SUBDIRS)
+all: $(addprefix $(O)/,$(PROGRAMS) $(LIBRARIES) $(LINKED) many-270000) $(SUBDIRS)
 
 $(O)/%: %.c $(HEADERS) | $(O)
 	$(CC) $(CFLAGS) -o $@ $< $(LINK)
@@ -26,6 +26,11 @@ $(O)/lib%.so: %_lib.c $(HEADERS) | $(O)
 $(O)/nested-%: nested.c $(HEADERS) | $(O)
 	$(CC) $(CFLAGS) -o $@ $< $(LINK)
 
+$(O)/many-270000: many.c $(HEADERS) | $(O)
+	$(CC) $(CFLAGS) -g0 -DBLOCKS="\"$$(seq -w -s, 0 26)\"" -o $@ $<
+
+# These start often, and the dynamic linker is slow under emulation.
+$(O)/workload $(O)/tally: LINK = -static
 $(O)/nested-pie: LINK = -fPIE -pie
 $(O)/nested-nopie: LINK = -fno-PIE -no-pie
 $(O)/nested-static: LINK = -static
