@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the kernel itself says about hooks, breakpoints and memory: tracectl has no say."""
+
+import itertools
+import os
+from pathlib import Path
+
+from harness import equal, module_users, undo, wait_until
+
+PAGE = 4096
+CPU1 = Path("/sys/devices/system/cpu/cpu1/online")
+
+_cgroup_numbers = itertools.count()
+
+
+def changed_code(pid):
+    """For each file that the process runs, how many bytes of its code differ from the file."""
+    changed = {}
+    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", 0) as memory:
+        for line in maps:
+            span, mode, offset, _, _, *path = line.split()
+            if "x" not in mode or not path or not path[0].startswith("/"):
+                continue
+            start, end = (int(address, 16) for address in span.split("-"))
+            with open(path[0], "rb", 0) as file:
+                original = os.pread(file.fileno(), end - start, int(offset, 16))
+            actual = os.pread(memory.fileno(), len(original), start)
+            equal(len(actual), len(original))
+            if actual != original:
+                changed[os.path.basename(path[0])] = differences(actual, original)
+    return changed
+
+
+def differences(one, other):
+    mask = (int.from_bytes(one) ^ int.from_bytes(other)).to_bytes(len(one))
+    return len(mask) - mask.count(0)
+
+
+def hooks():
+    """The kernel functions that have an ftrace callback or a kprobe."""
+    ftrace = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
+    kprobes = Path("/sys/kernel/debug/kprobes/list").read_text().splitlines()
+    return sorted({line.split()[0] for line in ftrace if not line[0].isspace()} |
+                  {line.split()[2].split("+")[0] for line in kprobes})
+
+
+def assert_untouched(*pids):
+    """No session, no hook, and no breakpoint in these processes."""
+    equal(module_users(), 0)
+    equal(hooks(), [])
+    for pid in pids:
+        equal(changed_code(pid), {})
+
+
+def state(pid):
+    """R, S, D, T or Z."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def wait_for_state(pid, states):
+    wait_until(lambda: state(pid) in states, f"{pid} to be in state {states}")
+
+
+def wait_for_read(pid):
+    """Until the thread sleeps in read()."""
+    path = Path(f"/proc/{pid}/syscall")
+    wait_until(lambda: path.read_text().startswith("0 "), f"{pid} to sleep in read()")
+
+
+def kernel_memory():
+    """Bytes of slab, vmalloc and per-CPU memory that cannot be reclaimed."""
+    lines = (line.split() for line in Path("/proc/meminfo").read_text().splitlines())
+    return 1024 * sum(int(words[1]) for words in lines
+                      if words[0] in ("SUnreclaim:", "VmallocUsed:", "Percpu:"))
+
+
+def new_cgroup(parent=Path("/sys/fs/cgroup")):
+    path = parent / f"test{next(_cgroup_numbers)}"
+    path.mkdir()
+    undo.callback(path.rmdir)
+    return path
+
+
+def move_to_cgroup(path, pid):
+    (Path(path) / "cgroup.procs").write_text(str(pid))
+
+
+def set_cpu1(online):
+    if not online:
+        undo.callback(set_cpu1, True)
+    CPU1.write_text(str(int(online)))
