@@ -166,7 +166,10 @@ int tctl_rule_check(const char *rule);
 
 #define TCTL_COMMIT_DRY_RUN	(1U << 0)
 
-/* Carries out every operation at one instant, or none. May be repeated. */
+/*
+ * Carries out every operation at one instant, or none. It may be repeated; right
+ * after a dry run it uses the symbols that the dry run read.
+ */
 int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags);
 
 struct tctl_changes {
@@ -423,9 +426,13 @@ enum tctl_read_mode {
 	TCTL_READ_SNAPSHOT,	/* a copy of what is there now; takes nothing away */
 };
 
+/* Note the processes' mappings from now on, not from the first stack. */
+#define TCTL_READER_STACKS	(1U << 0)
+
 struct tctl_reader_opts {
 	size_t size;
-	uint64_t mode;		/* enum tctl_read_mode */
+	uint32_t mode;		/* enum tctl_read_mode */
+	uint32_t flags;
 };
 
 struct tctl_file_opts {

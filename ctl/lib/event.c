@@ -9,8 +9,6 @@
 #include "lib/error.h"
 #include "lib/reader.h"
 
-#define SAME(a, b) _Static_assert((int)(a) == (int)(b), #a " differs from " #b)
-
 SAME(TCTL_EVENT_ENTRY, TRACECTL_RECORD_ENTRY);
 SAME(TCTL_EVENT_THROTTLE, TRACECTL_RECORD_THROTTLE);
 SAME(TCTL_EVENT_HAS_STACK, TRACECTL_RECORD_F_STACK);

@@ -41,8 +41,8 @@ struct tctl_reader {
 	const struct tctl_frame *(*frame)(struct tctl_reader *reader, unsigned int index);
 
 	struct unwinder *unwinder;
-	/* If set, told of each event that has no probe: FORK, EXEC and so on. */
-	void (*unwinder_notice)(struct unwinder *unwinder, const struct tctl_event *event);
+	/* If set, called as each round begins. */
+	void (*unwinder_poll)(struct unwinder *unwinder);
 	void (*unwinder_free)(struct unwinder *unwinder);
 };
 

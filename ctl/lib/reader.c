@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lib/reader.h"
+
+int tctl_reader_next(struct tctl_reader *reader, const struct tctl_event **event)
+{
+	return reader->next(reader, event);
+}
+
+enum tctl_reader_state tctl_reader_state(const struct tctl_reader *reader)
+{
+	return reader->state;
+}
+
+int tctl_reader_fd(const struct tctl_reader *reader)
+{
+	return reader->fd;
+}
+
+const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader)
+{
+	return &reader->info;
+}
+
+void tctl_reader_close(struct tctl_reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->unwinder)
+		reader->unwinder_free(reader->unwinder);
+	probe_table_free(&reader->probes);
+	reader->release(reader);
+}
