@@ -400,7 +400,7 @@ const struct tctl_value *tctl_event_ret(const struct tctl_event *event);
 struct tctl_frame {
 	const char *function;	/* NULL if unknown */
 	const char *file;	/* the path or the kernel module; NULL if unknown */
-	uint64_t address;
+	uint64_t address;	/* in a program's file, as nm would print it */
 	uint64_t offset;	/* from the start of @function */
 	uint32_t flags;
 };

@@ -185,6 +185,7 @@ static void decode_fields(struct event *event)
 	event->decoded = true;
 	event->nr_args = 0;
 	event->stack = NULL;
+	event->unwound = false;
 	if (record->type > TRACECTL_RECORD_MARKER)
 		return;
 	if (record->type == TRACECTL_RECORD_EXIT) {

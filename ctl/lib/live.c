@@ -13,6 +13,7 @@
 #include "lib/merge.h"
 #include "lib/query.h"
 #include "lib/reader.h"
+#include "lib/unwind.h"
 
 /* Probes enabled together have neighbouring ids, and tend to fire together. */
 #define PROBES_PER_LOOKUP 16
@@ -55,8 +56,8 @@ static int begin_round(struct live *live)
 	merge_begin(&live->merge, only_copy ? UINT64_MAX : now.time, now.time - 1);
 	live->round_flags = now.flags;
 	live->in_round = true;
-	if (reader->unwinder_poll)
-		reader->unwinder_poll(reader->unwinder);
+	if (reader->unwinder)
+		unwinder_poll(reader->unwinder);
 	return 0;
 }
 
@@ -275,7 +276,7 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	live->mode = opts.mode;
 	memcpy(live->session, session, strlen(session));
 
-	if (!start(live))
+	if (!start(live) && !(opts.flags & TCTL_READER_STACKS && unwinder_attach(&live->reader)))
 		return &live->reader;
 	tctl_reader_close(&live->reader);
 	return NULL;

@@ -22,6 +22,7 @@ struct event {
 	struct tctl_value args[TRACECTL_MAX_FIELDS];
 	struct tctl_value ret;
 	const struct tracectl_record_stack *stack;
+	bool unwound;		/* the unwinder holds its frames */
 };
 
 /* Names stack frames; made by the first tctl_event_frame() that needs one. */
@@ -41,9 +42,6 @@ struct tctl_reader {
 	const struct tctl_frame *(*frame)(struct tctl_reader *reader, unsigned int index);
 
 	struct unwinder *unwinder;
-	/* If set, called as each round begins. */
-	void (*unwinder_poll)(struct unwinder *unwinder);
-	void (*unwinder_free)(struct unwinder *unwinder);
 };
 
 static inline struct tctl_reader *event_reader(const struct tctl_event *event)
