@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-struct tracectl_event;
+struct tctl_event;
 struct output_format;
 struct output;
 
@@ -24,19 +24,39 @@ bool output_format_is_live(const struct output_format *format);
 
 /*
  * Writes to @path, which is created private and replaces an existing file only
- * in output_close(); with no @path, to @fd, which stays the caller's. A format
- * that is a directory needs a @path (-EDESTADDRREQ).
+ * in output_flush() or output_close(); with no @path, to @fd, which stays the
+ * caller's. A format that is a directory needs a @path (-EDESTADDRREQ).
  */
 int output_open(struct output **out, const struct output_format *format,
 		int fd, const char *path);
 /* Events come in time order, and their probes and frames outlive @out. */
-int output_event(struct output *out, const struct tracectl_event *event);
+int output_event(struct output *out, const struct tctl_event *event);
 /* Writes what is buffered: call it before waiting for more events. */
 int output_flush(struct output *out);
+/* Milliseconds until output_flush() may have more to write; -1 for never. */
+int output_timeout(const struct output *out);
 /* Writes the rest, and frees @out even if that fails. */
 int output_close(struct output *out);
 /* Frees @out, and leaves @path as it was. */
 void output_discard(struct output *out);
+
+enum summary_order {
+	SUMMARY_BY_TOTAL,
+	SUMMARY_BY_SELF,
+	SUMMARY_BY_CALLS,
+	SUMMARY_BY_MAX,
+	SUMMARY_BY_NAME,
+};
+
+/* All zeroes are the defaults. */
+struct output_options {
+	enum summary_order order;
+	bool by_calls;		/* folded and flamegraph: count, even if there are times */
+	const char *title;	/* of a flame graph; stays the caller's */
+};
+
+/* Before the first event. */
+void output_set_options(struct output *out, const struct output_options *options);
 
 /* One function of a stat table. The members follow struct tracectl_stat. */
 struct stat_row {
@@ -80,7 +100,7 @@ void fputs_json(const char *text, FILE *file);
 
 #define DURATION_SIZE 32
 
-/* "750 ns", "1.250 ms"; returns @text. */
+/* "0.750 us", "1.250 ms", "3.000 s"; returns @text. */
 const char *format_duration(char text[DURATION_SIZE], uint64_t ns);
 
 #endif /* OUTPUT_OUTPUT_H */

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
+#include "lib/frame.h"
+#include "output/calls.h"
+
+/* Threads end without an event, and calls may never end: both need a bound. */
+#define MAX_THREADS	32768
+#define MAX_DEPTH	8192
+
+char *calls_keep(struct calls *calls, const char *start, const char *end)
+{
+	return output_need(&calls->out, strndup(start, end - start));
+}
+
+static void keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event)
+{
+	const struct tctl_frame *frames[MAX_FRAMES];
+	unsigned int count = 0;
+
+	if (!(event->flags & TCTL_EVENT_HAS_STACK) || call->frames)
+		return;
+	while (count < MAX_FRAMES && (frames[count] = tctl_event_frame(event, count)))
+		count++;
+	if (!count)
+		return;
+	call->frames = output_need(&calls->out, malloc(count * sizeof(*frames)));
+	if (!call->frames)
+		return;
+	memcpy(call->frames, frames, count * sizeof(*frames));
+	call->nr_frames = count;
+}
+
+static void finish(struct calls *calls, struct thread *thread, struct call *call,
+		   enum call_fate fate, const struct tctl_event *event)
+{
+	call->fate = fate;
+	call->end = event ? event->time : thread->last;
+	if (call->end < call->start)
+		call->end = call->start;
+	if (event)
+		keep_frames(calls, call, event);
+	calls->ops->leave(calls, thread, call, event);
+	free(call->frames);
+	free(call->note);
+}
+
+static void give_up(struct calls *calls, struct thread *thread, unsigned int depth,
+		    enum call_fate fate)
+{
+	while (thread->depth > depth)
+		finish(calls, thread, &thread->open[--thread->depth], fate, NULL);
+}
+
+/* The kernel's part of an exec still returns, so the program's calls wait for it. */
+static void drop_doomed(struct calls *calls, struct thread *thread)
+{
+	while (thread->depth && thread->open[thread->depth - 1].doomed)
+		give_up(calls, thread, thread->depth - 1, CALL_UNFINISHED);
+}
+
+static void enter(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	struct call *call;
+
+	if (thread->depth == MAX_DEPTH)
+		give_up(calls, thread, 0, CALL_FORGOTTEN);
+	if (thread->depth == thread->capacity) {
+		unsigned int capacity = 2 * thread->capacity ?: 4;
+
+		call = output_need(&calls->out, realloc(thread->open, capacity * sizeof(*call)));
+		if (!call)
+			return;
+		thread->open = call;
+		thread->capacity = capacity;
+	}
+	call = &thread->open[thread->depth++];
+	*call = (struct call){ .probe = event->probe, .start = event->time, .entered = true };
+	keep_frames(calls, call, event);
+	if (calls->ops->enter)
+		calls->ops->enter(calls, thread, call, event);
+}
+
+/*
+ * The open call of @probe that began nearest to @start, or -1. The innermost
+ * will not do: longjmp() may have left a recursion.
+ */
+static int find_open(const struct thread *thread, const struct tctl_probe *probe, uint64_t start)
+{
+	uint64_t best_distance = UINT64_MAX;
+	int best = -1;
+
+	for (int i = thread->depth - 1; i >= 0 && best_distance; i--) {
+		const struct call *call = &thread->open[i];
+		uint64_t distance = call->start > start ? call->start - start : start - call->start;
+
+		if (call->probe == probe && distance < best_distance) {
+			best_distance = distance;
+			best = i;
+		}
+		if (call->start < start)
+			break;
+	}
+	return best;
+}
+
+/* A tail exit does not say when its call began. */
+static int find_innermost(const struct thread *thread, const struct tctl_probe *probe)
+{
+	int i = thread->depth - 1;
+
+	while (i >= 0 && thread->open[i].probe != probe)
+		i--;
+	return i;
+}
+
+static void leave(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	struct call call = { .probe = event->probe, .start = event->time };
+	bool tail = event->flags & TCTL_EVENT_TAIL;
+	int at = -1;
+
+	if (!tail)
+		call.start -= event->exit.duration < event->time ? event->exit.duration : event->time;
+	if (!(event->flags & TCTL_EVENT_NO_ENTRY))
+		at = tail ? find_innermost(thread, call.probe) :
+			    find_open(thread, call.probe, call.start);
+	if (at >= 0) {
+		give_up(calls, thread, at + 1, CALL_UNFINISHED);
+		if (tail)
+			call.start = thread->open[at].start;
+		thread->open[at].start = call.start;
+		call = thread->open[--thread->depth];
+	}
+	finish(calls, thread, &call, CALL_RETURNED, event);
+}
+
+void calls_retire(struct calls *calls, struct thread *thread)
+{
+	give_up(calls, thread, 0, thread->losses == calls->losses ? CALL_UNFINISHED : CALL_FORGOTTEN);
+	if (calls->ops->retire)
+		calls->ops->retire(calls, thread);
+	TAILQ_REMOVE(&calls->threads, thread, link);
+	calls->nr_threads--;
+	free(thread->open);
+	map_remove(&calls->by_id, thread);
+}
+
+static struct thread *get_thread(struct calls *calls, const struct tctl_event *event)
+{
+	uint64_t key = (uint64_t)event->pid << 32 | (uint32_t)event->tid;
+	struct thread *thread = TAILQ_LAST(&calls->threads, thread_list);
+	bool known = true;
+
+	if (!thread || thread->key != key) {
+		thread = output_need(&calls->out, map_get(&calls->by_id, key, calls->ops->thread_size));
+		if (!thread)
+			return NULL;
+		known = thread->link.tqe_prev;
+		if (known)
+			TAILQ_REMOVE(&calls->threads, thread, link);
+		TAILQ_INSERT_TAIL(&calls->threads, thread, link);
+	}
+	if (!known) {
+		thread->pid = event->pid;
+		thread->tid = event->tid;
+		if (++calls->nr_threads > MAX_THREADS)
+			calls_retire(calls, TAILQ_FIRST(&calls->threads));
+	}
+	if (thread->losses != calls->losses) {
+		give_up(calls, thread, 0, CALL_FORGOTTEN);
+		thread->losses = calls->losses;
+	}
+	if (!known || strcmp(thread->comm, event->comm)) {
+		memcpy(thread->comm, event->comm, sizeof(thread->comm));
+		calls->ops->name(calls, thread);
+	}
+	return thread;
+}
+
+static void count_loss(struct calls *calls, const struct tctl_event *event)
+{
+	if (event->lost.cause != TCTL_LOST_NOTICE)
+		calls->lost += event->lost.count;
+	if (event->lost.cause == TCTL_LOST_FULL || event->lost.cause == TCTL_LOST_OVERWRITTEN)
+		calls->losses++;
+}
+
+static void notice(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	if (thread)
+		thread->last = event->time;
+	if (event->type == TCTL_EVENT_LOST)
+		count_loss(calls, event);
+	for (unsigned int i = 0; event->type == TCTL_EVENT_EXEC && i < thread->depth; i++)
+		thread->open[i].doomed = thread->open[i].probe->kind != TCTL_PROBE_KERNEL;
+
+	if (calls->ops->notice)
+		calls->ops->notice(calls, thread, event);
+}
+
+void calls_event(struct output *out, const struct tctl_event *event)
+{
+	struct calls *calls = (struct calls *)out;
+	struct thread *thread;
+
+	if (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_RULES ||
+	    event->type == TCTL_EVENT_THROTTLE) {
+		notice(calls, NULL, event);
+		return;
+	}
+	thread = get_thread(calls, event);
+	if (!thread)
+		return;
+
+	if (event->type == TCTL_EVENT_EXIT) {
+		leave(calls, thread, event);
+	} else if (!event->probe) {
+		notice(calls, thread, event);
+	} else if (event->type == TCTL_EVENT_MARKER || event->probe->flags & TCTL_RULE_ENTRY_ONLY) {
+		struct call call = { .probe = event->probe, .start = event->time };
+
+		finish(calls, thread, &call, CALL_INSTANT, event);
+	} else {
+		enter(calls, thread, event);
+	}
+	thread->last = event->time;
+	drop_doomed(calls, thread);
+	if (event->type == TCTL_EVENT_TASK_EXIT)
+		calls_retire(calls, thread);
+}
+
+void calls_begin(struct output *out, const struct calls_ops *ops)
+{
+	struct calls *calls = (struct calls *)out;
+
+	calls->ops = ops;
+	TAILQ_INIT(&calls->threads);
+}
+
+void calls_end(struct output *out)
+{
+	struct calls *calls = (struct calls *)out;
+
+	while (!TAILQ_EMPTY(&calls->threads))
+		calls_retire(calls, TAILQ_FIRST(&calls->threads));
+}
+
+void calls_release(struct output *out)
+{
+	struct calls *calls = (struct calls *)out;
+
+	output_fail(out, -ECANCELED);
+	calls_end(out);
+	map_free(&calls->by_id, NULL);
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * From events to calls. Entries and exits do not simply pair: an exception
+ * skips exits, --slower-than gives no entries, and a loss takes either.
+ */
+#ifndef OUTPUT_CALLS_H
+#define OUTPUT_CALLS_H
+
+#include <sys/queue.h>
+
+#include "lib/map.h"
+#include "output/format.h"
+
+enum call_fate {
+	CALL_OPEN,
+	CALL_RETURNED,
+	CALL_INSTANT,		/* a marker, or an entry that is to have no exit */
+	CALL_UNFINISHED,	/* it was skipped, or its thread or the trace ended */
+	CALL_FORGOTTEN,		/* events were lost; its exit may yet come, or not */
+};
+
+struct call {
+	const struct tctl_probe *probe;
+	uint64_t start;
+	uint64_t end;		/* of one unfinished, when its thread was last seen */
+	enum call_fate fate;
+	bool entered;		/* enter() was called for it */
+	bool doomed;		/* exec has replaced its program */
+	unsigned int nr_frames;
+	const struct tctl_frame **frames;
+	char *note;		/* the format's; freed with the call */
+};
+
+struct thread {
+	uint64_t key;
+	TAILQ_ENTRY(thread) link;
+	pid_t pid, tid;
+	char comm[16];
+	uint64_t last;		/* the time of its latest event */
+	uint64_t losses;	/* calls->losses at that time */
+	struct call *open;	/* outermost first */
+	unsigned int depth, capacity;
+};
+
+struct calls;
+
+/* @leave and @name are required. */
+struct calls_ops {
+	size_t thread_size;	/* of the structure that embeds struct thread first */
+	/* The thread is new, or has a new name. */
+	void (*name)(struct calls *calls, struct thread *thread);
+	void (*enter)(struct calls *calls, struct thread *thread, struct call *call,
+		      const struct tctl_event *event);
+	/* Once for every call, innermost first; @event is NULL unless RETURNED or INSTANT. */
+	void (*leave)(struct calls *calls, struct thread *thread, struct call *call,
+		      const struct tctl_event *event);
+	/* Any other event; @thread is NULL if it is not about a traced one. */
+	void (*notice)(struct calls *calls, struct thread *thread, const struct tctl_event *event);
+	/* The thread has no call left, and is about to be freed. */
+	void (*retire)(struct calls *calls, struct thread *thread);
+};
+
+/* A format embeds this first, in place of struct output. */
+struct calls {
+	struct output out;
+	const struct calls_ops *ops;
+	struct map by_id;
+	TAILQ_HEAD(thread_list, thread) threads;	/* the longest idle first */
+	size_t nr_threads;
+	uint64_t losses;	/* times that exits may have been lost */
+	uint64_t lost;		/* hits */
+};
+
+void calls_begin(struct output *out, const struct calls_ops *ops);
+void calls_event(struct output *out, const struct tctl_event *event);
+void calls_retire(struct calls *calls, struct thread *thread);
+/* Retires every thread. */
+void calls_end(struct output *out);
+/* Likewise, but nothing is written any more. */
+void calls_release(struct output *out);
+
+/* A copy of the text between @start and @end, for call->note. */
+char *calls_keep(struct calls *calls, const char *start, const char *end);
+
+#endif /* OUTPUT_CALLS_H */

@@ -1,0 +1,462 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The Common Trace Format 1.8, laid out as LTTng does: a directory with a
+ * stream for each CPU, and the metadata as text. The metadata is the output's
+ * own file, and gains an event class whenever an event has a new shape.
+ */
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/map.h"
+#include "lib/reader.h"
+#include "output/describe.h"
+
+#define PACKET_MAGIC	0xc1fc1fc1
+#define ALL_PACKETS	(8U << 20)	/* bytes buffered for all CPUs together */
+#define MAX_PACKET	(256U << 10)
+#define NS_PER_SECOND	1000000000LL
+
+struct packet_header {
+	uint32_t magic;
+	uint32_t cpu;
+	uint64_t begin, end;
+	uint64_t content_bits, packet_bits;
+	uint64_t discarded;
+};
+
+static const char preamble[] =
+	"/* CTF 1.8 */\n\n"
+	"typealias integer { size = 8; align = 8; signed = false; base = 16; } := x8;\n"
+	"typealias integer { size = 32; align = 8; signed = false; } := u32;\n"
+	"typealias integer { size = 32; align = 8; signed = true; } := s32;\n"
+	"typealias integer { size = 64; align = 8; signed = false; } := u64;\n"
+	"typealias integer { size = 64; align = 8; signed = true; } := s64;\n"
+	"typealias integer { size = 64; align = 8; signed = false; base = 16; } := x64;\n"
+	"typealias floating_point { exp_dig = 11; mant_dig = 53; align = 8; } := f64;\n"
+	"typealias enum : x8 { \"null\" = 0 } := unreadable;\n\n"
+	"trace {\n"
+	"\tmajor = 1;\n\tminor = 8;\n\tbyte_order = le;\n"
+	"\tpacket.header := struct { u32 magic; };\n"
+	"};\n\n"
+	"env {\n\ttracer_name = \"tracectl\";\n};\n\n";
+
+static const char stream_class[] =
+	"typealias integer {\n"
+	"\tsize = 64; align = 8; signed = false; map = clock.monotonic.value;\n"
+	"} := time;\n\n"
+	"stream {\n"
+	"\tpacket.context := struct {\n"
+	"\t\tu32 cpu_id;\n"
+	"\t\ttime timestamp_begin;\n\t\ttime timestamp_end;\n"
+	"\t\tu64 content_size;\n\t\tu64 packet_size;\n\t\tu64 events_discarded;\n"
+	"\t};\n"
+	"\tevent.header := struct { u32 id; time timestamp; };\n"
+	"\tevent.context := struct { s32 _pid; s32 _tid; string _procname; };\n"
+	"};\n";
+
+struct stream {
+	uint64_t cpu;
+	struct packet_header header;
+	bool begun;
+	char *events;
+	size_t size, capacity;
+};
+
+struct event_class {
+	uint64_t shape;
+	uint32_t id;		/* from 1 */
+};
+
+struct ctf {
+	struct output out;
+	char *path;
+	char *temporary;	/* the directory's name until it is complete */
+	int directory;
+	bool declared;		/* the clock and the stream class */
+	struct map streams, classes;
+	size_t nr_streams;
+	uint32_t nr_classes;
+	char names[TRACECTL_MAX_FIELDS + 8][TRACECTL_FIELD_NAME + 16];
+	unsigned int nr_names;
+	char event[OUTPUT_ROOM];
+};
+
+/*
+ * One walk over an event writes its fields at @p and, if @declaring, their
+ * declarations too, so that the two cannot disagree.
+ */
+struct walk {
+	struct ctf *ctf;
+	char *p;
+	bool declaring;
+};
+
+#define put_binary(p, value) ((char *)mempcpy(p, &(value), sizeof(value)))
+
+/* Makes @name an identifier that the class does not have yet. */
+static const char *identifier(struct ctf *ctf, const char *name)
+{
+	char *made = ctf->names[ctf->nr_names], *p = made;
+
+	for (; *name; name++) {
+		bool letter = (*name | 0x20) >= 'a' && (*name | 0x20) <= 'z';
+
+		*p++ = letter || (*name >= '0' && *name <= '9') ? *name : '_';
+	}
+	*p = '\0';
+	for (unsigned int i = 0, copy = 1; i < ctf->nr_names; i++) {
+		if (!strcmp(ctf->names[i], made) || !*made) {
+			sprintf(p, "_%u", ++copy);
+			i = -1;
+		}
+	}
+	return ctf->names[ctf->nr_names++];
+}
+
+/* Readers drop the leading underscore, which keeps a name from being a keyword. */
+static void declare(struct walk *walk, const char *type, const char *name)
+{
+	if (walk->declaring)
+		output_printf(&walk->ctf->out, "\t\t%s _%s;\n", type, identifier(walk->ctf, name));
+}
+
+static void add_number(struct walk *walk, const char *type, const char *name, uint64_t bits)
+{
+	declare(walk, type, name);
+	walk->p = put_binary(walk->p, bits);
+}
+
+static void add_text(struct walk *walk, const char *name, const char *data, size_t size)
+{
+	declare(walk, "string", name);
+	walk->p = put_literal(put_printable(walk->p, data, size), "\0");
+}
+
+static void add_string(struct walk *walk, const char *name, const char *text)
+{
+	add_text(walk, name, text, strlen(text));
+}
+
+static void add_value(struct walk *walk, const struct tctl_value *value)
+{
+	static const char *const types[] = {
+		[TCTL_VALUE_SIGNED] = "s64",
+		[TCTL_VALUE_UNSIGNED] = "u64",
+		[TCTL_VALUE_HEX] = "x64",
+		[TCTL_VALUE_PTR] = "x64",
+		[TCTL_VALUE_ERRNO] = "s64",
+		[TCTL_VALUE_FLOAT] = "f64",
+	};
+
+	if (value->flags & TCTL_VALUE_NULL) {
+		declare(walk, "unreadable", value->name);
+		*walk->p++ = 0;
+	} else if (value->type == TCTL_VALUE_STR) {
+		add_text(walk, value->name, value->data, value->size);
+		if (value->flags & TCTL_VALUE_TRUNCATED)
+			walk->p = put_literal(walk->p - 1, "...\0");
+	} else if (value->type == TCTL_VALUE_BYTES) {
+		declare(walk, "string", value->name);
+		walk->p = put_literal(put_hex_bytes(walk->p, value->data, value->size), "\0");
+	} else {
+		add_number(walk, types[value->type], value->name, value->u);
+	}
+}
+
+static void add_stack(struct walk *walk, const struct tctl_event *event)
+{
+	const char *full = walk->ctf->event + OUTPUT_ROOM * 3 / 4;
+	const struct tctl_frame *frame;
+	char *length = walk->p;
+	uint64_t count = 0;
+
+	add_number(walk, "u64", "stack_length", 0);
+	if (walk->declaring) {
+		const char *length_name = walk->ctf->names[walk->ctf->nr_names - 1];
+
+		output_printf(&walk->ctf->out, "\t\tstring _%s[_%s];\n",
+			      identifier(walk->ctf, "stack"), length_name);
+	}
+	for (; walk->p < full && (frame = tctl_event_frame(event, count)); count++)
+		walk->p = put_literal(put_frame(walk->p, frame), "\0");
+	memcpy(length, &count, sizeof(count));
+}
+
+static void add_hit(struct walk *walk, const struct tctl_event *event)
+{
+	const struct tctl_value *value;
+
+	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
+		add_value(walk, value);
+	value = tctl_event_ret(event);
+	if (value) {
+		add_value(walk, value);
+		add_number(walk, "u64", "duration", event->exit.duration);
+	} else if (event->type == TCTL_EVENT_EXIT) {
+		add_number(walk, "u64", "tail", 1);
+	}
+	if (event->flags & TCTL_EVENT_HAS_STACK)
+		add_stack(walk, event);
+}
+
+static void add_fields(struct walk *walk, const struct tctl_event *event)
+{
+	switch (event->type) {
+	case TCTL_EVENT_LOST:
+		add_number(walk, "u64", "count", event->lost.count);
+		add_string(walk, "cause", tctl_lost_cause_name(event->lost.cause));
+		break;
+	case TCTL_EVENT_FORK:
+		add_number(walk, "s64", "child", event->fork.child);
+		break;
+	case TCTL_EVENT_EXEC:
+		add_string(walk, "path", event->exec.path);
+		break;
+	case TCTL_EVENT_TASK_EXIT:
+		add_number(walk, "s64", "status", event->task_exit.status);
+		break;
+	case TCTL_EVENT_RULES:
+		add_number(walk, "u64", "generation", event->rules.generation);
+		break;
+	case TCTL_EVENT_HANDOVER:
+		add_number(walk, "u64", "generation", event->handover.generation);
+		add_string(walk, "from", event->handover.from);
+		add_string(walk, "to", event->handover.to);
+		break;
+	case TCTL_EVENT_THROTTLE:
+		add_number(walk, "u64", "rate", event->throttle.rate);
+		break;
+	default:
+		add_hit(walk, event);
+	}
+}
+
+/* All that decides the fields: the probe, the type, three flags, and which values are null. */
+static uint64_t shape_of(const struct tctl_event *event)
+{
+	const struct tctl_value *value = tctl_event_ret(event);
+	uint64_t nulls = value && value->flags & TCTL_VALUE_NULL;
+
+	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
+		nulls |= (uint64_t)!!(value->flags & TCTL_VALUE_NULL) << (i + 1);
+	return (uint64_t)(event->probe ? event->probe->index : 0) << 32 | nulls << 7 |
+	       (event->flags >> 1 & 7) << 4 | event->type;
+}
+
+static void declare_streams(struct ctf *ctf, int64_t clock_offset)
+{
+	uint64_t offset = clock_offset > 0 ? clock_offset : 0;
+
+	output_printf(&ctf->out, "%sclock {\n\tname = monotonic;\n\tfreq = %lld;\n", preamble,
+		      NS_PER_SECOND);
+	output_printf(&ctf->out, "\toffset_s = %llu;\n\toffset = %llu;\n\tabsolute = true;\n};\n\n%s",
+		      offset / NS_PER_SECOND, offset % NS_PER_SECOND, stream_class);
+	ctf->declared = true;
+}
+
+static void begin_class(struct ctf *ctf, const struct tctl_event *event, uint32_t id)
+{
+	struct output *out = &ctf->out;
+	char *scratch, *end;
+
+	if (!ctf->declared)
+		declare_streams(ctf, tctl_reader_info(event_reader(event))->clock_offset);
+	output_printf(out, "\nevent {\n\tname = ");
+	scratch = out->position + OUTPUT_ROOM / 2;
+	end = put_string(scratch, event_type_name(event));
+	if (event->probe)
+		end = put_function(out, put_literal(end, ":"), event->probe);
+	output_advance(out, put_quoted(out->position, scratch, end - scratch));
+	output_printf(out, ";\n\tid = %u;\n\tfields := struct {\n", id);
+	ctf->nr_names = 0;
+}
+
+/* A descriptor for each CPU might be more than a process may have. */
+static void write_packet(void *entry, void *context)
+{
+	struct stream *stream = entry;
+	struct packet_header *header = &stream->header;
+	struct ctf *ctf = context;
+	struct newfile file = {};
+	char name[32];
+
+	header->content_bits = 8 * (sizeof(*header) + stream->size);
+	header->packet_bits = header->content_bits;
+	sprintf(name, "cpu%u", header->cpu);
+	file.fd = openat(ctf->directory, name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	if (file.fd < 0) {
+		output_fail(&ctf->out, -errno);
+		return;
+	}
+	output_fail(&ctf->out, newfile_write(&file, header, sizeof(*header)) ?:
+			       newfile_write(&file, stream->events, stream->size));
+	if (close(file.fd))
+		output_fail(&ctf->out, -errno);
+	header->begin = header->end;
+	stream->size = 0;
+}
+
+static struct stream *get_stream(struct ctf *ctf, const struct tctl_event *event)
+{
+	struct stream *stream = map_get(&ctf->streams, event->cpu, sizeof(*stream));
+
+	if (!output_need(&ctf->out, stream) || stream->begun)
+		return stream;
+	stream->begun = true;
+	stream->header = (struct packet_header){
+		.magic = PACKET_MAGIC, .cpu = event->cpu, .begin = event->time, .end = event->time,
+	};
+	ctf->nr_streams++;
+	/* Readers count losses from one packet to the next, so the first has none. */
+	write_packet(stream, ctf);
+	return stream;
+}
+
+static void append(struct ctf *ctf, struct stream *stream, size_t size)
+{
+	if (stream->size + size > stream->capacity) {
+		size_t capacity = 2 * (stream->size + size);
+		char *events = output_need(&ctf->out, realloc(stream->events, capacity));
+
+		if (!events)
+			return;
+		stream->events = events;
+		stream->capacity = capacity;
+	}
+	memcpy(stream->events + stream->size, ctf->event, size);
+	stream->size += size;
+	if (stream->size >= MAX_PACKET || stream->size >= ALL_PACKETS / ctf->nr_streams)
+		write_packet(stream, ctf);
+}
+
+static void ctf_event(struct output *out, const struct tctl_event *event)
+{
+	struct ctf *ctf = (struct ctf *)out;
+	struct event_class *class = map_get(&ctf->classes, shape_of(event), sizeof(*class));
+	struct stream *stream = get_stream(ctf, event);
+	struct walk walk = { .ctf = ctf };
+
+	if (!output_need(out, class) || !stream)
+		return;
+	if (!class->id) {
+		class->id = ++ctf->nr_classes;
+		walk.declaring = true;
+		begin_class(ctf, event, class->id);
+	}
+	if (event->time > stream->header.end)
+		stream->header.end = event->time;
+	if (event->type == TCTL_EVENT_LOST)
+		stream->header.discarded += event->lost.count;
+
+	walk.p = put_binary(put_binary(ctf->event, class->id), stream->header.end);
+	walk.p = put_binary(put_binary(walk.p, event->pid), event->tid);
+	walk.p = put_literal(put_name(walk.p, event->comm), "\0");
+	add_fields(&walk, event);
+	if (walk.declaring)
+		output_printf(out, "\t};\n};\n");
+	append(ctf, stream, walk.p - ctf->event);
+}
+
+/* Counts what the directory at @path holds, and with @empty removes it. */
+static int scan_directory(const char *path, bool empty)
+{
+	DIR *directory = opendir(path);
+	struct dirent *entry;
+	int count = 0;
+
+	if (!directory)
+		return -errno;
+	while ((entry = readdir(directory))) {
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
+		if (empty)
+			unlinkat(dirfd(directory), entry->d_name, 0);
+		count++;
+	}
+	closedir(directory);
+	return count;
+}
+
+static int ctf_open(struct output *out, const char *path)
+{
+	struct ctf *ctf = (struct ctf *)out;
+	size_t length;
+	char *name;
+	int found;
+
+	ctf->directory = -1;
+	out->file.fd = -1;
+	if (!path || !*path)
+		return -EDESTADDRREQ;
+	found = scan_directory(path, false);
+	if (found && found != -ENOENT)
+		return found > 0 ? -ENOTEMPTY : found;
+
+	for (length = strlen(path); length > 1 && path[length - 1] == '/';)
+		length--;
+	ctf->path = strndup(path, length);
+	if (!ctf->path || asprintf(&name, "%s.XXXXXX", ctf->path) < 0)
+		return -ENOMEM;
+	if (!mkdtemp(name)) {
+		found = -errno;
+		free(name);
+		return found;
+	}
+	ctf->temporary = name;
+	ctf->directory = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (ctf->directory < 0)
+		return -errno;
+	out->file.fd = openat(ctf->directory, "metadata", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	return out->file.fd < 0 ? -errno : 0;
+}
+
+static void ctf_end(struct output *out)
+{
+	struct ctf *ctf = (struct ctf *)out;
+
+	if (!ctf->declared)
+		declare_streams(ctf, 0);
+	map_each(&ctf->streams, write_packet, ctf);
+	output_write(out);
+	if (!out->error && rename(ctf->temporary, ctf->path))
+		out->error = -errno;
+	if (!out->error) {
+		free(ctf->temporary);
+		ctf->temporary = NULL;
+	}
+}
+
+static void free_stream(void *entry)
+{
+	free(((struct stream *)entry)->events);
+}
+
+static void ctf_release(struct output *out)
+{
+	struct ctf *ctf = (struct ctf *)out;
+
+	if (ctf->temporary) {
+		scan_directory(ctf->temporary, true);
+		rmdir(ctf->temporary);
+	}
+	if (ctf->path && out->file.fd >= 0)
+		close(out->file.fd);
+	if (ctf->path && ctf->directory >= 0)
+		close(ctf->directory);
+	map_free(&ctf->streams, free_stream);
+	map_free(&ctf->classes, NULL);
+	free(ctf->temporary);
+	free(ctf->path);
+}
+
+const struct output_format ctf_format = {
+	.name = "ctf",
+	.size = sizeof(struct ctf),
+	.open = ctf_open,
+	.event = ctf_event,
+	.end = ctf_end,
+	.release = ctf_release,
+};

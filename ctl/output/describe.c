@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <sys/wait.h>
+
+#include "lib/errnos.h"
+#include "output/describe.h"
+
+#define MAX_ERRNO 4095
+
+const char *event_type_name(const struct tctl_event *event)
+{
+	static const char *const names[] = {
+		[TCTL_EVENT_ENTRY] = "entry",
+		[TCTL_EVENT_EXIT] = "exit",
+		[TCTL_EVENT_MARKER] = "marker",
+		[TCTL_EVENT_LOST] = "lost",
+		[TCTL_EVENT_FORK] = "fork",
+		[TCTL_EVENT_EXEC] = "exec",
+		[TCTL_EVENT_TASK_EXIT] = "task_exit",
+		[TCTL_EVENT_RULES] = "rules",
+		[TCTL_EVENT_HANDOVER] = "handover",
+		[TCTL_EVENT_THROTTLE] = "throttle",
+	};
+
+	return names[event->type];
+}
+
+const char *value_errno_name(const struct tctl_value *value)
+{
+	if (value->type != TCTL_VALUE_ERRNO || value->flags & TCTL_VALUE_NULL || value->s >= 0 ||
+	    value->s < -MAX_ERRNO)
+		return NULL;
+	return errno_name(-value->s);
+}
+
+const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+char *put_function(const struct output *out, char *p, const struct tctl_probe *probe)
+{
+	if (probe->kind != TCTL_PROBE_KERNEL)
+		return put_name(p, probe->name);
+	p = put_literal(put_colour(out, p, CYAN), "k:");
+	return put_colour(out, put_name(p, probe->name), PLAIN);
+}
+
+/* Where Linux puts programs, their heaps and stacks, and itself. */
+static bool looks_like_address(uint64_t n)
+{
+	return n >> 46 == 1 || (n >> 47 == 0x1ffff && n >> 31 != 0x1ffffffff);
+}
+
+static char *put_value(char *p, const struct tctl_value *value)
+{
+	const char *name;
+
+	if (value->flags & TCTL_VALUE_NULL)
+		return put_literal(p, "null");
+
+	switch (value->type) {
+	case TCTL_VALUE_SIGNED:
+		/* This is also the type of whatever was given none. */
+		return looks_like_address(value->u) ? put_hex(p, value->u) : put_signed(p, value->s);
+	case TCTL_VALUE_UNSIGNED:
+		return put_unsigned(p, value->u);
+	case TCTL_VALUE_ERRNO:
+		name = value_errno_name(value);
+		return name ? put_string(put_literal(p, "-"), name) : put_signed(p, value->s);
+	case TCTL_VALUE_FLOAT:
+		return put_float(p, value->f, value->size);
+	case TCTL_VALUE_STR:
+		p = put_quoted(p, value->data, value->size);
+		break;
+	case TCTL_VALUE_BYTES:
+		p = put_hex_bytes(p, value->data, value->size);
+		break;
+	default:
+		return put_hex(p, value->u);
+	}
+	return value->flags & TCTL_VALUE_TRUNCATED ? put_literal(p, "...") : p;
+}
+
+char *put_args(char *p, const struct tctl_event *event)
+{
+	const struct tctl_value *value;
+
+	*p++ = '(';
+	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++) {
+		if (i)
+			p = put_literal(p, ", ");
+		p = put_name(p, value->name);
+		*p++ = '=';
+		p = put_value(p, value);
+	}
+	*p++ = ')';
+	return p;
+}
+
+char *put_result(const struct output *out, char *p, const struct tctl_event *event)
+{
+	const struct tctl_value *ret = tctl_event_ret(event);
+
+	if (!ret)
+		return p;
+	p = put_literal(p, " = ");
+	if (out->colour && value_errno_name(ret))
+		p = put_literal(put_value(put_literal(p, RED), ret), PLAIN);
+	else
+		p = put_value(p, ret);
+	if (!(event->flags & TCTL_EVENT_NO_ENTRY) && tctl_event_arg(event, 0))
+		p = put_args(put_literal(p, " "), event);
+	return p;
+}
+
+static char *put_status(char *p, int status)
+{
+	const char *signal = sigabbrev_np(WTERMSIG(status));
+
+	if (!WIFSIGNALED(status))
+		return put_unsigned(put_literal(p, "exited with "), WEXITSTATUS(status));
+	if (signal)
+		return put_string(put_literal(p, "killed by SIG"), signal);
+	return put_unsigned(put_literal(p, "killed by signal "), WTERMSIG(status));
+}
+
+char *put_notice(const struct output *out, char *p, const struct tctl_event *event)
+{
+	switch (event->type) {
+	case TCTL_EVENT_LOST:
+		p = put_literal(put_colour(out, p, RED), "LOST ");
+		p = put_unsigned(p, event->lost.count);
+		p = put_string(p, event->lost.count == 1 ? " event (" : " events (");
+		p = put_string(p, tctl_lost_cause_name(event->lost.cause));
+		return put_colour(out, put_literal(p, ")"), PLAIN);
+	case TCTL_EVENT_FORK:
+		return put_signed(put_literal(p, "forked "), event->fork.child);
+	case TCTL_EVENT_EXEC:
+		return put_name(put_literal(p, "executed "), event->exec.path);
+	case TCTL_EVENT_TASK_EXIT:
+		return put_status(p, event->task_exit.status);
+	case TCTL_EVENT_RULES:
+		return put_unsigned(put_literal(p, "rules changed, generation "),
+				    event->rules.generation);
+	case TCTL_EVENT_HANDOVER:
+		p = put_name(put_literal(p, "handed over from "), event->handover.from);
+		return put_name(put_literal(p, " to "), event->handover.to);
+	case TCTL_EVENT_THROTTLE:
+		p = put_literal(put_function(out, p, event->probe), " switched off: over ");
+		return put_literal(put_unsigned(p, event->throttle.rate), " calls a second");
+	default:
+		return p;
+	}
+}
+
+char *put_frame(char *p, const struct tctl_frame *frame)
+{
+	if (frame->function)
+		p = put_hex(put_literal(put_name(p, frame->function), "+"), frame->offset);
+	else
+		p = put_hex(p, frame->address);
+
+	if (frame->flags & TCTL_FRAME_KERNEL)
+		return put_literal(put_name(put_literal(p, " ["), frame->file ?: "kernel"), "]");
+	if (frame->file)
+		p = put_literal(put_name(put_literal(p, " ("), base_name(frame->file)), ")");
+	return p;
+}

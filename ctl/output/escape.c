@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Text from a traced program is any bytes. These keep it from being more than text. */
+#include "output/output.h"
+#include "output/put.h"
+
+#define PIECE 256
+
+/* The length of the valid UTF-8 sequence at @data, of two bytes or more; else 0. */
+static size_t decode_utf8(const uint8_t *data, size_t size, uint32_t *code)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t length = __builtin_clz(~((uint32_t)data[0] << 24));
+
+	if (length < 2 || length > 4 || length > size)
+		return 0;
+	*code = data[0] & 0x7f >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((data[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (data[i] & 0x3f);
+	}
+	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+/* C1 controls, line separators, what reorders a line, and what XML forbids. */
+static bool is_harmful(uint32_t code)
+{
+	return code <= 0x9f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+static bool is_plain(uint8_t byte)
+{
+	return byte >= ' ' && byte <= '~';
+}
+
+/* The letter that both C and JSON put behind a backslash for @byte, or 0. */
+static char escape_letter(uint8_t byte)
+{
+	switch (byte) {
+	case '\n':
+		return 'n';
+	case '\r':
+		return 'r';
+	case '\t':
+		return 't';
+	case '"':
+	case '\\':
+		return byte;
+	default:
+		return 0;
+	}
+}
+
+static char *put_unicode_escape(char *p, uint32_t code)
+{
+	char bytes[] = { code >> 8, code };
+
+	return put_hex_bytes(put_literal(p, "\\u"), bytes, 2);
+}
+
+enum style {
+	BARE,
+	QUOTED,
+	JSON,
+};
+
+static inline __attribute__((always_inline))
+char *put_escaped(char *p, const char *data, size_t size, enum style style)
+{
+	const char *end = data + size;
+
+	while (data < end) {
+		uint8_t byte = *data;
+		uint32_t code = 0;
+		size_t length;
+
+		if (is_plain(byte) && (style == BARE || (byte != '"' && byte != '\\'))) {
+			*p++ = *data++;
+			continue;
+		}
+		length = decode_utf8((const uint8_t *)data, end - data, &code);
+		if (length && is_harmful(code)) {
+			p = put_unicode_escape(p, code);
+		} else if (length) {
+			p = mempcpy(p, data, length);
+		} else if (escape_letter(byte)) {
+			*p++ = '\\';
+			*p++ = escape_letter(byte);
+		} else if (style == JSON) {
+			p = put_unicode_escape(p, byte < 0x80 ? byte : 0xfffd);
+		} else {
+			p = put_hex_bytes(put_literal(p, "\\x"), data, 1);
+		}
+		data += length ?: 1;
+	}
+	return p;
+}
+
+char *put_printable(char *p, const char *data, size_t size)
+{
+	return put_escaped(p, data, size, BARE);
+}
+
+char *put_name(char *p, const char *text)
+{
+	while (is_plain(*text))
+		*p++ = *text++;
+	return *text ? put_printable(p, text, strlen(text)) : p;
+}
+
+char *put_quoted(char *p, const char *data, size_t size)
+{
+	return put_literal(put_escaped(put_literal(p, "\""), data, size, QUOTED), "\"");
+}
+
+char *put_json_data(char *p, const char *data, size_t size)
+{
+	return put_literal(put_escaped(put_literal(p, "\""), data, size, JSON), "\"");
+}
+
+char *put_json(char *p, const char *text)
+{
+	return put_json_data(p, text, strlen(text));
+}
+
+char *put_xml(char *p, const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '<')
+			p = put_literal(p, "&lt;");
+		else if (text[i] == '>')
+			p = put_literal(p, "&gt;");
+		else if (text[i] == '&')
+			p = put_literal(p, "&amp;");
+		else
+			*p++ = text[i];
+	}
+	return p;
+}
+
+/* A piece at a time, cut between characters. */
+static inline __attribute__((always_inline))
+void fputs_escaped(const char *text, FILE *file, enum style style)
+{
+	char escaped[(PIECE + 3) * ESCAPE_GROWTH];
+
+	while (*text) {
+		size_t size = strnlen(text, PIECE);
+
+		while (size < PIECE + 3 && (text[size] & 0xc0) == 0x80)
+			size++;
+		fwrite_unlocked(escaped, 1, put_escaped(escaped, text, size, style) - escaped, file);
+		text += size;
+	}
+}
+
+void fputs_terminal(const char *text, FILE *file)
+{
+	fputs_escaped(text, file, BARE);
+}
+
+void fputs_json(const char *text, FILE *file)
+{
+	putc_unlocked('"', file);
+	fputs_escaped(text, file, JSON);
+	putc_unlocked('"', file);
+}

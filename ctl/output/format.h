@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What a format is made of. It embeds struct output first, and writes by
+ *
+ *	char *p = out->position;
+ *
+ *	p = put_this(p, ...);
+ *	output_advance(out, p);
+ *
+ * Between two calls of output_advance() there is room for the whole of one
+ * event but its stack, or for one frame, however much escaping they need.
+ */
+#ifndef OUTPUT_FORMAT_H
+#define OUTPUT_FORMAT_H
+
+#include <errno.h>
+#include <tracectl.h>
+
+#include "lib/newfile.h"
+#include "output/output.h"
+#include "output/put.h"
+
+#define OUTPUT_BATCH	(64U << 10)
+#define OUTPUT_ROOM	(1U << 20)
+
+#define BOLD	"\033[1m"
+#define DIM	"\033[2m"
+#define RED	"\033[31m"
+#define GREEN	"\033[32m"
+#define YELLOW	"\033[33m"
+#define CYAN	"\033[36m"
+#define PLAIN	"\033[0m"
+
+struct output {
+	char *position;
+	char *buffer;
+	const struct output_format *format;
+	int error;		/* the first; nothing is written after it */
+	bool colour;
+	bool holding;		/* the format holds lines that a flush may release */
+	struct output_options options;
+	struct newfile file;
+};
+
+/* All but @event are optional. */
+struct output_format {
+	const char *name;
+	size_t size;		/* of the structure that embeds the output */
+	bool live;
+	/* Instead of opening out->file. */
+	int (*open)(struct output *out, const char *path);
+	void (*begin)(struct output *out);
+	void (*event)(struct output *out, const struct tctl_event *event);
+	void (*flush)(struct output *out);
+	void (*end)(struct output *out);
+	void (*release)(struct output *out);
+};
+
+extern const struct output_format text_format, tree_format, json_format, summary_format,
+	chrome_format, folded_format, flamegraph_format, ctf_format;
+
+void output_write(struct output *out);
+
+/* Takes the text up to @p, and returns where to go on. */
+static inline char *output_advance(struct output *out, char *p)
+{
+	out->position = p;
+	if (p - out->buffer >= OUTPUT_BATCH)
+		output_write(out);
+	return out->position;
+}
+
+/* For text of the format's own, and numbers. */
+void output_printf(struct output *out, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+static inline void output_fail(struct output *out, int err)
+{
+	if (!out->error)
+		out->error = err;
+}
+
+/* Passes @memory through, and fails the output if it is NULL. */
+static inline void *output_need(struct output *out, void *memory)
+{
+	if (!memory)
+		output_fail(out, -ENOMEM);
+	return memory;
+}
+
+static inline char *put_colour(const struct output *out, char *p, const char *colour)
+{
+	return out->colour ? put_string(p, colour) : p;
+}
+
+#endif /* OUTPUT_FORMAT_H */

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the json and chrome formats share. Every member is put with a comma before it. */
+#ifndef OUTPUT_JSON_H
+#define OUTPUT_JSON_H
+
+#include "output/format.h"
+
+#define put_key(p, key) put_literal(p, ",\"" key "\":")
+
+/* Makes an object of the members between @start and @p. */
+char *close_json_object(char *start, char *p);
+/* A member for each field of @event. */
+char *put_json_args(char *p, const struct tctl_event *event);
+/* "ret" or "tail", if it is an exit. */
+char *put_json_result(char *p, const struct tctl_event *event);
+/* The members that are particular to an event that is no entry, exit or marker. */
+char *put_json_notice(char *p, const struct tctl_event *event);
+
+#endif /* OUTPUT_JSON_H */

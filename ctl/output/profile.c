@@ -1,0 +1,448 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A caller may be known only when it ends (--slower-than, a lost entry), so
+ * paths are built from the leaves. A call that ends becomes a span of its
+ * thread: its time, and the tree of what ran in it. The next call to end takes
+ * the spans that began within it as its children.
+ *
+ * Spans would pile up under a long caller, or none. Now and then neighbours are
+ * merged, which is exact unless a caller not yet known began between them.
+ */
+#include <search.h>
+#include <stdlib.h>
+
+#include "output/describe.h"
+#include "output/profile.h"
+#include "uapi/rule.h"
+
+#define SIZE_LIMIT	500000	/* nodes and spans, some 25 MiB */
+#define RECENT_SPANS	1024	/* are spared from merging, in all threads together */
+#define MAX_HEIGHT	2048	/* of a tree, and so of recursion here */
+
+struct span {
+	struct span *earlier;
+	uint64_t start;
+	uint64_t time;
+	struct node *nodes;
+	unsigned int height;
+};
+
+struct profile_thread {
+	struct thread thread;
+	struct function *root;
+	struct span *spans;	/* the latest first */
+};
+
+struct function_cache {
+	uint64_t address;
+	struct function *function;
+};
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+
+	return (int)a->kind - (int)b->kind ?: strcmp(a->name, b->name) ?: strcmp(a->file, b->file);
+}
+
+static void free_function(void *entry)
+{
+	struct function *function = entry;
+
+	free((void *)function->stat.buckets);
+	free(function);
+}
+
+/* The name is the text from the output's position to @end. */
+static struct function *get_function(struct profile *profile, enum function_kind kind, char *end,
+				     const char *file)
+{
+	struct output *out = &profile->calls.out;
+	struct function key = { .name = out->position, .file = end + 1, .kind = kind };
+	struct function **found, *function;
+	char *strings;
+
+	*end = '\0';
+	end = put_name(end + 1, file);
+	*end++ = '\0';
+	found = tfind(&key, &profile->functions, compare_functions);
+	if (found)
+		return *found;
+
+	function = output_need(out, malloc(sizeof(*function) + (end - key.name)));
+	if (!function)
+		return NULL;
+	strings = memcpy(function + 1, key.name, end - key.name);
+	*function = (struct function){
+		.name = strings,
+		.file = strings + (key.file - key.name),
+		.kind = kind,
+		.id = profile->nr_functions++,
+	};
+	if (output_need(out, tsearch(function, &profile->functions, compare_functions)))
+		return function;
+	free(function);
+	return NULL;
+}
+
+static struct function_cache *cache_of(struct profile *profile, const void *object)
+{
+	return output_need(&profile->calls.out, map_get(&profile->by_address, (uintptr_t)object,
+							sizeof(struct function_cache)));
+}
+
+static struct function *probe_function(struct profile *profile, const struct tctl_probe *probe)
+{
+	static const enum function_kind kinds[] = {
+		[TCTL_PROBE_KERNEL] = FUNCTION_KERNEL,
+		[TCTL_PROBE_USER] = FUNCTION_USER,
+		[TCTL_PROBE_MARKER] = FUNCTION_MARKER,
+	};
+	struct function_cache *cache = cache_of(profile, probe);
+
+	if (cache && !cache->function)
+		cache->function = get_function(profile, kinds[probe->kind],
+					       put_name(profile->calls.out.position, probe->name),
+					       profile->flat ? probe->file : "");
+	return cache ? cache->function : NULL;
+}
+
+static struct function *frame_function(struct profile *profile, const struct tctl_frame *frame)
+{
+	struct function_cache *cache = cache_of(profile, frame);
+	bool kernel = frame->flags & TCTL_FRAME_KERNEL;
+	char *p = profile->calls.out.position;
+
+	if (!cache || cache->function)
+		return cache ? cache->function : NULL;
+	if (frame->function)
+		p = put_name(p, frame->function);
+	else
+		p = put_literal(put_name(put_literal(p, "["), base_name(frame->file ?: "unknown")), "]");
+	cache->function = get_function(profile, kernel ? FUNCTION_KERNEL : FUNCTION_USER, p, "");
+	return cache->function;
+}
+
+static void free_nodes(struct profile *profile, struct node *node)
+{
+	while (node) {
+		struct node *next = node->next;
+
+		free_nodes(profile, node->children);
+		free(node);
+		profile->size--;
+		node = next;
+	}
+}
+
+/* Adds the siblings @from to those at @link, and uses them up. */
+static void merge(struct profile *profile, struct node **link, struct node *from)
+{
+	while (from) {
+		struct node *node = from, *same;
+
+		while (*link && (*link)->function->id < node->function->id)
+			link = &(*link)->next;
+		same = *link;
+		if (!same) {
+			*link = from;
+			return;
+		}
+		from = node->next;
+		if (same->function != node->function) {
+			node->next = same;
+			*link = node;
+			continue;
+		}
+		same->time += node->time;
+		same->calls += node->calls;
+		merge(profile, &same->children, node->children);
+		free(node);
+		profile->size--;
+	}
+}
+
+/* Takes @children, also if it fails. */
+static struct node *new_node(struct profile *profile, struct function *function,
+			     struct node *children)
+{
+	struct node *node = function ? output_need(&profile->calls.out, malloc(sizeof(*node))) : NULL;
+
+	if (!node) {
+		free_nodes(profile, children);
+		return NULL;
+	}
+	*node = (struct node){ .function = function, .children = children };
+	profile->size++;
+	return node;
+}
+
+/* Takes the latest span of @link into @into. */
+static void absorb(struct profile *profile, struct span *into, struct span **link)
+{
+	struct span *span = *link;
+
+	*link = span->earlier;
+	merge(profile, &into->nodes, span->nodes);
+	into->time += span->time;
+	if (span->height > into->height)
+		into->height = span->height;
+	free(span);
+	profile->size--;
+}
+
+static void add_to_roots(struct profile *profile, struct profile_thread *t, struct node *nodes)
+{
+	if (nodes)
+		merge(profile, &profile->roots,
+		      profile->flat ? nodes : new_node(profile, t->root, nodes));
+}
+
+static unsigned int bucket_of(uint64_t ns)
+{
+	unsigned int shift = ns < 8 ? 0 : 60 - __builtin_clzll(ns);
+	unsigned int bucket = 8 * shift + (ns >> shift);
+
+	return bucket < TRACECTL_STAT_BUCKETS ? bucket : TRACECTL_STAT_BUCKETS - 1;
+}
+
+static void add_duration(struct profile *profile, struct tctl_stat *stat, uint64_t ns)
+{
+	uint64_t *buckets = (uint64_t *)stat->buckets;
+
+	if (!buckets) {
+		buckets = calloc(TRACECTL_STAT_BUCKETS, sizeof(*buckets));
+		if (!output_need(&profile->calls.out, buckets))
+			return;
+		*stat = (struct tctl_stat){
+			.min = ns, .buckets = buckets, .nr_buckets = TRACECTL_STAT_BUCKETS,
+		};
+	}
+	buckets[bucket_of(ns)]++;
+	stat->count++;
+	stat->total += ns;
+	stat->min = ns < stat->min ? ns : stat->min;
+	stat->max = ns > stat->max ? ns : stat->max;
+}
+
+/* The total of a recursion is that of its outermost call, which replaces the inner ones'. */
+static void set_total(struct profile *profile, struct span *span, struct function *function,
+		      uint64_t time)
+{
+	struct node *node;
+
+	merge(profile, &span->nodes, new_node(profile, function, NULL));
+	for (node = span->nodes; node && node->function != function;)
+		node = node->next;
+	if (node)
+		node->time = time;
+}
+
+/* Puts the call above what @span holds. With a stack its path is known at once. */
+static void add_level(struct profile *profile, struct profile_thread *t, struct span *span,
+		      const struct call *call, uint64_t self)
+{
+	struct node *node;
+
+	if (span->height >= MAX_HEIGHT) {
+		profile->pruned = true;
+		if (span->nodes)
+			span->nodes->time += self;
+		return;
+	}
+	node = new_node(profile, probe_function(profile, call->probe), span->nodes);
+	span->nodes = node;
+	span->height++;
+	if (!node)
+		return;
+	node->time = self;
+	node->calls = 1;
+
+	if (!call->nr_frames)
+		return;
+	for (unsigned int i = 0; i < call->nr_frames; i++)
+		node = new_node(profile, frame_function(profile, call->frames[i]), node);
+	add_to_roots(profile, t, node);
+	span->nodes = NULL;
+	span->height = 0;
+}
+
+static void profile_leave(struct calls *calls, struct thread *thread, struct call *call,
+			  const struct tctl_event *event)
+{
+	struct profile_thread *t = (struct profile_thread *)thread;
+	struct profile *profile = (struct profile *)calls;
+	struct function *function = probe_function(profile, call->probe);
+	uint64_t time = call->end - call->start, self;
+	struct span *span;
+
+	if (!function)
+		return;
+	function->begun += call->entered || call->fate == CALL_INSTANT ||
+			   event->flags & TCTL_EVENT_NO_ENTRY;
+	/* Its spans stay for its exit, should that come. */
+	if (call->fate == CALL_FORGOTTEN)
+		return;
+	span = output_need(&calls->out, malloc(sizeof(*span)));
+	if (!span)
+		return;
+	profile->size++;
+	profile->timed |= time;
+
+	/* A fiber's call may have begun before the open one, but keeps off that one's callers. */
+	*span = (struct span){ .start = call->start };
+	if (thread->depth && span->start < thread->open[thread->depth - 1].start)
+		span->start = thread->open[thread->depth - 1].start;
+	while (call->fate != CALL_INSTANT && t->spans && t->spans->start >= span->start)
+		absorb(profile, span, &t->spans);
+	self = time > span->time ? time - span->time : 0;
+	span->time = time;
+	span->earlier = t->spans;
+	t->spans = span;
+
+	if (!profile->flat) {
+		add_level(profile, t, span, call, self);
+		return;
+	}
+	function->self += self;
+	if (call->fate == CALL_RETURNED && !(event->flags & TCTL_EVENT_TAIL))
+		add_duration(profile, &function->stat, time);
+	set_total(profile, span, function, time);
+}
+
+static void profile_retire(struct calls *calls, struct thread *thread)
+{
+	struct profile_thread *t = (struct profile_thread *)thread;
+	struct profile *profile = (struct profile *)calls;
+	struct span all = {};
+
+	while (t->spans)
+		absorb(profile, &all, &t->spans);
+	add_to_roots(profile, t, all.nodes);
+}
+
+/* Calls under way at a change of name go by the new one. */
+static void profile_name(struct calls *calls, struct thread *thread)
+{
+	struct profile_thread *t = (struct profile_thread *)thread;
+	struct profile *profile = (struct profile *)calls;
+
+	if (!thread->depth)
+		profile_retire(calls, thread);
+	t->root = get_function(profile, FUNCTION_THREAD,
+			       put_name(calls->out.position, *thread->comm ? thread->comm : "?"), "");
+}
+
+/* Merges all but the @spared latest spans, though never across the start of an open call. */
+static void merge_spans(struct profile *profile, struct profile_thread *t, size_t spared)
+{
+	const struct call *open = t->thread.open;
+	unsigned int depth = t->thread.depth;
+	struct span *span = t->spans;
+
+	for (; span && spared; spared--)
+		span = span->earlier;
+	while (span && span->earlier) {
+		while (depth && open[depth - 1].start > span->start)
+			depth--;
+		if (depth && open[depth - 1].start > span->earlier->start) {
+			span = span->earlier;
+		} else {
+			span->start = span->earlier->start;
+			absorb(profile, span, &span->earlier);
+		}
+	}
+}
+
+/* Adds leaves lighter than @least to their callers. Returns how many callees are left. */
+static size_t prune(struct profile *profile, struct node *node, uint64_t least)
+{
+	size_t left = 0;
+
+	for (; node; node = node->next) {
+		struct node **link = &node->children, *child;
+
+		left += prune(profile, node->children, least);
+		while ((child = *link)) {
+			if (child->children || node_weight(profile, child) > least) {
+				link = &child->next;
+				left++;
+				continue;
+			}
+			node->time += child->time;
+			node->calls += child->calls;
+			*link = child->next;
+			free(child);
+			profile->size--;
+			profile->pruned = true;
+		}
+	}
+	return left;
+}
+
+static size_t prune_all(struct profile *profile, uint64_t least)
+{
+	size_t left = prune(profile, profile->roots, least);
+	struct thread *thread;
+
+	TAILQ_FOREACH(thread, &profile->calls.threads, link) {
+		struct span *span = ((struct profile_thread *)thread)->spans;
+
+		for (; span; span = span->earlier)
+			left += prune(profile, span->nodes, least);
+	}
+	return left;
+}
+
+static void compact(struct profile *profile, uint64_t now)
+{
+	size_t spared = RECENT_SPANS / (profile->calls.nr_threads + 1);
+	struct thread *thread;
+	uint64_t least = 1;
+
+	TAILQ_FOREACH(thread, &profile->calls.threads, link) {
+		if (!thread->depth && thread->last < profile->compacted_at)
+			profile_retire(&profile->calls, thread);
+		else
+			merge_spans(profile, (struct profile_thread *)thread, spared);
+	}
+	while (profile->size > SIZE_LIMIT / 2 && prune_all(profile, least) > SIZE_LIMIT / 4)
+		least = 2 * least + 1;
+
+	profile->compacted_at = now;
+	profile->size_limit = 2 * profile->size > SIZE_LIMIT ? 2 * profile->size : SIZE_LIMIT;
+}
+
+void profile_event(struct output *out, const struct tctl_event *event)
+{
+	struct profile *profile = (struct profile *)out;
+
+	calls_event(out, event);
+	if (profile->size > profile->size_limit)
+		compact(profile, event->time);
+}
+
+void profile_begin(struct output *out, bool flat)
+{
+	static const struct calls_ops ops = {
+		.thread_size = sizeof(struct profile_thread),
+		.name = profile_name,
+		.leave = profile_leave,
+		.retire = profile_retire,
+	};
+	struct profile *profile = (struct profile *)out;
+
+	profile->flat = flat;
+	profile->size_limit = SIZE_LIMIT;
+	calls_begin(out, &ops);
+}
+
+void profile_release(struct output *out)
+{
+	struct profile *profile = (struct profile *)out;
+
+	calls_release(out);
+	free_nodes(profile, profile->roots);
+	map_free(&profile->by_address, NULL);
+	tdestroy(profile->functions, free_function);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where the time went: the calls of a whole trace, added up by path or by function. */
+#ifndef OUTPUT_PROFILE_H
+#define OUTPUT_PROFILE_H
+
+#include "output/calls.h"
+
+enum function_kind {
+	FUNCTION_USER,
+	FUNCTION_KERNEL,
+	FUNCTION_MARKER,
+	FUNCTION_THREAD,	/* the root of a path: a thread's name */
+};
+
+struct function {
+	const char *name;	/* as from put_name() */
+	const char *file;	/* likewise; "" in a profile by path */
+	enum function_kind kind;
+	uint32_t id;
+
+	/* The rest only in a flat profile. */
+	uint64_t begun;		/* calls whose start was seen */
+	uint64_t self;
+	struct tctl_stat stat;	/* of those that returned */
+};
+
+struct node {
+	struct node *next;	/* the next sibling, by function->id */
+	struct node *children;
+	struct function *function;
+	uint64_t time;		/* without its children's; in a flat profile, the total */
+	uint64_t calls;
+};
+
+struct profile {
+	struct calls calls;
+	bool flat;		/* one node for each function, and no paths */
+	struct node *roots;	/* complete after calls_end() */
+	bool timed;		/* some call took time */
+	bool pruned;		/* light paths were added to their callers */
+
+	void *functions;	/* tsearch() */
+	uint32_t nr_functions;
+	struct map by_address;	/* of a probe or a frame */
+	size_t size, size_limit;	/* in nodes and spans */
+	uint64_t compacted_at;
+};
+
+void profile_begin(struct output *out, bool flat);
+void profile_event(struct output *out, const struct tctl_event *event);
+void profile_release(struct output *out);
+
+/* Whether paths weigh by their time, rather than by their calls. */
+static inline bool profile_by_time(const struct profile *profile)
+{
+	return profile->timed && !profile->calls.out.options.by_calls;
+}
+
+static inline uint64_t node_weight(const struct profile *profile, const struct node *node)
+{
+	return profile_by_time(profile) ? node->time : node->calls;
+}
+
+#endif /* OUTPUT_PROFILE_H */

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "output/output.h"
+#include "output/put.h"
+
+#define TENS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+
+static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4")
+			    TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
+static const char hex_digits[] = "0123456789abcdef";
+
+char *put_digits(char *p, uint64_t n, int width)
+{
+	char *digit = p + width;
+
+	for (; digit - p >= 2; n /= 100) {
+		digit -= 2;
+		memcpy(digit, pairs + n % 100 * 2, 2);
+	}
+	if (digit > p)
+		*p = '0' + n % 10;
+	return p + width;
+}
+
+char *put_unsigned(char *p, uint64_t n)
+{
+	int width = 1;
+
+	for (uint64_t power = 10; n >= power && ++width < 20;)
+		power *= 10;
+	return put_digits(p, n, width);
+}
+
+char *put_signed(char *p, int64_t n)
+{
+	if (n >= 0)
+		return put_unsigned(p, n);
+	*p++ = '-';
+	return put_unsigned(p, -(uint64_t)n);
+}
+
+char *put_hex(char *p, uint64_t n)
+{
+	p = put_literal(p, "0x");
+	for (int shift = (63 - __builtin_clzll(n | 1)) & ~3; shift >= 0; shift -= 4)
+		*p++ = hex_digits[n >> shift & 15];
+	return p;
+}
+
+char *put_hex_bytes(char *p, const char *data, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		*p++ = hex_digits[(uint8_t)data[i] >> 4];
+		*p++ = hex_digits[data[i] & 15];
+	}
+	return p;
+}
+
+char *put_float(char *p, double value, size_t size)
+{
+	bool single = size == sizeof(float);
+
+	for (int digits = single ? 6 : 15;; digits++) {
+		int length = sprintf(p, "%.*g", digits, value);
+
+		if (!isfinite(value) || digits == 17 ||
+		    (single ? strtof(p, NULL) : strtod(p, NULL)) == value)
+			return p + length;
+	}
+}
+
+/* Always three decimals and two columns of unit, so that a column of them lines up. */
+char *put_duration(char *p, uint64_t ns)
+{
+	const char *unit = " us";
+
+	if (ns >= 1000000000) {
+		ns /= 1000000;
+		unit = "  s";
+	} else if (ns >= 1000000) {
+		ns /= 1000;
+		unit = " ms";
+	}
+	p = put_unsigned(p, ns / 1000);
+	*p++ = '.';
+	return mempcpy(put_digits(p, ns % 1000, 3), unit, 3);
+}
+
+const char *format_duration(char text[DURATION_SIZE], uint64_t ns)
+{
+	char *end = put_duration(text, ns);
+
+	if (end[-2] == ' ')
+		end = put_literal(end - 2, "s");
+	*end = '\0';
+	return text;
+}
+
+size_t text_width(const char *start, const char *end)
+{
+	size_t width = 0;
+
+	for (; start < end; start++)
+		width += (*start & 0xc0) != 0x80;
+	return width;
+}
+
+char *align_left(const char *start, char *p, size_t width)
+{
+	size_t used = text_width(start, p);
+
+	if (used >= width)
+		return p;
+	memset(p, ' ', width - used);
+	return p + width - used;
+}
+
+/* Only numbers are aligned to the right, so bytes are columns. */
+char *align_right(char *start, char *p, size_t width)
+{
+	size_t used = p - start;
+
+	if (used >= width)
+		return p;
+	memmove(start + width - used, start, used);
+	memset(start, ' ', width - used);
+	return start + width;
+}

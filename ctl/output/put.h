@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Text without printf(). Each put_*() writes at @p, with no final NUL, and
+ * returns the new end. The caller provides the room.
+ */
+#ifndef OUTPUT_PUT_H
+#define OUTPUT_PUT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The most bytes that escaping makes of one. */
+#define ESCAPE_GROWTH 6
+
+#define put_literal(p, text) ((char *)memcpy(p, "" text, sizeof(text) - 1) + sizeof(text) - 1)
+
+static inline char *put_string(char *p, const char *text)
+{
+	return stpcpy(p, text);
+}
+
+char *put_unsigned(char *p, uint64_t n);
+char *put_signed(char *p, int64_t n);
+/* The last @width digits, zeroes included. */
+char *put_digits(char *p, uint64_t n, int width);
+char *put_hex(char *p, uint64_t n);
+char *put_hex_bytes(char *p, const char *data, size_t size);
+/* The shortest form that reads back as the same number of @size bytes. */
+char *put_float(char *p, double value, size_t size);
+char *put_duration(char *p, uint64_t ns);
+
+/* These pad the text between @start and @p to @width columns. */
+char *align_left(const char *start, char *p, size_t width);
+char *align_right(char *start, char *p, size_t width);
+size_t text_width(const char *start, const char *end);
+
+/* escape.c */
+
+/* Safe on a terminal, in one line, and valid in XML but for its markup. */
+char *put_name(char *p, const char *text);
+/* Likewise, in double quotes as in C. */
+char *put_quoted(char *p, const char *data, size_t size);
+/* Likewise, for what is text but no name: no quotes are added or escaped. */
+char *put_printable(char *p, const char *data, size_t size);
+char *put_json_data(char *p, const char *data, size_t size);
+char *put_json(char *p, const char *text);
+/* Escapes the markup in what put_name() has made. */
+char *put_xml(char *p, const char *text, size_t size);
+
+#endif /* OUTPUT_PUT_H */

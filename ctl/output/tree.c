@@ -1,0 +1,392 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Calls indented under their callers, thread by thread.
+ *
+ * A line is held back while a later event may change it. An entry waits for
+ * the thread's next event, which folds it into one line if it is its exit. An
+ * exit that stands for a whole call waits for the exits of its callers, whose
+ * opening lines go before it.
+ */
+#include <stdlib.h>
+#include <time.h>
+
+#include "output/calls.h"
+#include "output/describe.h"
+
+#define HEADING		"# DURATION      TID   FUNCTION"
+#define NO_DURATION	UINT64_MAX
+#define MAX_INDENT	100
+
+#define MILLISECOND	1000000ULL
+#define HOLD_ENTRY	(100 * MILLISECOND)
+#define HOLD_CALL	(2000 * MILLISECOND)
+#define MAX_HELD	(16U << 20)	/* bytes, in all threads */
+
+enum shape {
+	FLAT,
+	OPENING,
+	CLOSING,
+};
+
+struct line {
+	TAILQ_ENTRY(line) link;
+	enum shape shape;
+	uint64_t duration;
+	size_t length;
+
+	/* Only in the first line of a whole call that has no caller yet. */
+	TAILQ_ENTRY(line) orphans;
+	uint64_t start, end;
+
+	char text[];
+};
+
+TAILQ_HEAD(lines, line);
+
+struct tree_thread {
+	struct thread thread;
+	struct lines held, orphans;
+	struct line *entry;	/* held first, for the innermost open call */
+	uint64_t printed;	/* when the last call that was printed began */
+	unsigned int indent;
+};
+
+struct tree {
+	struct calls calls;
+	size_t held;
+	bool headed;
+};
+
+static char *put_margin(struct tree *tree, const struct tree_thread *t, uint64_t duration)
+{
+	struct output *out = &tree->calls.out;
+	char *p = out->position;
+	size_t indent;
+
+	if (!tree->headed)
+		p = put_string(p, out->colour ? BOLD HEADING PLAIN "\n" : HEADING "\n");
+	tree->headed = true;
+
+	if (duration == NO_DURATION) {
+		p = align_right(p, p, 10);
+	} else {
+		if (duration >= MILLISECOND)
+			p = put_colour(out, p, duration >= 1000 * MILLISECOND ? RED : YELLOW);
+		p = align_right(p, put_duration(p, duration), 10);
+		if (duration >= MILLISECOND)
+			p = put_colour(out, p, PLAIN);
+	}
+	if (!t)
+		return put_literal(p, "           | ");
+
+	p = put_literal(p, " [");
+	p = put_literal(align_right(p, put_signed(p, t->thread.tid), 7), "] | ");
+	indent = 2 * (t->indent < MAX_INDENT ? t->indent : MAX_INDENT);
+	return (char *)memset(p, ' ', indent) + indent;
+}
+
+static void end_line(struct tree *tree, char *p)
+{
+	output_advance(&tree->calls.out, put_literal(p, "\n"));
+}
+
+static char *open_comment(const struct tree *tree, char *p)
+{
+	return put_literal(put_colour(&tree->calls.out, p, DIM), "/* ");
+}
+
+static char *close_comment(const struct tree *tree, char *p)
+{
+	return put_colour(&tree->calls.out, put_literal(p, " */"), PLAIN);
+}
+
+static char *put_remark(const struct tree *tree, char *p, const char *text)
+{
+	return close_comment(tree, put_string(open_comment(tree, put_literal(p, " ")), text));
+}
+
+static void drop_line(struct tree *tree, struct tree_thread *t, struct line *line)
+{
+	TAILQ_REMOVE(&t->held, line, link);
+	tree->held -= sizeof(*line) + line->length;
+	if (line == t->entry)
+		t->entry = NULL;
+	free(line);
+}
+
+/* Prints the lines held before @stop, which is NULL for all. */
+static void release(struct tree *tree, struct tree_thread *t, const struct line *stop)
+{
+	struct line *line;
+
+	while ((line = TAILQ_FIRST(&t->held)) != stop) {
+		char *p;
+
+		t->indent -= line->shape == CLOSING;
+		p = mempcpy(put_margin(tree, t, line->duration), line->text, line->length);
+		end_line(tree, line == t->entry ? put_literal(p, " {") : p);
+		t->indent += line->shape == OPENING;
+
+		if (line == TAILQ_FIRST(&t->orphans)) {
+			TAILQ_REMOVE(&t->orphans, line, orphans);
+			t->printed = line->start;
+		}
+		drop_line(tree, t, line);
+	}
+}
+
+/* Holds the text from the output's position to @end, before @next or last. */
+static struct line *hold(struct tree *tree, struct tree_thread *t, struct line *next,
+			 const char *end, enum shape shape, uint64_t duration)
+{
+	struct output *out = &tree->calls.out;
+	size_t length = end - out->position;
+	struct line *line = output_need(out, malloc(sizeof(*line) + length));
+
+	if (!line)
+		return NULL;
+	*line = (struct line){ .shape = shape, .duration = duration, .length = length };
+	memcpy(line->text, out->position, length);
+	if (next)
+		TAILQ_INSERT_BEFORE(next, line, link);
+	else
+		TAILQ_INSERT_TAIL(&t->held, line, link);
+	tree->held += sizeof(*line) + length;
+	return line;
+}
+
+/* Under an opening line the frames are indented already. */
+static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *next,
+			const struct call *call, enum shape under)
+{
+	for (unsigned int i = 0; i < call->nr_frames; i++) {
+		char *p = put_string(tree->calls.out.position, under == FLAT ? "  " : "");
+
+		p = put_frame(put_literal(open_comment(tree, p), "from "), call->frames[i]);
+		hold(tree, t, next, close_comment(tree, p), FLAT, NO_DURATION);
+	}
+}
+
+static char *put_call(struct tree *tree, const struct tctl_event *event)
+{
+	struct output *out = &tree->calls.out;
+
+	return put_args(put_function(out, out->position, event->probe), event);
+}
+
+static uint64_t duration_of(const struct tctl_event *event)
+{
+	if (!event || event->type != TCTL_EVENT_EXIT || event->flags & TCTL_EVENT_TAIL)
+		return NO_DURATION;
+	return event->exit.duration;
+}
+
+/* Ends the line of a call; @named if it is a closing one, which must say of what. */
+static char *put_ending(struct tree *tree, char *p, const struct call *call,
+			const struct tctl_event *event, bool named)
+{
+	const char *remark = NULL;
+
+	if (call->fate == CALL_UNFINISHED)
+		remark = "no return seen";
+	else if (call->fate == CALL_FORGOTTEN)
+		remark = "exit may be lost";
+	else if (event->flags & TCTL_EVENT_TAIL)
+		remark = "tail call";
+
+	if (event)
+		p = put_result(&tree->calls.out, p, event);
+	if (!named || !remark)
+		*p++ = ';';
+	if (!named)
+		return remark ? put_remark(tree, p, remark) : p;
+
+	p = open_comment(tree, put_literal(p, " "));
+	if (call->probe->kind == TCTL_PROBE_KERNEL)
+		p = put_literal(p, "k:");
+	p = put_name(p, call->probe->name);
+	return close_comment(tree, remark ? put_string(put_literal(p, ": "), remark) : p);
+}
+
+static void tree_enter(struct calls *calls, struct thread *thread, struct call *call,
+		       const struct tctl_event *event)
+{
+	struct tree_thread *t = (struct tree_thread *)thread;
+	struct tree *tree = (struct tree *)calls;
+
+	release(tree, t, NULL);
+	t->entry = hold(tree, t, NULL, put_call(tree, event), OPENING, NO_DURATION);
+	hold_frames(tree, t, NULL, call, OPENING);
+}
+
+static void leave_entered(struct tree *tree, struct tree_thread *t, const struct call *call,
+			  const struct tctl_event *event)
+{
+	bool leaf = t->entry;
+	char *p;
+
+	if (!leaf) {
+		release(tree, t, NULL);
+		t->indent -= call->entered;
+	}
+	p = put_margin(tree, t, duration_of(event));
+	p = leaf ? mempcpy(p, t->entry->text, t->entry->length) : put_literal(p, "}");
+	end_line(tree, put_ending(tree, p, call, event, !leaf));
+	if (leaf) {
+		drop_line(tree, t, t->entry);
+		/* What is left are its frames. */
+		t->indent++;
+		release(tree, t, NULL);
+		t->indent--;
+	}
+	t->printed = call->start;
+}
+
+/* Holds a call that came as one event, around the orphans that began within it. */
+static void hold_whole(struct tree *tree, struct tree_thread *t, const struct call *call,
+		       const struct tctl_event *event)
+{
+	bool late = call->start < t->printed;
+	struct line *inner = NULL, *line;
+	char *p = put_call(tree, event);
+
+	while (call->fate == CALL_RETURNED && (line = TAILQ_LAST(&t->orphans, lines)) &&
+	       line->start >= call->start) {
+		TAILQ_REMOVE(&t->orphans, line, orphans);
+		inner = line;
+	}
+
+	p = inner ? put_literal(p, " {") : put_ending(tree, p, call, event, false);
+	if (late)
+		p = put_remark(tree, p, "began before lines above");
+	line = hold(tree, t, inner, p, inner ? OPENING : FLAT, inner ? NO_DURATION : duration_of(event));
+	if (!line)
+		return;
+	line->start = call->start;
+	line->end = call->end;
+	TAILQ_INSERT_TAIL(&t->orphans, line, orphans);
+
+	hold_frames(tree, t, inner, call, line->shape);
+	if (inner) {
+		p = put_ending(tree, put_literal(tree->calls.out.position, "}"), call, event, true);
+		hold(tree, t, NULL, p, CLOSING, duration_of(event));
+	}
+}
+
+static void tree_leave(struct calls *calls, struct thread *thread, struct call *call,
+		       const struct tctl_event *event)
+{
+	struct tree_thread *t = (struct tree_thread *)thread;
+	struct tree *tree = (struct tree *)calls;
+	bool instant = call->fate == CALL_INSTANT;
+
+	if (!call->entered && t->entry)
+		release(tree, t, NULL);
+	if (call->entered || !(instant || event->flags & TCTL_EVENT_NO_ENTRY)) {
+		leave_entered(tree, t, call, event);
+		return;
+	}
+
+	hold_whole(tree, t, call, event);
+	/* Unless calls around it come at their end, an instant has nothing to wait for. */
+	if (instant && !call->probe->slower_than &&
+	    TAILQ_FIRST(&t->orphans) == TAILQ_LAST(&t->orphans, lines))
+		release(tree, t, NULL);
+}
+
+static void tree_name(struct calls *calls, struct thread *thread)
+{
+	struct tree_thread *t = (struct tree_thread *)thread;
+	struct tree *tree = (struct tree *)calls;
+	char *p;
+
+	if (!t->held.tqh_last) {
+		TAILQ_INIT(&t->held);
+		TAILQ_INIT(&t->orphans);
+	}
+	release(tree, t, NULL);
+	p = put_name(open_comment(tree, put_margin(tree, t, NO_DURATION)), thread->comm);
+	end_line(tree, close_comment(tree, put_signed(put_literal(p, ", PID "), thread->pid)));
+}
+
+static void tree_notice(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	struct tree_thread *t = (struct tree_thread *)thread;
+	struct tree *tree = (struct tree *)calls;
+	char *p;
+
+	if (t)
+		release(tree, t, NULL);
+	p = open_comment(tree, put_margin(tree, t, NO_DURATION));
+	end_line(tree, close_comment(tree, put_notice(&calls->out, p, event)));
+}
+
+static void tree_retire(struct calls *calls, struct thread *thread)
+{
+	release((struct tree *)calls, (struct tree_thread *)thread, NULL);
+}
+
+/* Prints what has waited long enough at @now. */
+static void release_old(struct tree *tree, uint64_t now)
+{
+	struct thread *thread;
+
+	TAILQ_FOREACH(thread, &tree->calls.threads, link) {
+		struct tree_thread *t = (struct tree_thread *)thread;
+		struct line *young = TAILQ_FIRST(&t->orphans);
+
+		while (young && young->end + HOLD_CALL <= now)
+			young = TAILQ_NEXT(young, orphans);
+		if (!t->entry)
+			release(tree, t, young);
+		else if (thread->last + HOLD_ENTRY <= now)
+			release(tree, t, NULL);
+	}
+}
+
+static void tree_event(struct output *out, const struct tctl_event *event)
+{
+	struct tree *tree = (struct tree *)out;
+
+	calls_event(out, event);
+	if (tree->held > MAX_HELD)
+		release_old(tree, UINT64_MAX);
+	out->holding = tree->held;
+}
+
+static void tree_flush(struct output *out)
+{
+	struct tree *tree = (struct tree *)out;
+	struct timespec now;
+
+	if (!tree->held)
+		return;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	release_old(tree, now.tv_sec * 1000 * MILLISECOND + now.tv_nsec);
+	out->holding = tree->held;
+}
+
+static void tree_begin(struct output *out)
+{
+	static const struct calls_ops ops = {
+		.thread_size = sizeof(struct tree_thread),
+		.name = tree_name,
+		.enter = tree_enter,
+		.leave = tree_leave,
+		.notice = tree_notice,
+		.retire = tree_retire,
+	};
+
+	calls_begin(out, &ops);
+}
+
+const struct output_format tree_format = {
+	.name = "tree",
+	.size = sizeof(struct tree),
+	.live = true,
+	.begin = tree_begin,
+	.event = tree_event,
+	.flush = tree_flush,
+	.end = calls_end,
+	.release = calls_release,
+};
