@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What every command shares. A command NAME is one file that defines
+ * cmd_NAME(), which gets its own name as argv[0] and returns the exit status,
+ * and help_NAME, the whole text of "tracectl NAME --help". main() flushes
+ * stdout afterwards, and fails if it could not be written.
+ */
+#ifndef TRACECTL_CLI_H
+#define TRACECTL_CLI_H
+
+#include <getopt.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#endif
+#ifndef __printf
+#define __printf(a, b) __attribute__((__format__(printf, a, b)))
+#endif
+
+#define EXIT_USAGE 2
+
+#define DECLARE_COMMAND(name) \
+	int cmd_##name(int argc, char **argv); \
+	extern const char help_##name[]
+
+DECLARE_COMMAND(list);
+DECLARE_COMMAND(report);
+
+/* message.c: lines on stderr, with what could upset a terminal escaped. */
+
+/* The command being run, and its help; NULL before one is chosen. */
+extern const char *cli_command, *cli_help;
+
+void cli_note(const char *fmt, ...) __printf(1, 2);
+/* Returns EXIT_FAILURE. */
+int cli_error(const char *fmt, ...) __printf(1, 2);
+/* Returns EXIT_USAGE, and points to --help. */
+int cli_usage(const char *fmt, ...) __printf(1, 2);
+
+/*
+ * Shows one line of progress if stderr is a terminal and the work has lasted a
+ * moment. It limits its own rate, but reads the clock. @total is 0 if unknown.
+ */
+void cli_progress(const char *what, uint64_t done, uint64_t total);
+void cli_progress_end(void);
+
+/* Whether @stream is a terminal that wants colour. */
+bool cli_colour(FILE *stream);
+
+/* CLOCK_MONOTONIC, in nanoseconds. */
+uint64_t cli_now(void);
+
+/* value.c: each returns 0, or EXIT_USAGE after a message that names @option. */
+
+/* 4096, 64k, 4M, 4MiB, 1.5G: always powers of 1024. */
+int cli_parse_size(const char *option, const char *text, uint64_t *bytes);
+/* 250ns, 10us, 5ms, 1.5s, 2m, 1h. A bare number is seconds. */
+int cli_parse_time(const char *option, const char *text, uint64_t *ns);
+int cli_parse_number(const char *option, const char *text, uint64_t min, uint64_t max,
+		     uint64_t *number);
+/* One of @names, which ends with NULL: for --format and its like. */
+int cli_parse_choice(const char *option, const char *text, const char *const *names, int *index);
+
+/*
+ * getopt_long(), which also answers -h and --help (and exits). After a wrong
+ * option it prints the message and returns '?': return EXIT_USAGE. Begin
+ * @shorts with ':'.
+ */
+int cli_getopt(int argc, char **argv, const char *shorts, const struct option *longs);
+
+#endif /* TRACECTL_CLI_H */
