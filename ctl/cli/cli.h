@@ -24,33 +24,78 @@
 
 #define EXIT_USAGE 2
 
+#define NS_PER_MS	1000000ULL
+#define NS_PER_SECOND	1000000000ULL
+
 #define DECLARE_COMMAND(name) \
 	int cmd_##name(int argc, char **argv); \
 	extern const char help_##name[]
 
-DECLARE_COMMAND(list);
+DECLARE_COMMAND(trace);
+DECLARE_COMMAND(record);
+DECLARE_COMMAND(stat);
 DECLARE_COMMAND(report);
+DECLARE_COMMAND(list);
+DECLARE_COMMAND(doctor);
+DECLARE_COMMAND(create);
+DECLARE_COMMAND(enable);
+DECLARE_COMMAND(disable);
+DECLARE_COMMAND(attach);
+DECLARE_COMMAND(detach);
+DECLARE_COMMAND(handover);
+DECLARE_COMMAND(destroy);
+DECLARE_COMMAND(apply);
+DECLARE_COMMAND(stream);
+DECLARE_COMMAND(snapshot);
+DECLARE_COMMAND(status);
+
+/* For "%llu probe%s". */
+#define COUNT(n) count_of(n), plural(n)
+
+static inline unsigned long long count_of(uint64_t n)
+{
+	return n;
+}
+
+static inline const char *plural(uint64_t n)
+{
+	return n == 1 ? "" : "s";
+}
 
 /* message.c: lines on stderr, with what could upset a terminal escaped. */
 
 /* The command being run, and its help; NULL before one is chosen. */
 extern const char *cli_command, *cli_help;
 
+/*
+ * While there is a source, a message begins with its name and with the line and
+ * column of cli_at, which points into the word at issue.
+ */
+struct lexer;
+void cli_set_source(const char *name, struct lexer *lexer);
+extern const char *cli_at;
+
 void cli_note(const char *fmt, ...) __printf(1, 2);
 /* Returns EXIT_FAILURE. */
 int cli_error(const char *fmt, ...) __printf(1, 2);
 /* Returns EXIT_USAGE, and points to --help. */
 int cli_usage(const char *fmt, ...) __printf(1, 2);
+/* Reports tctl_last_error(), and marks its column in @rule. Returns EXIT_FAILURE. */
+int cli_library_error(const char *rule);
+
+/* Ends the program if @pointer is NULL. */
+void *cli_need(void *pointer);
+/* Returns @array, which holds @count items, with room for one more. */
+void *cli_grow(void *array, size_t count, size_t size);
 
 /*
  * Shows one line of progress if stderr is a terminal and the work has lasted a
  * moment. It limits its own rate, but reads the clock. @total is 0 if unknown.
  */
 void cli_progress(const char *what, uint64_t done, uint64_t total);
+/* The same by the clock, for a call that blocks; @estimate is in nanoseconds, or 0. */
+void cli_progress_timed(const char *what, uint64_t estimate);
 void cli_progress_end(void);
-
-/* Whether @stream is a terminal that wants colour. */
-bool cli_colour(FILE *stream);
 
 /* CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t cli_now(void);

@@ -107,10 +107,13 @@ int cli_getopt(int argc, char **argv, const char *shorts, const struct option *l
 	int key = getopt_long(argc, argv, shorts, longs, NULL);
 	const char *word;
 
-	if (key != '?' && key != ':')
+	if (key == -1)
 		return key;
 	/* Within a group of letters, getopt has not moved on yet. */
-	word = optind > before ? argv[optind - 1] : "-";
+	word = argv[optind > before ? optind - 1 : optind];
+	cli_at = optarg ?: word;
+	if (key != '?' && key != ':')
+		return key;
 	if (key == '?' && cli_help && (!strcmp(word, "--help") || !strcmp(word, "-h"))) {
 		fputs(cli_help, stdout);
 		exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);

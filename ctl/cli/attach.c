@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "change.h"
+#include "help.h"
+
+const char help_attach[] =
+"Usage: tracectl attach NAME SCOPE...\n"
+"\n"
+"Adds processes to those that a session traces, without stopping them.\n"
+"\n"
+"Scope:\n"
+HELP_PLACES
+HELP_FOLLOW
+"\n"
+"Examples:\n"
+"  tracectl attach web -p $(pidof redis-server) --follow\n"
+"  tracectl attach web --cgroup /sys/fs/cgroup/system.slice/nginx.service\n";
+
+static int stage(struct change *change, const struct request *request)
+{
+	for (size_t i = 0; i < request->nr_scopes; i++) {
+		struct tctl_scope_opts scope = request_scope(request, i);
+
+		if (change_add(change, tctl_batch_attach(change->batch, request->names[0], &scope),
+			       request, request->scopes[i].word))
+			return EXIT_FAILURE;
+	}
+	return 0;
+}
+
+const struct verb verb_attach = {
+	.name = "attach",
+	.syntax = {
+		.takes = TAKES_SCOPE,
+		.names = { "a session" },
+		.scope = NEEDS_SCOPE,
+	},
+	.stage = stage,
+};
+
+int cmd_attach(int argc, char **argv)
+{
+	return change_run(&verb_attach, argc, argv);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "change.h"
+#include "help.h"
+
+const char help_detach[] =
+"Usage: tracectl detach NAME SCOPE...\n"
+"\n"
+"Stops tracing what was attached or followed, and removes its breakpoints. A\n"
+"process that is held by -a or by a cgroup cannot be detached on its own.\n"
+"\n"
+"Scope:\n"
+HELP_PLACES
+"  -f, --follow               also the descendants that were followed\n"
+"\n"
+"Examples:\n"
+"  tracectl detach web -p 4242\n"
+"  tracectl detach web -a\n";
+
+static int stage(struct change *change, const struct request *request)
+{
+	for (size_t i = 0; i < request->nr_scopes; i++) {
+		struct tctl_scope_opts scope = request_scope(request, i);
+
+		if (change_add(change, tctl_batch_detach(change->batch, request->names[0], &scope),
+			       request, request->scopes[i].word))
+			return EXIT_FAILURE;
+	}
+	return 0;
+}
+
+const struct verb verb_detach = {
+	.name = "detach",
+	.syntax = {
+		.takes = TAKES_SCOPE,
+		.names = { "a session" },
+		.scope = NEEDS_SCOPE,
+	},
+	.stage = stage,
+};
+
+int cmd_detach(int argc, char **argv)
+{
+	return change_run(&verb_detach, argc, argv);
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "request.h"
+#include "uapi/ring.h"
+
+const char help_doctor[] =
+"Usage: tracectl doctor\n"
+"\n"
+"Checks the kernel, the privileges, lockdown and the module, and says how to mend\n"
+"what is wrong. The exit status is 1 if tracing cannot work.\n"
+"\n"
+"Example:\n"
+"  sudo tracectl doctor\n";
+
+/* PROC_USER_INIT_INO, which the kernel has never changed. */
+#define INITIAL_USER_NAMESPACE 0xeffffffd
+
+enum verdict { GOOD, LIMITED, BAD };
+
+static bool any_bad;
+
+/* @remedy may be NULL. */
+static __printf(4, 5) void tell(enum verdict verdict, const char *topic, const char *remedy,
+				const char *fmt, ...)
+{
+	static const char *const labels[] = { "ok", "warning", "FAILED" };
+	va_list args;
+
+	printf("%-8s %-11s ", labels[verdict], topic);
+	va_start(args, fmt);
+	vprintf(fmt, args);
+	va_end(args);
+	putchar('\n');
+	if (remedy)
+		printf("%20s fix: %s\n", "", remedy);
+	any_bad |= verdict == BAD;
+}
+
+/* The first line of a small file, in a static buffer; empty if it cannot be read. */
+static const char *first_line(const char *path)
+{
+	static char line[128];
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, sizeof(line), file))
+		line[0] = '\0';
+	if (file)
+		fclose(file);
+	line[strcspn(line, "\n")] = '\0';
+	return line;
+}
+
+static void check_kernel(const struct utsname *system)
+{
+	if (strcmp(system->machine, "x86_64") || strverscmp(system->release, "6.1") < 0)
+		tell(BAD, "kernel", "boot Linux 6.1 or later, on x86-64", "Linux %s on %s",
+		     system->release, system->machine);
+	else
+		tell(GOOD, "kernel", NULL, "Linux %s on %s", system->release, system->machine);
+}
+
+static void check_config(const struct utsname *system)
+{
+	static const char *const needed[] = {
+		"MODULES", "DYNAMIC_FTRACE_WITH_REGS", "UPROBES", "KRETPROBES", "TRACEPOINTS",
+		"KALLSYMS", "MEMCG", "STACKTRACE", "GLOB",
+	};
+	bool found[ARRAY_SIZE(needed)] = {}, complete = true;
+	char path[PATH_MAX], line[256];
+	gzFile config;
+
+	snprintf(path, sizeof(path), "/boot/config-%s", system->release);
+	config = gzopen("/proc/config.gz", "re") ?: gzopen(path, "re");
+	if (!config) {
+		snprintf(path, sizeof(path), "/lib/modules/%s/build/.config", system->release);
+		config = gzopen(path, "re");
+	}
+	if (!config) {
+		tell(LIMITED, "options", NULL,
+		     "not checked: the kernel's configuration is in neither /proc nor /boot");
+		return;
+	}
+	while (gzgets(config, line, sizeof(line))) {
+		char *value = strstr(line, "=y");
+
+		if (!value || strncmp(line, "CONFIG_", 7))
+			continue;
+		*value = '\0';
+		for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+			found[i] |= !strcmp(line + 7, needed[i]);
+	}
+	gzclose(config);
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		if (!found[i])
+			tell(BAD, "options", "boot a kernel that is built with it",
+			     "CONFIG_%s is off", needed[i]);
+		complete &= found[i];
+	}
+	if (complete)
+		tell(GOOD, "options", NULL, "the kernel has all that the module needs");
+}
+
+static bool check_privilege(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+	struct stat namespace;
+
+	if (!stat("/proc/self/ns/user", &namespace) && namespace.st_ino != INITIAL_USER_NAMESPACE) {
+		tell(BAD, "privilege", "run tracectl on the host; it can trace into containers",
+		     "this is a user namespace, whose CAP_SYS_ADMIN does not count");
+		return false;
+	}
+	syscall(SYS_capget, &header, sets);
+	if (!(sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN))) {
+		tell(BAD, "privilege", "run tracectl as root, with sudo",
+		     "CAP_SYS_ADMIN is missing");
+		return false;
+	}
+	tell(GOOD, "privilege", NULL, "CAP_SYS_ADMIN");
+	return true;
+}
+
+static bool check_lockdown(void)
+{
+	const char *levels = first_line("/sys/kernel/security/lockdown");
+
+	if (strstr(levels, "[confidentiality]")) {
+		tell(BAD, "lockdown", "boot with lockdown=integrity, or without lockdown",
+		     "confidentiality, which forbids tracing");
+		return false;
+	}
+	if (strstr(levels, "[integrity]"))
+		tell(GOOD, "lockdown", NULL, "integrity: the module must be signed");
+	else
+		tell(GOOD, "lockdown", NULL, *levels ? "none" : "none that securityfs shows");
+	return true;
+}
+
+static const char *loading_remedy(void)
+{
+	if (!strcmp(first_line("/proc/sys/kernel/modules_disabled"), "1"))
+		return "kernel.modules_disabled is set; load the module at boot, before it is";
+	if (!strcmp(first_line("/sys/module/module/parameters/sig_enforce"), "Y") ||
+	    strstr(first_line("/sys/kernel/security/lockdown"), "[integrity]"))
+		return "install the module, sign it, and enrol the key with mokutil --import";
+	return "install tracectl-dkms or run 'make install', then 'modprobe tracectl'";
+}
+
+static void check_versions(const struct tctl_module *module)
+{
+	int order = strverscmp(module->version, tctl_version());
+
+	if (!order)
+		tell(GOOD, "module", NULL, "version %s, ABI %u", module->version, module->abi);
+	else
+		tell(LIMITED, "module",
+		     order < 0 ? "upgrade the module and reload it" : "upgrade the tools",
+		     "version %s works with tools of version %s, but only for what both know",
+		     module->version, tctl_version());
+	if (module->flags & TCTL_MODULE_SLOW_EXITS)
+		tell(LIMITED, "exits", "use --entry-only, or a kernel with CONFIG_FPROBE",
+		     "each kernel function's exit takes milliseconds to switch on and off");
+}
+
+static void check_module(bool allowed)
+{
+	struct tctl *tctl = allowed ? tctl_connect(NULL) : NULL;
+
+	if (tctl) {
+		check_versions(tctl_module(tctl));
+		tctl_disconnect(tctl);
+	} else if (access("/sys/module/tracectl", F_OK)) {
+		tell(allowed ? BAD : LIMITED, "module", loading_remedy(), "not loaded");
+	} else if (access(TRACECTL_DEVICE, F_OK)) {
+		tell(BAD, "module", "mount devtmpfs on /dev, or pass the device to the container",
+		     "loaded, but there is no " TRACECTL_DEVICE);
+	} else if (allowed) {
+		tell(BAD, "module", NULL, "%s", tctl_last_error()->message);
+	} else {
+		tell(GOOD, "module", NULL, "loaded");
+	}
+}
+
+/* What only some rules need. */
+static void check_kernel_rules(void)
+{
+	if (!strcmp(first_line("/proc/sys/kernel/ftrace_enabled"), "0"))
+		tell(LIMITED, "ftrace", "sysctl kernel.ftrace_enabled=1",
+		     "switched off, so k: rules give no events");
+	if (!strcmp(first_line("/proc/sys/kernel/kptr_restrict"), "2"))
+		tell(LIMITED, "symbols", "sysctl kernel.kptr_restrict=1",
+		     "the kernel hides its addresses even from root, so k: rules may fail");
+	if (access("/sys/kernel/btf/vmlinux", F_OK))
+		tell(LIMITED, "prototypes", "name the fields, or build with CONFIG_DEBUG_INFO_BTF",
+		     "the kernel has no BTF, so k:NAME(*) does not work");
+}
+
+int cmd_doctor(int argc, char **argv)
+{
+	struct request request;
+	struct utsname system;
+	int status = request_parse(&request, &(struct syntax){}, argc, argv);
+	bool allowed;
+
+	request_free(&request);
+	if (status)
+		return status;
+	uname(&system);
+	check_kernel(&system);
+	check_config(&system);
+	allowed = check_privilege();
+	allowed &= check_lockdown();
+	check_module(allowed);
+	check_kernel_rules();
+	return any_bad ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "change.h"
+#include "help.h"
+
+const char help_enable[] =
+"Usage: tracectl enable NAME [OPTION...] RULE...\n"
+"\n"
+"Adds rules to a session, all at one instant. A function or marker has one rule\n"
+"in a session: a later one replaces it. u:GLOB is looked up in the processes that\n"
+"are attached now, so attach first, or name the file.\n"
+"\n"
+HELP_RULES
+"\n"
+"Options:\n"
+HELP_FILTERS
+HELP_STACK
+"\n"
+"Examples:\n"
+"  tracectl enable web 'u:*Command' --exclude 'process*'\n"
+"  tracectl enable web 'k:vfs_read(arg3) if arg3 > 4096'\n"
+"  tracectl enable web --entry-only --max-rate 10000 u:libc:malloc\n";
+
+static int stage(struct change *change, const struct request *request)
+{
+	for (size_t i = 0; i < request->nr_rules; i++) {
+		const char *rule = request->rules[i];
+		int op = tctl_batch_enable(change->batch, request->names[0], rule, &request->rule);
+
+		if (change_add(change, op, request, rule))
+			return EXIT_FAILURE;
+		change->ops[op].kernel_exits = rule[strspn(rule, " \t")] == 'k' &&
+					       !(request->rule.flags & TCTL_RULE_ENTRY_ONLY);
+	}
+	return 0;
+}
+
+const struct verb verb_enable = {
+	.name = "enable",
+	.syntax = {
+		.takes = TAKES_EXCLUDE | TAKES_FILTERS | TAKES_STACK,
+		.names = { "a session" },
+		.rules = NEEDS_RULE,
+	},
+	.stage = stage,
+};
+
+int cmd_enable(int argc, char **argv)
+{
+	return change_run(&verb_enable, argc, argv);
+}

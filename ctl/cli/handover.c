@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "change.h"
+
+const char help_handover[] =
+"Usage: tracectl handover FROM TO -p PID...\n"
+"\n"
+"Moves a process and its traced descendants from one session to another at one\n"
+"instant, without stopping it. Each event lands in exactly one of the two, both\n"
+"streams mark the cut, and a call in progress has its exit in TO.\n"
+"\n"
+"Options:\n"
+"  -p, --pid PID              a process that FROM attached by PID, or followed\n"
+"\n"
+"Example:\n"
+"  tracectl create worker --like web\n"
+"  tracectl handover web worker -p 4243\n";
+
+static int stage(struct change *change, const struct request *request)
+{
+	for (size_t i = 0; i < request->nr_scopes; i++) {
+		const struct request_scope *scope = &request->scopes[i];
+		int op = tctl_batch_handover(change->batch, request->names[0], request->names[1],
+					     scope->opts.pid);
+
+		if (change_add(change, op, request, scope->word))
+			return EXIT_FAILURE;
+	}
+	return 0;
+}
+
+const struct verb verb_handover = {
+	.name = "handover",
+	.syntax = {
+		.takes = TAKES_PID,
+		.names = { "the session that gives", "the session that receives" },
+		.scope = "-p PID",
+	},
+	.stage = stage,
+};
+
+int cmd_handover(int argc, char **argv)
+{
+	return change_run(&verb_handover, argc, argv);
+}

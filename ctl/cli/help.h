@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The parts of --help that several commands have. */
+#ifndef TRACECTL_HELP_H
+#define TRACECTL_HELP_H
+
+#define HELP_RULES \
+"Rules:\n" \
+"  k:[MODULE:]GLOB            kernel functions\n" \
+"  u:[FILE:]GLOB              functions of the traced executable, or of FILE\n" \
+"  usdt:[FILE:]PROVIDER:NAME  SDT markers\n" \
+"  PROBE(name=arg1:TYPE, ...) with these fields; PROBE(*) takes the prototype's\n" \
+"  PROBE if PREDICATE         only the calls for which it holds\n" \
+"  TYPE is s8..s64, u8..u64, x8..x64, ptr, str, errno, f32, f64 or bytesN.\n"
+
+#define HELP_EXCLUDE \
+"      --exclude GLOB         leave out these names; repeatable\n"
+
+#define HELP_FILTERS \
+HELP_EXCLUDE \
+"      --entry-only           no exits, and so no durations\n" \
+"      --slower-than TIME     only the calls that last longer\n" \
+"      --sample N             keep one call in N\n" \
+"      --max-rate N           switch off a probe hit over N times a second\n" \
+"      --uretprobe            catch user exits by replacing the return address;\n" \
+"                             breaks programs that throw or switch stacks\n"
+
+#define HELP_STACK \
+"      --stack                record the callers\n" \
+"      --stack-size SIZE      the same, from SIZE bytes of the user's stack\n"
+
+#define HELP_PLACES \
+"  -p, --pid PID              a process, with all its threads; repeatable\n" \
+"      --tid TID              one thread; repeatable\n" \
+"      --cgroup PATH          a cgroup and those below it\n" \
+"  -a, --all                  everything but tracectl\n"
+
+#define HELP_FOLLOW \
+"  -f, --follow               also the children started from now on\n"
+
+#define HELP_ONE_OFF_SCOPE \
+"Scope (the default is -a):\n" \
+HELP_PLACES \
+"  -- COMMAND...              run COMMAND and trace it; with another scope,\n" \
+"                             trace that scope for as long as COMMAND runs\n" \
+HELP_FOLLOW
+
+#define HELP_BUFFER \
+"      --buffer SIZE          the ring of each CPU, such as 512K or 16M\n" \
+"      --on-full POLICY       drop new events (default), overwrite old ones, or\n" \
+"                             block the traced thread (user probes only)\n" \
+"      --block-timeout TIME   how long a thread is blocked before events are lost\n"
+
+#define HELP_DURATION \
+"  -d, --duration TIME        stop after TIME, such as 500ms, 10s or 5m\n"
+
+#define HELP_EVENT_FORMAT \
+"      --format FORMAT        text (default), tree or json\n"
+
+#define HELP_FILE \
+"  -o, --output FILE          the trace file to write; - is standard output\n" \
+"      --zstd                 compress it\n"
+
+#endif /* TRACECTL_HELP_H */

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "oneoff.h"
+#include "stop.h"
+#include "uapi/netlink.h"
+
+#define BUFFER_MOST	(8 << 20)
+#define BUFFER_LEAST	TRACECTL_MIN_BLOCK_BUFFER
+#define BUFFERS_TOTAL	(128 << 20)
+#define SHARE_OF_RAM	32
+
+/* So many probes are named in a warning; the rest are counted. */
+#define MAX_NAMED	5
+
+static uint64_t default_buffer(void)
+{
+	uint64_t total = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / SHARE_OF_RAM;
+	uint64_t cpus = sysconf(_SC_NPROCESSORS_CONF), size = BUFFER_MOST;
+
+	if (total > BUFFERS_TOTAL)
+		total = BUFFERS_TOTAL;
+	while (size > BUFFER_LEAST && size * cpus > total)
+		size /= 2;
+	return size;
+}
+
+/* Fills in what a named session would have been told by several commands. */
+static void complete_request(struct oneoff *run)
+{
+	struct request *request = &run->request;
+	struct tctl_scope_opts scope = { .kind = TCTL_SCOPE_ALL };
+
+	/* A PID alone is not unique: there are namespaces. */
+	snprintf(run->session, sizeof(run->session), "%s-%d-%06x", request->verb, getpid(),
+		 (unsigned int)cli_now() & 0xffffff);
+	request->names[0] = run->session;
+	request->create.flags = TCTL_SESSION_OWNED;
+	if (run->mode->report) {
+		request->rule.flags |= TCTL_RULE_STAT;
+		request->create.buffer = TRACECTL_MIN_BUFFER;
+	} else if (!request->create.buffer) {
+		request->create.buffer = default_buffer();
+	}
+
+	run->child_is_timer = request->command && request->nr_scopes;
+	if (request->command)
+		scope = (struct tctl_scope_opts){
+			.kind = TCTL_SCOPE_PROCESS,
+			.pid = run->child.pid,
+			.path = run->child.path,
+			.flags = TCTL_SCOPE_ON_EXEC,
+		};
+	if (!request->nr_scopes)
+		request_add_scope(request, scope, NULL);
+}
+
+static int open_session(struct oneoff *run)
+{
+	struct request *request = &run->request;
+	struct change *change = &run->change;
+
+	return verb_create.stage(change, request) ?: verb_attach.stage(change, request) ?:
+	       verb_enable.stage(change, request) ?: change_commit(change, 0) ?:
+	       sink_open(&run->sink, change->tctl, run->session, TCTL_READ_LIVE);
+}
+
+static int start(struct oneoff *run)
+{
+	const struct request *request = &run->request;
+	uint32_t probes = tctl_batch_changes(run->change.batch, TCTL_ALL_OPS)->enabled;
+
+	run->sink.overwrites = request->create.on_full == TCTL_FULL_OVERWRITE;
+	if (run->mode->report)
+		run->sink.stdout_fd = STDOUT_FILENO;
+	else if (sink_connect(&run->sink, request))
+		return EXIT_FAILURE;
+	stop_catch_signals(run->child.pid);
+	cli_note("tracing %llu probe%s%s", COUNT(probes),
+		 !request->command && !request->duration && isatty(STDERR_FILENO) ?
+		 "; Ctrl-C ends it" : "");
+	run->reported = cli_now();
+	stop_after(request->duration);
+	return request->command ? child_exec(&run->child) : 0;
+}
+
+static void report(struct oneoff *run)
+{
+	uint64_t now = cli_now();
+	int err = run->mode->report(run, now - run->reported);
+
+	run->reported = now;
+	if (err == -EPIPE)
+		run->sink.closed = true;
+	else if (err)
+		run->sink.failed = true;
+}
+
+/* Returns the state of the session when the run ended. */
+static enum tctl_reader_state follow(struct oneoff *run)
+{
+	uint64_t interval = run->request.interval, due = interval ? cli_now() + interval : 0;
+	struct sink *sink = &run->sink;
+
+	while (!stop_signal && sink_works(sink) && sink_round(sink, true)) {
+		enum tctl_reader_state state = tctl_reader_state(sink->reader);
+
+		if (state != TCTL_READER_LIVE)
+			return state;
+		if (run->child_is_timer && child_has_exited(&run->child))
+			break;
+		if (due && cli_now() >= due) {
+			report(run);
+			due += ((cli_now() - due) / interval + 1) * interval;
+		}
+		if (sink_works(sink))
+			sink_wait(sink, due);
+	}
+	return TCTL_READER_LIVE;
+}
+
+struct troubles {
+	uint64_t throttled;
+	uint64_t missing;
+};
+
+static int note_trouble(void *context, const struct tctl_probe_status *status)
+{
+	struct troubles *troubles = context;
+
+	if (status->state == TCTL_STATE_THROTTLED && ++troubles->throttled <= MAX_NAMED)
+		cli_note("%s was switched off: it was hit over %u times a second (--max-rate)",
+			 status->probe->spec, status->probe->max_rate);
+	if (status->missed && ++troubles->missing <= MAX_NAMED)
+		cli_note("the kernel's hook for %s missed up to %llu call%s", status->probe->spec,
+			 COUNT(status->missed));
+	return 0;
+}
+
+/* Listing the probes takes time, so it is left out where none can be in trouble. */
+static void note_troubles(struct oneoff *run)
+{
+	bool possible = run->request.rule.max_rate;
+	struct troubles troubles = {};
+
+	for (size_t i = 0; i < run->change.nr_ops; i++)
+		possible |= run->change.ops[i].kernel_exits;
+	if (!possible)
+		return;
+	if (tctl_query_probes(run->change.tctl, run->session, 0, note_trouble, &troubles))
+		cli_library_error(NULL);
+	if (troubles.throttled > MAX_NAMED)
+		cli_note("%llu probes in all were switched off", count_of(troubles.throttled));
+	if (troubles.missing > MAX_NAMED)
+		cli_note("the hooks of %llu probes in all missed calls",
+			 count_of(troubles.missing));
+}
+
+static void destroy_session(struct oneoff *run)
+{
+	struct tctl_batch *batch = cli_need(tctl_batch_new(run->change.tctl));
+	bool failed;
+
+	cli_progress_timed("removing probes", run->change.switch_time);
+	failed = tctl_batch_destroy(batch, run->session) < 0 || tctl_batch_commit(batch, 0);
+	cli_progress_end();
+	if (failed)
+		run->sink.failed = cli_library_error(NULL);
+	tctl_batch_free(batch);
+}
+
+static void explain_silence(struct oneoff *run)
+{
+	const struct request *request = &run->request;
+	bool filtered = request->rule.slower_than || request->rule.sample > 1;
+
+	if (run->sink.events || sink_lost(&run->sink))
+		return;
+	for (size_t i = 0; i < request->nr_rules; i++)
+		filtered |= !!strstr(request->rules[i], " if");
+	if (tctl_batch_explain(run->change.batch) <= 0)
+		cli_note("no events: %s", filtered ? "no call passed the filters" :
+			 "nothing in the scope reached a probe");
+	if (run->sink.forks && !request->follow && request->scopes[0].opts.pid)
+		cli_note("the children that were started were not traced; add --follow");
+}
+
+/* The events stop before the rings are emptied, so that recorded plus lost is exact. */
+static void finish(struct oneoff *run, enum tctl_reader_state state)
+{
+	struct sink *sink = &run->sink;
+
+	if (state == TCTL_READER_DESTROYED) {
+		cli_note("another command destroyed the session");
+		return;
+	}
+	if (sink_works(sink) && run->mode->report)
+		report(run);
+	if (sink_works(sink))
+		note_troubles(run);
+	destroy_session(run);
+	while (sink_works(sink) && sink_round(sink, false))
+		if (tctl_reader_state(sink->reader) == TCTL_READER_DESTROYED)
+			break;
+}
+
+static int trace(struct oneoff *run)
+{
+	int status;
+
+	complete_request(run);
+	if (change_open(&run->change))
+		return EXIT_FAILURE;
+	status = open_session(run);
+	if (status)
+		goto disconnect;
+	status = start(run);
+	if (status) {
+		sink_close(&run->sink, false);
+		goto disconnect;
+	}
+	finish(run, follow(run));
+	status = sink_close(&run->sink, true);
+	if (sink_works(&run->sink))
+		explain_silence(run);
+	if (!run->mode->report)
+		sink_summarise(&run->sink);
+	else if (sink_works(&run->sink))
+		cli_note("%llu call%s counted, %llu lost", COUNT(run->sink.events),
+			 count_of(sink_lost(&run->sink)));
+disconnect:
+	change_close(&run->change);
+	return status;
+}
+
+/* The fork comes before the connection, which the command must not inherit. */
+static int trace_command(struct oneoff *run)
+{
+	int status = child_fork(&run->child, run->request.command), own;
+
+	if (status)
+		return status;
+	status = trace(run);
+	/* A signal has reached the command too, and what it does then is up to it. */
+	if (!stop_signal || stop_signal == SIGALRM)
+		child_terminate(&run->child);
+	own = child_wait(&run->child);
+	return status == EXIT_FAILURE ? EXIT_CANCELED : status ?: own;
+}
+
+static bool has_command(int argc, char **argv)
+{
+	for (int i = 1; i < argc - 1; i++)
+		if (!strcmp(argv[i], "--"))
+			return true;
+	return false;
+}
+
+int oneoff_run(const struct oneoff_mode *mode, int argc, char **argv)
+{
+	struct oneoff run = { .mode = mode };
+	int status = request_parse(&run.request, &mode->syntax, argc, argv);
+
+	if (!status)
+		status = run.request.command ? trace_command(&run) : trace(&run);
+	else if (has_command(argc, argv))
+		status = EXIT_CANCELED;
+	request_free(&run.request);
+	return status;
+}

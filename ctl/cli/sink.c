@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sink.h"
+#include "stop.h"
+
+#define OVERWRITE_POLL (100 * NS_PER_MS)
+
+int sink_open(struct sink *sink, struct tctl *tctl, const char *session, enum tctl_read_mode mode)
+{
+	struct tctl_reader_opts opts = { .size = sizeof(opts), .mode = mode };
+
+	*sink = (struct sink){ .stdout_fd = -1 };
+	sink->reader = tctl_reader_open(tctl, session, &opts);
+	return sink->reader ? 0 : cli_library_error(NULL);
+}
+
+/* Takes the result of writing, and returns whether to go on. */
+static bool written(struct sink *sink, int err)
+{
+	if (err == -EPIPE)
+		sink->closed = true;
+	else if (err && !sink->failed && sink->writer)
+		sink->failed = cli_library_error(NULL);
+	else if (err && !sink->failed)
+		sink->failed = cli_error("cannot write the output: %s", strerror(-err));
+	return !err;
+}
+
+int sink_connect(struct sink *sink, const struct request *request)
+{
+	struct tctl_writer_opts opts = {
+		.size = sizeof(opts),
+		.flags = request->zstd ? TCTL_WRITER_ZSTD : 0,
+	};
+
+	if (!request->file || !strcmp(request->file, "-"))
+		sink->stdout_fd = STDOUT_FILENO;
+	if (!request->file)
+		return !written(sink, output_open(&sink->output,
+						  output_format(request->format ?: "text"),
+						  STDOUT_FILENO, NULL));
+	if (sink->stdout_fd >= 0 && isatty(sink->stdout_fd))
+		return cli_error("a trace file is binary; redirect the output, or give -o a name");
+	sink->writer = tctl_writer_open(request->file, sink->reader, &opts);
+	return sink->writer ? 0 : cli_library_error(NULL);
+}
+
+int sink_close(struct sink *sink, bool started)
+{
+	bool finish = started && !sink->closed;
+
+	if (sink->output && finish)
+		written(sink, output_close(sink->output));
+	else if (sink->output)
+		output_discard(sink->output);
+	if (sink->writer && finish)
+		written(sink, tctl_writer_close(sink->writer));
+	else if (sink->writer)
+		tctl_writer_abort(sink->writer);
+	tctl_reader_close(sink->reader);
+	return sink->failed ? EXIT_FAILURE : 0;
+}
+
+static void count(struct sink *sink, const struct tctl_event *event)
+{
+	if (event->type <= TCTL_EVENT_MARKER)
+		sink->events++;
+	else if (event->type == TCTL_EVENT_FORK)
+		sink->forks++;
+	else if (event->type == TCTL_EVENT_LOST && (sink->output || sink->writer))
+		/* A cause that only a later module knows is a loss all the same. */
+		sink->lost[event->lost.cause < ARRAY_SIZE(sink->lost) ?
+			   event->lost.cause : TCTL_LOST_FULL] += event->lost.count;
+}
+
+bool sink_round(struct sink *sink, bool interruptible)
+{
+	const struct tctl_event *event;
+	int got, err = 0;
+
+	while ((got = tctl_reader_next(sink->reader, &event)) > 0) {
+		count(sink, event);
+		if (sink->output)
+			err = output_event(sink->output, event);
+		else if (sink->writer)
+			err = tctl_writer_add(sink->writer, event);
+		if (err)
+			return written(sink, err);
+		if (stop_signal && interruptible)
+			return false;
+	}
+	if (got < 0) {
+		sink->failed = cli_library_error(NULL);
+		return false;
+	}
+	if (sink->output)
+		err = output_flush(sink->output);
+	else if (sink->writer)
+		err = tctl_writer_flush(sink->writer);
+	return written(sink, err);
+}
+
+void sink_wait(struct sink *sink, uint64_t deadline)
+{
+	if (sink->overwrites)
+		deadline = cli_now() + OVERWRITE_POLL;
+	written(sink, stop_wait(tctl_reader_fd(sink->reader), sink->stdout_fd, deadline));
+}
+
+uint64_t sink_lost(const struct sink *sink)
+{
+	uint64_t sum = 0;
+
+	for (size_t cause = 0; cause < ARRAY_SIZE(sink->lost); cause++)
+		if (cause != TCTL_LOST_NOTICE)
+			sum += sink->lost[cause];
+	return sum;
+}
+
+void sink_summarise(const struct sink *sink)
+{
+	char causes[ARRAY_SIZE(sink->lost) * 40] = "";
+	size_t used = 0;
+
+	if (!sink_works(sink))
+		return;
+	if (sink->lost[TCTL_LOST_FULL])
+		cli_note("the rings overflowed; try a larger --buffer, a predicate or --sample");
+	if (sink->lost[TCTL_LOST_NOTICE])
+		cli_note("%llu event%s such as fork and exec did not fit in the rings",
+			 COUNT(sink->lost[TCTL_LOST_NOTICE]));
+	for (size_t cause = 0; cause < ARRAY_SIZE(sink->lost); cause++)
+		if (sink->lost[cause] && cause != TCTL_LOST_NOTICE)
+			used += snprintf(causes + used, sizeof(causes) - used, "%s%s: %llu",
+					 used ? ", " : " (", tctl_lost_cause_name(cause),
+					 count_of(sink->lost[cause]));
+	cli_note("%llu event%s recorded, %llu lost%s%s", COUNT(sink->events),
+		 count_of(sink_lost(sink)), causes, used ? ")" : "");
+}

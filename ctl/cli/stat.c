@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The module's counts only grow. What an interval shows is the difference from
+ * the reading before, so no call is dropped or counted twice between the two.
+ */
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "help.h"
+#include "oneoff.h"
+#include "uapi/rule.h"
+
+const char help_stat[] =
+"Usage: tracectl stat [SCOPE] [OPTION...] RULE... [-- COMMAND...]\n"
+"\n"
+"Counts and times calls in the kernel, with no event traffic, and prints a table\n"
+"and histograms when it is interrupted, its time is up or the last traced process\n"
+"exits.\n"
+"\n"
+HELP_RULES
+"\n"
+HELP_ONE_OFF_SCOPE
+"\n"
+"Options:\n"
+HELP_DURATION
+"  -i, --interval TIME        print the calls of each TIME, again and again\n"
+"      --format FORMAT        text (default) or json\n"
+"      --sort KEY             count (default), total, max, p99 or name\n"
+"      --top N                only the first N functions\n"
+"      --histograms N         bars for the first N functions (default 3)\n"
+HELP_FILTERS
+"\n"
+"Examples:\n"
+"  tracectl stat -i 1s 'k:ext4:*'\n"
+"  tracectl stat -d 10s --sort total --top 20 -p $(pidof redis-server) 'u:*'\n"
+"  tracectl stat u:libc:malloc -- ls -l\n";
+
+struct reading {
+	uint64_t calls;
+	uint64_t total;
+	uint64_t min;
+	uint64_t max;
+	uint64_t buckets[TRACECTL_STAT_BUCKETS];
+};
+
+/* The sites that share a spelling, as those of a marker do. Made at the first hit. */
+struct function {
+	char *spec;
+	char *name;
+	struct reading now;
+	struct reading before;
+};
+
+static struct {
+	void *by_spec;
+	struct function **functions;
+	size_t nr_functions;
+	uint64_t lost;		/* by the last reading */
+} table;
+
+static int compare_specs(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static struct function *function_of(const struct tctl_probe *probe)
+{
+	struct function **found = tfind(&probe->spec, &table.by_spec, compare_specs);
+	struct function *function;
+
+	if (found)
+		return *found;
+	function = cli_need(calloc(1, sizeof(*function)));
+	function->spec = cli_need(strdup(probe->spec));
+	function->name = cli_need(strdup(probe->name));
+	function->now.min = UINT64_MAX;
+	cli_need(tsearch(function, &table.by_spec, compare_specs));
+	table.functions = cli_grow(table.functions, table.nr_functions, sizeof(*table.functions));
+	table.functions[table.nr_functions++] = function;
+	return function;
+}
+
+static void free_function(void *item)
+{
+	struct function *function = item;
+
+	free(function->spec);
+	free(function->name);
+	free(function);
+}
+
+static int read_probe(void *unused, const struct tctl_probe_status *status)
+{
+	const struct tctl_stat *stat = status->stat;
+	struct reading *now;
+
+	(void)unused;
+	if (!status->hits)
+		return 0;
+	now = &function_of(status->probe)->now;
+	now->calls += status->hits;
+	if (!stat || !stat->count)
+		return 0;
+	now->total += stat->total;
+	now->min = MIN(now->min, stat->min);
+	now->max = MAX(now->max, stat->max);
+	for (size_t i = 0; i < MIN(stat->nr_buckets, ARRAY_SIZE(now->buckets)); i++)
+		now->buckets[i] += stat->buckets[i];
+	return 0;
+}
+
+static int read_losses(void *context, const struct tctl_session *session)
+{
+	struct sink *sink = context;
+
+	memcpy(sink->lost, session->lost,
+	       MIN(session->nr_lost, ARRAY_SIZE(sink->lost)) * sizeof(*sink->lost));
+	return 0;
+}
+
+/* A count shrinks when a kernel module takes its functions away. */
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}
+
+/*
+ * The row's buckets take the place of those in @before. An extreme is exact in
+ * the first reading; later it may be the bound of its bucket.
+ */
+static struct stat_row difference(struct function *function)
+{
+	struct reading *now = &function->now, *before = &function->before;
+	struct stat_row row = {
+		.probe = function->spec,
+		.name = function->name,
+		.count = growth(now->calls, before->calls),
+		.total = growth(now->total, before->total),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(now->buckets); i++) {
+		before->buckets[i] = growth(now->buckets[i], before->buckets[i]);
+		if (!before->buckets[i])
+			continue;
+		if (!row.buckets)
+			row.min = MAX(now->min, tctl_stat_bucket_start(i));
+		row.max = i + 1 < ARRAY_SIZE(now->buckets) ?
+			  MIN(now->max, tctl_stat_bucket_start(i + 1) - 1) : now->max;
+		row.buckets = before->buckets;
+	}
+	return row;
+}
+
+static int report(struct oneoff *run, uint64_t period)
+{
+	struct stat_options options = run->request.stat;
+	struct tctl *tctl = run->change.tctl;
+	struct stat_row *rows;
+	int err;
+
+	options.time = run->request.interval ? cli_now() : 0;
+	err = tctl_query_probes(tctl, run->session, TCTL_QUERY_HITS | TCTL_QUERY_STAT,
+				read_probe, NULL) ?:
+	      tctl_query_sessions(tctl, run->session, 0, read_losses, &run->sink);
+	if (err) {
+		cli_library_error(NULL);
+		return err;
+	}
+
+	rows = cli_need(calloc(table.nr_functions + 1, sizeof(*rows)));
+	for (size_t i = 0; i < table.nr_functions; i++) {
+		rows[i] = difference(table.functions[i]);
+		run->sink.events += rows[i].count;
+	}
+	options.json = request_wants_json(&run->request);
+	options.interval = period;
+	options.lost = sink_lost(&run->sink) - table.lost;
+	table.lost += options.lost;
+	err = stat_print(STDOUT_FILENO, rows, table.nr_functions, &options);
+	if (err && err != -EPIPE)
+		cli_error("cannot write the output: %s", strerror(-err));
+	free(rows);
+
+	for (size_t i = 0; i < table.nr_functions; i++) {
+		table.functions[i]->before = table.functions[i]->now;
+		table.functions[i]->now = (struct reading){ .min = UINT64_MAX };
+	}
+	return err;
+}
+
+int cmd_stat(int argc, char **argv)
+{
+	static const struct oneoff_mode mode = {
+		.syntax = {
+			.takes = TAKES_ONE_OFF | TAKES_TABLE | TAKES_STAT,
+			.rules = NEEDS_RULE,
+		},
+		.report = report,
+	};
+	int status = oneoff_run(&mode, argc, argv);
+
+	tdestroy(table.by_spec, free_function);
+	free(table.functions);
+	return status;
+}

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "request.h"
+
+const char help_status[] =
+"Usage: tracectl status [NAME] [OPTION...]\n"
+"\n"
+"Shows each session, or the one named: its scope, its probes with their hits, and\n"
+"its losses by cause. Probes are grouped by rule, the busiest first.\n"
+"\n"
+"Options:\n"
+"  -v, --verbose              list every probe and process, not the first few\n"
+"      --format FORMAT        text (default), or json, which is always complete\n"
+"\n"
+"Examples:\n"
+"  tracectl status\n"
+"  tracectl status web --format json | jq .lost\n";
+
+/* So many lines are shown of a longer list. */
+#define FIRST_FEW 10
+
+struct probe_line {
+	char *rule;		/* all that the probes of a group share */
+	char *name;
+	uint64_t hits;
+	uint64_t missed;
+	bool throttled;
+};
+
+struct view {
+	struct tctl *tctl;
+	bool verbose;
+	size_t nr_sessions;
+	size_t nr_items;	/* of the list being printed */
+	struct probe_line *lines;
+};
+
+static const char *const scope_names[] = {
+	[TCTL_SCOPE_PROCESS] = "process",
+	[TCTL_SCOPE_THREAD] = "thread",
+	[TCTL_SCOPE_CGROUP] = "cgroup",
+	[TCTL_SCOPE_ALL] = "all",
+};
+
+static const char *scope_name(const struct tctl_scope *scope)
+{
+	return scope->kind < ARRAY_SIZE(scope_names) ? scope_names[scope->kind] : "unknown";
+}
+
+static const char *policy_name(const struct tctl_session *session)
+{
+	if (session->on_full < TCTL_FULL_DROP || session->on_full > TCTL_FULL_BLOCK)
+		return "unknown";
+	return on_full_names[session->on_full - TCTL_FULL_DROP];
+}
+
+/* A session may end while it is being shown. */
+static int unless_gone(int err)
+{
+	return err == -ENOENT ? 0 : err;
+}
+
+static const char *json_bool(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static void json_string(const char *key, const char *value)
+{
+	printf("\"%s\":", key);
+	fputs_json(value, stdout);
+	putchar(',');
+}
+
+static int json_scope(void *context, const struct tctl_scope *scope)
+{
+	struct view *view = context;
+
+	fputs(view->nr_items++ ? ",{" : "{", stdout);
+	json_string("type", scope_name(scope));
+	if (scope->path)
+		json_string("path", scope->path);
+	else if (scope->kind != TCTL_SCOPE_ALL)
+		printf("\"%s\":%d,", scope->kind == TCTL_SCOPE_THREAD ? "tid" : "pid", scope->pid);
+	printf("\"follow\":%s}", json_bool(scope->flags & TCTL_SCOPE_FOLLOW));
+	return 0;
+}
+
+static int json_probe(void *context, const struct tctl_probe_status *status)
+{
+	const struct tctl_probe *probe = status->probe;
+	struct view *view = context;
+
+	if (status->state == TCTL_STATE_DISABLED)
+		return 0;
+	fputs(view->nr_items++ ? ",{" : "{", stdout);
+	json_string("probe", probe->spec);
+	json_string("name", probe->name);
+	json_string("text", probe->text);
+	json_string("state", status->state == TCTL_STATE_THROTTLED ? "throttled" : "enabled");
+	if (probe->flags & TCTL_RULE_ENTRY_ONLY)
+		fputs("\"entry_only\":true,", stdout);
+	if (probe->flags & TCTL_RULE_URETPROBE)
+		fputs("\"uretprobe\":true,", stdout);
+	if (probe->flags & TCTL_RULE_STACK)
+		fputs("\"stack\":true,", stdout);
+	if (probe->flags & TCTL_RULE_STAT)
+		fputs("\"stat\":true,", stdout);
+	if (probe->slower_than)
+		printf("\"slower_than\":%" PRIu64 ",", probe->slower_than);
+	if (probe->sample)
+		printf("\"sample\":%u,", probe->sample);
+	if (probe->max_rate)
+		printf("\"max_rate\":%u,", probe->max_rate);
+	printf("\"hits\":%" PRIu64 ",\"missed\":%" PRIu64 "}", status->hits, status->missed);
+	return 0;
+}
+
+static int json_session(void *context, const struct tctl_session *session)
+{
+	struct view *view = context;
+	int err;
+
+	putchar('{');
+	json_string("name", session->name);
+	printf("\"buffer\":%" PRIu64 ",", session->buffer);
+	json_string("on_full", policy_name(session));
+	if (session->on_full == TCTL_FULL_BLOCK)
+		printf("\"block_timeout\":%llu,", session->timeout_ms * NS_PER_MS);
+	printf("\"one_off\":%s,\"reader\":%s,\"hits\":%" PRIu64 ",\"lost\":{",
+	       json_bool(session->flags & TCTL_SESSION_OWNED),
+	       json_bool(session->flags & TCTL_SESSION_HAS_READER), session->hits);
+	for (uint32_t cause = 0; cause < session->nr_lost; cause++)
+		printf("%s\"%s\":%" PRIu64, cause ? "," : "", tctl_lost_cause_name(cause),
+		       session->lost[cause]);
+
+	fputs("},\"scope\":[", stdout);
+	view->nr_items = 0;
+	err = unless_gone(tctl_query_scope(view->tctl, session->name, json_scope, view));
+	fputs("],\"probes\":[", stdout);
+	view->nr_items = 0;
+	if (!err)
+		err = tctl_query_probes(view->tctl, session->name, TCTL_QUERY_HITS, json_probe,
+					view);
+	puts("]}");
+	return unless_gone(err);
+}
+
+static void print_comm(pid_t pid)
+{
+	char path[32], comm[64];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return;
+	if (fgets(comm, sizeof(comm), file)) {
+		comm[strcspn(comm, "\n")] = '\0';
+		fputs(" (", stdout);
+		fputs_terminal(comm, stdout);
+		putchar(')');
+	}
+	fclose(file);
+}
+
+static int text_scope(void *context, const struct tctl_scope *scope)
+{
+	struct view *view = context;
+
+	if (view->nr_items++ >= FIRST_FEW && !view->verbose)
+		return 0;
+	printf("  %-8s%s", view->nr_items == 1 ? "scope" : "", scope_name(scope));
+	if (scope->path) {
+		putchar(' ');
+		fputs_terminal(scope->path, stdout);
+	} else if (scope->pid) {
+		printf(" %d", scope->pid);
+		print_comm(scope->pid);
+	} else {
+		fputs(scope->kind == TCTL_SCOPE_ALL ? " processes" : " in another namespace",
+		      stdout);
+	}
+	puts(scope->flags & TCTL_SCOPE_FOLLOW ? ", following" : "");
+	return 0;
+}
+
+/* The rule with "..." for the name, and its options as they are typed. */
+static char *describe_rule(const struct tctl_probe *probe)
+{
+	static const char *const prefixes[] = { "k", "u", "usdt" };
+	char *text, duration[DURATION_SIZE];
+	size_t size;
+	FILE *out = cli_need(open_memstream(&text, &size));
+
+	fprintf(out, "%s:%s%s...%s%s",
+		probe->kind < ARRAY_SIZE(prefixes) ? prefixes[probe->kind] : "?", probe->file,
+		*probe->file ? ":" : "", *probe->text == 'i' ? " " : "", probe->text);
+	if (probe->flags & TCTL_RULE_ENTRY_ONLY)
+		fputs(" --entry-only", out);
+	if (probe->flags & TCTL_RULE_URETPROBE)
+		fputs(" --uretprobe", out);
+	if (probe->flags & TCTL_RULE_STACK)
+		fputs(" --stack", out);
+	if (probe->slower_than)
+		fprintf(out, " --slower-than '%s'", format_duration(duration, probe->slower_than));
+	if (probe->sample)
+		fprintf(out, " --sample %u", probe->sample);
+	if (probe->max_rate)
+		fprintf(out, " --max-rate %u", probe->max_rate);
+	fclose(out);
+	return cli_need(text);
+}
+
+static int collect_probe(void *context, const struct tctl_probe_status *status)
+{
+	struct view *view = context;
+
+	if (status->state == TCTL_STATE_DISABLED)
+		return 0;
+	view->lines = cli_grow(view->lines, view->nr_items, sizeof(*view->lines));
+	view->lines[view->nr_items++] = (struct probe_line){
+		.rule = describe_rule(status->probe),
+		.name = cli_need(strdup(status->probe->name)),
+		.hits = status->hits,
+		.missed = status->missed,
+		.throttled = status->state == TCTL_STATE_THROTTLED,
+	};
+	return 0;
+}
+
+/* Within a group, what needs attention comes first, so that it is not cut off. */
+static int compare_lines(const void *left, const void *right)
+{
+	const struct probe_line *a = left, *b = right;
+
+	return strcmp(a->rule, b->rule) ?: b->throttled - a->throttled ?:
+	       !a->missed - !b->missed ?: (a->hits < b->hits) - (a->hits > b->hits) ?:
+	       strcmp(a->name, b->name);
+}
+
+static void print_group(const struct probe_line *lines, size_t count, bool verbose)
+{
+	size_t shown = verbose || count <= FIRST_FEW + 1 ? count : FIRST_FEW;
+	uint64_t other_hits = 0, other_throttled = 0;
+
+	fputs("  rule    ", stdout);
+	fputs_terminal(lines->rule, stdout);
+	putchar('\n');
+	for (size_t i = 0; i < shown; i++) {
+		printf("  %14" PRIu64 "  ", lines[i].hits);
+		fputs_terminal(lines[i].name, stdout);
+		if (lines[i].throttled)
+			fputs("  (throttled: switched off by --max-rate)", stdout);
+		if (lines[i].missed)
+			printf("  (its hook missed up to %" PRIu64 ")", lines[i].missed);
+		putchar('\n');
+	}
+	for (size_t i = shown; i < count; i++) {
+		other_hits += lines[i].hits;
+		other_throttled += lines[i].throttled;
+	}
+	if (shown == count)
+		return;
+	printf("  %14" PRIu64 "  in %zu more probes", other_hits, count - shown);
+	if (other_throttled)
+		printf(", %" PRIu64 " of them throttled", other_throttled);
+	putchar('\n');
+}
+
+static int text_probes(struct view *view, const char *session)
+{
+	size_t first = 0;
+	int err;
+
+	view->nr_items = 0;
+	err = tctl_query_probes(view->tctl, session, TCTL_QUERY_HITS, collect_probe, view);
+	if (view->nr_items)
+		qsort(view->lines, view->nr_items, sizeof(*view->lines), compare_lines);
+	for (size_t i = 1; i <= view->nr_items; i++) {
+		if (i < view->nr_items && !strcmp(view->lines[i].rule, view->lines[first].rule))
+			continue;
+		print_group(view->lines + first, i - first, view->verbose);
+		first = i;
+	}
+	for (size_t i = 0; i < view->nr_items; i++) {
+		free(view->lines[i].rule);
+		free(view->lines[i].name);
+	}
+	return unless_gone(err);
+}
+
+static void text_settings(const struct tctl_session *session)
+{
+	int shift = session->buffer >= 1 << 20 ? 20 : 10;
+	bool any = false;
+
+	fputs_terminal(session->name, stdout);
+	printf(": %llu probe%s, %llu hit%s", COUNT(session->nr_probes), COUNT(session->hits));
+	printf("%s, %s\n", session->flags & TCTL_SESSION_OWNED ? ", one-off" : "",
+	       session->flags & TCTL_SESSION_HAS_READER ? "being read" : "no reader");
+	printf("  buffer  %" PRIu64 " %ciB per CPU, %s when full", session->buffer >> shift,
+	       shift == 20 ? 'M' : 'K', policy_name(session));
+	if (session->on_full == TCTL_FULL_BLOCK)
+		printf(" for up to %g s", session->timeout_ms / 1e3);
+	fputs("\n  lost    ", stdout);
+	for (uint32_t cause = 0; cause < session->nr_lost; cause++) {
+		if (!session->lost[cause])
+			continue;
+		printf("%s%s: %" PRIu64, any ? ", " : "", tctl_lost_cause_name(cause),
+		       session->lost[cause]);
+		any = true;
+	}
+	puts(any ? "" : "0");
+}
+
+static int text_session(void *context, const struct tctl_session *session)
+{
+	struct view *view = context;
+	int err;
+
+	if (view->nr_sessions++)
+		putchar('\n');
+	text_settings(session);
+	view->nr_items = 0;
+	err = unless_gone(tctl_query_scope(view->tctl, session->name, text_scope, view));
+	if (!view->nr_items)
+		puts("  scope   empty");
+	else if (view->nr_items > FIRST_FEW && !view->verbose)
+		printf("          and %zu more\n", view->nr_items - FIRST_FEW);
+	return err ?: text_probes(view, session->name);
+}
+
+static int show(struct tctl *tctl, const struct request *request)
+{
+	struct view view = { .tctl = tctl, .verbose = request->verbose };
+	bool json = request_wants_json(request);
+	int err = tctl_query_sessions(tctl, request->names[0], TCTL_QUERY_HITS,
+				      json ? json_session : text_session, &view);
+
+	free(view.lines);
+	if (err)
+		return cli_library_error(NULL);
+	if (!json && !view.nr_sessions)
+		cli_note("there are no sessions");
+	return 0;
+}
+
+int cmd_status(int argc, char **argv)
+{
+	static const struct syntax syntax = {
+		.takes = TAKES_TABLE | TAKES_VERBOSE,
+		.names = { "a session" },
+		.names_optional = true,
+	};
+
+	return request_run(&syntax, argc, argv, show);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <poll.h>
+#include <sys/time.h>
+
+#include "cli.h"
+#include "stop.h"
+
+volatile sig_atomic_t stop_signal;
+
+static volatile sig_atomic_t woken;
+static sigset_t caught;
+static pid_t child_pid;
+
+static void on_stop(int number, siginfo_t *info, void *unused)
+{
+	static uint64_t first;
+	uint64_t now = cli_now();
+	int saved = errno;
+
+	(void)unused;
+	/* What a terminal sends has reached the child already. */
+	if (child_pid && info->si_code != SI_KERNEL)
+		kill(child_pid, number);
+	/* timeout(1) and sudo can deliver one request twice, so a quick repeat is no escalation. */
+	first = first ?: now;
+	if (now - first > NS_PER_SECOND) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+	stop_signal = number;
+	woken = true;
+	errno = saved;
+}
+
+static void on_wake(int number, siginfo_t *info, void *unused)
+{
+	(void)info;
+	(void)unused;
+	if (number == SIGALRM && !stop_signal)
+		stop_signal = number;
+	woken = true;
+}
+
+static void catch_signal(int number, void (*handler)(int, siginfo_t *, void *))
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	sigfillset(&action.sa_mask);
+	sigaction(number, &action, NULL);
+	sigaddset(&caught, number);
+}
+
+void stop_catch_signals(pid_t child)
+{
+	child_pid = child;
+	sigemptyset(&caught);
+	/* A script starts its background jobs with SIGINT ignored, and still sends it. */
+	catch_signal(SIGINT, on_stop);
+	catch_signal(SIGTERM, on_stop);
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		catch_signal(SIGHUP, on_stop);
+	catch_signal(SIGALRM, on_wake);
+	if (child)
+		catch_signal(SIGCHLD, on_wake);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigprocmask(SIG_UNBLOCK, &caught, NULL);
+}
+
+void stop_after(uint64_t ns)
+{
+	struct itimerval timer = { .it_value = { ns / NS_PER_SECOND, ns % NS_PER_SECOND / 1000 } };
+
+	if (ns)
+		setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+int stop_wait(int fd, int output, uint64_t deadline)
+{
+	struct pollfd fds[] = { { .fd = fd, .events = POLLIN }, { .fd = output } };
+	uint64_t now = cli_now(), left = deadline > now ? deadline - now : 0;
+	struct timespec timeout = { left / NS_PER_SECOND, left % NS_PER_SECOND };
+	sigset_t usual;
+
+	sigprocmask(SIG_BLOCK, &caught, &usual);
+	if (!woken)
+		ppoll(fds, ARRAY_SIZE(fds), deadline ? &timeout : NULL, &usual);
+	woken = false;
+	sigprocmask(SIG_SETMASK, &usual, NULL);
+	return fds[1].revents & (POLLERR | POLLHUP) ? -EPIPE : 0;
+}

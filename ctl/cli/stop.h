@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What ends a live command: a signal, or its time. */
+#ifndef TRACECTL_STOP_H
+#define TRACECTL_STOP_H
+
+#include <signal.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The signal that asked for the end, or 0. SIGALRM means that the time is up. */
+extern volatile sig_atomic_t stop_signal;
+
+/*
+ * From now on SIGINT, SIGTERM and SIGHUP set stop_signal and are passed on to
+ * @child, unless that is 0. One that comes over a second after the first is
+ * fatal. A closed pipe gives EPIPE, and a file that is too large EFBIG.
+ */
+void stop_catch_signals(pid_t child);
+void stop_after(uint64_t ns);
+
+/*
+ * Sleeps until @fd is readable, a signal comes, the child ends or cli_now()
+ * reaches @deadline (0 for never). Returns -EPIPE if @output, which may be -1,
+ * has lost its reader; otherwise 0.
+ */
+int stop_wait(int fd, int output, uint64_t deadline);
+
+#endif /* TRACECTL_STOP_H */

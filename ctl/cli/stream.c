@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "help.h"
+#include "sink.h"
+#include "stop.h"
+
+const char help_stream[] =
+"Usage: tracectl stream NAME [OPTION...]\n"
+"\n"
+"Takes the events of a session as they come, beginning with those that it holds,\n"
+"until it is interrupted or the session is destroyed. A session has one reader at\n"
+"a time, and the next one goes on where this one stopped.\n"
+"\n"
+"Options:\n"
+"      --drain                take what is there now, and stop\n"
+HELP_DURATION
+HELP_EVENT_FORMAT
+HELP_FILE
+"\n"
+"Examples:\n"
+"  tracectl stream web --format tree\n"
+"  tracectl stream web --drain --format json\n"
+"  tracectl stream web -o web.trace --zstd\n";
+
+static int note_policy(void *context, const struct tctl_session *session)
+{
+	struct sink *sink = context;
+
+	sink->overwrites = session->on_full == TCTL_FULL_OVERWRITE;
+	return 0;
+}
+
+/* The last round begins after the signal, so all that came before it is written. */
+static void follow(struct sink *sink)
+{
+	for (bool last = false; !last && sink_works(sink);) {
+		last = stop_signal;
+		if (!sink_round(sink, false) ||
+		    tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
+			break;
+		if (!stop_signal)
+			sink_wait(sink, 0);
+	}
+}
+
+static int read_session(struct tctl *tctl, const struct request *request)
+{
+	const char *name = request->names[0];
+	struct sink sink;
+
+	if (sink_open(&sink, tctl, name, request->drain ? TCTL_READ_DRAIN : TCTL_READ_LIVE))
+		return EXIT_FAILURE;
+	if (sink_connect(&sink, request)) {
+		sink_close(&sink, false);
+		return EXIT_FAILURE;
+	}
+	stop_catch_signals(0);
+	stop_after(request->duration);
+	if (!request->drain) {
+		/* If the session has just gone, the reader will tell. */
+		tctl_query_sessions(tctl, name, 0, note_policy, &sink);
+		cli_note("reading session %s", name);
+	}
+	follow(&sink);
+	sink_close(&sink, true);
+	sink_summarise(&sink);
+	return sink.failed;
+}
+
+int cmd_stream(int argc, char **argv)
+{
+	static const struct syntax syntax = {
+		.takes = TAKES_DRAIN | TAKES_DURATION | TAKES_EVENTS | TAKES_FILE,
+		.names = { "a session" },
+	};
+
+	return request_run(&syntax, argc, argv, read_session);
+}
