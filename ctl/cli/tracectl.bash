@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Completion for tracectl(8). Commands and options come from --help, and probes
+# from "tracectl list", so there is no list here to keep up to date.
+
+# Offers the lines of standard input that begin with the current word. They are
+# not given to compgen, which would expand names that come from a traced file.
+_tracectl_offer()
+{
+	local line
+
+	while IFS= read -r line; do
+		[[ $line != "$cur"* ]] || COMPREPLY+=("$line")
+	done
+}
+
+_tracectl_words()
+{
+	_tracectl_offer < <(printf '%s\n' "$@")
+}
+
+_tracectl_sessions()
+{
+	_tracectl_offer < <("${words[0]}" status 2>/dev/null |
+		sed -n 's/^\([[:alnum:]_.-]*\): [0-9].*/\1/p')
+}
+
+# Only the names that need no quotes are offered.
+_tracectl_probes()
+{
+	local prefix=${cur%:*}: source=() i
+
+	case $cur in
+	k:*)
+		source=(-k)
+		;;
+	u:*:*)
+		source=("${prefix:2:-1}")
+		;;
+	u:*)
+		for ((i = 2; i < cword - 1; i++)); do
+			[[ ${words[i]} != @(-p|--pid) ]] || source=("/proc/${words[i + 1]}/exe")
+		done
+		;;
+	*)
+		compopt -o nospace 2>/dev/null
+		_tracectl_words k: u: usdt:
+		;;
+	esac
+	((${#source[@]})) || return
+	_tracectl_offer < <("${words[0]}" list "${source[@]}" "${cur##*:}*" 2>/dev/null |
+		awk -v prefix="$prefix" '$1 ~ /^[ku]:[^"]*$/ && sub(/.*:/, "", $1) &&
+			$1 ~ /^[A-Za-z0-9_.]+$/ { print prefix $1 }')
+	__ltrim_colon_completions "$cur"
+}
+
+# Fails if the previous word is no option that takes a value.
+_tracectl_value()
+{
+	case ${words[1]}:$prev in
+	*:-p | *:--pid | *:--tid) _pids ;;
+	*:--cgroup) cur=${cur:-/sys/fs/cgroup/}; _filedir -d ;;
+	*:-o | *:--output) _filedir ;;
+	*:--like) _tracectl_sessions ;;
+	*:--on-full) _tracectl_words drop overwrite block ;;
+	report:--format) _tracectl_words text tree json summary chrome folded flamegraph ctf ;;
+	trace:--format | stream:--format) _tracectl_words text tree json ;;
+	*:--format) _tracectl_words text json ;;
+	report:--sort) _tracectl_words total self calls max name ;;
+	stat:--sort) _tracectl_words count total max p99 name ;;
+	*:--weight) _tracectl_words time calls ;;
+	*) _tracectl_takes_value "$prev"; return ;;
+	esac
+	return 0
+}
+
+_tracectl_takes_value()
+{
+	[[ $1 =~ ^-[-a-z]+$ && $help =~ \ $1(,\ --[-a-z]+)?\ [A-Z] ]]
+}
+
+_tracectl_argument()
+{
+	local position=0 i
+
+	for ((i = 2; i < cword; i++)); do
+		if _tracectl_takes_value "${words[i]}"; then
+			((++i))
+		elif [[ ${words[i]} != -* ]]; then
+			((++position))
+		fi
+	done
+	case ${words[1]}:$position in
+	create:* | doctor:*) ;;
+	apply:0 | report:0 | list:0) _filedir ;;
+	trace:* | record:* | stat:* | enable:[1-9]* | disable:[1-9]*) _tracectl_probes ;;
+	*:0 | handover:1) _tracectl_sessions ;;
+	esac
+}
+
+_tracectl()
+{
+	# shellcheck disable=SC2034 # _init_completion sets split
+	local cur prev words cword split help i
+
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- ]]; then
+			_command_offset $((i + 1))
+			return
+		fi
+	done
+	_init_completion -s -n : || return
+
+	if ((cword == 1)) || [[ ${words[1]} == help ]]; then
+		_tracectl_offer < <("${words[0]}" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p'
+			printf '%s\n' --help --version)
+		return
+	fi
+	help=$("${words[0]}" "${words[1]}" --help 2>/dev/null | grep -E '^ +-')
+	_tracectl_value && return
+	if [[ $cur == -* ]]; then
+		_tracectl_offer < <(grep -oE -- '--[a-z][-a-z]*' <<<"$help --help" | sort -u)
+	else
+		_tracectl_argument
+	fi
+}
+
+complete -F _tracectl tracectl
