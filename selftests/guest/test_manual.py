@@ -1,0 +1,172 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Runs the examples of the manual, as they are written there, and checks their answers."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness import TOP, Tracer, equal, run, test, tracectl, undo, wait_until
+from shop import Shop
+
+DOCUMENTATION = TOP / "Documentation"
+BLOCK = re.compile(r"^```sh\n(.*?)^```", re.M | re.S)
+COOKBOOK = {section.split("\n")[0]: BLOCK.findall(section)
+            for section in (DOCUMENTATION / "cookbook.md").read_text().split("\n## ")[1:]}
+answered = set()
+
+
+def recipe(question):
+    """Registers a test, which is given the blocks of commands under that heading."""
+    def register(function):
+        def check():
+            function(*COOKBOOK[question])
+
+        answered.add(question)
+        check.__name__ = function.__name__
+        return test(check, timeout=180)
+
+    return register
+
+
+def shell(block, **variables):
+    return run("sh", "-ec", block, env=os.environ | {k: str(v) for k, v in variables.items()}).out
+
+
+def start(line, pid=None):
+    return Tracer(*shlex.split(line.replace("$PID", str(pid)))[1:])
+
+
+def watch(line, *commands):
+    """What the line prints while a shop carries out the commands."""
+    shop = Shop()
+    tracer = start(line, shop.pid)
+    for command in commands:
+        shop.ask(command)
+    tracer.stop()
+    # With TRACECTL_VERBOSE, this is the output to show in the cookbook.
+    show(tracer.out)
+    return tracer.out
+
+
+def show(text):
+    if os.environ.get("TRACECTL_VERBOSE"):
+        print(re.sub("(?m)^", "# ", text))
+
+
+def ids(text):
+    return [int(number) for number in re.findall(r"\bid=(\d+)", text)]
+
+
+@recipe("Which files does it open, and what fails?")
+def files(by_libc, by_kernel):
+    assert re.search(r'"/etc/passwd".*= 3\b.*"/etc/shop.conf".*= -1\b', watch(by_libc, "open"), re.S)
+    failures = watch(by_kernel, "open")
+    assert re.search('"/etc/shop.conf".*ENOENT', failures) and "passwd" not in failures
+
+
+@recipe("Who makes large reads?")
+def large_reads(line):
+    out = watch(line, "read 1048576", "read 2000000")
+    assert re.search("shop.*count=2000000.*ksys_read.*load_catalogue.*main", out, re.S)
+    equal(out.count("count="), 1)
+
+
+@recipe("Which kernel function returned this error?")
+def kernel_error(line):
+    calls = [line for line in watch(line, "connect").splitlines() if "tcp_" in line]
+    assert all("ECONNREFUSED" in call for call in calls)
+    equal([re.search(r"tcp_\w+", call)[0] for call in calls], ["tcp_sendmsg_locked", "tcp_sendmsg"])
+
+
+@recipe("What runs most, and how is its latency spread?")
+def latency(line):
+    os.mkdir("disk")
+    run("sh", "-ec", "modprobe -a loop ext4; mkfs.ext4 -q image 8M; mount -o loop image disk")
+    undo.callback(subprocess.run, ["umount", os.path.abspath("disk")])
+    tracer = start(line)
+    with open("disk/file", "wb", 0) as file:
+        for _ in range(50):
+            file.write(b"x")
+    wait_until(lambda: "ext4_file_write_iter" in tracer.out, "an interval")
+    tracer.stop()
+    show(tracer.out)
+    rows = [line.split() for line in tracer.out.splitlines() if "ext4_file_write_iter" in line]
+    equal(sum(int(row[0]) for row in rows if row[0].isdigit()), 50)
+
+
+@recipe("Why are some requests slow?")
+def slow_requests(line):
+    out = watch(line, "serve 20")
+    assert re.search(r"handle_request.*\n.*wait_for_stock.*\n.*vfs_read", out)
+    assert out.count("handle_request(") < 10
+
+
+@recipe("Where did the time go?")
+def time_spent(block):
+    record, reports = block.split("\n", 1)
+    watch(record, "serve 20")
+    summary = shell(reports)
+    show(summary)
+    assert re.search(r"\b20\b.* handle_request", summary)
+    assert re.search(r"\b1\b.* wait_for_stock", summary)
+    assert "wait_for_stock" in "".join(ElementTree.parse("app.svg").getroot().itertext())
+    slices = json.loads(Path("app.json").read_text())["traceEvents"]
+    equal(sum(s["ph"] in "BX" and s["name"] == "handle_request" for s in slices), 20)
+
+
+@recipe("What happened just before it went wrong?")
+def flight_recorder(before, after):
+    shop = Shop()
+    os.sched_setaffinity(shop.pid, {0})
+    shell(before, PID=shop.pid)
+    shop.ask("serve 2000")
+    recent = ids(shell(after))
+    assert 0 < recent[0] < 1700
+    equal(recent, list(range(recent[0], 2000)))
+
+
+@recipe("How do I give one worker a tracer of its own?")
+def handover(follow, move, read):
+    shop = Shop()
+    shell(follow, PID=shop.pid)
+    worker = shop.ask("fork")
+    shop.ask("serve 3")
+    shell(move, WORKER=worker)
+    shop.ask("serve 2")
+    server, worker = (shell(line) for line in read.splitlines())
+    equal((ids(server), ids(worker)), ([0, 1, 2], [3, 4]))
+
+
+@test
+def every_recipe_is_tested():
+    equal(answered, set(COOKBOOK))
+
+
+@test
+def reference():
+    [block] = BLOCK.findall((DOCUMENTATION / "commands.md").read_text())
+    assert re.search(r"^web: .*4 MiB.*\(shop\), following.* open", shell(block, PID=Shop().pid), re.S)
+
+
+@test
+def help_and_man_page():
+    """Without the module, an example that is well formed gets as far as missing it."""
+    page = (DOCUMENTATION / "man/tracectl.8").read_text().replace("\\-", "-").replace("\\(aq", "'")
+    helps = tracectl("--help").out
+    commands = re.findall(r"^  ([a-z]+)  ", helps, re.M)
+    equal(len(commands), 17)
+    for command in commands:
+        text = tracectl(command, "--help").out
+        assert text.startswith(f"Usage: tracectl {command}") and "\nExample" in text
+        helps += text
+    equal({option for option in re.findall(r"--[a-z][-a-z0-9]*", helps) if option not in page}, set())
+
+    run("rmmod", "tracectl")
+    examples = re.findall(r"^ *tracectl ((?!list|report|apply|doctor)[^|\n]*)", helps + page, re.M)
+    for example in {example for example in examples if example.split()[0] in commands}:
+        words = shlex.split(example.replace("$(pidof redis-server)", "1").split(" -- ")[0])
+        assert "modprobe" in tracectl(*words, status=1).err
