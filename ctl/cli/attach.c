@@ -18,8 +18,10 @@ HELP_FOLLOW
 static int stage(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_scopes; i++) {
-		struct tctl_scope_opts scope = request_scope(request, i);
+		struct tctl_scope_opts scope = request->scopes[i].opts;
 
+		if (request->follow)
+			scope.flags |= TCTL_SCOPE_FOLLOW;
 		if (change_add(change, tctl_batch_attach(change->batch, request->names[0], &scope),
 			       request, request->scopes[i].word))
 			return EXIT_FAILURE;

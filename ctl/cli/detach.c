@@ -10,7 +10,6 @@ const char help_detach[] =
 "\n"
 "Scope:\n"
 HELP_PLACES
-"  -f, --follow               also the descendants that were followed\n"
 "\n"
 "Examples:\n"
 "  tracectl detach web -p 4242\n"
@@ -19,10 +18,10 @@ HELP_PLACES
 static int stage(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_scopes; i++) {
-		struct tctl_scope_opts scope = request_scope(request, i);
+		const struct request_scope *scope = &request->scopes[i];
+		int op = tctl_batch_detach(change->batch, request->names[0], &scope->opts);
 
-		if (change_add(change, tctl_batch_detach(change->batch, request->names[0], &scope),
-			       request, request->scopes[i].word))
+		if (change_add(change, op, request, scope->word))
 			return EXIT_FAILURE;
 	}
 	return 0;
@@ -31,7 +30,7 @@ static int stage(struct change *change, const struct request *request)
 const struct verb verb_detach = {
 	.name = "detach",
 	.syntax = {
-		.takes = TAKES_SCOPE,
+		.takes = TAKES_PID | TAKES_PLACES,
 		.names = { "a session" },
 		.scope = NEEDS_SCOPE,
 	},

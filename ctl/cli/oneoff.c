@@ -64,7 +64,7 @@ static int open_session(struct oneoff *run)
 
 	return verb_create.stage(change, request) ?: verb_attach.stage(change, request) ?:
 	       verb_enable.stage(change, request) ?: change_commit(change, 0) ?:
-	       sink_open(&run->sink, change->tctl, run->session, TCTL_READ_LIVE);
+	       sink_open(&run->sink, change->tctl, request, TCTL_READ_LIVE);
 }
 
 static int start(struct oneoff *run)

@@ -91,15 +91,6 @@ void request_add_scope(struct request *request, struct tctl_scope_opts opts, con
 	request->scopes[request->nr_scopes++] = (struct request_scope){ opts, word };
 }
 
-struct tctl_scope_opts request_scope(const struct request *request, size_t index)
-{
-	struct tctl_scope_opts scope = request->scopes[index].opts;
-
-	if (request->follow && scope.kind != TCTL_SCOPE_ALL)
-		scope.flags |= TCTL_SCOPE_FOLLOW;
-	return scope;
-}
-
 static void add_string(const char ***array, size_t *count, const char *string)
 {
 	*array = cli_grow(*array, *count, sizeof(**array));

@@ -79,8 +79,6 @@ int request_parse(struct request *request, const struct syntax *syntax, int argc
 void request_free(struct request *request);
 
 void request_add_scope(struct request *request, struct tctl_scope_opts opts, const char *word);
-/* One of its scopes, with --follow applied. */
-struct tctl_scope_opts request_scope(const struct request *request, size_t index);
 bool request_wants_json(const struct request *request);
 
 /* Parses, connects to the module and calls @run. Returns the exit status. */

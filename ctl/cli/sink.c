@@ -6,14 +6,19 @@
 #include "sink.h"
 #include "stop.h"
 
-#define OVERWRITE_POLL (100 * NS_PER_MS)
+#define OVERWRITE_POLL_MS 100
 
-int sink_open(struct sink *sink, struct tctl *tctl, const char *session, enum tctl_read_mode mode)
+int sink_open(struct sink *sink, struct tctl *tctl, const struct request *request,
+	      enum tctl_read_mode mode)
 {
-	struct tctl_reader_opts opts = { .size = sizeof(opts), .mode = mode };
+	struct tctl_reader_opts opts = {
+		.size = sizeof(opts),
+		.mode = mode,
+		.flags = request->rule.flags & TCTL_RULE_STACK ? TCTL_READER_STACKS : 0,
+	};
 
 	*sink = (struct sink){ .stdout_fd = -1 };
-	sink->reader = tctl_reader_open(tctl, session, &opts);
+	sink->reader = tctl_reader_open(tctl, request->names[0], &opts);
 	return sink->reader ? 0 : cli_library_error(NULL);
 }
 
@@ -105,8 +110,12 @@ bool sink_round(struct sink *sink, bool interruptible)
 
 void sink_wait(struct sink *sink, uint64_t deadline)
 {
-	if (sink->overwrites)
-		deadline = cli_now() + OVERWRITE_POLL;
+	int ms = sink->output ? output_timeout(sink->output) : -1;
+
+	if (sink->overwrites && (ms < 0 || ms > OVERWRITE_POLL_MS))
+		ms = OVERWRITE_POLL_MS;
+	if (ms >= 0)
+		deadline = cli_now() + ms * NS_PER_MS;
 	written(sink, stop_wait(tctl_reader_fd(sink->reader), sink->stdout_fd, deadline));
 }
 

@@ -20,7 +20,8 @@ struct sink {
 };
 
 /* These return 0, or EXIT_FAILURE after a message. */
-int sink_open(struct sink *sink, struct tctl *tctl, const char *session, enum tctl_read_mode mode);
+int sink_open(struct sink *sink, struct tctl *tctl, const struct request *request,
+	      enum tctl_read_mode mode);
 /* Chooses the destination: @request's file, or else its format on stdout. */
 int sink_connect(struct sink *sink, const struct request *request);
 /* Finishes the output; unless @started, it leaves an existing file as it was. */
@@ -31,7 +32,7 @@ int sink_close(struct sink *sink, bool started);
  * a closed pipe and, if @interruptible, as soon as there is a stop_signal.
  */
 bool sink_round(struct sink *sink, bool interruptible);
-/* Sleeps until the next round is due, or as stop_wait() does. */
+/* As stop_wait(), until the next round is due; @deadline is for one that drops events. */
 void sink_wait(struct sink *sink, uint64_t deadline);
 
 static inline bool sink_works(const struct sink *sink)

@@ -21,7 +21,7 @@ static int snapshot(struct tctl *tctl, const struct request *request)
 	struct sink sink;
 	int status;
 
-	if (sink_open(&sink, tctl, request->names[0], TCTL_READ_SNAPSHOT))
+	if (sink_open(&sink, tctl, request, TCTL_READ_SNAPSHOT))
 		return EXIT_FAILURE;
 	status = sink_connect(&sink, request);
 	stop_catch_signals(0);

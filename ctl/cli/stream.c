@@ -47,7 +47,7 @@ static int read_session(struct tctl *tctl, const struct request *request)
 	const char *name = request->names[0];
 	struct sink sink;
 
-	if (sink_open(&sink, tctl, name, request->drain ? TCTL_READ_DRAIN : TCTL_READ_LIVE))
+	if (sink_open(&sink, tctl, request, request->drain ? TCTL_READ_DRAIN : TCTL_READ_LIVE))
 		return EXIT_FAILURE;
 	if (sink_connect(&sink, request)) {
 		sink_close(&sink, false);

@@ -138,12 +138,8 @@ static void several_pids(void **state)
 	(void)state;
 	assert_int_equal(parse(&script, text, strlen(text)), 0);
 	assert_int_equal(script.lines[0].request.nr_scopes, 6);
-	for (int i = 0; i < 6; i++) {
-		struct tctl_scope_opts scope = request_scope(&script.lines[0].request, i);
-
-		assert_int_equal(scope.pid, i + 1);
-		assert_int_equal(scope.flags, TCTL_SCOPE_FOLLOW);
-	}
+	for (int i = 0; i < 6; i++)
+		assert_int_equal(script.lines[0].request.scopes[i].opts.pid, i + 1);
 	script_free(&script);
 }
 
