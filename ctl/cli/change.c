@@ -80,8 +80,8 @@ static void estimate_kretprobes(struct change *change)
 	change->switch_time = count * KRETPROBE_TIME;
 	cli_at = NULL;
 	if (change->switch_time >= WORTH_A_NOTE)
-		cli_note("on this kernel the exits of %llu functions take about %.1f s to switch on, and as long to switch off; --entry-only avoids that",
-			 count_of(count), change->switch_time / 1e9);
+		cli_note("on this kernel the exits of %s take about %.1f s to switch on, and as long to switch off; --entry-only avoids that",
+			 COUNT(count, "function"), change->switch_time / 1e9);
 }
 
 int change_commit(struct change *change, unsigned int flags)
@@ -101,16 +101,16 @@ const char *change_describe(const struct tctl_changes *changes)
 {
 	const struct {
 		uint32_t count;
-		const char *noun, *nouns, *verb;
+		const char *noun, *verb;
 	} parts[] = {
-		{ changes->enabled, "probe", "probes", "enabled" },
-		{ changes->replaced, "probe", "probes", "replaced" },
-		{ changes->unchanged, "probe", "probes", "unchanged" },
-		{ changes->skipped, "probe", "probes", "skipped" },
-		{ changes->disabled, "probe", "probes", "disabled" },
-		{ changes->attached, "scope", "scopes", "attached" },
-		{ changes->detached, "scope", "scopes", "detached" },
-		{ changes->moved, "process", "processes", "handed over" },
+		{ changes->enabled, "probe", "enabled" },
+		{ changes->replaced, "probe", "replaced" },
+		{ changes->unchanged, "probe", "unchanged" },
+		{ changes->skipped, "probe", "skipped" },
+		{ changes->disabled, "probe", "disabled" },
+		{ changes->attached, "scope", "attached" },
+		{ changes->detached, "scope", "detached" },
+		{ changes->moved, "process", "handed over" },
 	};
 	static char text[ARRAY_SIZE(parts) * 40];
 	size_t used = 0;
@@ -118,9 +118,8 @@ const char *change_describe(const struct tctl_changes *changes)
 	text[0] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i].count)
-			used += snprintf(text + used, sizeof(text) - used, "%s%u %s %s",
-					 used ? ", " : "", parts[i].count,
-					 parts[i].count == 1 ? parts[i].noun : parts[i].nouns,
+			used += snprintf(text + used, sizeof(text) - used, "%s%s %s",
+					 used ? ", " : "", COUNT(parts[i].count, parts[i].noun),
 					 parts[i].verb);
 	return text;
 }

@@ -52,7 +52,7 @@ static int find_program(const char *name, char **path)
 }
 
 /* If tracectl fails or is killed first, the socket closes and the command never runs. */
-static void __attribute__((__noreturn__)) wait_and_exec(int socket, const char *path, char **argv)
+static _Noreturn void wait_and_exec(int socket, const char *path, char **argv)
 {
 	char go;
 

@@ -9,9 +9,9 @@
 #define TRACECTL_CLI_H
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -49,19 +49,6 @@ DECLARE_COMMAND(stream);
 DECLARE_COMMAND(snapshot);
 DECLARE_COMMAND(status);
 
-/* For "%llu probe%s". */
-#define COUNT(n) count_of(n), plural(n)
-
-static inline unsigned long long count_of(uint64_t n)
-{
-	return n;
-}
-
-static inline const char *plural(uint64_t n)
-{
-	return n == 1 ? "" : "s";
-}
-
 /* message.c: lines on stderr, with what could upset a terminal escaped. */
 
 /* The command being run, and its help; NULL before one is chosen. */
@@ -82,6 +69,11 @@ int cli_error(const char *fmt, ...) __printf(1, 2);
 int cli_usage(const char *fmt, ...) __printf(1, 2);
 /* Reports tctl_last_error(), and marks its column in @rule. Returns EXIT_FAILURE. */
 int cli_library_error(const char *rule);
+
+/* "1 probe", "2 probes"; it lasts to the end of the enclosing block. */
+#define COUNT(n, noun) cli_count((char[COUNT_SIZE]){}, n, noun)
+#define COUNT_SIZE 48
+const char *cli_count(char text[COUNT_SIZE], uint64_t n, const char *noun);
 
 /* Ends the program if @pointer is NULL. */
 void *cli_need(void *pointer);

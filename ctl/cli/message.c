@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Everything that goes to stderr. */
 #include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
@@ -64,7 +63,7 @@ void cli_progress(const char *what, uint64_t done, uint64_t total)
 	if (total)
 		fprintf(stderr, "\r%s: %.0f%%\033[K", what, 100.0 * done / total);
 	else
-		fprintf(stderr, "\r%s: %llu\033[K", what, count_of(done));
+		fprintf(stderr, "\r%s: %" PRIu64 "\033[K", what, done);
 	fflush(stderr);
 }
 
@@ -211,6 +210,14 @@ int cli_library_error(const char *rule)
 	cli_error("column %u of the rule: %s", error->column, error->message);
 	mark_column(rule, offset);
 	return EXIT_FAILURE;
+}
+
+const char *cli_count(char text[COUNT_SIZE], uint64_t n, const char *noun)
+{
+	const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";
+
+	snprintf(text, COUNT_SIZE, "%" PRIu64 " %s%s", n, noun, n == 1 ? "" : plural);
+	return text;
 }
 
 void *cli_need(void *pointer)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -78,7 +79,7 @@ static int start(struct oneoff *run)
 	else if (sink_connect(&run->sink, request))
 		return EXIT_FAILURE;
 	stop_catch_signals(run->child.pid);
-	cli_note("tracing %llu probe%s%s", COUNT(probes),
+	cli_note("tracing %s%s", COUNT(probes, "probe"),
 		 !request->command && !request->duration && isatty(STDERR_FILENO) ?
 		 "; Ctrl-C ends it" : "");
 	run->reported = cli_now();
@@ -122,8 +123,8 @@ static enum tctl_reader_state follow(struct oneoff *run)
 }
 
 struct troubles {
-	uint64_t throttled;
-	uint64_t missing;
+	size_t throttled;
+	size_t missing;
 };
 
 static int note_trouble(void *context, const struct tctl_probe_status *status)
@@ -134,8 +135,8 @@ static int note_trouble(void *context, const struct tctl_probe_status *status)
 		cli_note("%s was switched off: it was hit over %u times a second (--max-rate)",
 			 status->probe->spec, status->probe->max_rate);
 	if (status->missed && ++troubles->missing <= MAX_NAMED)
-		cli_note("the kernel's hook for %s missed up to %llu call%s", status->probe->spec,
-			 COUNT(status->missed));
+		cli_note("the kernel's hook for %s missed up to %s", status->probe->spec,
+			 COUNT(status->missed, "call"));
 	return 0;
 }
 
@@ -152,10 +153,9 @@ static void note_troubles(struct oneoff *run)
 	if (tctl_query_probes(run->change.tctl, run->session, 0, note_trouble, &troubles))
 		cli_library_error(NULL);
 	if (troubles.throttled > MAX_NAMED)
-		cli_note("%llu probes in all were switched off", count_of(troubles.throttled));
+		cli_note("%zu probes in all were switched off", troubles.throttled);
 	if (troubles.missing > MAX_NAMED)
-		cli_note("the hooks of %llu probes in all missed calls",
-			 count_of(troubles.missing));
+		cli_note("the hooks of %zu probes in all missed calls", troubles.missing);
 }
 
 static void destroy_session(struct oneoff *run)
@@ -228,8 +228,8 @@ static int trace(struct oneoff *run)
 	if (!run->mode->report)
 		sink_summarise(&run->sink);
 	else if (sink_works(&run->sink))
-		cli_note("%llu call%s counted, %llu lost", COUNT(run->sink.events),
-			 count_of(sink_lost(&run->sink)));
+		cli_note("%s counted, %" PRIu64 " lost", COUNT(run->sink.events, "call"),
+			 sink_lost(&run->sink));
 disconnect:
 	change_close(&run->change);
 	return status;

@@ -139,13 +139,13 @@ void sink_summarise(const struct sink *sink)
 	if (sink->lost[TCTL_LOST_FULL])
 		cli_note("the rings overflowed; try a larger --buffer, a predicate or --sample");
 	if (sink->lost[TCTL_LOST_NOTICE])
-		cli_note("%llu event%s such as fork and exec did not fit in the rings",
-			 COUNT(sink->lost[TCTL_LOST_NOTICE]));
+		cli_note("%s such as fork and exec did not fit in the rings",
+			 COUNT(sink->lost[TCTL_LOST_NOTICE], "event"));
 	for (size_t cause = 0; cause < ARRAY_SIZE(sink->lost); cause++)
 		if (sink->lost[cause] && cause != TCTL_LOST_NOTICE)
-			used += snprintf(causes + used, sizeof(causes) - used, "%s%s: %llu",
+			used += snprintf(causes + used, sizeof(causes) - used, "%s%s: %" PRIu64,
 					 used ? ", " : " (", tctl_lost_cause_name(cause),
-					 count_of(sink->lost[cause]));
-	cli_note("%llu event%s recorded, %llu lost%s%s", COUNT(sink->events),
-		 count_of(sink_lost(sink)), causes, used ? ")" : "");
+					 sink->lost[cause]);
+	cli_note("%s recorded, %" PRIu64 " lost%s%s", COUNT(sink->events, "event"),
+		 sink_lost(sink), causes, used ? ")" : "");
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "request.h"
@@ -299,7 +298,7 @@ static void text_settings(const struct tctl_session *session)
 	bool any = false;
 
 	fputs_terminal(session->name, stdout);
-	printf(": %llu probe%s, %llu hit%s", COUNT(session->nr_probes), COUNT(session->hits));
+	printf(": %s, %s", COUNT(session->nr_probes, "probe"), COUNT(session->hits, "hit"));
 	printf("%s, %s\n", session->flags & TCTL_SESSION_OWNED ? ", one-off" : "",
 	       session->flags & TCTL_SESSION_HAS_READER ? "being read" : "no reader");
 	printf("  buffer  %" PRIu64 " %ciB per CPU, %s when full", session->buffer >> shift,

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/time.h>
 
 #include "cli.h"
 #include "stop.h"
 
-volatile sig_atomic_t stop_signal;
+atomic_int stop_signal;
 
-static volatile sig_atomic_t woken;
+static atomic_bool woken;
 static sigset_t caught;
 static pid_t child_pid;
 

@@ -3,12 +3,12 @@
 #ifndef TRACECTL_STOP_H
 #define TRACECTL_STOP_H
 
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* The signal that asked for the end, or 0. SIGALRM means that the time is up. */
-extern volatile sig_atomic_t stop_signal;
+extern atomic_int stop_signal;
 
 /*
  * From now on SIGINT, SIGTERM and SIGHUP set stop_signal and are passed on to

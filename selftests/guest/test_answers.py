@@ -142,11 +142,13 @@ def stat():
     shop.wait()
     tracer.wait()
     rows = tracer.events()
-    equal([(row["name"], row["count"]) for row in rows], [("nest", 200), ("pack", 100), ("sell", 30)])
+    equal([(row["name"], row["count"]) for row in rows],
+          [("nest", 200), ("pack", 100), ("sell", 30)])
     assert "330 calls counted, 0 lost" in tracer.err
 
     pack, exact = rows[1], sorted(event["duration"] for event in only(drain("exact"), "exit"))
-    for key, value in {"p50": exact[49], "p99": exact[98], "max": exact[99], "total": sum(exact)}.items():
+    wanted = {"p50": exact[49], "p99": exact[98], "max": exact[99], "total": sum(exact)}
+    for key, value in wanted.items():
         assert abs(pack[key] - value) <= value / 10, (key, value)
     assert 100_000 <= pack["min"] <= pack["p50"]
 

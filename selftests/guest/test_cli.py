@@ -155,8 +155,8 @@ def apply_untidy_file():
     apply("create clean --buffer 4M", f"attach clean -p {shop.pid}",
           "enable clean 'u:sell if arg1 > 1'")
     Path("file").write_bytes(
-        f"\ufeff# it's untidy\r\n\r\n\tcreate  untidy\t--buffer 4MiB \r\nattach untidy -p {shop.pid}"
-        ' # who\r\nenable untidy "u:sell if arg1 > 1"'.encode())
+        f"\ufeff# it's untidy\r\n\r\n\tcreate  untidy\t--buffer 4MiB \r\n"
+        f'attach untidy -p {shop.pid} # who\r\nenable untidy "u:sell if arg1 > 1"'.encode())
     tracectl("apply", "file")
     status = sessions()
     equal(status["untidy"] | {"name": "clean"}, status["clean"])
@@ -164,7 +164,8 @@ def apply_untidy_file():
 
 @test
 def apply_errors():
-    for last, place in (("enable a 'k:f(arg0)'", "file:3:15: "), (f" enable a {sell()}x", "file:3:11: "),
+    for last, place in (("enable a 'k:f(arg0)'", "file:3:15: "),
+                        (f" enable a {sell()}x", "file:3:11: "),
                         ("destroy  b", "file:3:10: ")):
         Path("file").write_text(f"create a\n\n{last}\n")
         fails(1, place, "apply", "file")
@@ -192,8 +193,9 @@ def dry_run():
 @test
 def status():
     shop = Shop()
-    apply("create a --buffer 4K", f"attach a -f -p {shop.pid}", "enable a --entry-only 'u:sell(arg1)'",
-          "create b --on-full block --block-timeout 2s", "enable b --entry-only 'u:libc:posix_spawn*'")
+    apply("create a --buffer 4K", f"attach a -f -p {shop.pid}",
+          "enable a --entry-only 'u:sell(arg1)'", "create b --on-full block --block-timeout 2s",
+          "enable b --entry-only 'u:libc:posix_spawn*'")
     shop.ask("sell 500")
     a, b = sessions().values()
     lost = a["lost"].pop("full")
@@ -220,4 +222,4 @@ def doctor():
     assert re.search(r"^FAILED +privilege .*CAP_SYS_ADMIN.*\n +fix: .*sudo", powerless.out, re.M)
     assert "user namespace" in run("unshare", "-r", "tracectl", "doctor", status=1).out
     run("rmmod", "tracectl")
-    assert re.search(r"^FAILED +module .*\n +fix: .*modprobe", tracectl("doctor", status=1).out, re.M)
+    assert re.search(r"\nFAILED +module .*\n +fix: .*modprobe", tracectl("doctor", status=1).out)

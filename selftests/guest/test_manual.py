@@ -63,7 +63,8 @@ def ids(text):
 
 @recipe("Which files does it open, and what fails?")
 def files(by_libc, by_kernel):
-    assert re.search(r'"/etc/passwd".*= 3\b.*"/etc/shop.conf".*= -1\b', watch(by_libc, "open"), re.S)
+    out = watch(by_libc, "open")
+    assert re.search(r'"/etc/passwd".*= 3\b.*"/etc/shop.conf".*= -1\b', out, re.S)
     failures = watch(by_kernel, "open")
     assert re.search('"/etc/shop.conf".*ENOENT', failures) and "passwd" not in failures
 
@@ -149,7 +150,8 @@ def every_recipe_is_tested():
 @test
 def reference():
     [block] = BLOCK.findall((DOCUMENTATION / "commands.md").read_text())
-    assert re.search(r"^web: .*4 MiB.*\(shop\), following.* open", shell(block, PID=Shop().pid), re.S)
+    out = shell(block, PID=Shop().pid)
+    assert re.search(r"^web: .*4 MiB.*\(shop\), following.* open", out, re.S)
 
 
 @test
@@ -163,7 +165,7 @@ def help_and_man_page():
         text = tracectl(command, "--help").out
         assert text.startswith(f"Usage: tracectl {command}") and "\nExample" in text
         helps += text
-    equal({option for option in re.findall(r"--[a-z][-a-z0-9]*", helps) if option not in page}, set())
+    equal([name for name in re.findall(r"--[a-z][-a-z]*", helps) if name not in page], [])
 
     run("rmmod", "tracectl")
     examples = re.findall(r"^ *tracectl ((?!list|report|apply|doctor)[^|\n]*)", helps + page, re.M)

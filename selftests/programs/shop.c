@@ -19,8 +19,6 @@
 
 #include "traced.h"
 
-#define KEEP(value) asm volatile("" : : "g"(value) : "memory")
-
 #define SLOW_REQUEST	7
 #define SLOW_NS		50000000
 
@@ -52,7 +50,7 @@ TRACED double price(double net, int count, float tax)
 
 TRACED void label(const char *text)
 {
-	KEEP(text);
+	asm volatile("" : : "g"(text));
 }
 
 static long now(void)
@@ -73,7 +71,7 @@ TRACED long nest(long depth)
 {
 	long below = depth ? nest(depth - 1) : 0;
 
-	KEEP(below);
+	asm volatile("" : "+g"(below));
 	return below + 1;
 }
 

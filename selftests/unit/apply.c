@@ -58,7 +58,7 @@ static void untidy_files(void **state)
 		"create a --buffer 4m\r\nenable a 'k:f if arg1 > 2'\r\n",
 		"create a --buffer 4MiB\renable a 'k:f if arg1 > 2'",
 		"\ufeffcreate a --buffer=4096K\n\ufeffenable a \"k:f if arg1 > 2\"\n",
-		"\n\n\tcreate\ta\t--buffer\t4MB  \n \t\n  enable a 'k:f if arg1 > 2'\t\n\n",
+		"\n\n\tcreate\ta\t--buffer\t4MB  \t\n \t\n  enable a 'k:f if arg1 > 2'\t\n\n",
 		"# it's\ncreate a --buffer 4M # \"\n#\\\nenable a k:f\\ if' arg1 '\">\"\\ 2 #",
 		"create \\\n --buffer 4M \\ \r\n a\nenable a \"k:f if \\\narg1 > 2\" \\",
 		"create\u00a0a --buffer '4 MiB'\nenable -- a 'k:f if arg1 > 2'",
