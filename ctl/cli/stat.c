@@ -7,6 +7,7 @@
 #include <search.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "help.h"
@@ -58,6 +59,7 @@ static struct {
 	void *by_spec;
 	struct function **functions;
 	size_t nr_functions;
+	size_t reports;
 	uint64_t lost;		/* by the last reading */
 } table;
 
@@ -154,6 +156,16 @@ static struct stat_row difference(struct function *function)
 	return row;
 }
 
+/* A failure to write shows in the table that follows. */
+static void print_time_of_day(bool first, uint64_t period)
+{
+	time_t now = time(NULL);
+	char text[16];
+
+	strftime(text, sizeof(text), "%T", localtime(&now));
+	dprintf(STDOUT_FILENO, "%s%s, the last %.3f s\n", first ? "" : "\n", text, period / 1e9);
+}
+
 static int report(struct oneoff *run, uint64_t period)
 {
 	struct stat_options options = run->request.stat;
@@ -179,6 +191,8 @@ static int report(struct oneoff *run, uint64_t period)
 	options.interval = period;
 	options.lost = sink_lost(&run->sink) - table.lost;
 	table.lost += options.lost;
+	if (run->request.interval && !options.json)
+		print_time_of_day(!table.reports++, period);
 	err = stat_print(STDOUT_FILENO, rows, table.nr_functions, &options);
 	if (err && err != -EPIPE)
 		cli_error("cannot write the output: %s", strerror(-err));

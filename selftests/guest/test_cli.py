@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from harness import (
+    TOP,
     Process,
     Tracer,
     apply,
@@ -213,6 +214,28 @@ def status():
         assert part in text
     assert f"in {len(b['probes']) - 10} more probes" in tracectl("status", "b").out
     equal(tracectl("status", "-v", "b").out.count("  posix_spawn"), len(b["probes"]))
+
+
+@test
+def completion():
+    tracectl("create", "web")
+    cases = {
+        "tracectl sn": "snapshot",
+        "tracectl trace --sl": "--slower-than",
+        "tracectl create x --on-full o": "overwrite",
+        "tracectl enable --sample 3 w": "web",
+        "tracectl enable web --sample w": "",
+        f"tracectl enable web {sell()[:-1]}": "sell",
+    }
+    script = f". /usr/share/bash-completion/bash_completion; . {TOP}/ctl/cli/tracectl.bash" + """
+        COMP_WORDBREAKS=' :'
+        for COMP_LINE; do
+            read -ra COMP_WORDS <<<"${COMP_LINE//:/ : }"
+            COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) COMP_POINT=${#COMP_LINE}
+            _tracectl
+            echo "${COMPREPLY[*]}"
+        done"""
+    equal(run("bash", "-c", script, "bash", *cases).out.splitlines(), list(cases.values()))
 
 
 @test
