@@ -1,0 +1,396 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* tracectl report: a trace file, filtered and put in any format. */
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <tracectl.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "lib/map.h"
+#include "output/output.h"
+
+#define PROGRESS_EVENTS 16384	/* between looks at the clock */
+
+const char help_report[] =
+	"Usage: tracectl report [OPTION]... FILE\n"
+	"\n"
+	"Reads a trace file (- for standard input). Needs no root, no module and none\n"
+	"of the traced binaries.\n"
+	"\n"
+	"      --format FORMAT  text (default), tree, json, summary, chrome, folded,\n"
+	"                       flamegraph or ctf\n"
+	"  -o, --output PATH    write there; for ctf, a new directory\n"
+	"      --sort KEY       summary: total (default), self, calls, max or name\n"
+	"      --weight WHAT    folded and flamegraph: time (default) or calls\n"
+	"      --title TEXT     flamegraph: its title\n"
+	"\n"
+	"Filters; all but the times can be repeated:\n"
+	"  -p, --pid PID        only this process\n"
+	"      --tid TID        only this thread\n"
+	"      --comm GLOB      only threads of this name\n"
+	"      --name GLOB      only these functions and markers; k:GLOB for the kernel's\n"
+	"      --exclude GLOB   not these\n"
+	"      --from TIME      from so long after the first event, such as 1.5s;\n"
+	"                       or from @SECONDS, a time as the text format prints it\n"
+	"      --to TIME        likewise, until then\n"
+	"\n"
+	"Examples:\n"
+	"  tracectl report --format summary app.trace\n"
+	"  tracectl report --format tree --tid 4243 --from 2s --to 2.1s app.trace\n"
+	"  tracectl report --format flamegraph -o app.svg app.trace\n"
+	"  tracectl report --format chrome -o app.json app.trace\n";
+
+enum option_code {
+	OPTION_OUTPUT = 'o',
+	OPTION_PID = 'p',
+	OPTION_TID = 256,
+	OPTION_COMM,
+	OPTION_NAME,
+	OPTION_EXCLUDE,
+	OPTION_FROM,
+	OPTION_TO,
+	OPTION_FORMAT,
+	OPTION_SORT,
+	OPTION_WEIGHT,
+	OPTION_TITLE,
+};
+
+struct filter {
+	enum option_code kind;
+	const char *glob;
+	uint64_t id;
+};
+
+struct moment {
+	uint64_t ns;
+	bool relative;		/* to the first event */
+};
+
+struct verdict {
+	uint64_t probe;
+	bool wanted;
+};
+
+struct report {
+	const char *input, *output, *format;
+	struct output_options options;
+	bool sorted, weighted;
+
+	struct filter *filters;
+	size_t nr_filters;
+	bool by_task, by_name;
+	struct moment from, to;
+	struct map verdicts;
+
+	uint64_t events, matched, lost;
+};
+
+/* The signal, once one has come. */
+static sig_atomic_t interrupted;
+
+static int parse_moment(const char *option, const char *text, struct moment *moment)
+{
+	moment->relative = *text != '@';
+	return cli_parse_time(option, text + !moment->relative, &moment->ns);
+}
+
+static int add_filter(struct report *report, enum option_code kind, const char *text)
+{
+	struct filter *filter = &report->filters[report->nr_filters++];
+
+	*filter = (struct filter){ .kind = kind, .glob = text };
+	report->by_name |= kind == OPTION_NAME;
+	report->by_task |= kind != OPTION_NAME && kind != OPTION_EXCLUDE;
+	if (kind != OPTION_PID && kind != OPTION_TID)
+		return 0;
+	return cli_parse_number(kind == OPTION_PID ? "--pid" : "--tid", text, 0, INT_MAX,
+				&filter->id);
+}
+
+static int parse_option(struct report *report, int option)
+{
+	static const char *const formats[] = {
+		"text", "tree", "json", "summary", "chrome", "folded", "flamegraph", "ctf", NULL,
+	};
+	static const char *const orders[] = { "total", "self", "calls", "max", "name", NULL };
+	static const char *const weights[] = { "time", "calls", NULL };
+	int choice = 0, status;
+
+	switch (option) {
+	case OPTION_FORMAT:
+		report->format = optarg;
+		return cli_parse_choice("--format", optarg, formats, &choice);
+	case OPTION_SORT:
+		status = cli_parse_choice("--sort", optarg, orders, &choice);
+		report->options.order = choice;
+		report->sorted = true;
+		return status;
+	case OPTION_WEIGHT:
+		status = cli_parse_choice("--weight", optarg, weights, &choice);
+		report->options.by_calls = choice;
+		report->weighted = true;
+		return status;
+	case OPTION_TITLE:
+		report->options.title = optarg;
+		return 0;
+	case OPTION_FROM:
+		return parse_moment("--from", optarg, &report->from);
+	case OPTION_TO:
+		return parse_moment("--to", optarg, &report->to);
+	case OPTION_OUTPUT:
+		report->output = strcmp(optarg, "-") ? optarg : NULL;
+		return 0;
+	case '?':
+		return EXIT_USAGE;
+	default:
+		return add_filter(report, option, optarg);
+	}
+}
+
+static bool is_format(const struct report *report, const char *name)
+{
+	return !strcmp(report->format, name);
+}
+
+static int check_options(const struct report *report)
+{
+	struct stat input, output;
+
+	if (report->sorted && !is_format(report, "summary"))
+		return cli_usage("--sort is for --format summary");
+	if (report->weighted && !is_format(report, "folded") && !is_format(report, "flamegraph"))
+		return cli_usage("--weight is for --format folded and flamegraph");
+	if (report->options.title && !is_format(report, "flamegraph"))
+		return cli_usage("--title is for --format flamegraph");
+	if (!report->output && is_format(report, "ctf"))
+		return cli_usage("--format ctf makes a directory: name it with -o");
+	if (report->from.relative == report->to.relative && report->from.ns > report->to.ns)
+		return cli_usage("--from is later than --to");
+	if (report->output && !stat(report->input, &input) && !stat(report->output, &output) &&
+	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		return cli_error("%s is the trace itself; give -o another name", report->output);
+	return 0;
+}
+
+static int parse_arguments(struct report *report, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "output", required_argument, NULL, OPTION_OUTPUT },
+		{ "sort", required_argument, NULL, OPTION_SORT },
+		{ "weight", required_argument, NULL, OPTION_WEIGHT },
+		{ "title", required_argument, NULL, OPTION_TITLE },
+		{ "pid", required_argument, NULL, OPTION_PID },
+		{ "tid", required_argument, NULL, OPTION_TID },
+		{ "comm", required_argument, NULL, OPTION_COMM },
+		{ "name", required_argument, NULL, OPTION_NAME },
+		{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
+		{ "from", required_argument, NULL, OPTION_FROM },
+		{ "to", required_argument, NULL, OPTION_TO },
+		{},
+	};
+	int option;
+
+	while ((option = cli_getopt(argc, argv, ":o:p:", options)) != -1) {
+		if (parse_option(report, option))
+			return EXIT_USAGE;
+	}
+	if (optind == argc)
+		return cli_usage("name the trace file to read");
+	if (optind + 1 < argc)
+		return cli_usage("one trace file at a time: '%s' is a second", argv[optind + 1]);
+	report->input = argv[optind];
+	return check_options(report);
+}
+
+static bool wants_task(const struct report *report, const struct tctl_event *event)
+{
+	for (size_t i = 0; i < report->nr_filters; i++) {
+		const struct filter *filter = &report->filters[i];
+
+		if ((filter->kind == OPTION_PID && filter->id == (uint64_t)event->pid) ||
+		    (filter->kind == OPTION_TID && filter->id == (uint64_t)event->tid) ||
+		    (filter->kind == OPTION_COMM && !fnmatch(filter->glob, event->comm, 0)))
+			return true;
+	}
+	return false;
+}
+
+static bool names_probe(const char *glob, const struct tctl_probe *probe)
+{
+	if (!fnmatch(glob, probe->name, 0) || !strcmp(glob, probe->name) ||
+	    !strcmp(glob, probe->spec))
+		return true;
+	return !strncmp(glob, probe->kind == TCTL_PROBE_KERNEL ? "k:" : "u:", 2) &&
+	       !fnmatch(glob + 2, probe->name, 0);
+}
+
+static bool wants_probe(struct report *report, const struct tctl_probe *probe)
+{
+	struct verdict *verdict = map_find(&report->verdicts, probe->index);
+	bool named = !report->by_name, excluded = false;
+
+	if (verdict)
+		return verdict->wanted;
+	for (size_t i = 0; i < report->nr_filters; i++) {
+		const struct filter *filter = &report->filters[i];
+
+		named |= filter->kind == OPTION_NAME && names_probe(filter->glob, probe);
+		excluded |= filter->kind == OPTION_EXCLUDE && names_probe(filter->glob, probe);
+	}
+	verdict = map_get(&report->verdicts, probe->index, sizeof(*verdict));
+	if (verdict)
+		verdict->wanted = named && !excluded;
+	return named && !excluded;
+}
+
+/* Nobody knows whose events were lost, so only the times filter losses. */
+static bool wants(struct report *report, const struct tctl_event *event)
+{
+	if (event->time < report->from.ns || event->time > report->to.ns)
+		return false;
+	if (event->type == TCTL_EVENT_LOST || !report->nr_filters)
+		return true;
+	if (report->by_task && !wants_task(report, event))
+		return false;
+	if (event->probe)
+		return wants_probe(report, event->probe);
+	/* The other formats follow calls, which an exec or an exit ends. */
+	return !report->by_name || !(is_format(report, "text") || is_format(report, "json"));
+}
+
+static void anchor(struct moment *moment, uint64_t origin)
+{
+	if (moment->relative && __builtin_add_overflow(moment->ns, origin, &moment->ns))
+		moment->ns = UINT64_MAX;
+}
+
+static int cannot_write(const struct report *report, int err)
+{
+	cli_progress_end();
+	if (err == -ENOTEMPTY)
+		return cli_error("%s is not empty; remove it, or give -o a new directory",
+				 report->output);
+	return cli_error("cannot write %s: %s", report->output ?: "standard output", strerror(-err));
+}
+
+/* Progress would garble lines that go to the same terminal, or to a pager. */
+static bool can_show_progress(const struct report *report)
+{
+	struct stat st;
+
+	return report->output || !output_format_is_live(output_format(report->format)) ||
+	       (!fstat(STDOUT_FILENO, &st) && (S_ISREG(st.st_mode) ||
+					       (S_ISCHR(st.st_mode) && !isatty(STDOUT_FILENO))));
+}
+
+static int convert(struct report *report, struct tctl_reader *reader, struct output *out)
+{
+	const struct tctl_reader_info *info = tctl_reader_info(reader);
+	bool progress = can_show_progress(report);
+	const struct tctl_event *event;
+	int ret;
+
+	while ((ret = tctl_reader_next(reader, &event)) > 0) {
+		if (__atomic_load_n(&interrupted, __ATOMIC_RELAXED))
+			return EXIT_FAILURE;
+		if (!report->events++) {
+			anchor(&report->from, event->time);
+			anchor(&report->to, event->time);
+		}
+		if (report->events % PROGRESS_EVENTS == 0 && progress)
+			cli_progress("reading", info->file_position, info->file_size);
+		if (event->type == TCTL_EVENT_LOST)
+			report->lost += event->lost.count;
+		if (!wants(report, event))
+			continue;
+		report->matched += !!event->probe;
+		ret = output_event(out, event);
+		if (ret)
+			return cannot_write(report, ret);
+	}
+	return ret ? cli_error("%s", tctl_last_error()->message) : 0;
+}
+
+static void show_warning(void *context, enum tctl_level level, int op, const char *message)
+{
+	(void)context;
+	(void)level;
+	(void)op;
+	cli_progress_end();
+	cli_note("warning: %s", message);
+}
+
+static void note_signal(int number)
+{
+	__atomic_store_n(&interrupted, number, __ATOMIC_RELAXED);
+}
+
+/* So that no half-written output stays behind. A second signal ends it at once. */
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESETHAND };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+}
+
+static int write_report(struct report *report, struct tctl_reader *reader)
+{
+	bool filtered = report->nr_filters || report->from.ns || report->to.ns != UINT64_MAX;
+	struct output *out;
+	int status, err;
+
+	if (report->output)
+		catch_signals();
+	err = output_open(&out, output_format(report->format), STDOUT_FILENO, report->output);
+	if (err)
+		return cannot_write(report, err);
+	output_set_options(out, &report->options);
+
+	status = convert(report, reader, out);
+	cli_progress_end();
+	if (status) {
+		output_discard(out);
+		return status;
+	}
+	err = output_close(out);
+	if (err)
+		return cannot_write(report, err);
+
+	if (report->lost)
+		cli_note("warning: %lu events were lost in the recording", report->lost);
+	if (!report->matched && filtered)
+		cli_note("no call or marker passes the filters");
+	else if (!report->matched)
+		cli_note("the trace holds no call or marker");
+	return 0;
+}
+
+int cmd_report(int argc, char **argv)
+{
+	struct tctl_file_opts opts = { .size = sizeof(opts), .message = show_warning };
+	struct report report = { .format = "text", .to.ns = UINT64_MAX };
+	struct tctl_reader *reader;
+	int status;
+
+	report.filters = calloc(argc, sizeof(*report.filters));
+	if (!report.filters)
+		return cli_error("out of memory");
+	status = parse_arguments(&report, argc, argv);
+	if (!status) {
+		reader = tctl_reader_open_file(report.input, &opts);
+		status = reader ? write_report(&report, reader) :
+				  cli_error("%s", tctl_last_error()->message);
+		tctl_reader_close(reader);
+	}
+	map_free(&report.verdicts, NULL);
+	free(report.filters);
+	if (interrupted)
+		raise(interrupted);
+	return status;
+}
