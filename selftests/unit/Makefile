@@ -3,6 +3,8 @@
 # make check [ONLY="NAME..."] [O=DIR]     runs the cmocka tests, from this directory
 
 O ?= ../../build/unit
+# Every cmocka test takes a state, and few need one.
+TEST_CFLAGS := -Wno-unused-parameter
 TEST_LIBS := -lcmocka
 
 include ../sanitized.mk

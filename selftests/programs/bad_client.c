@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Usage: bad_client messages|mutations|cursors|mappings|outlive
+ *
+ * A client of the module that gets everything wrong. A second, well-behaved
+ * session traces the same function throughout, and must miss nothing. Prints "ok".
+ */
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+
+#include "../compat/raw.h"
+
+#define PAGE 4096
+
+static struct session bystander;
+static long made, seen;
+
+static void count(const struct tracectl_record *record)
+{
+	check(record->type != TRACECTL_RECORD_LOST);
+	seen += record->type == TRACECTL_RECORD_EXIT;
+}
+
+static void work(int calls)
+{
+	for (int n = 0; n < calls; n++, made++)
+		check(twice(n, "abc") == 2 * n);
+	consume(&bystander, count);
+	check(seen == made);
+}
+
+static struct nlattr *first_in(struct nlattr *outer)
+{
+	return outer ? outer + 1 : (void *)request.attrs;
+}
+
+/* The last attribute of this type in the request, at any depth. */
+static struct nlattr *find(int type)
+{
+	char *end = (char *)&request + request.header.nlmsg_len;
+	struct nlattr *found = NULL;
+
+	for (struct nlattr *attr = first_in(NULL); (char *)attr < end;) {
+		if ((attr->nla_type & NLA_TYPE_MASK) == type)
+			found = attr;
+		attr = attr->nla_type & NLA_F_NESTED ? first_in(attr) :
+		       (void *)((char *)attr + NLA_ALIGN(attr->nla_len));
+	}
+	check(found);
+	return found;
+}
+
+static bool exists(const char *session)
+{
+	begin(TRACECTL_CMD_SESSIONS, NLM_F_DUMP);
+	put_string(TRACECTL_A_SESSION, session);
+	return !call() && reply.header.nlmsg_len;
+}
+
+#define FIELD(member) TRACECTL_A_FIELDS, offsetof(struct tracectl_field, member)
+#define TEST(member) TRACECTL_A_TESTS, offsetof(struct tracectl_test, member)
+#define EXIT(member) TRACECTL_A_EXITS, offsetof(struct tracectl_exit, member)
+
+/* Each of these spoils a batch that is otherwise right. */
+static void messages(void)
+{
+	static const struct {
+		int type, offset, size, byte;
+	} faults[] = {
+		{ TRACECTL_A_DEVICE, 0, 4, 0 }, { TRACECTL_A_DEVICE, 0, 4, 0xff },
+		{ TRACECTL_A_FLAGS, 3, 1, 0x80 }, { TRACECTL_A_OP_TYPE, 0, 1, 0 },
+		{ TRACECTL_A_OP_TYPE, 0, 1, 99 }, { TRACECTL_A_SESSION, 0, 4, 'x' },
+		{ TRACECTL_A_SESSION, 0, 1, 0 }, { TRACECTL_A_BUFFER, 0, 4, 0xff },
+		{ TRACECTL_A_ON_FULL, 0, 1, 3 }, { TRACECTL_A_SCOPE, 0, 1, 4 },
+		{ TRACECTL_A_PID, 0, 4, 0 }, { TRACECTL_A_PID, 0, 4, 0xff },
+		{ TRACECTL_A_KIND, 0, 1, 3 }, { TRACECTL_A_KIND, 0, 1, TRACECTL_KIND_KERNEL },
+		{ TRACECTL_A_FD, 0, 4, 0xff }, { TRACECTL_A_FD, 0, 4, 0 },
+		{ TRACECTL_A_ADDRESS, 0, 8, 0xff }, { TRACECTL_A_NAME, 0, 6, 'x' },
+		{ FIELD(base), 1, 17 }, { FIELD(base), 1, 48 }, { FIELD(index), 1, 32 },
+		{ FIELD(scale), 1, 4 }, { FIELD(loads), 1, 5 }, { FIELD(type), 1, 8 },
+		{ FIELD(flags), 1, 0x80 }, { FIELD(size), 1, 0 }, { FIELD(size), 1, 3 },
+		{ FIELD(size) + sizeof(struct tracectl_field), 2, 0xff }, { FIELD(name), 32, 'x' },
+		{ TEST(op), 1, 8 }, { TEST(op), 1, TRACECTL_TEST_GLOB }, { TEST(left), 1, 2 },
+		{ TEST(left), 1, 1 }, { TEST(right), 1, 2 }, { TEST(if_true), 1, 0 },
+		{ TEST(if_false), 1, 1 }, { TEST(reserved), 1, 1 },
+		{ EXIT(offset), 8, 0xff }, { EXIT(kind), 1, 6 }, { EXIT(reserved), 1, 1 },
+		/* In the attribute's header: its length, then its type. */
+		{ TRACECTL_A_SITE, -4, 2, 0xff }, { TRACECTL_A_OP, -4, 2, 0xff },
+		{ TRACECTL_A_FIELDS, -4, 1, 131 }, { TRACECTL_A_TESTS, -4, 1, 19 },
+		{ TRACECTL_A_EXITS, -4, 1, 27 }, { TRACECTL_A_PID, -4, 1, 5 },
+		{ TRACECTL_A_PID, -4, 1, 0 }, { TRACECTL_A_TAG, -2, 1, 0xfe },
+		{ TRACECTL_A_ADDRESS, -2, 1, TRACECTL_A_PAD }, { TRACECTL_A_FD, -2, 1, TRACECTL_A_PAD },
+	};
+	int device = open(TRACECTL_DEVICE, O_RDWR);
+	bool refused = true;
+
+	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
+		build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+		memset((char *)(find(faults[i].type) + 1) + faults[i].offset, faults[i].byte, faults[i].size);
+		if (!call() || exists("bad")) {
+			fprintf(stderr, "fault %zu, in attribute %d, was let through\n", i, faults[i].type);
+			refused = false;
+			close(device);
+			device = open(TRACECTL_DEVICE, O_RDWR);
+		}
+		work(1);
+	}
+	check(refused);
+	for (int cmd = 0; cmd < 256; cmd++) {
+		begin(cmd, 0);
+		check(!call() == (cmd == TRACECTL_CMD_INFO));
+		begin(cmd, NLM_F_DUMP);
+		check(!call() == (cmd == TRACECTL_CMD_SESSIONS));
+	}
+	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	check(!call() && exists("bad"));
+}
+
+/*
+ * Random damage. Some of it makes a valid batch, so what says where breakpoints
+ * go and who is traced is put back afterwards: the module has to trust that.
+ */
+static void mutations(void)
+{
+	static const int kept[] = {
+		TRACECTL_A_ADDRESS, TRACECTL_A_EXITS, TRACECTL_A_PID, TRACECTL_A_SCOPE,
+		TRACECTL_A_BUFFER, TRACECTL_A_FD,
+	};
+	int accepted = 0, rounds = 600;
+
+	for (int round = 0; round < rounds; round++) {
+		int device = open(TRACECTL_DEVICE, O_RDWR);
+		size_t size, where[sizeof(kept) / sizeof(*kept)];
+		struct message good;
+		char name[16];
+
+		snprintf(name, sizeof(name), "bad-%d", round);
+		build_batch(device, name, PAGE, round % 2);
+		good = request;
+		for (size_t i = 0; i < sizeof(kept) / sizeof(*kept); i++)
+			where[i] = (char *)find(kept[i]) - request.attrs;
+		size = request.header.nlmsg_len - NLMSG_LENGTH(GENL_HDRLEN);
+		for (int n = 2 + random() % 8; n; n--)
+			request.attrs[random() % size] = random() % 2 ? random() : random() % 9;
+		for (size_t i = 0; i < sizeof(kept) / sizeof(*kept); i++)
+			memcpy(request.attrs + where[i], good.attrs + where[i],
+			       ((struct nlattr *)(good.attrs + where[i]))->nla_len);
+		if (random() % 8 == 0)
+			request.header.nlmsg_len -= random() % size;
+		accepted += !call();
+		work(1);
+		close(device);
+	}
+	check(accepted > 0 && accepted < rounds);
+}
+
+static void cursors(void)
+{
+	for (int on_full = 0; on_full < 2; on_full++) {
+		struct tracectl_flush flush;
+		struct session s;
+
+		open_session(&s, on_full ? "overwrite" : "drop", PAGE, on_full);
+		for (int round = 0; round < 200; round++) {
+			__u64 *words = (void *)s.cursors;
+
+			/* Near the head, where it is almost plausible, and anywhere. */
+			for (size_t i = 0; i < s.layout.cursors_size / 8; i++) {
+				const struct tracectl_ring *ring = (const void *)
+					(s.rings + i / 8 % s.layout.nr_rings * s.layout.ring_stride);
+
+				words[i] = round % 2 ? ring->head + random() % (4 * PAGE) - 3 * PAGE :
+					   (__u64)random() << random() % 34;
+			}
+			work(20);
+			check(!ioctl(s.reader, TRACECTL_IOC_FLUSH, &flush));
+		}
+		for (__u32 i = 0; i < s.layout.nr_rings; i++) {
+			const struct tracectl_ring *ring = (const void *)(s.rings + i * s.layout.ring_stride);
+
+			check(ring->data_size == PAGE && ring->head % 8 == 0);
+			s.cursors[i].position = ring->head;
+		}
+		/* With its position mended, the session works again. */
+		work(1);
+		check(!ioctl(s.reader, TRACECTL_IOC_FLUSH, &flush));
+		for (__u32 i = 0, moved = 0; !moved; i++) {
+			check(i < s.layout.nr_rings);
+			moved = ((const struct tracectl_ring *)(s.rings + i * s.layout.ring_stride))->head !=
+				s.cursors[i].position;
+		}
+	}
+}
+
+static bool maps(int fd, __u64 offset, __u64 size, int protection, int flags)
+{
+	return mmap(NULL, size, protection, flags, fd, offset) != MAP_FAILED;
+}
+
+static void mappings(void)
+{
+	int other = open(TRACECTL_DEVICE, O_RDWR), rw = PROT_READ | PROT_WRITE;
+	struct tracectl_open l, look;
+	struct tracectl_flush flush;
+	struct session s;
+	void *cursors;
+
+	open_session(&s, "bad", 4 * PAGE, TRACECTL_ON_FULL_DROP);
+	l = s.layout;
+	check(!maps(s.reader, l.rings_offset, l.rings_size + PAGE, PROT_READ, MAP_SHARED));
+	check(!maps(s.reader, l.rings_offset, l.rings_size - PAGE, PROT_READ, MAP_SHARED));
+	check(!maps(s.reader, l.rings_offset + PAGE, l.rings_size, PROT_READ, MAP_SHARED));
+	check(!maps(s.reader, l.rings_offset, l.rings_size, rw, MAP_SHARED));
+	check(!maps(s.reader, l.rings_offset, l.rings_size, PROT_READ | PROT_EXEC, MAP_SHARED));
+	check(!maps(s.reader, l.rings_offset, l.rings_size, PROT_READ, MAP_PRIVATE));
+	check(!maps(s.reader, l.cursors_offset, l.cursors_size + PAGE, rw, MAP_SHARED));
+	check(!maps(s.reader, l.cursors_offset + PAGE, l.cursors_size, rw, MAP_SHARED));
+	check(!maps(s.reader, l.cursors_offset, l.cursors_size, rw | PROT_EXEC, MAP_SHARED));
+	check(mprotect((void *)s.rings, l.rings_size, rw));
+	check(mprotect(s.cursors, l.cursors_size, rw | PROT_EXEC));
+	check(mremap((void *)s.rings, l.rings_size, l.rings_size + PAGE, MREMAP_MAYMOVE) == MAP_FAILED);
+
+	check(!maps(other, l.rings_offset, l.rings_size, PROT_READ, MAP_SHARED));
+	check(ioctl(other, TRACECTL_IOC_FLUSH, &flush));
+	check(ioctl(other, TRACECTL_IOC_OPEN, NULL) && errno == EFAULT);
+	check(ioctl(other, TRACECTL_IOC_OPEN, &(struct tracectl_open){ .session = ~0U }));
+	check(ioctl(other, TRACECTL_IOC_OPEN, &(struct tracectl_open){ .session = l.session, .flags = 2 }));
+	look = (struct tracectl_open){ .session = l.session, .flags = TRACECTL_OPEN_CONSUME };
+	check(ioctl(other, TRACECTL_IOC_OPEN, &look) && errno == EBUSY);
+	look.flags = 0;
+	check(!ioctl(other, TRACECTL_IOC_OPEN, &look));
+	check(ioctl(other, TRACECTL_IOC_OPEN, &(struct tracectl_open){ .session = bystander.layout.session }));
+	check(!maps(other, l.cursors_offset, l.cursors_size, rw, MAP_SHARED));
+	cursors = mmap(NULL, l.cursors_size, PROT_READ, MAP_SHARED, other, l.cursors_offset);
+	check(cursors != MAP_FAILED && mprotect(cursors, l.cursors_size, rw));
+
+	/* Nothing but the header and the records has ever been written. */
+	work(10);
+	for (size_t at = 0; at < l.cursors_size; at++)
+		check(!((char *)cursors)[at]);
+	for (__u32 i = 0; i < l.nr_rings; i++) {
+		const char *bytes = s.rings + i * l.ring_stride;
+		const struct tracectl_ring *ring = (const void *)bytes;
+
+		for (size_t at = sizeof(*ring); at < l.ring_stride; at++)
+			check(!bytes[at] || at - ring->data_offset < ring->head);
+	}
+}
+
+static void outlive(void)
+{
+	struct session s, next;
+	char *copy;
+
+	open_session(&s, "bad", 16 * PAGE, TRACECTL_ON_FULL_DROP);
+	work(100);
+	close(s.owner);
+	close(s.reader);
+	while (exists("bad"))
+		usleep(1000);
+	copy = malloc(s.layout.rings_size);
+	check(copy);
+	memcpy(copy, s.rings, s.layout.rings_size);
+
+	/* If the pages had been freed, these sessions would get them. */
+	for (int round = 0; round < 10; round++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "next-%d", round);
+		open_session(&next, name, 16 * PAGE, TRACECTL_ON_FULL_OVERWRITE);
+		memset(s.cursors, 0xa5, s.layout.cursors_size);
+		work(50);
+		usleep(20000);
+	}
+	check(!memcmp(copy, s.rings, s.layout.rings_size));
+	check(syscall(SYS_delete_module, "tracectl", O_NONBLOCK) && errno == EWOULDBLOCK);
+	free(copy);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} modes[] = {
+		{ "messages", messages }, { "mutations", mutations }, { "cursors", cursors },
+		{ "mappings", mappings }, { "outlive", outlive },
+	};
+	size_t i = 0;
+
+	check(argc == 2);
+	while (strcmp(argv[1], modes[i].name))
+		check(++i < sizeof(modes) / sizeof(*modes));
+	connect_to_module();
+	open_session(&bystander, "bystander", 64 * PAGE, TRACECTL_ON_FULL_DROP);
+	modes[i].run();
+	work(10);
+	puts("ok");
+	return 0;
+}
