@@ -121,7 +121,7 @@ static struct tctl_reader *take_over(struct tctl *tctl, pid_t worker)
 	return reader;
 }
 
-static enum status monitor(pid_t worker)
+static enum status watch(pid_t worker)
 {
 	struct tctl *tctl = tctl_connect(NULL);
 	long held[MAX_LOCKS] = {}, before = 0, after = 0;
@@ -193,7 +193,7 @@ static void start_monitor(pid_t pid)
 	/* The root's descriptors would keep its session alive. */
 	dup2(worker->pipe, STDIN_FILENO);
 	closefrom(STDERR_FILENO + 1);
-	exit(monitor(pid));
+	exit(watch(pid));
 }
 
 static void pass_on(struct worker *worker, struct step step)

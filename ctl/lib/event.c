@@ -19,7 +19,7 @@ SAME(TCTL_LOST_NOTICE, TRACECTL_LOST_NOTICE);
 
 #define PUBLIC_FLAGS (TCTL_EVENT_HAS_STACK | TCTL_EVENT_NO_ENTRY | TCTL_EVENT_TAIL)
 
-static int malformed(const struct tracectl_record *record)
+static int bad_record(const struct tracectl_record *record)
 {
 	return lib_error(EBADMSG, "malformed record of type %u and %u bytes", record->type,
 			 record->size);
@@ -35,13 +35,13 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 	struct tctl_event *event = &reader->event.pub;
 
 	if (size < sizeof(*number))
-		return malformed(record);
+		return bad_record(record);
 	event->flags = 0;
 	event->probe = NULL;
 	switch (record->type) {
 	case TRACECTL_RECORD_LOST:
 		if (size < sizeof(*lost))
-			return malformed(record);
+			return bad_record(record);
 		event->lost.count = lost->count;
 		event->lost.cause = lost->cause;
 		break;
@@ -50,7 +50,7 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 		break;
 	case TRACECTL_RECORD_EXEC:
 		if (!memchr(record + 1, 0, size))
-			return malformed(record);
+			return bad_record(record);
 		event->exec.path = (const char *)(record + 1);
 		break;
 	case TRACECTL_RECORD_TASK_EXIT:
@@ -62,7 +62,7 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 	case TRACECTL_RECORD_HANDOVER:
 		if (size < sizeof(*handover) || !memchr(handover->from, 0, sizeof(handover->from)) ||
 		    !memchr(handover->to, 0, sizeof(handover->to)))
-			return malformed(record);
+			return bad_record(record);
 		event->handover.generation = handover->generation;
 		event->handover.from = handover->from;
 		event->handover.to = handover->to;
@@ -85,7 +85,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_THROTTLE)
 		return 0;
 	if (record->size < sizeof(*record))
-		return malformed(record);
+		return bad_record(record);
 
 	reader->event.record = record;
 	reader->event.decoded = false;
@@ -102,7 +102,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 
 	if (type == TRACECTL_RECORD_EXIT) {
 		if (record->size < sizeof(*record) + sizeof(*exit))
-			return malformed(record);
+			return bad_record(record);
 		event->exit.duration = exit->duration;
 	}
 	probe = probe_table_find(&reader->probes, record->probe);

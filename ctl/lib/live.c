@@ -34,7 +34,7 @@ struct live {
 	char session[TRACECTL_MAX_SESSION + 1];
 };
 
-static int flush(struct live *live, struct tracectl_flush *result)
+static int flush_rings(struct live *live, struct tracectl_flush *result)
 {
 	*result = (struct tracectl_flush){};
 	if (TEMP_FAILURE_RETRY(ioctl(live->reader.fd, TRACECTL_IOC_FLUSH, result)))
@@ -46,7 +46,7 @@ static int begin_round(struct live *live)
 {
 	struct tctl_reader *reader = &live->reader;
 	struct tracectl_flush now;
-	int err = flush(live, &now);
+	int err = flush_rings(live, &now);
 	bool only_copy;
 
 	if (err)
@@ -70,7 +70,7 @@ static int wake_writers(struct live *live)
 	struct tracectl_flush now;
 
 	live->merge.released = false;
-	return flush(live, &now) ?: now.flags != live->round_flags;
+	return flush_rings(live, &now) ?: now.flags != live->round_flags;
 }
 
 /* Returns 1 if another round must follow at once. */
@@ -209,7 +209,7 @@ static int open_session(struct live *live, bool consume)
 	return lib_error(errno, "cannot read session '%s': %m", live->session);
 }
 
-static int map(struct live *live, void **to, uint64_t offset, uint64_t size, int protection)
+static int map_area(struct live *live, void **to, uint64_t offset, uint64_t size, int protection)
 {
 	void *area = mmap(NULL, size, protection, MAP_SHARED, live->reader.fd, offset);
 
@@ -234,9 +234,9 @@ static int start(struct live *live)
 	int err;
 
 	err = open_session(live, consume) ?:
-	      map(live, &live->rings, layout->rings_offset, layout->rings_size, PROT_READ) ?:
-	      map(live, &live->cursors, layout->cursors_offset, layout->cursors_size,
-		  consume ? PROT_READ | PROT_WRITE : PROT_READ) ?:
+	      map_area(live, &live->rings, layout->rings_offset, layout->rings_size, PROT_READ) ?:
+	      map_area(live, &live->cursors, layout->cursors_offset, layout->cursors_size,
+		       consume ? PROT_READ | PROT_WRITE : PROT_READ) ?:
 	      merge_init(&live->merge, layout, live->rings, live->cursors,
 			 (consume ? 0 : MERGE_SNAPSHOT) |
 			 (layout->on_full == TRACECTL_ON_FULL_OVERWRITE ? MERGE_OVERWRITE : 0));

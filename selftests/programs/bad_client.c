@@ -58,9 +58,12 @@ static bool exists(const char *session)
 	return !call() && reply.header.nlmsg_len;
 }
 
-#define FIELD(member) TRACECTL_A_FIELDS, offsetof(struct tracectl_field, member)
-#define TEST(member) TRACECTL_A_TESTS, offsetof(struct tracectl_test, member)
-#define EXIT(member) TRACECTL_A_EXITS, offsetof(struct tracectl_exit, member)
+#define FIELD(member, size, byte) \
+	{ TRACECTL_A_FIELDS, offsetof(struct tracectl_field, member), size, byte }
+#define TEST(member, size, byte) \
+	{ TRACECTL_A_TESTS, offsetof(struct tracectl_test, member), size, byte }
+#define EXIT(member, size, byte) \
+	{ TRACECTL_A_EXITS, offsetof(struct tracectl_exit, member), size, byte }
 
 /* Each of these spoils a batch that is otherwise right. */
 static void messages(void)
@@ -77,14 +80,14 @@ static void messages(void)
 		{ TRACECTL_A_KIND, 0, 1, 3 }, { TRACECTL_A_KIND, 0, 1, TRACECTL_KIND_KERNEL },
 		{ TRACECTL_A_FD, 0, 4, 0xff }, { TRACECTL_A_FD, 0, 4, 0 },
 		{ TRACECTL_A_ADDRESS, 0, 8, 0xff }, { TRACECTL_A_NAME, 0, 6, 'x' },
-		{ FIELD(base), 1, 17 }, { FIELD(base), 1, 48 }, { FIELD(index), 1, 32 },
-		{ FIELD(scale), 1, 4 }, { FIELD(loads), 1, 5 }, { FIELD(type), 1, 8 },
-		{ FIELD(flags), 1, 0x80 }, { FIELD(size), 1, 0 }, { FIELD(size), 1, 3 },
-		{ FIELD(size) + sizeof(struct tracectl_field), 2, 0xff }, { FIELD(name), 32, 'x' },
-		{ TEST(op), 1, 8 }, { TEST(op), 1, TRACECTL_TEST_GLOB }, { TEST(left), 1, 2 },
-		{ TEST(left), 1, 1 }, { TEST(right), 1, 2 }, { TEST(if_true), 1, 0 },
-		{ TEST(if_false), 1, 1 }, { TEST(reserved), 1, 1 },
-		{ EXIT(offset), 8, 0xff }, { EXIT(kind), 1, 6 }, { EXIT(reserved), 1, 1 },
+		FIELD(base, 1, 17), FIELD(base, 1, 48), FIELD(index, 1, 32),
+		FIELD(scale, 1, 4), FIELD(loads, 1, 5), FIELD(type, 1, 8),
+		FIELD(flags, 1, 0x80), FIELD(size, 1, 0), FIELD(size, 1, 3),
+		FIELD(size, 2, 0xff), FIELD(name, 32, 'x'),
+		TEST(op, 1, 8), TEST(op, 1, TRACECTL_TEST_GLOB), TEST(left, 1, 2),
+		TEST(left, 1, 1), TEST(right, 1, 2), TEST(if_true, 1, 0),
+		TEST(if_false, 1, 1), TEST(reserved, 1, 1),
+		EXIT(offset, 8, 0xff), EXIT(kind, 1, 6), EXIT(reserved, 1, 1),
 		/* In the attribute's header: its length, then its type. */
 		{ TRACECTL_A_SITE, -4, 2, 0xff }, { TRACECTL_A_OP, -4, 2, 0xff },
 		{ TRACECTL_A_FIELDS, -4, 1, 131 }, { TRACECTL_A_TESTS, -4, 1, 19 },

@@ -13,7 +13,9 @@
 #include "lib/error.h"
 #include "lib/reader.h"
 
-#define WORDS(...) (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ })
+#define DECODE(type, flags, probe, ...) \
+	decode(TRACECTL_RECORD_##type, flags, probe, (uint64_t[]){ __VA_ARGS__ }, \
+	       sizeof((uint64_t[]){ __VA_ARGS__ }))
 #define EXTEND TRACECTL_FIELD_EXTEND
 #define AT_EXIT TRACECTL_FIELD_AT_EXIT
 
@@ -67,8 +69,8 @@ static const struct tctl_value *arg(unsigned int index)
 
 static void an_entry_has_its_shown_fields(void **state)
 {
-	assert_int_equal(decode(TRACECTL_RECORD_ENTRY, 0, 7,
-				WORDS(0x1234ffffff9c, 3, 0x993fc00000, 2, 0x0201636261)), 1);
+	assert_int_equal(DECODE(ENTRY, 0, 7,
+				0x1234ffffff9c, 3, 0x993fc00000, 2, 0x0201636261), 1);
 	assert_true(event->time == 99 && event->pid == 1 && event->tid == 2 && event->cpu == 3);
 	assert_string_equal(event->comm, "0123456789abcde");
 	assert_string_equal(event->probe->spec, "u:/lib/c.so:open");
@@ -82,7 +84,7 @@ static void an_entry_has_its_shown_fields(void **state)
 
 static void masks_mark_null_and_cut_values(void **state)
 {
-	decode(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_MASKS, 7, WORDS(5, 1, 0, 0, 2ULL << 32 | 9, 'x'));
+	DECODE(ENTRY, TRACECTL_RECORD_F_MASKS, 7, 5, 1, 0, 0, 2ULL << 32 | 9, 'x');
 	assert_int_equal(arg(0)->flags, TCTL_VALUE_NULL);
 	assert_true(arg(1)->flags == TCTL_VALUE_TRUNCATED && *arg(1)->data == 'x');
 	assert_int_equal(arg(2)->flags, 0);
@@ -91,55 +93,55 @@ static void masks_mark_null_and_cut_values(void **state)
 
 static void exits_have_a_typed_result(void **state)
 {
-	decode(TRACECTL_RECORD_EXIT, 0, 7, WORDS(750, 0xfffffffe, 0x1ff));
+	DECODE(EXIT, 0, 7, 750, 0xfffffffe, 0x1ff);
 	assert_true(event->exit.duration == 750 && tctl_event_ret(event)->s == -2);
 	assert_true(!strcmp(arg(0)->name, "out") && arg(0)->u == 255 && !arg(1));
 
-	decode(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_ARGS, 7, WORDS(1, 0, 4, 0, 9, 0, 0));
+	DECODE(EXIT, TRACECTL_RECORD_F_ARGS, 7, 1, 0, 4, 0, 9, 0, 0);
 	assert_true((event->flags & TCTL_EVENT_NO_ENTRY) && arg(0)->s == 4 && arg(2)->u == 9 && arg(4));
 
-	decode(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_NO_VALUE, 7, WORDS(1, 0, 0));
+	DECODE(EXIT, TRACECTL_RECORD_F_NO_VALUE, 7, 1, 0, 0);
 	assert_int_equal(tctl_event_ret(event)->flags, TCTL_VALUE_NULL);
-	decode(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_TAIL, 7, WORDS(0, 0, 0));
+	DECODE(EXIT, TRACECTL_RECORD_F_TAIL, 7, 0, 0, 0);
 	assert_null(tctl_event_ret(event));
 
-	decode(TRACECTL_RECORD_EXIT, 0, 8, WORDS(1, 0x7000, 2, 'h' | 'i' << 8));
+	DECODE(EXIT, 0, 8, 1, 0x7000, 2, 'h' | 'i' << 8);
 	assert_true(!arg(0) && !memcmp(tctl_event_ret(event)->data, "hi", 2));
 }
 
 static void a_stack_follows_the_data(void **state)
 {
-	decode(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_STACK, 7,
-	       WORDS(0, 1, 0, 0, 'x', 8ULL << 32 | 1, 0x1000, 0, 0, 0, 0, 0, 0, 0, 0xffff, 0));
+	DECODE(ENTRY, TRACECTL_RECORD_F_STACK, 7,
+	       0, 1, 0, 0, 'x', 8ULL << 32 | 1, 0x1000, 0, 0, 0, 0, 0, 0, 0, 0xffff, 0);
 	assert_true(event_stack(event)->nr_kernel == 1 && event_stack(event)->ip == 0x1000);
-	decode(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_STACK, 8, WORDS(1, 0, 0, 0, 0, 0, 0, 0, 0));
+	DECODE(ENTRY, TRACECTL_RECORD_F_STACK, 8, 1, 0, 0, 0, 0, 0, 0, 0, 0);
 	assert_null(event_stack(event));
 }
 
 static void damage_stays_within_the_record(void **state)
 {
-	decode(TRACECTL_RECORD_ENTRY, 0, 7, WORDS(1, -1ULL, 0, 2, 0));
+	DECODE(ENTRY, 0, 7, 1, -1ULL, 0, 2, 0);
 	assert_true(arg(1)->flags == TCTL_VALUE_NULL && arg(3)->flags == TCTL_VALUE_NULL);
-	decode(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_MASKS, 7, WORDS(1));
+	DECODE(ENTRY, TRACECTL_RECORD_F_MASKS, 7, 1);
 	assert_int_equal(arg(0)->flags, TCTL_VALUE_NULL);
-	assert_int_equal(decode(TRACECTL_RECORD_EXIT, 0, 7, WORDS(1)), -EBADMSG);
-	assert_int_equal(decode(TRACECTL_RECORD_LOST, 0, 0, WORDS(1)), -EBADMSG);
+	assert_int_equal(DECODE(EXIT, 0, 7, 1), -EBADMSG);
+	assert_int_equal(DECODE(LOST, 0, 0, 1), -EBADMSG);
 	assert_int_equal(decode(TRACECTL_RECORD_EXEC, 0, 0, "/bin/cat", 8), -EBADMSG);
-	assert_int_equal(decode(TRACECTL_RECORD_HANDOVER, 0, 0, WORDS(1, 0)), -EBADMSG);
-	assert_int_equal(decode(TRACECTL_RECORD_ENTRY, 0, 9, WORDS(1)), -ENOKEY);
-	assert_int_equal(decode(200, 0, 0, WORDS(1)), 0);
+	assert_int_equal(DECODE(HANDOVER, 0, 0, 1, 0), -EBADMSG);
+	assert_int_equal(DECODE(ENTRY, 0, 9, 1), -ENOKEY);
+	assert_int_equal(decode(200, 0, 0, "unknown", 8), 0);
 }
 
 static void notices_have_no_probe(void **state)
 {
 	struct tracectl_record_handover handover = { .generation = 5, .from = "a", .to = "b" };
 
-	decode(TRACECTL_RECORD_LOST, 0, 0, WORDS(12, TRACECTL_LOST_DEPTH));
+	DECODE(LOST, 0, 0, 12, TRACECTL_LOST_DEPTH);
 	assert_true(!event->probe && event->lost.count == 12 && !arg(0));
 	assert_string_equal(tctl_lost_cause_name(event->lost.cause), "depth");
 	decode(TRACECTL_RECORD_HANDOVER, 0, 0, &handover, sizeof(handover));
 	assert_true(event->handover.generation == 5 && !strcmp(event->handover.to, "b"));
-	decode(TRACECTL_RECORD_THROTTLE, 0, 8, WORDS(1000));
+	DECODE(THROTTLE, 0, 8, 1000);
 	assert_true(event->throttle.rate == 1000 && !strcmp(event->probe->spec, "k:getenv"));
 }
 
