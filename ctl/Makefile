@@ -53,7 +53,7 @@ $(O)/tracectl: $(CLI_OBJECTS) $(LIB_OBJECTS)
 
 $(O)/$(SONAME): $(LIB_OBJECTS) lib/libtracectl.map
 	$(call show,LINK)
-	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libtracectl.map \
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libtracectl.map,-z,defs \
 		-o $@ $(LIB_OBJECTS) $(CTL_LIBS)
 
 $(O)/libtracectl.so: $(O)/$(SONAME)

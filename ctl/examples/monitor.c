@@ -76,7 +76,9 @@ static struct step to_step(const struct tctl_event *event)
 			.lock = tctl_event_arg(event, 0)->u,
 		};
 	case TCTL_EVENT_HANDOVER:
-		return (struct step){ .kind = strcmp(event->handover.from, root_session) ? OTHER : CUT };
+		return (struct step){
+			.kind = strcmp(event->handover.from, root_session) ? OTHER : CUT,
+		};
 	case TCTL_EVENT_TASK_EXIT:
 		return (struct step){ .kind = EXIT };
 	default:
@@ -168,7 +170,7 @@ static struct worker *find_worker(pid_t pid)
 	return NULL;
 }
 
-/* Forks. Returns the child, or 0 in it; @end is the parent's end to write, or the child's to read. */
+/* As fork(), with a pipe: the parent writes to its @end, and the child reads from its own. */
 static pid_t fork_with_pipe(int *end)
 {
 	int ends[2];
@@ -274,7 +276,8 @@ int main(int argc, char **argv)
 
 	/* A monitor that is slow to start still needs our session, to copy its rules. */
 	while ((pid = wait(&status)) > 0) {
-		status = !status ? HELD : pid != server && WIFEXITED(status) ? WEXITSTATUS(status) : FAILED;
+		if (status)
+			status = pid != server && WIFEXITED(status) ? WEXITSTATUS(status) : FAILED;
 		worst = status > worst ? status : worst;
 	}
 	tctl_reader_close(reader);

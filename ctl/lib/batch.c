@@ -112,11 +112,13 @@ static int check_rule_opts(const struct tctl_rule_opts *opts)
 	if (opts->flags & ~RULE_FLAGS)
 		return lib_unknown_option();
 	if (opts->slower_than && (opts->flags & TCTL_RULE_ENTRY_ONLY))
-		return lib_error(EINVAL, "--slower-than needs the exit, which --entry-only leaves out");
+		return lib_error(EINVAL,
+				 "--slower-than needs the exit, which --entry-only leaves out");
 	if ((opts->flags & TCTL_RULE_STAT) && (opts->flags & TCTL_RULE_STACK))
 		return lib_error(EINVAL, "--stack needs events, and stat records none");
 	if (opts->stack_size > TRACECTL_MAX_STACK)
-		return lib_error(EINVAL, "at most %d bytes of stack can be copied", TRACECTL_MAX_STACK);
+		return lib_error(EINVAL, "at most %d bytes of stack can be copied",
+				 TRACECTL_MAX_STACK);
 	return 0;
 }
 

@@ -71,7 +71,8 @@ void stage_discard(struct tctl_batch *batch);
 void changes_add(struct tctl_changes *sum, const struct reply *reply);
 
 /* enable.c */
-int batch_query(struct tctl_batch *batch, int index, const struct rule *rule, struct sym_query *query);
+int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
+		struct sym_query *query);
 int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule);
 
 /* disable.c */

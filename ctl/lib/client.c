@@ -53,7 +53,8 @@ static int verdict(struct nlmsghdr *header)
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		reason = attr_string(nlmsg_find_attr(header, length, NLMSGERR_ATTR_MSG));
 	if (reason && !strcmp(reason, "Unknown attribute type"))
-		return lib_error(EOPNOTSUPP, "the module is too old for this request: upgrade it to %s",
+		return lib_error(EOPNOTSUPP,
+				 "the module is too old for this request: upgrade it to %s",
 				 tctl_version());
 	if (reason)
 		return lib_error(code, "%s", reason);
@@ -84,7 +85,8 @@ static int receive(struct tctl *tctl, uint32_t sequence, struct reply *reply)
 		if (length < 0)
 			return lib_error(errno, "cannot hear from the module: %m");
 		if (length > RECEIVE_SIZE)
-			return lib_error(EMSGSIZE, "the module's reply is too long: upgrade tracectl");
+			return lib_error(EMSGSIZE,
+					 "the module's reply is too long: upgrade tracectl");
 
 		/* Another sequence is what is left of a call that failed half way. */
 		for (; nlmsg_ok(header, length) && header->nlmsg_seq == sequence;
@@ -164,7 +166,8 @@ int client_open_device(void)
 	if (fd >= 0)
 		return fd;
 	if (errno == ENOENT)
-		return lib_error(ENOENT, "the module is loaded but %s is missing: %s", TRACECTL_DEVICE,
+		return lib_error(ENOENT, "the module is loaded but %s is missing: %s",
+				 TRACECTL_DEVICE,
 				 "mount devtmpfs, or give the device to this container");
 	return lib_error(errno, "cannot open %s: %m", TRACECTL_DEVICE);
 }
@@ -172,7 +175,8 @@ int client_open_device(void)
 int client_check_session(const char *name)
 {
 	if (!name || !*name || strlen(name) > TRACECTL_MAX_SESSION)
-		return lib_error(EINVAL, "a session's name has 1 to %d characters", TRACECTL_MAX_SESSION);
+		return lib_error(EINVAL, "a session's name has 1 to %d characters",
+				 TRACECTL_MAX_SESSION);
 	return 0;
 }
 
@@ -196,7 +200,8 @@ static int open_socket(struct tctl *tctl)
 	tctl->socket = nl_socket_alloc();
 	if (!tctl->socket)
 		return lib_no_memory();
-	err = genl_connect(tctl->socket) ?: nl_socket_set_buffer_size(tctl->socket, 1 << 18, 1 << 18);
+	err = genl_connect(tctl->socket) ?:
+	      nl_socket_set_buffer_size(tctl->socket, 1 << 18, 1 << 18);
 	if (err)
 		return lib_error(EIO, "cannot open a netlink socket: %s", nl_geterror(err));
 	fd = nl_socket_get_fd(tctl->socket);
@@ -238,7 +243,8 @@ static int greet(struct tctl *tctl, struct reply *reply)
 	if (reply_u32(reply, TRACECTL_A_FEATURES) & TRACECTL_FEATURE_KRETPROBES)
 		tctl->module.flags |= TCTL_MODULE_SLOW_EXITS;
 	if (tctl->module.abi < MIN_ABI)
-		return lib_error(EPROTO, "the module (%s) is too old for tracectl %s: upgrade the module",
+		return lib_error(EPROTO,
+				 "the module (%s) is too old for tracectl %s: upgrade the module",
 				 tctl->version, tctl_version());
 	return 0;
 }

@@ -98,11 +98,13 @@ static int blame_failure(struct tctl_batch *batch, int index)
 		const struct op *op = &batch->ops[i];
 		bool thread = op->scope.kind == TCTL_SCOPE_THREAD;
 
-		if (op->type != TRACECTL_OP_ATTACH || strcmp(op->session, batch->ops[index].session) ||
+		if (op->type != TRACECTL_OP_ATTACH ||
+		    strcmp(op->session, batch->ops[index].session) ||
 		    (!thread && op->scope.kind != TCTL_SCOPE_PROCESS))
 			continue;
 		if (getpgid(op->scope.pid) < 0 && errno == ESRCH) {
-			lib_error(ESRCH, "no such %s: %d", thread ? "thread" : "process", op->scope.pid);
+			lib_error(ESRCH, "no such %s: %d", thread ? "thread" : "process",
+				  op->scope.pid);
 			return lib_blame(i);
 		}
 	}

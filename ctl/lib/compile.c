@@ -102,9 +102,11 @@ static int no_such_field(struct compiler *c, const struct rule_source *source)
 }
 
 /* Where @source is, with its own type if it has one. */
-static int locate(struct compiler *c, const struct rule_source *source, struct tracectl_field *field)
+static int locate(struct compiler *c, const struct rule_source *source,
+		  struct tracectl_field *field)
 {
-	bool floating = source->type.size && source->type.type == TRACECTL_TYPE_FLOAT && !source->loads;
+	bool floating = source->type.size && source->type.type == TRACECTL_TYPE_FLOAT &&
+			!source->loads;
 	int err;
 
 	if (source->name) {
@@ -116,7 +118,8 @@ static int locate(struct compiler *c, const struct rule_source *source, struct t
 	} else if (source->arg) {
 		if (!sym_arg(c->site->args, source->arg, floating, field))
 			return lib_error_at(source->column, EINVAL, "%s has no %sargument %u",
-					    c->site->name, floating ? "floating-point " : "", source->arg);
+					    c->site->name, floating ? "floating-point " : "",
+					    source->arg);
 	} else if (c->rule->probe.kind == TRACECTL_KIND_MARKER) {
 		return lib_error_at(source->column, EINVAL, "a marker has no ret");
 	} else if (c->flags & TRACECTL_RULE_ENTRY_ONLY) {
@@ -279,10 +282,12 @@ static int compile_string(struct program *program, const struct rule_test *given
 	size_t size;
 
 	if (right->kind != RULE_STRING)
-		return lib_error_at(right->column, EINVAL, "a string compares only with one in quotes");
+		return lib_error_at(right->column, EINVAL,
+				    "a string compares only with one in quotes");
 	if (test->op != TRACECTL_TEST_EQ && test->op != TRACECTL_TEST_NE &&
 	    test->op != TRACECTL_TEST_GLOB)
-		return lib_error_at(given->left.column, EINVAL, "strings compare with ==, != and ~");
+		return lib_error_at(given->left.column, EINVAL,
+				    "strings compare with ==, != and ~");
 	size = strlen(right->string) + 1;
 	if (size > sizeof(program->strings) - program->strings_size)
 		return lib_error_at(right->column, E2BIG,
@@ -315,15 +320,19 @@ static uint64_t float_bits(const struct rule_operand *constant, unsigned int siz
 /* -1 is all ones in an unsigned field, and 0xff is -1 in an s8, as in C. */
 static uint64_t integer_bits(const struct rule_test *test, const struct tracectl_field *field)
 {
-	uint64_t value = test->right.integer, top = 1ULL << (field->size * 8 - 1), mask = 2 * top - 1;
+	uint64_t value = test->right.integer, top = 1ULL << (field->size * 8 - 1);
+	uint64_t mask = 2 * top - 1;
 	bool equality = test->op == TRACECTL_TEST_EQ || test->op == TRACECTL_TEST_NE;
 
 	if (field->flags & TRACECTL_FIELD_EXTEND)
 		return equality && value <= mask && (value & top) ? value | ~mask : value;
-	return test->right.negative && !is_signed(field->type) && -value <= top ? value & mask : value;
+	if (test->right.negative && !is_signed(field->type) && -value <= top)
+		return value & mask;
+	return value;
 }
 
-static int compile_test(struct compiler *c, const struct rule_test *given, struct tracectl_test *test)
+static int compile_test(struct compiler *c, const struct rule_test *given,
+			struct tracectl_test *test)
 {
 	const struct rule_operand *right = &given->right;
 	const struct tracectl_field *left, *other;

@@ -89,7 +89,8 @@ static bool file_matches(const struct search *search, const char *file)
 	if (!wanted)
 		return search->query->kind != TRACECTL_KIND_USER || !strstr(base, ".so");
 	if (strchr(wanted, '/'))
-		return matches(wanted, false, file) || (search->path && !strcmp(search->path, file));
+		return matches(wanted, false, file) ||
+		       (search->path && !strcmp(search->path, file));
 	length = strlen(wanted);
 	return matches(wanted, false, base) ||
 	       (!strncmp(wanted, base, length) && strchr(".-", base[length]));
@@ -153,7 +154,7 @@ int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule)
 
 	err = put_ids(batch, index, &query);
 	if (!err && unresolved)
-		return lib_error(ENOENT, "session '%s' has no such probe enabled, and %s", op->session,
-				 sym_error(batch->symbols));
+		return lib_error(ENOENT, "session '%s' has no such probe enabled, and %s",
+				 op->session, sym_error(batch->symbols));
 	return err < 0 ? err : 0;
 }

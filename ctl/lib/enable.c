@@ -20,7 +20,8 @@ struct enabling {
 	struct program *spare;
 };
 
-int batch_query(struct tctl_batch *batch, int index, const struct rule *rule, struct sym_query *query)
+int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
+		struct sym_query *query)
 {
 	const struct op *op = &batch->ops[index];
 
@@ -87,16 +88,19 @@ static void put_rule(const struct enabling *e, const struct sym_target *target)
 	if (opts->max_rate)
 		nla_put_u32(message, TRACECTL_A_MAX_RATE, opts->max_rate);
 	if (opts->flags & TCTL_RULE_STACK)
-		nla_put_u32(message, TRACECTL_A_STACK, ((opts->stack_size ?: DEFAULT_STACK) + 7) & ~7U);
+		nla_put_u32(message, TRACECTL_A_STACK,
+			    ((opts->stack_size ?: DEFAULT_STACK) + 7) & ~7U);
 	if (*e->rule->text)
 		nla_put_string(message, TRACECTL_A_TEXT, e->rule->text);
 	if (target->path)
-		put_text(message, TRACECTL_A_FILE, target->path, strnlen(target->path, TRACECTL_MAX_TEXT));
+		put_text(message, TRACECTL_A_FILE, target->path,
+			 strnlen(target->path, TRACECTL_MAX_TEXT));
 	if (target->fd >= 0)
 		nla_put_u32(message, TRACECTL_A_FD, target->fd);
 }
 
-static int put_site(struct enabling *e, const struct sym_target *target, const struct sym_site *site)
+static int put_site(struct enabling *e, const struct sym_target *target,
+		    const struct sym_site *site)
 {
 	size_t name = strnlen(site->name, TRACECTL_MAX_TEXT);
 	size_t exits = site->nr_exits * sizeof(*site->exits);
@@ -104,7 +108,8 @@ static int put_site(struct enabling *e, const struct sym_target *target, const s
 	struct nlattr *nest;
 
 	if (site->nr_exits > TRACECTL_MAX_EXITS)
-		return lib_error(E2BIG, "%s has more than %d exits: use --entry-only or --uretprobe",
+		return lib_error(E2BIG,
+				 "%s has more than %d exits: use --entry-only or --uretprobe",
 				 site->name, TRACECTL_MAX_EXITS);
 	if (batch->nest && !stage_has_room(batch, SITE_OVERHEAD + name + exits))
 		stage_end(batch);

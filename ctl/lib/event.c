@@ -60,7 +60,8 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 		event->rules.generation = *number;
 		break;
 	case TRACECTL_RECORD_HANDOVER:
-		if (size < sizeof(*handover) || !memchr(handover->from, 0, sizeof(handover->from)) ||
+		if (size < sizeof(*handover) ||
+		    !memchr(handover->from, 0, sizeof(handover->from)) ||
 		    !memchr(handover->to, 0, sizeof(handover->to)))
 			return bad_record(record);
 		event->handover.generation = handover->generation;
@@ -132,7 +133,9 @@ static void decode_ret(struct event *event, uint32_t ret_type)
 	const struct tracectl_record_exit *exit = (const void *)(event->record + 1);
 	struct tctl_value *ret = &event->ret;
 
-	*ret = (struct tctl_value){ .name = "ret", .type = ret_type & 0xff, .size = ret_type >> 8 ?: 8 };
+	*ret = (struct tctl_value){ .name = "ret",
+				    .type = ret_type & 0xff,
+				    .size = ret_type >> 8 ?: 8 };
 	if (event->record->flags & TRACECTL_RECORD_F_NO_VALUE)
 		ret->flags = TCTL_VALUE_NULL;
 	else
@@ -158,7 +161,8 @@ static unsigned int carried_fields(const struct tracectl_record *record, const s
 	return n;
 }
 
-static const struct tracectl_record_stack *find_stack(const struct tracectl_record *record, size_t at)
+static const struct tracectl_record_stack *find_stack(const struct tracectl_record *record,
+						      size_t at)
 {
 	const struct tracectl_record_stack *stack;
 
@@ -256,7 +260,8 @@ const struct tracectl_record_stack *event_stack(const struct tctl_event *pub)
 
 const char *tctl_lost_cause_name(unsigned int cause)
 {
-	static const char *const names[] = { "full", "overwritten", "depth", "recursion", "notice" };
+	static const char *const names[] = { "full", "overwritten", "depth", "recursion",
+					     "notice" };
 
 	return cause <= TCTL_LOST_NOTICE ? names[cause] : "unknown";
 }

@@ -88,7 +88,8 @@ static int end_round(struct live *live)
 
 	if (live->merge.damaged) {
 		live->merge.damaged = false;
-		return lib_error(EBADMSG, "a ring of session '%s' made no sense and was skipped: %s",
+		return lib_error(EBADMSG,
+				 "a ring of session '%s' made no sense and was skipped: %s",
 				 live->session, "its last reader left a wrong position");
 	}
 	return live->blocks ? wake_writers(live) : 0;
@@ -138,7 +139,7 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 			ret = event_decode(&live->reader, ring->record, ring->cpu);
 			if (ret == -ENOKEY)
 				ret = decode_new_probe(live, ring);
-			/* A record waits out a failed look-up, but a malformed one would for ever. */
+			/* Keep a record whose look-up failed, but not a malformed one. */
 			live->holding = ret > 0 || ret == -EBADMSG;
 			if (ret)
 				return ret;
@@ -204,7 +205,8 @@ static int open_session(struct live *live, bool consume)
 	if (!ioctl(live->reader.fd, TRACECTL_IOC_OPEN, &live->layout))
 		return 0;
 	if (errno == EBUSY)
-		return lib_error(EBUSY, "session '%s' already has a reader: stop it, or take a snapshot",
+		return lib_error(EBUSY,
+				 "session '%s' already has a reader: stop it, or take a snapshot",
 				 live->session);
 	return lib_error(errno, "cannot read session '%s': %m", live->session);
 }

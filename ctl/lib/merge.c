@@ -16,14 +16,17 @@
 
 #define load(value) __atomic_load_n(&(value), __ATOMIC_ACQUIRE)
 
-static int init_ring(struct ring *ring, const struct tracectl_ring *header, uint64_t stride, bool copy)
+static int init_ring(struct ring *ring, const struct tracectl_ring *header, uint64_t stride,
+		     bool copy)
 {
 	uint64_t size = header->data_size, offset = header->data_offset;
 
 	if (header->version != TRACECTL_RING_VERSION)
-		return lib_error(EPROTO, "the module's rings are of version %u, not %u: upgrade tracectl",
+		return lib_error(EPROTO,
+				 "the module's rings are of version %u, not %u: upgrade tracectl",
 				 header->version, TRACECTL_RING_VERSION);
-	if (size < 8 || (size & (size - 1)) || offset % 8 || offset > stride || size > stride - offset)
+	if (size < 8 || (size & (size - 1)) || offset % 8 || offset > stride ||
+	    size > stride - offset)
 		return lib_error(EBADMSG, "the header of a ring is malformed");
 	ring->header = header;
 	ring->cpu = header->cpu;
@@ -51,8 +54,8 @@ int merge_init(struct merge *merge, const struct tracectl_open *layout, const vo
 
 	for (unsigned int i = 0; !err && i < layout->nr_rings; i++) {
 		merge->rings[i].cursor = &cursors[i];
-		err = init_ring(&merge->rings[i], rings + i * layout->ring_stride, layout->ring_stride,
-				flags);
+		err = init_ring(&merge->rings[i], rings + i * layout->ring_stride,
+				layout->ring_stride, flags);
 		merge->nr_rings += !err;
 	}
 	return err;
@@ -217,7 +220,8 @@ void merge_begin(struct merge *merge, uint64_t limit, uint64_t now)
 	merge->heap_size = 0;
 	for (ring = merge->rings; ring < end; ring++) {
 		if (first_record(merge, ring, now))
-			merge->heap[merge->heap_size++] = (struct merge_entry){ ring->record->time, ring };
+			merge->heap[merge->heap_size++] =
+				(struct merge_entry){ ring->record->time, ring };
 		else
 			release(merge, ring);
 	}

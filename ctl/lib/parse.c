@@ -22,7 +22,8 @@ static int parse_address(struct rule *rule)
 	errno = 0;
 	probe->address = strtoull(probe->name, &end, 16);
 	if (*end || errno)
-		return lib_error_at(rule->name_column, EINVAL, "'%s' is not an address", probe->name);
+		return lib_error_at(rule->name_column, EINVAL, "'%s' is not an address",
+				    probe->name);
 	probe->name = NULL;
 	return 0;
 }
@@ -243,7 +244,8 @@ static int parse_field(struct scanner *s, struct rule_field *field)
 				    "no source '%s': write argN, ret or *(...), or (*) for the prototype",
 				    source->name);
 	source->column = start.at - start.text + 1;
-	err = name ? name_field(field, name, name + strlen(name)) : name_field(field, start.at, s->at);
+	err = name ? name_field(field, name, name + strlen(name)) :
+		     name_field(field, start.at, s->at);
 	if (err)
 		return err;
 	if (!strcmp(field->name, "ret") && source->arg)
@@ -446,7 +448,8 @@ static int parse_rule(struct scanner *s, struct rule *rule)
 	rule->text_column = scan_column(s);
 	rule->text = s->at;
 	if (strlen(rule->text) > TRACECTL_MAX_TEXT)
-		return scan_error(s, "fields and predicate are longer than %d bytes", TRACECTL_MAX_TEXT);
+		return scan_error(s, "fields and predicate are longer than %d bytes",
+				  TRACECTL_MAX_TEXT);
 	if (scan_accept(s, "(")) {
 		err = parse_fields(s, rule);
 		if (err)

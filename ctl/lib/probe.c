@@ -34,7 +34,8 @@ static bool valid_probe(const struct probe *probe)
 
 		/* A netlink attribute is aligned to only 4 bytes. */
 		memcpy(&field, (const char *)probe->fields + i * sizeof(field), sizeof(field));
-		if (!valid_type(field.type, field.size) || !memchr(field.name, 0, sizeof(field.name)))
+		if (!valid_type(field.type, field.size) ||
+		    !memchr(field.name, 0, sizeof(field.name)))
 			return false;
 	}
 	return true;

@@ -56,7 +56,8 @@ int tctl_query_sessions(struct tctl *tctl, const char *name, unsigned int flags,
 
 	err = client_call(tctl, request, &reply);
 	if (name && (err == -ENOENT || (!err && !reply.size)))
-		err = lib_error(ENOENT, "no session named '%s': 'tracectl status' lists them", name);
+		err = lib_error(ENOENT, "no session named '%s': 'tracectl status' lists them",
+				name);
 	while (!err && reply_next(&reply))
 		err = give_session(&reply, fn, context);
 	reply_free(&reply);
@@ -150,7 +151,8 @@ static void read_stat(const struct reply *reply, struct tracectl_stat *raw, stru
 	stat->max = raw->max;
 }
 
-static int give_probe(const struct reply *reply, unsigned int flags, tctl_probe_fn *fn, void *context)
+static int give_probe(const struct reply *reply, unsigned int flags, tctl_probe_fn *fn,
+		      void *context)
 {
 	struct probe *probe = read_probe(reply);
 	struct tctl_probe_status status = {

@@ -135,8 +135,9 @@ int scan_number(struct scanner *s, struct rule_operand *number)
 			return -ENOMEM;
 	} else {
 		if (at[0] == '0' && isdigit((unsigned char)at[1]))
-			return scan_error(s, "a leading 0 is ambiguous: drop it, or write 0o for octal");
-		if (at[0] == '0' && at[1] && strchr("xXob", at[1]) && isxdigit((unsigned char)at[2])) {
+			return scan_error(s, "drop the leading 0, or write 0o for octal");
+		if (at[0] == '0' && at[1] && strchr("xXob", at[1]) &&
+		    isxdigit((unsigned char)at[2])) {
 			base = at[1] == 'o' ? 8 : at[1] == 'b' ? 2 : 16;
 			at += base == 16 ? 0 : 2;
 		}
@@ -164,7 +165,9 @@ static size_t name_piece(const char *start, const char *at)
 		return at[length] == ']' ? length + 1 : 1;
 	case '(':	/* Go's main.(*Server).Run */
 		length = strcspn(at, ")" SPACE);
-		return at > start && at[-1] == '.' && !strncmp(at + length, ").", 2) ? length + 1 : 0;
+		if (at > start && at[-1] == '.' && !strncmp(at + length, ").", 2))
+			return length + 1;
+		return 0;
 	default:
 		return !strchr(SPACE "\"", *at);
 	}

@@ -64,7 +64,9 @@ static void leave(struct binding *binding, const struct tctl_scope *scope)
 
 static int play(struct binding *binding, const struct op *op)
 {
-	struct tctl_scope scope = { .path = op->text, .kind = op->scope.kind, .pid = op->scope.pid };
+	struct tctl_scope scope = { .path = op->text,
+				    .kind = op->scope.kind,
+				    .pid = op->scope.pid };
 	bool ours = !strcmp(op->session, binding->session);
 
 	if (ours && (op->type == TRACECTL_OP_DETACH || op->type == TRACECTL_OP_HANDOVER))
@@ -77,7 +79,8 @@ static int play(struct binding *binding, const struct op *op)
 
 static int add_pid(struct binding *binding, pid_t pid)
 {
-	if (lib_reserve(&binding->pids, &binding->pids_capacity, binding->scope.nr_pids, sizeof(pid)))
+	if (lib_reserve(&binding->pids, &binding->pids_capacity, binding->scope.nr_pids,
+			sizeof(pid)))
 		return -ENOMEM;
 	binding->scope.pids = binding->pids;
 	if (pid > 0)
@@ -124,7 +127,8 @@ static int add_cgroup(struct binding *binding, int parent, const char *path)
 	}
 	err = add_procs(binding, fd);
 	while (!err && (entry = readdir(dir)))
-		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") &&
+		    strcmp(entry->d_name, ".."))
 			err = add_cgroup(binding, fd, entry->d_name);
 	closedir(dir);
 	return err;

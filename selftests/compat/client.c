@@ -13,11 +13,16 @@
 #define check(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
 
 /* What binaries built against the first release have compiled in. */
-_Static_assert(offsetof(struct tctl_event, probe) == 40 && offsetof(struct tctl_event, exit) == 56 &&
-	       offsetof(struct tctl_value, u) == 16 && offsetof(struct tctl_probe, max_rate) == 68 &&
-	       offsetof(struct tctl_rule_opts, flags) == 36 && offsetof(struct tctl_changes, moved) == 36 &&
-	       offsetof(struct tctl_create_opts, flags) == 32 && offsetof(struct tctl_scope_opts, flags) == 24 &&
-	       offsetof(struct tctl_session, nr_probes) == 52 && offsetof(struct tctl_error, column) == 16,
+_Static_assert(offsetof(struct tctl_event, probe) == 40 &&
+	       offsetof(struct tctl_event, exit) == 56 &&
+	       offsetof(struct tctl_value, u) == 16 &&
+	       offsetof(struct tctl_probe, max_rate) == 68 &&
+	       offsetof(struct tctl_rule_opts, flags) == 36 &&
+	       offsetof(struct tctl_changes, moved) == 36 &&
+	       offsetof(struct tctl_create_opts, flags) == 32 &&
+	       offsetof(struct tctl_scope_opts, flags) == 24 &&
+	       offsetof(struct tctl_session, nr_probes) == 52 &&
+	       offsetof(struct tctl_error, column) == 16,
 	       "layouts");
 
 static struct tctl *tctl;
@@ -42,14 +47,16 @@ static void start(void)
 	check(tctl_batch_create(batch, "client", &create) == 0);
 	check(tctl_batch_enable(batch, "client", "u:twice(arg1:q)", NULL) == -EINVAL);
 	check(tctl_last_error()->op == 1 && tctl_last_error()->column == 14);
-	check(tctl_batch_enable(batch, "client", "u:twice(n=arg1:s32, text=arg2:str, ret:s32) if n <= 0",
+	check(tctl_batch_enable(batch, "client",
+				"u:twice(n=arg1:s32, text=arg2:str, ret:s32) if n <= 0",
 				NULL) == 1);
 	check(tctl_batch_attach(batch, "client", &scope) == 2);
 
 	check(!tctl_batch_commit(batch, TCTL_COMMIT_DRY_RUN));
 	check(tctl_batch_changes(batch, 1)->enabled == 1 && !tctl_batch_changes(batch, 2)->enabled);
 	check(!tctl_reader_open(tctl, "client", NULL) && tctl_last_error()->code == ENOENT);
-	check(!tctl_batch_commit(batch, 0) && tctl_batch_changes(batch, TCTL_ALL_OPS)->attached == 1);
+	check(!tctl_batch_commit(batch, 0) &&
+	      tctl_batch_changes(batch, TCTL_ALL_OPS)->attached == 1);
 	check(tctl_batch_commit(batch, 0) == -EEXIST && tctl_last_error()->op == 0);
 	tctl_batch_free(batch);
 }
@@ -65,12 +72,15 @@ static void expect(struct tctl_reader *reader, int first, int last)
 			continue;
 		check(event->pid == getpid() && !strcmp(event->probe->name, "twice"));
 		if (n % 2) {
-			check(event->type == TCTL_EVENT_EXIT && tctl_event_ret(event)->s == -(n - 1));
+			check(event->type == TCTL_EVENT_EXIT &&
+			      tctl_event_ret(event)->s == -(n - 1));
 		} else {
 			const struct tctl_value *text = tctl_event_arg(event, 1);
 
-			check(event->type == TCTL_EVENT_ENTRY && tctl_event_arg(event, 0)->s == -n / 2);
-			check(!strcmp(text->name, "text") && text->size == 5 && !memcmp(text->data, "hello", 5));
+			check(event->type == TCTL_EVENT_ENTRY &&
+			      tctl_event_arg(event, 0)->s == -n / 2);
+			check(!strcmp(text->name, "text") && text->size == 5 &&
+			      !memcmp(text->data, "hello", 5));
 			check(!tctl_event_arg(event, 2));
 		}
 		n++;
@@ -97,7 +107,8 @@ int main(void)
 	start();
 	for (int n = -10; n < CALLS; n++)
 		twice(-n, "hello");
-	check(!tctl_query_probes(tctl, "client", TCTL_QUERY_HITS, count_hits, &hits) && hits == CALLS);
+	check(!tctl_query_probes(tctl, "client", TCTL_QUERY_HITS, count_hits, &hits) &&
+	      hits == CALLS);
 
 	reader = tctl_reader_open(tctl, "client", &snapshot);
 	check(reader);
@@ -113,7 +124,8 @@ int main(void)
 	tctl_reader_close(reader);
 
 	reader = tctl_reader_open(tctl, "client", NULL);
-	check(reader && !tctl_reader_open(tctl, "client", NULL) && tctl_last_error()->code == EBUSY);
+	check(reader && !tctl_reader_open(tctl, "client", NULL) &&
+	      tctl_last_error()->code == EBUSY);
 	check(poll(&(struct pollfd){ .fd = tctl_reader_fd(reader), .events = POLLIN }, 1, -1) == 1);
 	expect(reader, 0, 123);
 	tctl_reader_close(reader);

@@ -87,7 +87,8 @@ static int call(void)
 		int length = recv(netlink, buffer, sizeof(buffer), 0);
 
 		check(length > 0);
-		for (struct nlmsghdr *h = (void *)buffer; NLMSG_OK(h, length); h = NLMSG_NEXT(h, length)) {
+		for (struct nlmsghdr *h = (void *)buffer; NLMSG_OK(h, length);
+		     h = NLMSG_NEXT(h, length)) {
 			if (h->nlmsg_type == NLMSG_ERROR || h->nlmsg_type == NLMSG_DONE)
 				return -*(int *)NLMSG_DATA(h);
 			if (!reply.header.nlmsg_len && h->nlmsg_len <= sizeof(reply))
@@ -199,27 +200,34 @@ static void open_session(struct session *s, const char *name, __u32 buffer, __u3
 	check(!call());
 
 	s->layout = (struct tracectl_open){
-		.session = *(const __u32 *)get(TRACECTL_A_SESSION_ID), .flags = TRACECTL_OPEN_CONSUME,
+		.session = *(const __u32 *)get(TRACECTL_A_SESSION_ID),
+		.flags = TRACECTL_OPEN_CONSUME,
 	};
 	check(!ioctl(s->reader, TRACECTL_IOC_OPEN, &s->layout));
 	s->rings = mmap(NULL, s->layout.rings_size, PROT_READ, MAP_SHARED, s->reader,
 			s->layout.rings_offset);
-	s->cursors = mmap(NULL, s->layout.cursors_size, PROT_READ | PROT_WRITE, MAP_SHARED, s->reader,
-			  s->layout.cursors_offset);
+	s->cursors = mmap(NULL, s->layout.cursors_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			  s->reader, s->layout.cursors_offset);
 	check(s->rings != MAP_FAILED && s->cursors != MAP_FAILED);
+}
+
+static const struct tracectl_ring *ring_of(const struct session *s, __u32 cpu)
+{
+	return (const void *)(s->rings + cpu * s->layout.ring_stride);
 }
 
 /* Passes each unread record to @take, one ring after another. */
 static void consume(struct session *s, void (*take)(const struct tracectl_record *record))
 {
 	for (__u32 i = 0; i < s->layout.nr_rings; i++) {
-		const struct tracectl_ring *ring = (const void *)(s->rings + i * s->layout.ring_stride);
-		__u64 head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE), at = s->cursors[i].position;
+		const struct tracectl_ring *ring = ring_of(s, i);
+		const char *data = (const char *)ring + ring->data_offset;
+		__u64 head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+		__u64 at = s->cursors[i].position;
 
 		check(ring->version == 1 && ring->cpu == i);
 		while (at < head) {
-			const struct tracectl_record *record =
-				(const void *)((const char *)ring + ring->data_offset + at % ring->data_size);
+			const struct tracectl_record *record = (const void *)(data + at % ring->data_size);
 
 			check(record->size && record->size % 8 == 0);
 			take(record);

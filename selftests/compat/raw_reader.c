@@ -9,7 +9,8 @@
 /* What binaries built against the first release have compiled in. */
 _Static_assert(sizeof(struct tracectl_record) == 40 && sizeof(struct tracectl_field) == 64 &&
 	       sizeof(struct tracectl_test) == 16 && sizeof(struct tracectl_exit) == 24 &&
-	       sizeof(struct tracectl_cursor) == 64 && __builtin_offsetof(struct tracectl_ring, head) == 64,
+	       sizeof(struct tracectl_cursor) == 64 &&
+	       __builtin_offsetof(struct tracectl_ring, head) == 64,
 	       "layouts");
 _Static_assert(TRACECTL_IOC_OPEN == 0xc058b7c0 && TRACECTL_IOC_FLUSH == 0x8010b7c1, "ioctls");
 _Static_assert(TRACECTL_CMD_PROBES == 6 && TRACECTL_OP_HANDOVER == 7 && TRACECTL_A_STAT == 44 &&
@@ -70,7 +71,8 @@ int main(void)
 	close(s.owner);
 	ready.events = 0;
 	check(poll(&ready, 1, -1) == 1 && (ready.revents & POLLHUP));
-	check(!ioctl(s.reader, TRACECTL_IOC_FLUSH, &flush) && (flush.flags & TRACECTL_FLUSH_DESTROYED));
+	check(!ioctl(s.reader, TRACECTL_IOC_FLUSH, &flush) &&
+	      (flush.flags & TRACECTL_FLUSH_DESTROYED));
 	puts("ok");
 	return 0;
 }

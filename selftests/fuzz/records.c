@@ -63,7 +63,8 @@ static void decode(struct tctl_reader *reader, const struct tracectl_record *ori
 		if (tctl_event_ret(event))
 			check_value(record, tctl_event_ret(event));
 		if (stack)
-			within(record, stack, sizeof(*stack) + stack->nr_kernel * 8UL + stack->user_size);
+			within(record, stack,
+			       sizeof(*stack) + stack->nr_kernel * 8UL + stack->user_size);
 		if (event->type == TCTL_EVENT_EXEC)
 			within(record, event->exec.path, strlen(event->exec.path) + 1);
 		if (event->type == TCTL_EVENT_HANDOVER)
@@ -96,7 +97,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		cursors[i].position = input.rings[i].position;
 	}
 
-	if (merge_init(&merge, &layout, rings, cursors, input.flags & (MERGE_OVERWRITE | MERGE_SNAPSHOT)))
+	if (merge_init(&merge, &layout, rings, cursors,
+		       input.flags & (MERGE_OVERWRITE | MERGE_SNAPSHOT)))
 		abort();
 	for (int round = 0; round < 2; round++)
 		for (merge_begin(&merge, round ? UINT64_MAX : 100, 1); merge_first(&merge);

@@ -10,11 +10,13 @@ static void check_program(const struct program *program)
 {
 	unsigned int data = 0;
 
-	assert(program->nr_fields <= TRACECTL_MAX_FIELDS && program->nr_tests <= TRACECTL_MAX_TESTS);
+	assert(program->nr_fields <= TRACECTL_MAX_FIELDS &&
+	       program->nr_tests <= TRACECTL_MAX_TESTS);
 	for (unsigned int i = 0; i < program->nr_fields; i++) {
 		const struct tracectl_field *field = &program->fields[i];
 
-		assert(field->loads <= TRACECTL_MAX_LOADS && memchr(field->name, 0, sizeof(field->name)));
+		assert(field->loads <= TRACECTL_MAX_LOADS &&
+		       memchr(field->name, 0, sizeof(field->name)));
 		if (field->type >= TRACECTL_TYPE_STR)
 			data += field->size;
 		else
@@ -29,7 +31,8 @@ static void check_program(const struct program *program)
 		assert(test->right < program->nr_fields || test->right == TRACECTL_TEST_CONSTANT);
 		assert(test->if_true > i && test->if_false > i);
 		assert(test->if_true < program->nr_tests || test->if_true >= TRACECTL_TEST_ACCEPT);
-		assert(test->if_false < program->nr_tests || test->if_false >= TRACECTL_TEST_ACCEPT);
+		assert(test->if_false < program->nr_tests ||
+		       test->if_false >= TRACECTL_TEST_ACCEPT);
 		if (program->fields[test->left].type == TRACECTL_TYPE_STR)
 			assert(test->value < program->strings_size);
 	}

@@ -100,9 +100,11 @@ static void messages(void)
 
 	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
 		build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
-		memset((char *)(find(faults[i].type) + 1) + faults[i].offset, faults[i].byte, faults[i].size);
+		memset((char *)(find(faults[i].type) + 1) + faults[i].offset, faults[i].byte,
+		       faults[i].size);
 		if (!call() || exists("bad")) {
-			fprintf(stderr, "fault %zu, in attribute %d, was let through\n", i, faults[i].type);
+			fprintf(stderr, "fault %zu, in attribute %d, was let through\n", i,
+				faults[i].type);
 			refused = false;
 			close(device);
 			device = open(TRACECTL_DEVICE, O_RDWR);
@@ -170,17 +172,16 @@ static void cursors(void)
 
 			/* Near the head, where it is almost plausible, and anywhere. */
 			for (size_t i = 0; i < s.layout.cursors_size / 8; i++) {
-				const struct tracectl_ring *ring = (const void *)
-					(s.rings + i / 8 % s.layout.nr_rings * s.layout.ring_stride);
+				__u64 head = ring_of(&s, i / 8 % s.layout.nr_rings)->head;
 
-				words[i] = round % 2 ? ring->head + random() % (4 * PAGE) - 3 * PAGE :
+				words[i] = round % 2 ? head + random() % (4 * PAGE) - 3 * PAGE :
 					   (__u64)random() << random() % 34;
 			}
 			work(20);
 			check(!ioctl(s.reader, TRACECTL_IOC_FLUSH, &flush));
 		}
 		for (__u32 i = 0; i < s.layout.nr_rings; i++) {
-			const struct tracectl_ring *ring = (const void *)(s.rings + i * s.layout.ring_stride);
+			const struct tracectl_ring *ring = ring_of(&s, i);
 
 			check(ring->data_size == PAGE && ring->head % 8 == 0);
 			s.cursors[i].position = ring->head;
@@ -190,8 +191,7 @@ static void cursors(void)
 		check(!ioctl(s.reader, TRACECTL_IOC_FLUSH, &flush));
 		for (__u32 i = 0, moved = 0; !moved; i++) {
 			check(i < s.layout.nr_rings);
-			moved = ((const struct tracectl_ring *)(s.rings + i * s.layout.ring_stride))->head !=
-				s.cursors[i].position;
+			moved = ring_of(&s, i)->head != s.cursors[i].position;
 		}
 	}
 }
@@ -222,18 +222,21 @@ static void mappings(void)
 	check(!maps(s.reader, l.cursors_offset, l.cursors_size, rw | PROT_EXEC, MAP_SHARED));
 	check(mprotect((void *)s.rings, l.rings_size, rw));
 	check(mprotect(s.cursors, l.cursors_size, rw | PROT_EXEC));
-	check(mremap((void *)s.rings, l.rings_size, l.rings_size + PAGE, MREMAP_MAYMOVE) == MAP_FAILED);
+	check(mremap((void *)s.rings, l.rings_size, l.rings_size + PAGE, MREMAP_MAYMOVE) ==
+	      MAP_FAILED);
 
 	check(!maps(other, l.rings_offset, l.rings_size, PROT_READ, MAP_SHARED));
 	check(ioctl(other, TRACECTL_IOC_FLUSH, &flush));
 	check(ioctl(other, TRACECTL_IOC_OPEN, NULL) && errno == EFAULT);
 	check(ioctl(other, TRACECTL_IOC_OPEN, &(struct tracectl_open){ .session = ~0U }));
-	check(ioctl(other, TRACECTL_IOC_OPEN, &(struct tracectl_open){ .session = l.session, .flags = 2 }));
+	check(ioctl(other, TRACECTL_IOC_OPEN,
+		    &(struct tracectl_open){ .session = l.session, .flags = 2 }));
 	look = (struct tracectl_open){ .session = l.session, .flags = TRACECTL_OPEN_CONSUME };
 	check(ioctl(other, TRACECTL_IOC_OPEN, &look) && errno == EBUSY);
 	look.flags = 0;
 	check(!ioctl(other, TRACECTL_IOC_OPEN, &look));
-	check(ioctl(other, TRACECTL_IOC_OPEN, &(struct tracectl_open){ .session = bystander.layout.session }));
+	check(ioctl(other, TRACECTL_IOC_OPEN,
+		    &(struct tracectl_open){ .session = bystander.layout.session }));
 	check(!maps(other, l.cursors_offset, l.cursors_size, rw, MAP_SHARED));
 	cursors = mmap(NULL, l.cursors_size, PROT_READ, MAP_SHARED, other, l.cursors_offset);
 	check(cursors != MAP_FAILED && mprotect(cursors, l.cursors_size, rw));

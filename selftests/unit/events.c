@@ -98,7 +98,8 @@ static void exits_have_a_typed_result(void **state)
 	assert_true(!strcmp(arg(0)->name, "out") && arg(0)->u == 255 && !arg(1));
 
 	DECODE(EXIT, TRACECTL_RECORD_F_ARGS, 7, 1, 0, 4, 0, 9, 0, 0);
-	assert_true((event->flags & TCTL_EVENT_NO_ENTRY) && arg(0)->s == 4 && arg(2)->u == 9 && arg(4));
+	assert_true((event->flags & TCTL_EVENT_NO_ENTRY) && arg(0)->s == 4 && arg(2)->u == 9 &&
+		    arg(4));
 
 	DECODE(EXIT, TRACECTL_RECORD_F_NO_VALUE, 7, 1, 0, 0);
 	assert_int_equal(tctl_event_ret(event)->flags, TCTL_VALUE_NULL);
@@ -151,12 +152,12 @@ static void the_table_keeps_every_probe(void **state)
 	struct probe_table table = {};
 
 	for (uint32_t i = 0; i < 20000; i++)
-		assert_int_equal(probe_table_add(&table, &(struct probe){ .pub.id = i << 12 })->pub.index, i);
+		assert_non_null(probe_table_add(&table, &(struct probe){ .pub.id = i << 12 }));
 	for (uint32_t i = 0; i < 20000; i++) {
 		assert_int_equal(probe_table_find(&table, i << 12)->pub.index, i);
 		assert_null(probe_table_find(&table, (i << 12) + 1));
 	}
-	assert_null(probe_table_add(&table, &(struct probe){ .pub.id = 1, .fields = &odd, .nr_fields = 1 }));
+	assert_null(probe_copy(&(struct probe){ .fields = &odd, .nr_fields = 1 }));
 	probe_table_free(&table);
 }
 

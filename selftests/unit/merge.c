@@ -79,7 +79,10 @@ static void write_record(struct model *m, unsigned int cpu, unsigned int size)
 	record = at(m, cpu, ring->head + pad);
 	memset(record, m->written[cpu], size);
 	*record = (struct tracectl_record){
-		.size = size, .type = TRACECTL_RECORD_ENTRY, .time = m->clock, .probe = m->written[cpu]++,
+		.size = size,
+		.type = TRACECTL_RECORD_ENTRY,
+		.time = m->clock,
+		.probe = m->written[cpu]++,
 	};
 	store(ring->head, end);
 }
@@ -225,7 +228,8 @@ static void room_is_given_back_within_a_round(void **state)
 		write_record(m, 0, 64);
 	start(&merge, m, 0);
 	for (merge_begin(&merge, 2, 1); merge_first(&merge); merge_advance(&merge))
-		assert_in_range(merge_first(&merge)->position - m->cursors[0].position, 0, SIZE / 16);
+		assert_in_range(merge_first(&merge)->position - m->cursors[0].position, 0,
+				SIZE / 16);
 	assert_true(merge.released);
 	merge_free(&merge);
 	free(m);

@@ -10,7 +10,8 @@
 int subject(int fd, const char *path, double ratio, unsigned long size);
 
 /* The marker is test:mark, with an int in memory and a pointer in a register. */
-__attribute__((noinline, used)) int subject(int fd, const char *path, double ratio, unsigned long size)
+__attribute__((noinline, used)) int subject(int fd, const char *path, double ratio,
+					    unsigned long size)
 {
 	asm volatile("990: nop\n"
 		     ".pushsection .note.stapsdt, \"\", @note\n"

@@ -107,7 +107,8 @@ static void errors_mark_their_column(void **state)
 		char text[128];
 
 		snprintf(text, sizeof(text), "%.*s%s", at, marked, marked + at + 1);
-		if (!try(text, 0) || error->column != at + 1 || !strstr(error->message, cases[i][1]))
+		if (!try(text, 0) || error->column != at + 1 ||
+		    !strstr(error->message, cases[i][1]))
 			fail_msg("%s: column %u: %s", marked, error->column, error->message);
 	}
 }
@@ -141,11 +142,12 @@ static void fields_say_where_and_what(void **state)
 	assert_true(fields[0].base == TRACECTL_REG_DI && fields[0].size == 8);
 	assert_true(fields[1].type == TRACECTL_TYPE_STR && !strcmp(fields[1].name, "path"));
 	assert_string_equal(fields[2].name, "*(*(arg3+8)-0x10)");
-	assert_true(fields[2].base == TRACECTL_REG_DX && fields[2].value == 8 && fields[2].loads == 2 &&
-		    fields[2].offset[0] == -16 && !fields[2].offset[1] && fields[2].size == 2 &&
-		    !fields[2].flags);
-	assert_true(fields[3].base == TRACECTL_REG_SP && fields[3].value == 8 && fields[3].loads == 1 &&
-		    fields[3].size == 4 && fields[3].flags == TRACECTL_FIELD_EXTEND);
+	assert_true(fields[2].base == TRACECTL_REG_DX && fields[2].value == 8 &&
+		    fields[2].loads == 2 && fields[2].offset[0] == -16 && !fields[2].offset[1] &&
+		    fields[2].size == 2 && !fields[2].flags);
+	assert_true(fields[3].base == TRACECTL_REG_SP && fields[3].value == 8 &&
+		    fields[3].loads == 1 && fields[3].size == 4 &&
+		    fields[3].flags == TRACECTL_FIELD_EXTEND);
 	assert_true(fields[4].base == TRACECTL_REG_XMM0 + 1 && fields[4].size == 4);
 	compile("u:f(*(arg2):f64)");
 	assert_true(fields[0].base == TRACECTL_REG_SI && fields[0].type == TRACECTL_TYPE_FLOAT);
@@ -166,7 +168,8 @@ static void prototypes_name_and_type_fields(void **state)
 {
 	compile("u:f(*) if arg1 == -1 && size > 4 && path != 0");
 	assert_true(program.nr_fields == 5 && !strcmp(fields[2].name, "ratio"));
-	assert_true(tests[0].left == 0 && tests[1].left == 3 && fields[4].type == TRACECTL_TYPE_PTR);
+	assert_true(tests[0].left == 0 && tests[1].left == 3 &&
+		    fields[4].type == TRACECTL_TYPE_PTR);
 	assert_int_equal(program.ret_type, TRACECTL_TYPE_SIGNED | 4 << 8);
 	compile("u:f(*, ret:errno, path=arg2:ptr)");
 	assert_true(program.nr_fields == 4 && program.ret_type == (TRACECTL_TYPE_ERRNO | 4 << 8));
@@ -206,7 +209,8 @@ static void constants_suit_their_field(void **state)
 	}
 	compile("u:f(p=arg1:str) if arg1 ~ \"/etc/\\*\" || 'a\\n' != p || 5 < arg2");
 	assert_memory_equal(program.strings, "/etc/\\*\0a\n", 11);
-	assert_true(program.nr_fields == 2 && tests[1].value == 8 && tests[2].op == TRACECTL_TEST_GT);
+	assert_true(program.nr_fields == 2 && tests[1].value == 8 &&
+		    tests[2].op == TRACECTL_TEST_GT);
 }
 
 /*
@@ -239,7 +243,10 @@ static uint16_t invent(FILE *text, int depth, int precedence)
 static bool accepts(unsigned int arguments)
 {
 	static const uint8_t bits[16] = {
-		[TRACECTL_REG_DI] = 1, [TRACECTL_REG_SI] = 2, [TRACECTL_REG_DX] = 4, [TRACECTL_REG_CX] = 8,
+		[TRACECTL_REG_DI] = 1,
+		[TRACECTL_REG_SI] = 2,
+		[TRACECTL_REG_DX] = 4,
+		[TRACECTL_REG_CX] = 8,
 	};
 	unsigned int at = 0;
 
