@@ -36,8 +36,8 @@ TOOL := $(if $(wildcard cli/main.c),$(O)/tracectl)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections,-z,relro
 
 ifneq ($(V),1)
-MAKEFLAGS += --silent
-show = $(info $(shell printf '  %-7s %s' $1 $(@:$(O)/%=%)))
+.SILENT:
+show = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-7s %s\n' $1 $(@:$(O)/%=%))
 endif
 
 all: $(TOOL) $(O)/libtracectl.so $(O)/libtracectl.a $(O)/tracectl.pc $(EXAMPLES)

@@ -13,7 +13,7 @@ _Static_assert(sizeof(struct tracectl_record) == 40 && sizeof(struct tracectl_fi
 	       __builtin_offsetof(struct tracectl_ring, head) == 64,
 	       "layouts");
 _Static_assert(TRACECTL_IOC_OPEN == 0xc058b7c0 && TRACECTL_IOC_FLUSH == 0x8010b7c1, "ioctls");
-_Static_assert(TRACECTL_CMD_PROBES == 6 && TRACECTL_OP_HANDOVER == 7 && TRACECTL_A_STAT == 44 &&
+_Static_assert(TRACECTL_CMD_PROBES == 6 && TRACECTL_OP_HANDOVER == 7 && TRACECTL_A_STAT == 45 &&
 	       TRACECTL_RECORD_THROTTLE == 10, "numbers");
 
 static char entries[CALLS], exits[CALLS];
