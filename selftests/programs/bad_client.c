@@ -124,7 +124,7 @@ static void messages(void)
 
 /*
  * Random damage. Some of it makes a valid batch, so what says where breakpoints
- * go and who is traced is put back afterwards: the module has to trust that.
+ * go and who is traced is left alone: the module has to trust that.
  */
 static void mutations(void)
 {
@@ -136,21 +136,22 @@ static void mutations(void)
 
 	for (int round = 0; round < rounds; round++) {
 		int device = open(TRACECTL_DEVICE, O_RDWR);
-		size_t size, where[sizeof(kept) / sizeof(*kept)];
-		struct message good;
+		bool fixed[sizeof(request.attrs)] = {};
+		size_t size;
 		char name[16];
 
 		snprintf(name, sizeof(name), "bad-%d", round);
 		build_batch(device, name, PAGE, round % 2);
-		good = request;
 		for (size_t i = 0; i < sizeof(kept) / sizeof(*kept); i++)
-			where[i] = (char *)find(kept[i]) - request.attrs;
+			memset(fixed + ((char *)find(kept[i]) - request.attrs), true,
+			       find(kept[i])->nla_len);
 		size = request.header.nlmsg_len - NLMSG_LENGTH(GENL_HDRLEN);
-		for (int n = 2 + random() % 8; n; n--)
-			request.attrs[random() % size] = random() % 2 ? random() : random() % 9;
-		for (size_t i = 0; i < sizeof(kept) / sizeof(*kept); i++)
-			memcpy(request.attrs + where[i], good.attrs + where[i],
-			       ((struct nlattr *)(good.attrs + where[i]))->nla_len);
+		for (int n = 2 + random() % 8; n; n--) {
+			size_t at = random() % size;
+
+			if (!fixed[at])
+				request.attrs[at] = random() % 2 ? random() : random() % 9;
+		}
 		if (random() % 8 == 0)
 			request.header.nlmsg_len -= random() % size;
 		accepted += !call();
