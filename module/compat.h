@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Every test of the kernel's version. */
+#ifndef TRACECTL_COMPAT_H
+#define TRACECTL_COMPAT_H
+
+#include <linux/ftrace.h>
+#include <linux/mm.h>
+#include <linux/rcupdate.h>
+#include <linux/sched/signal.h>
+#include <linux/uprobes.h>
+#include <linux/version.h>
+#include <net/genetlink.h>
+
+#define TL_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
+
+#if !defined(CONFIG_X86_64) || !TL_SINCE(6, 1)
+#error "tracectl needs Linux 6.1 or later, on x86-64"
+#endif
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || !defined(CONFIG_UPROBES) || \
+	!defined(CONFIG_MEMCG) || !defined(CONFIG_TRACEPOINTS)
+#error "tracectl needs DYNAMIC_FTRACE_WITH_ARGS, UPROBES, MEMCG and TRACEPOINTS"
+#endif
+#ifdef CONFIG_PREEMPT_RT
+#error "tracectl allocates with preemption off, which PREEMPT_RT forbids"
+#endif
+
+/* Exactly one of these hooks the returns of kernel functions. */
+#if defined(CONFIG_FPROBE) && TL_SINCE(6, 14)
+#define TL_KRETURN_GRAPH
+#elif defined(CONFIG_FPROBE) && TL_SINCE(6, 5)
+#define TL_KRETURN_POOL
+#else
+#define TL_KRETURN_KPROBE
+#endif
+
+/* From 6.13, and in stable kernels before it. */
+#ifdef arch_ftrace_regs
+#define tl_ftrace_regs(fregs)	(&arch_ftrace_regs(fregs)->regs)
+#else
+#define tl_ftrace_regs(fregs)	(&(fregs)->regs)
+#endif
+
+/* Until 6.3 the idle path has traceable functions that RCU does not watch. */
+static __always_inline bool tl_rcu_watching(void)
+{
+	return TL_SINCE(6, 3) || rcu_is_watching();
+}
+
+/* The parameters of a uprobe consumer's callbacks. */
+#if TL_SINCE(6, 13)
+#define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs, u64 *data
+#define TL_UPROBE_RETURN_ARGS	struct uprobe_consumer *consumer, unsigned long func, \
+				struct pt_regs *regs, u64 *data
+#else
+#define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs
+#define TL_UPROBE_RETURN_ARGS	struct uprobe_consumer *consumer, unsigned long func, \
+				struct pt_regs *regs
+#endif
+
+/*
+ * tl_uprobe_register() returns a handle for tl_uprobe_unregister(), or an
+ * ERR_PTR. The consumer may be freed after the next tl_uprobe_sync().
+ */
+#if TL_SINCE(6, 12)
+#define TL_UPROBE_FILTER_ARGS	struct uprobe_consumer *consumer, struct mm_struct *mm
+#define tl_uprobe_register	uprobe_register
+#define tl_uprobe_sync		uprobe_unregister_sync
+
+static inline void tl_uprobe_unregister(void *handle, loff_t offset,
+					struct uprobe_consumer *consumer)
+{
+	uprobe_unregister_nosync(handle, consumer);
+}
+#else
+#define TL_UPROBE_FILTER_ARGS	struct uprobe_consumer *consumer, enum uprobe_filter_ctx ctx, \
+				struct mm_struct *mm
+
+static inline void *tl_uprobe_register(struct inode *inode, loff_t offset, loff_t semaphore,
+				       struct uprobe_consumer *consumer)
+{
+	int err = uprobe_register_refctr(inode, offset, semaphore, consumer);
+
+	return err ? ERR_PTR(err) : inode;
+}
+
+static inline void tl_uprobe_unregister(void *handle, loff_t offset,
+					struct uprobe_consumer *consumer)
+{
+	uprobe_unregister(handle, offset, consumer);
+}
+
+static inline void tl_uprobe_sync(void)
+{
+}
+#endif
+
+/* Without the tracepoint's word, several threads may each seem to be the last. */
+#if TL_SINCE(6, 16)
+#define TL_EXIT_ARGS		struct task_struct *task, bool group_dead
+#define TL_EXIT_GROUP_DEAD	group_dead
+#else
+#define TL_EXIT_ARGS		struct task_struct *task
+#define TL_EXIT_GROUP_DEAD	(!atomic_read(&task->signal->live))
+#endif
+
+static inline struct fpu *tl_current_fpu(void)
+{
+#if TL_SINCE(6, 16)
+	/* x86_task_fpu(), which X86_DEBUG_FPU makes an unexported function. */
+	return (void *)current + sizeof(*current);
+#else
+	return &current->thread.fpu;
+#endif
+}
+
+static inline bool tl_has_shadow_stack(void)
+{
+#ifdef CONFIG_X86_USER_SHADOW_STACK
+	return current->thread.features;
+#else
+	return false;
+#endif
+}
+
+static inline void tl_vma_flags(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
+{
+#if TL_SINCE(6, 3)
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
+
+static inline struct nlattr **tl_dump_attrs(struct netlink_callback *cb)
+{
+#if TL_SINCE(6, 6)
+	return genl_info_dump(cb)->attrs;
+#else
+	return genl_dumpit_info(cb)->attrs;
+#endif
+}
+
+#endif /* TRACECTL_COMPAT_H */
