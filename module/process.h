@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What is kept for a process, which exists only while there is something to
+ * keep. It is known by its struct pid: that survives an exec from any thread
+ * and the exit of the main one, and a reference keeps it from being reused.
+ *
+ * Changed under tl_scope_lock; read under RCU or with preemption off.
+ */
+#ifndef TRACECTL_PROCESS_H
+#define TRACECTL_PROCESS_H
+
+#include <linux/pid_namespace.h>
+#include <linux/rculist.h>
+#include <linux/sched/signal.h>
+
+#define TL_PROCESS_BUCKETS	4096
+
+struct tl_calls;
+
+struct tl_process {
+	struct hlist_node node;
+	struct pid *pid;
+	struct hlist_head members;	/* see scope.h */
+	struct tl_calls *calls;		/* see calls.h; NULL until the first */
+	unsigned int clients;		/* its descriptors of the device */
+
+	/* Its nearest known ancestor, which an orphan's real_parent is not. */
+	struct tl_process *origin;
+	struct list_head offspring;
+	struct list_head sibling;
+	struct rcu_head rcu;
+};
+
+/* Taken in task context only, so never under a kernel function's hook. */
+extern spinlock_t tl_scope_lock;
+extern struct hlist_head tl_processes[TL_PROCESS_BUCKETS];
+
+static __always_inline struct tl_process *tl_process_find(const struct task_struct *task)
+{
+	struct tl_process *process;
+
+	hlist_for_each_entry_rcu_notrace(process,
+					 &tl_processes[task->tgid & (TL_PROCESS_BUCKETS - 1)], node) {
+		if (likely(process->pid == task->signal->pids[PIDTYPE_TGID]))
+			return process;
+	}
+	return NULL;
+}
+
+/* As pid_nr_ns(), which can be traced. */
+static inline u32 tl_pid_in(const struct pid *pid, const struct pid_namespace *ns)
+{
+	if (!pid || pid->level < ns->level || pid->numbers[ns->level].ns != ns)
+		return 0;
+	return pid->numbers[ns->level].nr;
+}
+
+/* Under tl_scope_lock. */
+struct tl_process *tl_process_get(struct task_struct *task);
+void tl_process_tidy(struct tl_process *process);
+void tl_process_adopt(struct tl_process *origin, struct tl_process *child);
+bool tl_process_descends(const struct tl_process *process, const struct tl_process *from);
+void tl_process_forget_calls(struct tl_process *process);
+
+struct tl_calls *tl_process_calls(struct task_struct *task);
+struct tl_process *tl_process_add_client(void);
+void tl_process_drop_client(struct tl_process *process);
+void tl_processes_purge(void);
+
+#endif /* TRACECTL_PROCESS_H */

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Scopes. A member puts a process, a thread, a cgroup or everything in one
+ * session's scope, for a lifetime. Members hang off what they name, so an event
+ * never meets a session that does not hold its task.
+ *
+ * Changed under tl_scope_lock, which batches share with forks and exits.
+ */
+#ifndef TRACECTL_SCOPE_H
+#define TRACECTL_SCOPE_H
+
+#include <linux/cgroup.h>
+#include <linux/hash.h>
+
+#include "process.h"
+#include "session.h"
+
+#define TL_CGROUP_BITS	10
+
+/* What an operation names. */
+struct tl_selector {
+	u32 kind;		/* enum tracectl_scope_kind */
+	u32 flags;
+	struct pid *pid;
+	u64 cgroup;
+	char *label;
+};
+
+struct tl_member {
+	struct hlist_node node;
+	struct tl_session *session;
+	struct tl_life life;
+	/*
+	 * Open calls belong to a lineage, not to a session. A hand-over passes
+	 * it on to the new member, and so does a fork.
+	 */
+	u32 lineage;
+	bool picky;		/* ask tl_member_picks() */
+	u8 kind;
+	u8 flags;
+
+	struct tl_process *process;
+	struct task_struct *thread;	/* no reference: its exit removes us */
+	u64 cgroup;
+	char *label;
+	u64 serial;
+	struct tl_session *heir;	/* if the batch hands it over */
+	struct list_head session_node;
+	struct list_head batch_node;	/* stamped, then dead */
+	struct rcu_head rcu;
+};
+
+struct tl_scopes {
+	unsigned int nr_wide;		/* ALL and CGROUP */
+	unsigned int nr_cgroups;
+	unsigned int nr_following;
+	struct hlist_head all;
+	struct hlist_head cgroups[1 << TL_CGROUP_BITS];
+};
+
+extern struct tl_scopes tl_scopes;
+extern struct list_head tl_stamped_members;
+
+/* A walk over the lists whose members may hold a task. */
+struct tl_walk {
+	struct task_struct *task;
+	struct tl_process *process;
+	struct hlist_head *list;
+	struct cgroup *cgroup;
+};
+
+bool tl_member_picks(const struct tl_member *member, struct task_struct *task,
+		     const struct cgroup *cgroup, u64 gen);
+
+static __always_inline struct hlist_head *tl_cgroup_bucket(u64 id)
+{
+	return &tl_scopes.cgroups[hash_64(id, TL_CGROUP_BITS)];
+}
+
+static __always_inline struct cgroup *tl_task_cgroup(struct task_struct *task)
+{
+	return rcu_dereference_raw(task->cgroups)->dfl_cgrp;
+}
+
+/*
+ * Returns false if nothing can hold @task. It may come before the generation is
+ * read, and so spare a task that is out of scope the clock.
+ */
+static __always_inline bool tl_walk_init(struct tl_walk *walk, struct task_struct *task)
+{
+	walk->task = task;
+	walk->process = tl_process_find(task);
+	return walk->process || READ_ONCE(tl_scopes.nr_wide);
+}
+
+static __always_inline struct hlist_head *tl_walk_first(struct tl_walk *walk)
+{
+	walk->cgroup = NULL;
+	/* A batch since tl_walk_init() may have attached it. */
+	if (!walk->process)
+		walk->process = tl_process_find(walk->task);
+	return walk->process ? &walk->process->members : &tl_scopes.all;
+}
+
+static __always_inline struct hlist_head *tl_walk_next(struct tl_walk *walk)
+{
+	if (likely(!READ_ONCE(tl_scopes.nr_wide)))
+		return NULL;
+	if (walk->process && walk->list == &walk->process->members)
+		return READ_ONCE(walk->process->clients) ? NULL : &tl_scopes.all;
+	if (likely(!READ_ONCE(tl_scopes.nr_cgroups)))
+		return NULL;
+
+	walk->cgroup = walk->cgroup ? cgroup_parent(walk->cgroup) : tl_task_cgroup(walk->task);
+	return walk->cgroup ? tl_cgroup_bucket(cgroup_id(walk->cgroup)) : NULL;
+}
+
+static __always_inline bool tl_member_holds(const struct tl_member *member,
+					    const struct tl_walk *walk, u64 gen)
+{
+	return tl_alive(&member->life, gen) &&
+	       (likely(!READ_ONCE(member->picky)) ||
+		tl_member_picks(member, walk->task, walk->cgroup, gen));
+}
+
+/* With preemption off. Two loops: leave them by return or goto. */
+#define tl_for_each_candidate(member, walk)						\
+	for ((walk)->list = tl_walk_first(walk); (walk)->list;				\
+	     (walk)->list = tl_walk_next(walk))						\
+		hlist_for_each_entry_rcu_notrace(member, (walk)->list, node)
+
+/* One member for each session that holds the task in generation @gen. */
+#define tl_for_each_holder(member, walk, gen)						\
+	tl_for_each_candidate(member, walk)						\
+		if (!tl_member_holds(member, walk, gen)) {} else
+
+/* With preemption off. */
+bool tl_scope_holds(const struct tl_session *session, struct task_struct *task);
+bool tl_scope_has_cgroup_over(struct cgroup *cgroup);
+
+struct tl_site;
+bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm);
+
+/* Under the batch mutex. They return how many members they changed, or an error. */
+int tl_scope_attach(struct tl_session *session, const struct tl_selector *selector);
+int tl_scope_detach(struct tl_session *session, const struct tl_selector *selector);
+int tl_scope_detach_all(struct tl_session *session);
+int tl_scope_hand_over(struct tl_session *from, struct tl_session *to, struct pid *pid);
+void tl_scopes_settle(void);
+bool tl_scopes_reap(void);
+
+/* From the lifecycle tracepoints. */
+void tl_scope_fork(struct task_struct *parent, struct task_struct *child);
+void tl_scope_exec(struct task_struct *task);
+void tl_scope_exit(struct task_struct *task, bool last);
+
+#endif /* TRACECTL_SCOPE_H */
