@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* TRACECTL_ON_FULL_BLOCK: a thread that has filled a ring waits for the reader. */
+#ifndef TRACECTL_BLOCK_H
+#define TRACECTL_BLOCK_H
+
+#include <linux/types.h>
+
+struct tl_session;
+
+void tl_block_if_full(struct tl_session *session);
+
+#endif /* TRACECTL_BLOCK_H */

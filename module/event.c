@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Events whose rule loads, tests, samples, counts or unwinds. */
+#include <linux/slab.h>
+
+#include "event.h"
+#include "notice.h"
+#include "process.h"
+#include "stack.h"
+#include "upkeep.h"
+
+/* Task, softirq, interrupt, NMI. */
+#define MAX_NESTING	4
+
+struct scratch {
+	struct tl_values values;
+	struct tl_stack stack;
+};
+
+struct scratches {
+	unsigned int depth;
+	struct scratch at[MAX_NESTING];
+};
+
+static struct scratches __percpu *scratches;
+
+int tl_events_open(void)
+{
+	scratches = alloc_percpu(struct scratches);
+	return scratches ? 0 : -ENOMEM;
+}
+
+void tl_events_close(void)
+{
+	free_percpu(scratches);
+}
+
+/* Follow with put_scratch(), even if it is NULL. */
+static struct scratch *get_scratch(void)
+{
+	unsigned int depth = this_cpu_inc_return(scratches->depth);
+	struct scratch *scratch;
+
+	barrier();
+	if (unlikely(depth > MAX_NESTING))
+		return NULL;
+	scratch = &raw_cpu_ptr(scratches)->at[depth - 1];
+	tl_values_reset(&scratch->values);
+	return scratch;
+}
+
+static void put_scratch(void)
+{
+	barrier();
+	this_cpu_dec(scratches->depth);
+}
+
+void tl_record_ids(struct tracectl_record *record, const struct pid_namespace *ns,
+		   struct task_struct *task)
+{
+	record->pid = tl_pid_in(READ_ONCE(task->signal->pids[PIDTYPE_TGID]), ns);
+	record->tid = tl_pid_in(READ_ONCE(task->thread_pid), ns);
+}
+
+/* The first @max_rate hits of a second write a shared line; no more ever will. */
+static bool too_hot(struct tl_binding *binding, struct tl_event *event)
+{
+	u64 rate = binding->rule->max_rate;
+
+	if (READ_ONCE(binding->throttled))
+		return true;
+	if ((s64)(event->time - READ_ONCE(binding->window)) >= NSEC_PER_SEC) {
+		WRITE_ONCE(binding->window, event->time);
+		atomic_set(&binding->in_window, 0);
+	}
+	if ((u32)atomic_inc_return(&binding->in_window) <= rate)
+		return false;
+
+	if (!xchg(&binding->throttled, true)) {
+		tl_notice(binding->session, current, TRACECTL_RECORD_THROTTLE, binding->id,
+			  event->time, &rate, sizeof(rate));
+		WRITE_ONCE(binding->session->throttled, true);
+		tl_upkeep_throttle();
+	}
+	return true;
+}
+
+static bool selected(const struct tl_binding *binding, const struct tl_values *values)
+{
+	const struct tl_rule *rule = binding->rule;
+	u64 earlier;
+
+	if (rule->nr_tests && !tl_predicate(rule, values))
+		return false;
+	earlier = this_cpu_inc_return(*binding->hits) - 1;
+	return rule->sample <= 1 || !(earlier % rule->sample);
+}
+
+static void write_fields(u64 *slot, const struct tl_rule *rule, const struct tl_values *values,
+			 u32 fields, bool with_masks, u32 data_size)
+{
+	struct tracectl_record_masks masks = {};
+	char *data = (char *)(slot + hweight32(fields) + with_masks);
+	unsigned int n;
+
+	if (data_size)
+		*(u64 *)(data + data_size - sizeof(u64)) = 0;
+
+	for (n = 0; fields; fields &= fields - 1, n++) {
+		unsigned int i = __ffs(fields);
+
+		if (values->unreadable & BIT(i)) {
+			masks.unreadable |= BIT(n);
+			slot[n] = 0;
+			continue;
+		}
+		if (values->truncated & BIT(i))
+			masks.truncated |= BIT(n);
+		slot[n] = values->slot[i];
+		if (rule->has_data & BIT(i)) {
+			memcpy(data, values->data + values->start[i], values->slot[i]);
+			data += values->slot[i];
+		}
+	}
+	if (with_masks)
+		memcpy(&slot[n], &masks, sizeof(masks));
+}
+
+/* @call is NULL but for an exit. */
+static void write_record(const struct tl_binding *binding, struct tl_event *event, u8 type,
+			 const struct tl_return *call, struct scratch *scratch, u32 fields)
+{
+	const struct tl_values *values = &scratch->values;
+	const struct tl_rule *rule = binding->rule;
+	u32 exit_size = call ? sizeof(struct tracectl_record_exit) : 0;
+	u32 data_size = 0, stack_size = 0, fields_size, left;
+	u8 flags = call ? call->flags : 0;
+	struct tl_ring *ring;
+	void *payload;
+
+	fields &= rule->visible;
+	for (left = fields & rule->has_data & ~values->unreadable; left; left &= left - 1)
+		data_size += values->slot[__ffs(left)];
+	data_size = round_up(data_size, 8);
+	fields_size = hweight32(fields) * sizeof(u64) + data_size;
+
+	if (fields & (values->unreadable | values->truncated)) {
+		flags |= TRACECTL_RECORD_F_MASKS;
+		fields_size += sizeof(struct tracectl_record_masks);
+	}
+	if (rule->deferred)
+		flags |= TRACECTL_RECORD_F_ARGS;
+	if (rule->stack && (!call || rule->deferred)) {
+		flags |= TRACECTL_RECORD_F_STACK;
+		stack_size = tl_stack_measure(&scratch->stack, event->caller, rule->stack_size);
+	}
+
+	payload = tl_event_reserve(binding, event, &ring, type, flags,
+				   exit_size + fields_size + stack_size);
+	if (!payload)
+		return;
+	if (call)
+		tl_event_fill_exit(payload, event, call);
+	write_fields(payload + exit_size, rule, values, fields, flags & TRACECTL_RECORD_F_MASKS,
+		     data_size);
+	if (stack_size)
+		tl_stack_write(&scratch->stack, payload + exit_size + fields_size);
+	tl_ring_commit(ring);
+}
+
+bool tl_event_entry_slow(struct tl_binding *binding, struct tl_event *event, u8 type,
+			 struct tl_values **saved)
+{
+	const struct tl_rule *rule = binding->rule;
+	struct scratch *scratch;
+	bool open = false;
+
+	if (rule->max_rate && too_hot(binding, event))
+		return false;
+	if (rule->deferred && (!saved || !rule->at_entry))
+		return true;
+	if (rule->stat && !rule->nr_tests && !rule->deferred)
+		return selected(binding, NULL);
+
+	scratch = get_scratch();
+	if (!scratch) {
+		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
+		goto out;
+	}
+
+	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
+	open = rule->deferred || selected(binding, &scratch->values);
+	if (rule->deferred)
+		*saved = kmemdup(&scratch->values, tl_values_size(&scratch->values),
+				 GFP_NOWAIT | __GFP_NOWARN);
+	else if (open && !rule->stat)
+		write_record(binding, event, type, NULL, scratch, rule->at_entry);
+out:
+	put_scratch();
+	return open;
+}
+
+static void add_duration(const struct tl_binding *binding, const struct tl_event *event,
+			 const struct tl_return *call)
+{
+	if (!(call->flags & TRACECTL_RECORD_F_TAIL))
+		tl_stat_add(binding->probe->stat, tl_event_duration(event, call->began));
+}
+
+void tl_event_exit_slow(struct tl_binding *binding, struct tl_event *event,
+			const struct tl_return *call)
+{
+	const struct tl_rule *rule = binding->rule;
+	struct tl_values *values;
+	struct scratch *scratch;
+
+	if (rule->stat && !rule->deferred) {
+		add_duration(binding, event, call);
+		return;
+	}
+	if (rule->slower_than && (call->flags & TRACECTL_RECORD_F_TAIL ||
+				  tl_event_duration(event, call->began) <= rule->slower_than))
+		return;
+
+	scratch = get_scratch();
+	if (!scratch) {
+		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
+		goto out;
+	}
+
+	values = &scratch->values;
+	if (rule->deferred && call->saved)
+		memcpy(values, call->saved, tl_values_size(call->saved));
+	else if (rule->deferred && call->entry_regs)
+		tl_fetch(values, rule, rule->at_entry, call->entry_regs);
+	if (!call->flags)
+		tl_fetch(values, rule, rule->at_exit, event->regs);
+
+	if (rule->deferred && !selected(binding, values))
+		goto out;
+	if (rule->stat)
+		add_duration(binding, event, call);
+	else
+		write_record(binding, event, TRACECTL_RECORD_EXIT, call, scratch,
+			     rule->at_exit | (rule->deferred ? rule->at_entry : 0));
+out:
+	put_scratch();
+}
+
+/*
+ * Tries @fields. Returns one more than an address at which one of them would
+ * fail, after passing over *@skip such fields, or 0.
+ */
+unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
+				   const struct pt_regs *regs, unsigned int *skip)
+{
+	struct scratch *scratch = get_scratch();
+	unsigned long fault = 0;
+
+	for (; scratch && fields && !fault; fields &= fields - 1) {
+		fault = tl_fetch(&scratch->values, rule, BIT(__ffs(fields)), regs);
+		if (fault && *skip) {
+			--*skip;
+			fault = 0;
+		}
+	}
+	put_scratch();
+	return fault;
+}

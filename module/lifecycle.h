@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The tracepoints that tell of forks, execs, exits and moves between cgroups. */
+#ifndef TRACECTL_LIFECYCLE_H
+#define TRACECTL_LIFECYCLE_H
+
+#include <linux/init.h>
+
+int tl_lifecycle_init(void);
+int tl_lifecycle_hook(void);
+void tl_lifecycle_unhook(void);
+
+#endif /* TRACECTL_LIFECYCLE_H */

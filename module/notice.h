@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Records that are not hits: what became of a process, or of the rules. */
+#ifndef TRACECTL_NOTICE_H
+#define TRACECTL_NOTICE_H
+
+#include <linux/types.h>
+
+struct task_struct;
+struct tl_session;
+
+void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u32 probe,
+	       u64 time, const void *payload, u32 size);
+void tl_notice_fork(struct task_struct *parent, struct task_struct *child);
+void tl_notice_exec(struct task_struct *task, const char *path);
+void tl_notice_exit(struct task_struct *task, u64 status, bool whole_process);
+void tl_notice_commit(void);
+
+#endif /* TRACECTL_NOTICE_H */

@@ -1,0 +1,429 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A hit has two halves. The first may sleep: it reads the stack, and brings in
+ * the pages that the rules will read. The second, under the guard like any
+ * other event, reads the generation and writes the records.
+ */
+#include <linux/pagemap.h>
+#include <linux/uprobes.h>
+
+#include "block.h"
+#include "calls.h"
+#include "emulate.h"
+#include "event.h"
+#include "guard.h"
+#include "scope.h"
+#include "uevent.h"
+
+/* Where the Go runtime keeps the top of a goroutine's stack: g.stack.hi. */
+#define GO_STACK_TOP	8
+
+/* Absent pages that one hit will try to bring in. */
+#define MAX_FAULTS	32
+
+struct hit {
+	struct tl_event event;
+	const struct tl_site *site;
+	u8 roles;
+	bool leaves;			/* calls end here, this time */
+	bool used;			/* some session had a use for the hit */
+	u8 exit_flags;
+	unsigned long slot;		/* where the return address is */
+	unsigned long go_slot;
+	unsigned long return_address;
+	struct tl_calls *calls;
+};
+
+static __always_inline struct tl_call_key call_key(const struct hit *hit, bool go, u32 lineage)
+{
+	struct tl_call_key key = { .slot = hit->slot, .lineage = lineage };
+
+	if (unlikely(hit->site->key.returns)) {
+		key.stack = (unsigned long)hit->site;
+	} else if (unlikely(go)) {
+		key.stack = hit->event.regs->r14;
+		key.slot = hit->go_slot;
+	}
+	return key;
+}
+
+/* A call that was skipped may have had the slot before, but hardly the caller too. */
+static bool same_caller(const struct tl_call *call, const struct hit *hit)
+{
+	return call->return_address == hit->return_address || !call->return_address ||
+	       !hit->return_address;
+}
+
+static noinline void drop_evicted(struct tl_call *call)
+{
+	struct tl_session *session;
+	struct tl_call *next;
+
+	for (; call; call = next) {
+		next = call->next;
+		session = call->session ? tl_session_peek(call->session) : NULL;
+		if (session && !tl_session_destroyed(session))
+			tl_event_lose(session, TRACECTL_LOST_DEPTH);
+		tl_call_free(call);
+	}
+}
+
+static __always_inline void put_calls(struct tl_calls *calls, struct tl_call *list)
+{
+	struct tl_call *evicted = tl_calls_put(calls, list);
+
+	if (unlikely(evicted))
+		drop_evicted(evicted);
+}
+
+/*
+ * Of the calls that are open at the slot of a new one, keeps those that may have
+ * jumped here. Returns false if the hit is no new call, but a turn of a loop.
+ */
+static noinline bool sift(const struct hit *hit, const struct tl_binding *binding,
+			  struct tl_call **list)
+{
+	bool loops = binding->flags & TRACECTL_SITE_LOOP, is_new = true;
+	struct tl_call *call;
+
+	while ((call = *list)) {
+		bool again = call->function == binding->key;
+
+		if (same_caller(call, hit) && (!again || loops)) {
+			is_new = is_new && !again;
+			list = &call->next;
+		} else {
+			*list = call->next;
+			tl_call_free(call);
+		}
+	}
+	return is_new;
+}
+
+static __always_inline bool has_room(const struct hit *hit)
+{
+	return hit->calls &&
+	       (likely(!hit->site->key.returns) || current->utask->depth < MAX_URETPROBE_DEPTH);
+}
+
+/* The entry of a function whose exits are hooked. */
+static __always_inline void open_call(struct hit *hit, const struct tl_member *member,
+				      struct tl_binding *binding)
+{
+	struct tl_call_key key = call_key(hit, binding->flags & TRACECTL_SITE_GO, member->lineage);
+	struct tl_call *open = NULL, *call;
+	struct tl_values *saved = NULL;
+	bool wanted;
+
+	if (unlikely(!hit->calls))
+		hit->calls = tl_process_calls(current);
+	else
+		open = tl_calls_take(hit->calls, &key);
+	if (unlikely(open) && !sift(hit, binding, &open))
+		goto out;
+
+	wanted = tl_event_entry(binding, &hit->event, TRACECTL_RECORD_ENTRY, &saved) &&
+		 binding->rule->has_exits;
+	if (!wanted && !(binding->flags & TRACECTL_SITE_LOOP))
+		goto out;
+
+	call = likely(has_room(hit)) ? tl_call_alloc() : NULL;
+	if (unlikely(!call)) {
+		if (wanted)
+			tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
+		kfree(saved);
+		goto out;
+	}
+	call->next = open;
+	call->key = key;
+	call->function = binding->key;
+	call->return_address = hit->return_address;
+	call->time = hit->event.time;
+	call->gen = hit->event.gen;
+	call->session = wanted ? member->session->id : 0;
+	call->tid = current->pid;
+	call->digest = binding->rule->digest;
+	call->saved = saved;
+	open = call;
+out:
+	if (open)
+		put_calls(hit->calls, open);
+}
+
+static __always_inline bool ends_at(const struct tl_binding *binding, const struct tl_site *site)
+{
+	unsigned int i;
+
+	for (i = 0; i < binding->nr_exits; i++) {
+		if (binding->exits[i] == site)
+			return true;
+	}
+	return site->key.returns;
+}
+
+/* The binding under which @call has its exit at this hit, if there is one. */
+static __always_inline struct tl_binding *ending_binding(const struct hit *hit,
+							 const struct tl_member *member,
+							 const struct tl_call *call)
+{
+	struct tl_binding *binding;
+
+	if (!call->session || !same_caller(call, hit))
+		return NULL;
+	binding = tl_binding_find(call->function, member->session, hit->event.gen);
+	if (binding && binding->rule->has_exits && ends_at(binding, hit->site) &&
+	    tl_event_may_end(binding, member->life.born, call->gen))
+		return binding;
+	return NULL;
+}
+
+/* The slot is being given up, so every call at it is over, seen or skipped. */
+static __always_inline void close_calls(struct hit *hit, const struct tl_member *member, bool go)
+{
+	struct tl_call_key key = call_key(hit, go, member->lineage);
+	struct tl_call *call, *next;
+
+	for (call = tl_calls_take(hit->calls, &key); call; call = next) {
+		struct tl_binding *binding = ending_binding(hit, member, call);
+
+		if (likely(binding)) {
+			const struct tl_return ending = {
+				.began = call->time,
+				.flags = hit->exit_flags,
+				.saved = call->digest == binding->rule->digest ? call->saved : NULL,
+			};
+
+			tl_event_exit(binding, &hit->event, &ending);
+			hit->used = true;
+		}
+		next = call->next;
+		tl_call_free(call);
+	}
+}
+
+static __always_inline void serve(struct hit *hit, const struct tl_member *member)
+{
+	struct tl_session *session = member->session;
+	struct tl_binding *binding;
+	bool go;
+
+	if (hit->roles & TL_ROLES_ENTRY) {
+		binding = tl_binding_find(tl_user_key(hit->site, false), session, hit->event.gen);
+		if (binding && (binding->nr_exits || hit->site->key.returns))
+			open_call(hit, member, binding);
+		else if (binding)
+			tl_event_entry(binding, &hit->event, TRACECTL_RECORD_ENTRY, NULL);
+		hit->used |= !!binding;
+	}
+	if (hit->roles & TL_ROLE_MARKER) {
+		binding = tl_binding_find(tl_user_key(hit->site, true), session, hit->event.gen);
+		if (binding)
+			tl_event_entry(binding, &hit->event, TRACECTL_RECORD_MARKER, NULL);
+		hit->used |= !!binding;
+	}
+	if (hit->leaves && hit->calls) {
+		/* Once, but for a site that ends both Go's functions and others. */
+		for (go = !(hit->roles & TL_ROLE_EXIT);; go = true) {
+			close_calls(hit, member, go);
+			if (go || !(hit->roles & TL_ROLE_GO_EXIT))
+				break;
+		}
+	}
+	if (unlikely(session->buffer.on_full == TRACECTL_ON_FULL_BLOCK) && hit->used)
+		tl_block_if_full(session);
+}
+
+static __always_inline void begin_walk(struct hit *hit, struct tl_walk *walk)
+{
+	tl_walk_init(walk, current);
+	/* Pairs with tl_process_calls(). */
+	hit->calls = walk->process ? smp_load_acquire(&walk->process->calls) : NULL;
+}
+
+static unsigned long absent_at_exit(struct hit *hit, const struct tl_member *member,
+				    unsigned int *skip)
+{
+	struct tl_call_key key = call_key(hit, hit->roles & TL_ROLE_GO_EXIT, member->lineage);
+	struct tl_call *open = tl_calls_take(hit->calls, &key), *call;
+	unsigned long fault = 0;
+
+	for (call = open; call && !fault; call = call->next) {
+		struct tl_binding *binding = ending_binding(hit, member, call);
+
+		if (binding)
+			fault = tl_event_absent_page(binding->rule, binding->rule->at_exit,
+						     hit->event.regs, skip);
+	}
+	if (open)
+		put_calls(hit->calls, open);
+	return fault;
+}
+
+/* As tl_event_absent_page(), for all the rules that apply. */
+static unsigned long absent_page(struct hit *hit, unsigned int skip)
+{
+	u32 outer = tl_guard_begin();
+	struct tl_binding *binding;
+	struct tl_member *member;
+	unsigned long fault = 0;
+	struct tl_walk walk;
+	int marker;
+
+	hit->event.gen = tl_gen();
+	begin_walk(hit, &walk);
+	tl_for_each_holder(member, &walk, hit->event.gen) {
+		for (marker = 0; marker <= 1 && !fault; marker++) {
+			binding = tl_binding_find(tl_user_key(hit->site, marker), member->session,
+						  hit->event.gen);
+			if (binding && hit->roles & (marker ? TL_ROLE_MARKER : TL_ROLES_ENTRY))
+				fault = tl_event_absent_page(binding->rule, binding->rule->at_entry,
+							     hit->event.regs, &skip);
+		}
+		if (!fault && hit->leaves && hit->calls && !hit->exit_flags)
+			fault = absent_at_exit(hit, member, &skip);
+	}
+	tl_guard_end(outer);
+	return fault;
+}
+
+static noinline void fault_in_fields(struct hit *hit)
+{
+	unsigned int tries, hopeless = 0;
+
+	for (tries = 0; tries < MAX_FAULTS; tries++) {
+		unsigned long fault = absent_page(hit, hopeless);
+
+		if (!fault)
+			break;
+		if (fault_in_readable((const char __user *)(fault - 1), 1))
+			hopeless++;
+	}
+}
+
+static void deliver(struct hit *hit)
+{
+	struct tl_member *member;
+	struct tl_walk walk;
+	u32 outer;
+
+	if (unlikely(hit->roles & TL_ROLE_READS))
+		fault_in_fields(hit);
+
+	outer = tl_guard_begin();
+	begin_walk(hit, &walk);
+	hit->event.gen = tl_gen_and_time(&hit->event.time);
+	tl_for_each_holder(member, &walk, hit->event.gen)
+		serve(hit, member);
+	tl_guard_end(outer);
+}
+
+static bool condition_holds(unsigned long flags, u8 condition)
+{
+	bool carry = flags & X86_EFLAGS_CF, zero = flags & X86_EFLAGS_ZF;
+	bool sign = flags & X86_EFLAGS_SF, overflow = flags & X86_EFLAGS_OF;
+	const bool holds[] = {
+		overflow, carry, zero, carry || zero, sign, flags & X86_EFLAGS_PF,
+		sign != overflow, zero || sign != overflow,
+	};
+
+	return holds[condition / 2] != (condition & 1);
+}
+
+static __always_inline void classify_exit(struct hit *hit, const struct pt_regs *regs)
+{
+	const struct tracectl_exit *exit = &hit->site->exit;
+	s64 target;
+
+	hit->slot += exit->sp_offset;
+	hit->leaves = true;
+	if (likely(exit->kind <= TRACECTL_EXIT_RETURNING))
+		return;
+
+	hit->exit_flags = exit->kind == TRACECTL_EXIT_NO_VALUE ? TRACECTL_RECORD_F_NO_VALUE :
+								 TRACECTL_RECORD_F_TAIL;
+	if (exit->kind == TRACECTL_EXIT_TAIL_IF) {
+		hit->leaves = condition_holds(regs->flags, exit->arg);
+	} else if (exit->kind == TRACECTL_EXIT_TAIL_OUTSIDE) {
+		target = tl_reg_at(regs, tl_reg_offset[exit->arg]) - regs->ip;
+		hit->leaves = target < exit->low || target >= exit->high;
+	}
+}
+
+/* Whether some tool's uretprobe has put its trampoline in @slot. */
+static bool hijacked(unsigned long slot)
+{
+	const struct return_instance *pending = current->utask->return_instances;
+
+	while (unlikely(pending) && pending->stack != slot)
+		pending = pending->next;
+	return pending;
+}
+
+/* Returns whether any session had a use for the hit. May emulate a ret. */
+bool tl_uevent_hit(const struct tl_site *site, struct pt_regs *regs)
+{
+	struct hit hit = {
+		.event.regs = regs,
+		.site = site,
+		/* Pairs with tl_site_add_roles(). */
+		.roles = smp_load_acquire(&site->roles),
+		.slot = regs->sp,
+	};
+	unsigned long on_stack = 0, top;
+
+	if (hit.roles & TL_ROLES_EXIT)
+		classify_exit(&hit, regs);
+	if (hit.roles & (TL_ROLES_ENTRY | TL_ROLES_EXIT)) {
+		if (get_user(on_stack, (unsigned long __user *)hit.slot))
+			on_stack = 0;
+		hit.return_address = hijacked(hit.slot) ? 0 : on_stack;
+	}
+	if (unlikely(hit.roles & TL_ROLES_GO) &&
+	    !get_user(top, (unsigned long __user *)(regs->r14 + GO_STACK_TOP)))
+		hit.go_slot = top - hit.slot;
+
+	deliver(&hit);
+
+	if (hit.leaves && READ_ONCE(site->exit.kind) == TRACECTL_EXIT_RET &&
+	    !(hit.roles & TL_ROLES_ENTRY))
+		tl_emulate_ret(regs, on_stack);
+	return hit.used;
+}
+
+/* A uretprobe on the function whose entry is @site. */
+void tl_uevent_return(const struct tl_site *site, struct pt_regs *regs)
+{
+	struct hit hit = {
+		.event.regs = regs,
+		.site = site,
+		.roles = TL_ROLE_EXIT | (READ_ONCE(site->roles) & TL_ROLE_READS),
+		.leaves = true,
+		.slot = regs->sp - sizeof(long),
+	};
+
+	deliver(&hit);
+}
+
+/* With preemption off. A child that is traced too will return from its parent's calls. */
+void tl_uevent_fork(struct task_struct *parent, struct task_struct *child)
+{
+	struct tl_process *process = tl_process_find(parent);
+	struct tl_calls *calls = process ? READ_ONCE(process->calls) : NULL;
+	struct tl_call *call, *next;
+	struct tl_walk walk;
+
+	if (!calls || !tl_walk_init(&walk, child))
+		return;
+
+	call = tl_calls_copy(calls, parent->pid, child->pid);
+	calls = call ? tl_process_calls(child) : NULL;
+	if (!calls) {
+		drop_evicted(call);
+		return;
+	}
+	for (; call; call = next) {
+		next = call->next;
+		call->next = NULL;
+		put_calls(calls, call);
+	}
+}
