@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-m := tracectl.o
+
+control := main netlink request query chardev batch operation upkeep \
+	   session binding probe rule site scope holder process quota
+hooks	:= ftrace kreturn_kprobe kreturn_pool kreturn_graph uprobe lifecycle
+events	:= generation kevent uevent event notice calls fetch predicate stack \
+	   stat block emulate resume buffer ring
+
+tracectl-y := $(patsubst %,module/%.o,$(control) $(hooks) $(events))
+
+# A rule may match every kernel function; the tracer must not be among them.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The generic netlink family; uapi/netlink.h has the protocol. */
+#ifndef TRACECTL_NETLINK_H
+#define TRACECTL_NETLINK_H
+
+#include <net/genetlink.h>
+
+extern struct genl_family tl_family;
+
+int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack);
+
+/* query.c */
+int tl_query_start(struct netlink_callback *cb);
+int tl_dump_changes(struct sk_buff *skb, struct netlink_callback *cb);
+int tl_dump_sessions(struct sk_buff *skb, struct netlink_callback *cb);
+int tl_dump_scope(struct sk_buff *skb, struct netlink_callback *cb);
+int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb);
+
+#endif /* TRACECTL_NETLINK_H */
