@@ -200,6 +200,16 @@ class Process:
         self.send(line)
         return self.readline()
 
+    def wait_for(self, pattern):
+        """Waits until its stderr has the regular expression, and returns the match."""
+        def found():
+            running = self.popen.poll() is None
+            match = re.search(pattern, self.err)
+            assert match or running, f"process {self.pid} ended without saying '{pattern}'"
+            return match
+
+        return wait_until(found, f"'{pattern}' from {self.pid}")
+
     def send_signal(self, number):
         note(f"{self.pid} gets {signal.Signals(number).name}")
         os.kill(self.pid, number)
@@ -238,13 +248,7 @@ class Tracer(Process):
         self.path = Path(f"stdout.{len(processes)}").absolute()
         with self.path.open("wb") as out:
             super().__init__("tracectl", *argv, **{"stdout": out} | options)
-        self.probes = int(wait_until(self._live, "the probes")[1].replace(",", ""))
-
-    def _live(self):
-        running = self.popen.poll() is None
-        match = re.search(r"tracing ([\d,]+) probe", self.err)
-        assert match or running, "tracectl ended before it traced"
-        return match
+        self.probes = int(self.wait_for(r"tracing ([\d,]+) probe")[1].replace(",", ""))
 
     @property
     def out(self):

@@ -22,7 +22,7 @@ CALLS = 3000  # more than a ring holds
 
 
 def blocking_session(workload, timeout="600s"):
-    options = f"--on-full block --buffer 256K --timeout {timeout}"
+    options = f"--on-full block --buffer 256K --block-timeout {timeout}"
     apply(*trace_into("s", "-p", workload.pid, create=options))
     workload.do("pin 0")
 

@@ -113,7 +113,7 @@ def tiny_ring_and_stopped_reader():
     assert found.entries and found.lost
     equal(found.entries + found.exits + found.lost, 2 * calls)
     equal({event["cause"] for event in only(tracer.events(), "lost")} - {"notice"}, {"full"})
-    equal(closing_line(tracer)[1], found.lost)
+    equal(closing_line(tracer), (found.entries + found.exits, found.lost))
 
 
 @test
@@ -183,7 +183,7 @@ def ends_with_its_last_process():
     events = tracer.events()
     equal((numbers(events, pid=first.pid), numbers(events, pid=last.pid)), ([0], [0, 1]))
     equal([event["pid"] for event in only(events, "task_exit")], [first.pid, last.pid])
-    assert 6 <= closing_line(tracer)[0] <= len(events)
+    equal(closing_line(tracer), (6, 0))
 
 
 @test

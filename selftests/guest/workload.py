@@ -6,7 +6,7 @@ import json
 import os
 import types
 
-from harness import Process, equal, note, only, program, run, sessions, tracectl, undo, wait_until
+from harness import Process, equal, note, only, program, run, sessions, tracectl, undo
 
 KERNEL_RULE = "k:pipe_fcntl(n=arg3:u32)"
 FAULTS = ("lost", "late", "gaps", "repeats", "unpaired", "wrong", "unsorted", "stray")
@@ -79,14 +79,8 @@ def stream(session):
     """Starts a reader, which appends to the file named as the session."""
     with open(session, "ab") as out:
         reader = Process("tracectl", "stream", session, "--format", "json", stdout=out)
-    wait_until(lambda: reader.popen.poll() is not None or is_reading(reader.pid), "the reader")
-    assert reader.popen.returncode is None
+    reader.wait_for("reading session")
     return reader
-
-
-def is_reading(pid):
-    with open(f"/proc/{pid}/maps") as maps:
-        return "/dev/tracectl" in maps.read()
 
 
 def save(session):
