@@ -48,7 +48,8 @@ HELP_FOLLOW
 "      --buffer SIZE          the ring of each CPU, such as 512K or 16M\n" \
 "      --on-full POLICY       drop new events (default), overwrite old ones, or\n" \
 "                             block the traced thread (user probes only)\n" \
-"      --block-timeout TIME   how long a thread is blocked before events are lost\n"
+"      --block-timeout TIME   how long a thread is blocked before events are lost\n" \
+"                             (default 10s)\n"
 
 #define HELP_DURATION \
 "  -d, --duration TIME        stop after TIME, such as 500ms, 10s or 5m\n"
