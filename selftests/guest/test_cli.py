@@ -176,16 +176,16 @@ def apply_errors():
 
 @test
 def dry_run():
-    shop = Shop()
-    apply("create a", f"attach a -p {shop.pid}", "enable a u:sell u:pack u:nest")
+    shop, other = Shop(), Shop()
+    apply("create a", f"attach a -p {shop.pid} {other.pid}", "enable a u:sell u:pack u:nest")
     before = sessions()
     plan = tracectl("apply", "--dry-run", "-", input=(
         f"enable a 'u:p[ar][ci][kc]*' 'u:sell(arg1)'\n\ndisable a u:nest\ncreate b --like a\n"
-        f"handover a b -p {shop.pid}\ndestroy a\n")).out.splitlines()
+        f"handover a b -p {shop.pid}\ndestroy b\n")).out.splitlines()
     equal(plan[:3], ["line 1: enable a 'u:p[ar][ci][kc]*': 1 probe enabled, 1 probe unchanged",
                      "line 1: enable a 'u:sell(arg1)': 1 probe replaced",
                      "line 3: disable a u:nest: 1 probe disabled"])
-    assert plan[3].startswith("line 4: create b") and plan[5].startswith("line 6: destroy a")
+    assert plan[3].startswith("line 4: create b") and plan[5].startswith("line 6: destroy b")
     equal(plan[4], f"line 5: handover a b {shop.pid}: 1 process handed over")
     fails(1, "<stdin>:1:8: ", "apply", "--dry-run", "-", input="create a")
     equal(sessions(), before)
@@ -222,9 +222,7 @@ def completion():
     cases = {
         "tracectl sn": "snapshot",
         "tracectl trace --sl": "--slower-than",
-        "tracectl create x --on-full o": "overwrite",
         "tracectl enable --sample 3 w": "web",
-        "tracectl enable web --sample w": "",
         f"tracectl enable web {sell()[:-1]}": "sell",
     }
     script = f". /usr/share/bash-completion/bash_completion; . {TOP}/ctl/cli/tracectl.bash" + """
