@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -233,14 +234,19 @@ static const char *check_sections(struct sym_file *file)
 static const char *check(struct sym_file *file)
 {
 	const char *fault = check_header(file);
+	void *image;
 
 	if (fault)
 		return fault;
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
-	file->image = (const uint8_t *)elf_rawfile(file->elf, &file->size);
-	if (!file->image || elf_kind(file->elf) != ELF_K_ELF)
+	if (!elf_rawfile(file->elf, &file->size) || elf_kind(file->elf) != ELF_K_ELF)
 		return "is corrupt: it cannot be read as an ELF file";
+	/* If we are traced, libelf's private mapping gets breakpoints; a shared one never does. */
+	image = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->fd, 0);
+	if (image == MAP_FAILED)
+		return "cannot be mapped";
+	file->image = image;
 	return check_segments(file) ?: check_sections(file);
 }
 
@@ -250,6 +256,8 @@ static void release(void *object)
 
 	if (file->cfi)
 		dwarf_cfi_end(file->cfi);
+	if (file->image)
+		munmap((void *)file->image, file->size);
 	elf_end(file->elf);
 	close(file->fd);
 }

@@ -161,7 +161,9 @@ int sym_list_file(struct sym_context *ctx, const char *file, const char *pattern
 int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern, sym_list_fn fn,
 		     void *data)
 {
-	struct lister l = { .ctx = ctx, .scope = { &pid, 1 }, .fn = fn, .data = data };
+	struct lister l = {
+		.ctx = ctx, .scope = { .pids = &pid, .nr_pids = 1 }, .fn = fn, .data = data,
+	};
 	const struct sym_mapping *mapping;
 	struct sym_process *process;
 	struct sym_map listed = { 0 };
