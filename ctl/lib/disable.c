@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +18,7 @@
 
 struct search {
 	const struct sym_query *query;
-	const char *path;		/* FILE, made absolute if it is a path */
+	char *path;			/* FILE, made absolute if it is a path */
 	uint32_t *ids;
 	size_t nr_ids, capacity;
 };
@@ -110,13 +109,30 @@ static int collect(void *context, const struct tctl_probe_status *status)
 	return 0;
 }
 
+/* As realpath(), but the file, and directories above it, may have gone. */
+static char *absolute(const char *file)
+{
+	char *path = file ? realpath(file, NULL) : NULL, *parent, *known;
+	const char *slash;
+
+	if (path || !file)
+		return path;
+	slash = strrchr(file, '/');
+	if (slash == file)
+		return strdup(file);
+	parent = slash ? strndup(file, slash - file) : NULL;
+	known = slash ? absolute(parent) : realpath(".", NULL);
+	if (known && asprintf(&path, "%s/%s", known, slash ? slash + 1 : file) < 0)
+		path = NULL;
+	free(known);
+	free(parent);
+	return path;
+}
+
 /* Returns how many probes it found. */
 static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *query)
 {
-	char path[PATH_MAX];
-	struct search search = {
-		.query = query, .path = query->file ? realpath(query->file, path) : NULL,
-	};
+	struct search search = { .query = query, .path = absolute(query->file) };
 	int err = tctl_query_probes(batch->tctl, batch->ops[index].session, 0, collect, &search);
 
 	/* The batch may be creating the session; if not, the module will object. */
@@ -133,6 +149,7 @@ static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *
 		stage_end(batch);
 	}
 	free(search.ids);
+	free(search.path);
 	return err ?: (int)search.nr_ids;
 }
 
