@@ -363,7 +363,8 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 		return cannot_write(report, err);
 
 	if (report->lost)
-		cli_note("warning: %lu events were lost in the recording", report->lost);
+		cli_note("warning: the recording lost %lu event%s", report->lost,
+			 report->lost == 1 ? "" : "s");
 	if (!report->matched && filtered)
 		cli_note("no call or marker passes the filters");
 	else if (!report->matched)

@@ -19,6 +19,7 @@ struct chunks {
 	ZSTD_DCtx *zstd;
 	size_t start, end;
 	char window[2 * CHUNK_MAX];
+
 	_Alignas(8) char items[CHUNK_MAX];
 };
 

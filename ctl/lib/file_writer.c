@@ -238,8 +238,8 @@ static inline void put_event(struct tctl_writer *writer, const struct tctl_event
 		memcpy(item + 1, record + 1, payload);
 }
 
-static __attribute__((noinline)) int add_with_context(struct tctl_writer *writer,
-						      const struct tctl_event *event)
+static __attribute_noinline__ int add_with_context(struct tctl_writer *writer,
+						   const struct tctl_event *event)
 {
 	const struct tracectl_record *record = event_record(event);
 	size_t size = record->size;

@@ -16,7 +16,7 @@ struct file_header {
 	uint32_t version;
 };
 
-#define CHUNK_MAGIC	"\xf7" "CNK"
+#define CHUNK_MAGIC	"\367CNK"
 #define CHUNK_MAX	(1U << 20)	/* of both sizes */
 #define CHUNK_ZSTD	(1U << 0)
 

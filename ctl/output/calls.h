@@ -33,6 +33,7 @@ struct call {
 
 struct thread {
 	uint64_t key;
+
 	TAILQ_ENTRY(thread) link;
 	pid_t pid, tid;
 	char comm[16];
@@ -65,6 +66,7 @@ struct calls {
 	struct output out;
 	const struct calls_ops *ops;
 	struct map by_id;
+
 	TAILQ_HEAD(thread_list, thread) threads;	/* the longest idle first */
 	size_t nr_threads;
 	uint64_t losses;	/* times that exits may have been lost */

@@ -67,7 +67,7 @@ enum style {
 	JSON,
 };
 
-static inline __attribute__((always_inline))
+static __always_inline
 char *put_escaped(char *p, const char *data, size_t size, enum style style)
 {
 	const char *end = data + size;
@@ -142,7 +142,7 @@ char *put_xml(char *p, const char *text, size_t size)
 }
 
 /* A piece at a time, cut between characters. */
-static inline __attribute__((always_inline))
+static __always_inline
 void fputs_escaped(const char *text, FILE *file, enum style style)
 {
 	char escaped[(PIECE + 3) * ESCAPE_GROWTH];

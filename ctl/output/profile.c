@@ -354,7 +354,7 @@ static void merge_spans(struct profile *profile, struct profile_thread *t, size_
 	}
 }
 
-/* Adds leaves lighter than @least to their callers. Returns how many callees are left. */
+/* Adds leaves no heavier than @least to their callers. Returns how many callees are left. */
 static size_t prune(struct profile *profile, struct node *node, uint64_t least)
 {
 	size_t left = 0;
@@ -394,11 +394,38 @@ static size_t prune_all(struct profile *profile, uint64_t least)
 	return left;
 }
 
+static void mark_open(struct profile *profile, const struct thread *thread, bool open)
+{
+	for (unsigned int i = 0; i < thread->depth; i++) {
+		struct function *function = probe_function(profile, thread->open[i].probe);
+
+		if (function)
+			function->open = open;
+	}
+}
+
+/* In a flat profile a total need wait only for an outer call of its own function. */
+static void settle_totals(struct profile *profile, struct profile_thread *t)
+{
+	mark_open(profile, &t->thread, true);
+	for (struct span *span = t->spans; span; span = span->earlier) {
+		struct node *node = span->nodes, *settled, **ends[] = { &settled, &span->nodes };
+
+		for (; node; node = node->next) {
+			*ends[node->function->open] = node;
+			ends[node->function->open] = &node->next;
+		}
+		*ends[0] = NULL;
+		*ends[1] = NULL;
+		add_to_roots(profile, t, settled);
+	}
+	mark_open(profile, &t->thread, false);
+}
+
 static void compact(struct profile *profile, uint64_t now)
 {
 	size_t spared = RECENT_SPANS / (profile->calls.nr_threads + 1);
 	struct thread *thread;
-	uint64_t least = 1;
 
 	TAILQ_FOREACH(thread, &profile->calls.threads, link) {
 		if (!thread->depth && thread->last < profile->compacted_at)
@@ -406,8 +433,12 @@ static void compact(struct profile *profile, uint64_t now)
 		else
 			merge_spans(profile, (struct profile_thread *)thread, spared);
 	}
-	while (profile->size > SIZE_LIMIT / 2 && prune_all(profile, least) > SIZE_LIMIT / 4)
-		least = 2 * least + 1;
+	TAILQ_FOREACH(thread, &profile->calls.threads, link) {
+		if (profile->flat && profile->size > SIZE_LIMIT / 2)
+			settle_totals(profile, (struct profile_thread *)thread);
+	}
+	while (profile->size > SIZE_LIMIT / 2 && prune_all(profile, profile->least) > SIZE_LIMIT / 4)
+		profile->least = 2 * profile->least + 1;
 
 	profile->compacted_at = now;
 	profile->size_limit = 2 * profile->size > SIZE_LIMIT ? 2 * profile->size : SIZE_LIMIT;

@@ -21,6 +21,7 @@ struct function {
 	/* The rest only in a flat profile. */
 	uint64_t begun;		/* calls whose start was seen */
 	uint64_t self;
+	bool open;		/* in the thread being compacted */
 	struct tctl_stat stat;	/* of those that returned */
 };
 
@@ -44,6 +45,7 @@ struct profile {
 	struct map by_address;	/* of a probe or a frame */
 	size_t size, size_limit;	/* in nodes and spans */
 	uint64_t compacted_at;
+	uint64_t least;		/* the weight up to which paths are pruned */
 };
 
 void profile_begin(struct output *out, bool flat);

@@ -115,7 +115,7 @@ static void put_bar(struct output *out, unsigned int bucket, unsigned int step, 
 		    uint64_t most)
 {
 	/* Rounded up, so that a single call shows. */
-	size_t length = ((unsigned __int128)count * BAR_WIDTH + most - 1) / most;
+	size_t length = (count * BAR_WIDTH + most - 1) / most;
 	char *p = put_time_cell(out->position, tctl_stat_bucket_start(bucket), true);
 	bool bounded = bucket + step < TRACECTL_STAT_BUCKETS;
 
