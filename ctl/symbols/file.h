@@ -122,6 +122,9 @@ void sym_load_debug(struct sym_file *file);
 void sym_load_functions(struct sym_file *file);
 bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *range);
 
+/* Whether the compiler split it off a function, so that it is no call. */
+bool sym_is_split_off(struct sym_file *file, const struct sym_function *function);
+
 /* The one of two aliases that a person would call the function. */
 bool sym_better_name(const struct sym_function *a, const struct sym_function *b);
 

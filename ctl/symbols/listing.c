@@ -95,7 +95,7 @@ static int list_functions(struct lister *l, struct sym_file *file)
 	sym_for_each(function, &file->functions) {
 		if ((!matches_all(l) &&
 		     !sym_match(l->ctx, &l->pattern, function->name, function->version)) ||
-		    sym_is_piece(function->name))
+		    sym_is_split_off(file, function))
 			continue;
 		if (!vetted || vetted->address != function->address ||
 		    vetted->ifunc != function->ifunc)

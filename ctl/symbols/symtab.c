@@ -183,6 +183,14 @@ void sym_load_functions(struct sym_file *file)
 	merge_aliases(file);
 }
 
+bool sym_is_split_off(struct sym_file *file, const struct sym_function *function)
+{
+	struct sym_go_function go;
+
+	/* In Go, main.cold is a function like any other. */
+	return sym_is_piece(function->name) && !sym_go_function_at(file, function->address, &go);
+}
+
 bool sym_better_name(const struct sym_function *a, const struct sym_function *b)
 {
 	if (a->local != b->local)

@@ -60,7 +60,7 @@ static int add_match(struct sym_resolver *r, struct sym_file *file, const struct
 {
 	if (!match->name)
 		return 0;
-	if (!sym_is_piece(match->function->name)) {
+	if (!sym_is_split_off(file, match->function)) {
 		if (match->function->ifunc)
 			add_implementations(r, file, *match, matches);
 		else
@@ -302,7 +302,7 @@ static int match_address(struct sym_resolver *r, struct sym_patches *patches,
 	if (!sym_range_at(file, match.address, &range))
 		return sym_refuse(r, match.name,
 				  "no symbol or unwind table says that an instruction begins there");
-	if ((range.function && sym_is_piece(range.function->name)) ||
+	if ((range.function && sym_is_split_off(file, range.function)) ||
 	    sym_has_frame(file, match.address) ||
 	    (match.address != range.start &&
 	     (sym_find_entry(file, &range, &entry) || entry.address != match.address)))

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Entries, exits and refusals: of the assembly below, and of libc by objdump's word. */
+#include <errno.h>
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <cmocka.h>
+
+#include "symbols/file.h"
+
+#define FUNCTION(name, code)							\
+	asm(".pushsection .text; .type " #name ", @function; " #name ": " code	\
+	    "; .size " #name ", . - " #name "; .popsection")
+
+FUNCTION(slides, "endbr64; push %rbx; pop %rbx; ret");
+FUNCTION(loop_behind_endbr, "endbr64; 1: dec %edi; jnz 1b; ret");
+FUNCTION(loop_at_entry, "1: dec %edi; .fill 200, 1, 0xf8; jnz 1b; ret");
+FUNCTION(only_ret, "endbr64; ret");
+FUNCTION(jumps_to_only_ret, "inc %eax; jmp only_ret");
+FUNCTION(pops, "inc %eax; ret $8");
+FUNCTION(falls, "inc %eax");
+FUNCTION(fallen_into, "inc %eax; repz ret");
+FUNCTION(holds_data, "inc %eax; ret; .byte 0xc3, 0xc3");
+FUNCTION(skips_lock, "test %edi, %edi; jz 1f; lock; 1: incl (%rsi); ret");
+FUNCTION(tail_if, "test %edi, %edi; {disp32} jne getpid@PLT; ret");
+FUNCTION(tail_register, "mov %rdi, %r11; jmp *%r11");
+FUNCTION(tail_virtual, "mov (%rdi), %rax; jmp *16(%rax)");
+FUNCTION(jumps_to_rubbish, "inc %eax; {disp32} jmp rubbish");
+FUNCTION(rubbish, "inc %eax; .byte 0x06; ret");
+FUNCTION(overlaps, "jmp . + 3; mov $0xc3, %eax; ret");
+FUNCTION(broadcasts, "vmovd %esi, %xmm0; mov %rdi, %rax; ret");
+FUNCTION(endbr_then_store, "endbr64; vmovdqu %ymm0, (%rdi); ret");
+FUNCTION(stores, "vmovdqu %ymm0, (%rdi); ret");
+FUNCTION(stores_evex, "vmovdqu64 %zmm16, (%rdi); ret");
+FUNCTION(locks, "lock incl (%rdi); ret");
+FUNCTION(untracked, "notrack jmp *%rdi");
+FUNCTION(repeats, "rep movsb; ret");
+FUNCTION(calls_kernel, "syscall; ret");
+FUNCTION(saves_flags, "pushf; pop %rax; ret");
+FUNCTION(swaps, "xchg %r8, %rax; ret");
+FUNCTION(trampoline, "mov $15, %rax; syscall");
+
+static struct sym_context *ctx;
+static const char self[] = "/proc/self/exe";
+
+static int resolve(struct sym_query query, struct sym_result *result)
+{
+	query.kind = TRACECTL_KIND_USER;
+	query.file = query.file ?: self;
+	return sym_resolve(ctx, &query, result);
+}
+
+static uint64_t address_of(const char *name)
+{
+	uint64_t address = 0;
+	struct sym_result result;
+
+	resolve((struct sym_query){ .name = "main" }, &result);
+	assert_true(sym_lookup(ctx->files.v[0], name, strlen(name), &address));
+	return address;
+}
+
+/* The entry, then each exit, as offsets from the function's start. */
+static const char *describe(const char *name, unsigned int flags)
+{
+	static const char *const kinds[] = { "ret", "returning", "no-value", "tail", "if", "outside" };
+	uint64_t address = address_of(name), start = sym_offset_of(ctx->files.v[0], address);
+	const struct sym_site *site;
+	struct sym_result result;
+	const char *text;
+
+	if (resolve((struct sym_query){ .name = name, .flags = flags }, &result))
+		return sym_error(ctx);
+	site = result.targets->sites;
+	text = sym_format(ctx, "%d%s", (int)(site->address - start),
+			  site->flags & TRACECTL_SITE_LOOP ? " loop" : "");
+	for (size_t i = 0; i < site->nr_exits; i++)
+		text = sym_format(ctx, "%s %s@%d", text, kinds[site->exits[i].kind],
+				  (int)(site->exits[i].offset - start));
+	return text;
+}
+
+static void entries_and_exits(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "slides", "4 ret@6" },
+		{ "loop_behind_endbr", "0 ret@8" },
+		{ "loop_at_entry", "0 loop ret@208" },
+		{ "only_ret", "4 returning@4" },
+		{ "jumps_to_only_ret", "0 returning@-1" },
+		{ "pops", "0 returning@2" },
+		{ "falls", "0 ret@4" },
+		{ "holds_data", "0 ret@2" },
+		{ "skips_lock", "0 ret@7" },
+		{ "tail_if", "0 if@2 ret@8" },
+		{ "tail_register", "0 outside@3" },
+		{ "tail_virtual", "0 tail@3" },
+		{ "jumps_to_rubbish", "0 tail@2" },
+		{ "broadcasts", "4 ret@7" },
+		{ "endbr_then_store", "0 ret@8" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_string_equal(describe(cases[i][0], 0), cases[i][1]);
+		assert_int_equal(atoi(describe(cases[i][0], SYM_LOCATE)), atoi(cases[i][1]));
+	}
+	assert_string_equal(describe("slides", SYM_ENTRY_ONLY), "4");
+	assert_string_equal(describe("loop_at_entry", SYM_ENTRY_ONLY), "0 loop ret@208");
+	assert_string_equal(describe("rubbish", SYM_ENTRY_ONLY), "0");
+}
+
+static void assert_says(const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		fail_msg("no '%s' in '%s'", part, text);
+}
+
+static void refusals(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "rubbish", "cannot be decoded" }, { "overlaps", "cannot be decoded" },
+		{ "stores", "VEX" }, { "stores_evex", "EVEX" }, { "locks", "lock prefix" },
+		{ "untracked", "notrack" }, { "repeats", "repetition" },
+		{ "calls_kernel", "single-stepping" }, { "saves_flags", "single-stepping" },
+		{ "swaps", "for a nop" }, { "trampoline", "signal trampoline" },
+	};
+	struct sym_result result;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_says(describe(cases[i][0], 0), cases[i][1]);
+	assert_says(describe("_start", SYM_URETPROBE), "no return address");
+
+	assert_int_equal(resolve((struct sym_query){ .name = "*store*" }, &result), 0);
+	assert_int_equal(result.targets->nr_sites, 1);
+	assert_says(result.notes[0], "skipped 2 functions");
+}
+
+static void addresses(void **state)
+{
+	uint64_t start = address_of("slides");
+	struct sym_result result;
+
+	(void)state;
+	assert_int_equal(resolve((struct sym_query){ .address = start }, &result), 0);
+	assert_int_equal(result.targets->sites->nr_exits, 1);
+	assert_int_equal(resolve((struct sym_query){ .address = start + 1 }, &result), -EOPNOTSUPP);
+	assert_says(sym_error(ctx), "inside an instruction");
+	assert_int_equal(resolve((struct sym_query){ .address = start + 5 }, &result), -EOPNOTSUPP);
+	assert_says(sym_error(ctx), "--entry-only");
+	assert_int_equal(resolve((struct sym_query){ .address = start + 5, .flags = SYM_ENTRY_ONLY },
+				 &result), 0);
+	assert_int_equal(resolve((struct sym_query){ .address = 1ULL << 40 }, &result), -ENOENT);
+}
+
+static void overwritten_floats_are_unknown(void **state)
+{
+	struct tracectl_field field;
+	struct sym_result result;
+
+	(void)state;
+	assert_int_equal(resolve((struct sym_query){ .name = "broadcasts" }, &result), 0);
+	assert_true(sym_arg(result.targets->sites->args, 1, true, &field));
+	assert_int_equal(field.base, TRACECTL_REG_UNKNOWN);
+	assert_true(sym_arg(result.targets->sites->args, 2, false, &field));
+	assert_int_equal(field.base, TRACECTL_REG_SI);
+}
+
+static bool has_site(const struct sym_result *result, const char *name)
+{
+	for (size_t i = 0; i < result->targets->nr_sites; i++)
+		if (!strcmp(result->targets->sites[i].name, name))
+			return true;
+	return false;
+}
+
+static void excludes_and_aliases(void **state)
+{
+	struct sym_query query = { .file = "libc", .name = "*alloc", .nr_excludes = 2,
+				   .excludes = (const char *const []){ "_*", "__libc_calloc" } };
+	struct sym_result result;
+
+	(void)state;
+	assert_int_equal(resolve(query, &result), 0);
+	assert_true(has_site(&result, "malloc"));
+	assert_false(has_site(&result, "__libc_malloc"));
+	assert_false(has_site(&result, "calloc"));
+}
+
+static void ifunc_is_what_the_process_chose(void **state)
+{
+	struct sym_query query = { .file = "libc", .name = "strlen" };
+	struct sym_result result;
+	pid_t pid = getpid();
+
+	(void)state;
+	assert_int_equal(resolve(query, &result), 0);
+	assert_true(result.targets->nr_sites > 1);
+	query.scope = (struct sym_scope){ .pids = &pid, .nr_pids = 1 };
+	assert_int_equal(resolve(query, &result), 0);
+	assert_int_equal(result.targets->nr_sites, 1);
+}
+
+/* For each address of a file, the first letter of the instruction there. */
+static char *disassemble(const char *path, size_t size)
+{
+	FILE *objdump = popen(sym_format(ctx, "objdump -d --no-show-raw-insn %s", path), "r");
+	char *letters = sym_alloc(ctx, size), line[512], *rest;
+
+	while (fgets(line, sizeof(line), objdump)) {
+		uint64_t address = strtoull(line, &rest, 16);
+
+		if (sym_starts_with(rest, ":\t") && address < size)
+			letters[address] = rest[2];
+	}
+	assert_int_equal(pclose(objdump), 0);
+	return letters;
+}
+
+static void all_of_libc_is_on_instructions(void **state)
+{
+	const struct sym_target *libc;
+	struct sym_result result;
+	const char *letters;
+
+	(void)state;
+	assert_int_equal(resolve((struct sym_query){ .file = "libc", .name = "*" }, &result), 0);
+	libc = result.targets;
+	assert_true(libc->nr_sites > 1500);
+	letters = disassemble(libc->path, lseek(libc->fd, 0, SEEK_END));
+	for (const struct sym_site *site = libc->sites; site < libc->sites + libc->nr_sites; site++) {
+		assert_true(letters[site->address]);
+		for (size_t i = 0; i < site->nr_exits; i++)
+			assert_int_equal(letters[site->exits[i].offset],
+					 site->exits[i].kind <= TRACECTL_EXIT_RETURNING ? 'r' : 'j');
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(entries_and_exits),
+		cmocka_unit_test(refusals),
+		cmocka_unit_test(addresses),
+		cmocka_unit_test(overwritten_floats_are_unknown),
+		cmocka_unit_test(excludes_and_aliases),
+		cmocka_unit_test(ifunc_is_what_the_process_chose),
+		cmocka_unit_test(all_of_libc_is_on_instructions),
+	};
+	int failed;
+
+	ctx = sym_context_new();
+	failed = cmocka_run_group_tests(tests, NULL, NULL);
+	sym_context_free(ctx);
+	return failed;
+}
