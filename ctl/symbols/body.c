@@ -12,7 +12,7 @@
 struct sweep {
 	struct sym_file *file;
 	struct sym_body *body;
-	SYM_VECTOR(struct sym_branch) branches;
+	DECLARE_VECTOR(struct sym_branch, branches);
 	/* For telling the jump of a switch from a tail call: */
 	uint64_t table[NR_REGISTERS];	/* the address last put there by lea */
 	uint64_t summed[NR_REGISTERS];	/* where two registers were added there */

@@ -12,11 +12,11 @@
 
 /* insn.c */
 
-/* Without operands, which is much faster. */
-bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn);
-
 /* The address that an operand relative to RIP names, or 0. */
 uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address);
+
+/* Without operands, which is much faster. */
+bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn);
 
 #define SYM_WRITES_AX		(1 << 0)
 #define SYM_WRITES_SP		(1 << 1)

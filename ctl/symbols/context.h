@@ -18,7 +18,7 @@
 #endif
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
-#define SYM_VECTOR(type) struct { type *v; size_t n, room; }
+#define DECLARE_VECTOR(type, name) struct { __typeof__(type) (*v); size_t n, room; } name
 
 /* Appends an element, and points to it; NULL if memory is short. */
 #define sym_push(ctx, vec)							\
@@ -56,7 +56,7 @@ struct sym_context {
 	struct sym_cleanup *cleanups;
 	bool out_of_memory;
 
-	SYM_VECTOR(struct sym_file *) files;
+	DECLARE_VECTOR(struct sym_file *, files);
 	struct sym_map processes;
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_btf *btfs;

@@ -30,16 +30,16 @@ struct cold_part {
 /* One for a file, so that its vectors serve every walk. */
 struct sym_walker {
 	struct sym_file *file;
-	SYM_VECTOR(struct cold_part) cold_parts;
+	DECLARE_VECTOR(struct cold_part, cold_parts);
 	bool cold_parts_loaded;
 
 	uint32_t walk;
 	const struct sym_body *home;
 	const struct sym_entry_point *entry;
 	bool follow_tail_calls, loops;
-	SYM_VECTOR(struct place) pending;
-	SYM_VECTOR(struct sym_body *) entered;
-	SYM_VECTOR(struct tracectl_exit) exits;
+	DECLARE_VECTOR(struct place, pending);
+	DECLARE_VECTOR(struct sym_body *, entered);
+	DECLARE_VECTOR(struct tracectl_exit, exits);
 	const char *refusal;
 };
 

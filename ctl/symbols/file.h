@@ -67,17 +67,17 @@ struct sym_file {
 	const uint8_t *image;
 	size_t size;
 	GElf_Ehdr header;
-	SYM_VECTOR(GElf_Phdr) segments;
+	DECLARE_VECTOR(GElf_Phdr, segments);
 	bool text_relocations;
 
 	struct {
 		bool functions, debug, frames, relocations, sleds, markers, go, dwarf;
 	} loaded;
-	SYM_VECTOR(struct sym_function) functions;	/* these five by address */
-	SYM_VECTOR(struct sym_frame) frames;
-	SYM_VECTOR(struct sym_relocation) relocations;
-	SYM_VECTOR(struct sym_sled) sleds;
-	SYM_VECTOR(struct sym_marker) markers;
+	DECLARE_VECTOR(struct sym_function, functions);	/* these five by address */
+	DECLARE_VECTOR(struct sym_frame, frames);
+	DECLARE_VECTOR(struct sym_relocation, relocations);
+	DECLARE_VECTOR(struct sym_sled, sleds);
+	DECLARE_VECTOR(struct sym_marker, markers);
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
 	Dwarf_CFI *cfi;

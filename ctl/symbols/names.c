@@ -23,13 +23,14 @@ static const struct suffix {
 };
 
 /* What a demangler may write that the mangled name does not spell out. */
-static const char abbreviations[] =
-	"std operator new delete allocator basic_string basic_istream basic_ostream "
-	"basic_iostream char_traits anonymous namespace lambda unnamed type non-virtual "
-	"thunk covariant return transaction clone TLS init wrapper function for closure "
-	"shim vtable unsigned short int long float double bool void wchar_t char8_t "
-	"char16_t char32_t __int128 __float128 const volatile decltype nullptr auto true "
-	"false abi usize isize u128 i128 u16 u32 u64 i16 i32 i64 f32 f64 str mut dyn";
+static const char *const abbreviations[] = {
+	"std operator new delete allocator basic_string basic_istream basic_ostream",
+	"basic_iostream char_traits anonymous namespace lambda unnamed type non-virtual",
+	"thunk covariant return transaction clone TLS init wrapper function for closure",
+	"shim vtable unsigned short int long float double bool void wchar_t char8_t",
+	"char16_t char32_t __int128 __float128 const volatile decltype nullptr auto true",
+	"false abi usize isize u128 i128 u16 u32 u64 i16 i32 i64 f32 f64 str mut dyn",
+};
 
 static bool is_mangled(const char *symbol)
 {
@@ -124,6 +125,16 @@ const char *sym_display_name(struct sym_context *ctx, const char *symbol)
 	return symbol;
 }
 
+static bool is_abbreviated(const char *word)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(abbreviations); i++)
+		if (strstr(abbreviations[i], word))
+			return true;
+	return false;
+}
+
 /* Demangling is slow, so first look for the longest word of the pattern. */
 static void choose_word(struct sym_pattern *pattern)
 {
@@ -137,7 +148,7 @@ static void choose_word(struct sym_pattern *pattern)
 			length++;
 		if (length >= 3 && length > strlen(pattern->word) && !isdigit((unsigned char)*at)) {
 			snprintf(word, sizeof(word), "%.*s", (int)length, at);
-			if (!strstr(abbreviations, word))
+			if (!is_abbreviated(word))
 				memcpy(pattern->word, word, sizeof(word));
 		}
 		at += length ?: 1;

@@ -9,7 +9,7 @@ struct sym_process {
 	pid_t pid;
 	pid_t tid;		/* a thread that is alive; the leader may not be */
 	int root;		/* its "/" if that is not ours, else -1 */
-	SYM_VECTOR(struct sym_mapping) mappings;
+	DECLARE_VECTOR(struct sym_mapping, mappings);
 };
 
 /* process.c */
@@ -35,7 +35,7 @@ const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise);
 /* patches.c: the pages of a file's code that differ from it in some process. */
 struct sym_patches {
 	struct sym_file *file;
-	SYM_VECTOR(struct sym_patched_page) pages;
+	DECLARE_VECTOR(struct sym_patched_page, pages);
 };
 
 void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,

@@ -45,7 +45,7 @@ static int by_args(const void *first, const void *second)
 static void group_by_args(struct sym_context *ctx, struct sym_site *sites, size_t count)
 {
 	const struct sym_args *usual = sites[0].args;
-	SYM_VECTOR(struct sym_site) others = { 0 };
+	DECLARE_VECTOR(struct sym_site, others) = { 0 };
 	size_t kept = 0, i;
 
 	for (i = 0; i < count; i++) {

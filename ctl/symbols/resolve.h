@@ -15,9 +15,9 @@ struct sym_resolver {
 	struct sym_pattern *excludes;
 	bool named;			/* no glob: a refusal is an error */
 
-	SYM_VECTOR(struct sym_site) sites;	/* of the target in hand */
-	SYM_VECTOR(struct sym_target) targets;
-	SYM_VECTOR(const char *) notes;
+	DECLARE_VECTOR(struct sym_site, sites);	/* of the target in hand */
+	DECLARE_VECTOR(struct sym_target, targets);
+	DECLARE_VECTOR(const char *, notes);
 	size_t nr_excluded, nr_skipped, nr_untyped;
 	const char *first_skipped, *first_refusal;
 };

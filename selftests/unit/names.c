@@ -16,7 +16,7 @@ static void spellings(void **state)
 		const char *pattern;
 		bool literal;
 		const char *symbol, *shown;
-	} cases[] = {
+	} spelled[] = {
 		{ "read", false, "read", "read" },
 		{ "read", false, "readv", NULL },
 		{ "re?d[uv]", false, "readv", "readv" },
@@ -39,12 +39,13 @@ static void spellings(void **state)
 	};
 	struct sym_context *ctx = sym_context_new();
 	struct sym_pattern pattern;
+	const char *shown;
 
 	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		sym_pattern_init(&pattern, cases[i].pattern, cases[i].literal);
-		assert_string_equal(sym_match(ctx, &pattern, cases[i].symbol, NULL) ?: "no match",
-				    cases[i].shown ?: "no match");
+	for (size_t i = 0; i < ARRAY_SIZE(spelled); i++) {
+		sym_pattern_init(&pattern, spelled[i].pattern, spelled[i].literal);
+		shown = sym_match(ctx, &pattern, spelled[i].symbol, NULL);
+		assert_string_equal(shown ?: "no match", spelled[i].shown ?: "no match");
 	}
 	sym_context_free(ctx);
 }

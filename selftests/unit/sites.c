@@ -69,11 +69,12 @@ static const char *describe(const char *name, unsigned int flags)
 {
 	static const char *const kinds[] = { "ret", "returning", "no-value", "tail", "if", "outside" };
 	uint64_t address = address_of(name), start = sym_offset_of(ctx->files.v[0], address);
+	struct sym_query query = { .name = name, .flags = flags };
 	const struct sym_site *site;
 	struct sym_result result;
 	const char *text;
 
-	if (resolve((struct sym_query){ .name = name, .flags = flags }, &result))
+	if (resolve(query, &result))
 		return sym_error(ctx);
 	site = result.targets->sites;
 	text = sym_format(ctx, "%d%s", (int)(site->address - start),

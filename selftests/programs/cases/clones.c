@@ -45,7 +45,7 @@ long target(const struct box *box, long n, long scale)
 
 long (*indirect)(const struct box *box, long n, long scale) = target;
 
-noinline static long scaled(long factor, long n)
+static noinline long scaled(long factor, long n)
 {
 	work(n);
 	return factor * n;

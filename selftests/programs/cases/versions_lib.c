@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Two versions of one function, and a function with three names. */
-#define __alias(name) __attribute__((__alias__(#name)))
 
 long old_answer(void)
 {
@@ -20,5 +19,5 @@ long __greet(void)
 	return 3;
 }
 
-long greet(void) __alias(__greet);
-long greet_again(void) __alias(__greet);
+asm(".globl greet; .set greet, __greet");
+asm(".globl greet_again; .set greet_again, __greet");
