@@ -17,10 +17,15 @@
 #define MAX_INTERVAL_MS	100U
 
 #define for_each_ring(ring, cpu, buffer) \
-	for_each_possible_cpu(cpu) \
-		for ((ring) = per_cpu_ptr((buffer)->rings, cpu); (ring); (ring) = NULL)
+	for ((cpu) = -1; ((ring) = next_ring(buffer, &(cpu)));)
 
 DEFINE_PER_CPU(u32, tl_guard);
+
+static struct tl_ring *next_ring(const struct tl_buffer *buffer, int *cpu)
+{
+	*cpu = cpumask_next(*cpu, cpu_possible_mask);
+	return *cpu < nr_cpu_ids ? per_cpu_ptr(buffer->rings, *cpu) : NULL;
+}
 
 static u64 stride(const struct tl_buffer *buffer)
 {
@@ -37,6 +42,18 @@ void tl_buffer_notify(struct tl_buffer *buffer)
 {
 	WRITE_ONCE(buffer->news, true);
 	wake_up_interruptible_all(&buffer->readers);
+}
+
+bool tl_buffer_has_news(const struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer) {
+		if (tl_ring_unread(ring) >= buffer->size / 4)
+			return true;
+	}
+	return READ_ONCE(buffer->news);
 }
 
 static void on_watermark(struct irq_work *work)

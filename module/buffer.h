@@ -35,6 +35,7 @@ void tl_buffer_release(struct tl_buffer *buffer);
 void tl_buffer_layout(const struct tl_buffer *buffer, struct tracectl_open *layout);
 int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool consumer);
 void tl_buffer_notify(struct tl_buffer *buffer);
+bool tl_buffer_has_news(const struct tl_buffer *buffer);
 u64 tl_buffer_flush(struct tl_buffer *buffer);
 void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX]);
 u64 tl_buffer_written(const struct tl_buffer *buffer);

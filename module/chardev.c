@@ -165,7 +165,7 @@ static __poll_t client_poll(struct file *file, poll_table *table)
 		return EPOLLERR;
 
 	poll_wait(file, &session->buffer.readers, table);
-	if (READ_ONCE(session->buffer.news))
+	if (tl_buffer_has_news(&session->buffer))
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (tl_session_destroyed(session))
 		events |= EPOLLHUP;

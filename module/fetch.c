@@ -8,12 +8,11 @@
 /* Strings are read in pieces that cannot cross into another page. */
 #define PIECE	64UL
 
-#define REG(name, member) [TRACECTL_REG_##name] = offsetof(struct pt_regs, member)
+#define AT(member)	offsetof(struct pt_regs, member)
 
 const u8 tl_reg_offset[TRACECTL_REG_IP + 1] = {
-	REG(AX, ax), REG(CX, cx), REG(DX, dx), REG(BX, bx), REG(SP, sp), REG(BP, bp),
-	REG(SI, si), REG(DI, di), REG(R8, r8), REG(R9, r9), REG(R10, r10), REG(R11, r11),
-	REG(R12, r12), REG(R13, r13), REG(R14, r14), REG(R15, r15), REG(IP, ip),
+	AT(ax), AT(cx), AT(dx), AT(bx), AT(sp), AT(bp), AT(si), AT(di),
+	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15), AT(ip),
 };
 
 /* Kernel memory only if @kernel: a program must not make its tracer read it. */

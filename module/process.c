@@ -98,9 +98,10 @@ struct tl_calls *tl_process_calls(struct task_struct *task)
 	spin_lock(&tl_scope_lock);
 	process = tl_process_get(task);
 	if (process) {
-		/* Other threads find the table, empty, without the lock. */
-		if (!process->calls)
+		if (!process->calls) {
+			/* Other threads find the table, empty, without the lock. */
 			smp_store_release(&process->calls, tl_calls_alloc());
+		}
 		calls = process->calls;
 		tl_process_tidy(process);
 	}

@@ -93,16 +93,7 @@ static __always_inline bool tl_walk_init(struct tl_walk *walk, struct task_struc
 	return walk->process || READ_ONCE(tl_scopes.nr_wide);
 }
 
-static __always_inline struct hlist_head *tl_walk_first(struct tl_walk *walk)
-{
-	walk->cgroup = NULL;
-	/* A batch since tl_walk_init() may have attached it. */
-	if (!walk->process)
-		walk->process = tl_process_find(walk->task);
-	return walk->process ? &walk->process->members : &tl_scopes.all;
-}
-
-static __always_inline struct hlist_head *tl_walk_next(struct tl_walk *walk)
+static __always_inline struct hlist_head *tl_walk_next_list(struct tl_walk *walk)
 {
 	if (likely(!READ_ONCE(tl_scopes.nr_wide)))
 		return NULL;
@@ -115,6 +106,34 @@ static __always_inline struct hlist_head *tl_walk_next(struct tl_walk *walk)
 	return walk->cgroup ? tl_cgroup_bucket(cgroup_id(walk->cgroup)) : NULL;
 }
 
+/* The first member from @node on that is on the walk, or NULL. */
+static __always_inline struct tl_member *tl_walk_from(struct tl_walk *walk, struct hlist_node *node)
+{
+	while (!node) {
+		walk->list = tl_walk_next_list(walk);
+		if (!walk->list)
+			return NULL;
+		node = rcu_dereference_raw(hlist_first_rcu(walk->list));
+	}
+	return hlist_entry(node, struct tl_member, node);
+}
+
+static __always_inline struct tl_member *tl_walk_first(struct tl_walk *walk)
+{
+	walk->cgroup = NULL;
+	/* A batch since tl_walk_init() may have attached it. */
+	if (!walk->process)
+		walk->process = tl_process_find(walk->task);
+	walk->list = walk->process ? &walk->process->members : &tl_scopes.all;
+	return tl_walk_from(walk, rcu_dereference_raw(hlist_first_rcu(walk->list)));
+}
+
+static __always_inline struct tl_member *tl_walk_next(struct tl_walk *walk,
+						      const struct tl_member *member)
+{
+	return tl_walk_from(walk, rcu_dereference_raw(hlist_next_rcu(&member->node)));
+}
+
 static __always_inline bool tl_member_holds(const struct tl_member *member,
 					    const struct tl_walk *walk, u64 gen)
 {
@@ -123,16 +142,23 @@ static __always_inline bool tl_member_holds(const struct tl_member *member,
 		tl_member_picks(member, walk->task, walk->cgroup, gen));
 }
 
-/* With preemption off. Two loops: leave them by return or goto. */
-#define tl_for_each_candidate(member, walk)						\
-	for ((walk)->list = tl_walk_first(walk); (walk)->list;				\
-	     (walk)->list = tl_walk_next(walk))						\
-		hlist_for_each_entry_rcu_notrace(member, (walk)->list, node)
+static __always_inline struct tl_member *tl_holder_from(struct tl_walk *walk,
+							struct tl_member *member, u64 gen)
+{
+	while (member && unlikely(!tl_member_holds(member, walk, gen)))
+		member = tl_walk_next(walk, member);
+	return member;
+}
+
+/* These need preemption off. */
+#define tl_for_each_candidate(member, walk) \
+	for ((member) = tl_walk_first(walk); (member); (member) = tl_walk_next(walk, member))
 
 /* One member for each session that holds the task in generation @gen. */
-#define tl_for_each_holder(member, walk, gen)						\
-	tl_for_each_candidate(member, walk)						\
-		if (!tl_member_holds(member, walk, gen)) {} else
+#define tl_for_each_holder(member, walk, gen)				\
+	for ((member) = tl_walk_first(walk);				\
+	     ((member) = tl_holder_from(walk, member, gen));		\
+	     (member) = tl_walk_next(walk, member))
 
 /* With preemption off. */
 bool tl_scope_holds(const struct tl_session *session, struct task_struct *task);

@@ -29,9 +29,9 @@
  * cursor.hits, and is overtaken, has lost the difference. The two are
  * consistent if ring.sequence is even, and the same before and after.
  *
- * poll() gives the consumer POLLIN when a ring is a quarter full, when records
- * have waited for 10 to 100 ms, and when the scope has become empty, until the
- * next TRACECTL_IOC_FLUSH; and POLLHUP once the session is destroyed.
+ * poll() gives the consumer POLLIN while a ring is a quarter full; and, until
+ * the next TRACECTL_IOC_FLUSH, when records have waited for 10 to 100 ms or the
+ * scope has become empty. It gives POLLHUP once the session is destroyed.
  */
 #ifndef _UAPI_TRACECTL_RING_H
 #define _UAPI_TRACECTL_RING_H
