@@ -142,6 +142,13 @@ static bool classify(struct sweep *sweep, const ZydisDecodedInstruction *insn,
 	}
 }
 
+/* add %al, (%rax) is valid, but only data is ever made of it. */
+static bool is_zeros(const ZydisDecodedInstruction *insn)
+{
+	return insn->length == 2 && !insn->opcode && insn->mnemonic == ZYDIS_MNEMONIC_ADD &&
+	       !insn->raw.modrm.mod && !insn->raw.modrm.reg && !insn->raw.modrm.rm;
+}
+
 static void sweep_body(struct sweep *sweep)
 {
 	struct sym_body *body = sweep->body;
@@ -153,7 +160,8 @@ static void sweep_body(struct sweep *sweep)
 		struct sym_branch branch = { .address = at, .kind = SYM_BRANCH_INVALID };
 
 		body->starts[(at - range->start) / 8] |= 1 << (at - range->start) % 8;
-		if (!sym_decode(sweep->file, at, &insn) || insn.length > range->end - at) {
+		if (!sym_decode(sweep->file, at, &insn) || insn.length > range->end - at ||
+		    is_zeros(&insn)) {
 			insn.length = 1;
 		} else {
 			/* A call at the very end is one that does not return. */

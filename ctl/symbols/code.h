@@ -16,7 +16,8 @@
 uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address);
 
 /* Without operands, which is much faster. */
-bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn);
+bool sym_decode(const struct sym_file *file, uint64_t address,
+		struct ZydisDecodedInstruction_ *insn);
 
 #define SYM_WRITES_AX		(1 << 0)
 #define SYM_WRITES_SP		(1 << 1)

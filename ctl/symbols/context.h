@@ -57,7 +57,7 @@ struct sym_context {
 	bool out_of_memory;
 
 	DECLARE_VECTOR(struct sym_file *, files);
-	struct sym_map processes;
+	struct sym_map processes, roots;
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_btf *btfs;
 	char error[1024];

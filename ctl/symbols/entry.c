@@ -80,6 +80,12 @@ static uint64_t behind_stack_check(const struct sym_file *file, const struct sym
 	return range->start;
 }
 
+/* So most functions begin, and it needs no decoder to tell that this is safe. */
+static bool is_push(const uint8_t *code, size_t size)
+{
+	return (code[size > 1 && code[0] == 0x41] & 0xf8) == 0x50;
+}
+
 static bool does_nothing(struct sym_file *file, uint64_t address,
 			 const ZydisDecodedInstruction *insn)
 {
@@ -139,6 +145,10 @@ const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 		/* Never slide onto the head of a loop. */
 		if (entry->address && any_target(targets, entry->address + 1 - start, at - start))
 			break;
+		if (!sled && is_push(code + (at - start), range->end - at)) {
+			entry->address = at;
+			break;
+		}
 		if (!sym_decode(file, at, &insn))
 			break;
 		refusal = sym_vet(file, at, &insn);

@@ -222,6 +222,17 @@ static int for_command(struct sym_context *ctx, const char *name, const char *co
 	return path ? add_own_path(ctx, path, files) : 0;
 }
 
+/* One process that cannot be traced, a 32-bit one say, is no reason to fail. */
+static void among_all_mappings(struct sym_context *ctx, const char *name, struct sym_files *files)
+{
+	struct sym_scope everybody = sym_everybody(ctx);
+	const struct sym_process *process;
+	size_t index = 0;
+
+	while ((process = sym_next_process(ctx, &everybody, &index)))
+		among_mappings(ctx, name, process, files);
+}
+
 static int by_short_name(struct sym_context *ctx, const char *name,
 			 const struct sym_scope *scope, struct sym_files *files)
 {
@@ -235,8 +246,16 @@ static int by_short_name(struct sym_context *ctx, const char *name,
 	index = 0;
 	while (!error && !files->n && (process = sym_next_process(ctx, scope, &index)))
 		error = for_process(ctx, name, process, files);
-	if (!error && (!files->n || scope->command))
+	if (!error && scope->all)
+		among_all_mappings(ctx, name, files);
+	if (!error && (!files->n || scope->command || scope->all)) {
+		size_t mapped = files->n;
+
+		/* What is on disk is for the processes to come. */
 		error = for_command(ctx, name, scope->command, files);
+		if (mapped)
+			return 0;
+	}
 	if (error || files->n)
 		return error;
 

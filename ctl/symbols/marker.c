@@ -116,7 +116,8 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
 		site.args = marker_args(file, marker, &has_unknown);
 		if (has_unknown)
 			unknown = site.name;
-		if (site.semaphore && semaphore_mapped_twice(file, site.semaphore))
+		if (site.semaphore && semaphore_mapped_twice(file, site.semaphore) &&
+		    (query->scope.command || query->scope.all))
 			shared = site.name;
 		sym_append(r->ctx, &r->sites, site);
 	}

@@ -96,29 +96,37 @@ static pid_t live_thread(pid_t pid)
 	return tid;
 }
 
-static void close_root(void *process)
+static void close_root(void *root)
 {
-	close(((struct sym_process *)process)->root);
+	close(*(int *)root);
 }
 
-static bool is_our_root(int fd)
+/* Tells one directory in one mount from any other; 0 if it cannot be read. */
+static uint64_t identify(const char *path)
 {
-	const unsigned int mask = STATX_INO | STATX_MNT_ID;
-	struct statx ours, theirs;
+	struct statx st;
 
-	return !statx(AT_FDCWD, "/", 0, mask, &ours) &&
-	       !statx(fd, "", AT_EMPTY_PATH, mask, &theirs) &&
-	       ours.stx_mnt_id == theirs.stx_mnt_id && ours.stx_ino == theirs.stx_ino;
+	if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &st))
+		return 0;
+	return st.stx_mnt_id << 40 ^ st.stx_ino;
 }
 
-static int open_root(struct sym_context *ctx, struct sym_process *process)
+/* The processes of a container share one descriptor, for there may be thousands. */
+static int open_root(struct sym_context *ctx, const struct sym_process *process)
 {
-	process->root = sym_process_open(process, "root");
-	if (process->root >= 0 && is_our_root(process->root)) {
-		close(process->root);
-		process->root = -1;
-	}
-	return process->root < 0 || sym_defer(ctx, close_root, process) ? 0 : -ENOMEM;
+	uint64_t identity = identify(sym_format(ctx, "/proc/%d/root", process->tid));
+	int *root = sym_map_get(&ctx->roots, identity);
+
+	if (root)
+		return *root;
+	root = sym_alloc(ctx, sizeof(*root));
+	if (!root || !identity)
+		return -1;
+	*root = identity == identify("/") ? -1 : sym_process_open(process, "root");
+	if (*root >= 0 && !sym_defer(ctx, close_root, root))
+		return -1;
+	sym_map_put(ctx, &ctx->roots, identity, root);
+	return *root;
 }
 
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **result)
@@ -143,8 +151,7 @@ int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **res
 				"cannot read the mappings of process %d: %m", pid);
 	while ((line = strsep(&maps, "\n")))
 		parse_mapping(ctx, process, line);
-	if (open_root(ctx, process))
-		return -ENOMEM;
+	process->root = open_root(ctx, process);
 
 	sym_map_put(ctx, &ctx->processes, pid, process);
 	*result = process;
@@ -160,6 +167,24 @@ struct sym_process *sym_next_process(struct sym_context *ctx, const struct sym_s
 		if (!sym_process_get(ctx, scope->pids[(*index)++], &process))
 			return process;
 	return NULL;
+}
+
+struct sym_scope sym_everybody(struct sym_context *ctx)
+{
+	DECLARE_VECTOR(pid_t, pids) = { 0 };
+	DIR *proc = opendir("/proc");
+	pid_t self = getpid();
+	struct dirent *entry;
+
+	while (proc && (entry = readdir(proc))) {
+		pid_t pid = atoi(entry->d_name);
+
+		if (pid > 0 && pid != self)
+			sym_append(ctx, &pids, pid);
+	}
+	if (proc)
+		closedir(proc);
+	return (struct sym_scope){ .pids = pids.v, .nr_pids = pids.n };
 }
 
 int sym_mappings(struct sym_context *ctx, pid_t pid, const struct sym_mapping **mappings,

@@ -19,6 +19,9 @@ int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **pro
 struct sym_process *sym_next_process(struct sym_context *ctx, const struct sym_scope *scope,
 				     size_t *index);
 
+/* A scope that lists every process but this one. */
+struct sym_scope sym_everybody(struct sym_context *ctx);
+
 /* Opens an entry of its directory in /proc. Else -1 and errno. */
 int sym_process_open(const struct sym_process *process, const char *entry);
 int sym_process_executable(struct sym_context *ctx, const struct sym_process *process,

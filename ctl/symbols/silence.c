@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The likely reason why a rule gave no event. */
-#include <dirent.h>
-#include <stdlib.h>
-
 #include "resolve.h"
 
 #define MAX_LIBRARIES 256
@@ -43,19 +40,6 @@ static void look_at_pid(pid_t pid, const struct sym_file *file, struct sighting 
 	sym_context_free(fresh);
 }
 
-static void look_at_all(const struct sym_file *file, struct sighting *seen)
-{
-	DIR *proc = opendir("/proc");
-	struct dirent *entry;
-
-	if (!proc)
-		return;
-	while (!seen->mapped && (entry = readdir(proc)))
-		if (atoi(entry->d_name) > 0)
-			look_at_pid(atoi(entry->d_name), file, seen);
-	closedir(proc);
-}
-
 /* Whether the loader maps @wanted for the command, by itself or as a dependency. */
 static bool command_maps(struct sym_context *ctx, const char *command, const struct sym_file *wanted)
 {
@@ -86,13 +70,12 @@ static bool command_maps(struct sym_context *ctx, const char *command, const str
 static const char *explain_unmapped(const struct sym_scope *scope, struct sym_file *file)
 {
 	struct sym_context *ctx = file->ctx;
+	struct sym_scope listed = scope->all ? sym_everybody(ctx) : *scope;
 	struct sighting seen = { 0 };
 	size_t i;
 
-	for (i = 0; i < scope->nr_pids && !seen.mapped; i++)
-		look_at_pid(scope->pids[i], file, &seen);
-	if (scope->all || (!scope->nr_pids && !scope->command))
-		look_at_all(file, &seen);
+	for (i = 0; i < listed.nr_pids && !seen.mapped; i++)
+		look_at_pid(listed.pids[i], file, &seen);
 	if (seen.mapped || (scope->command && command_maps(ctx, scope->command, file)))
 		return NULL;
 
@@ -100,9 +83,8 @@ static const char *explain_unmapped(const struct sym_scope *scope, struct sym_fi
 		return sym_format(ctx, "%s on disk is not the file that runs: process %d maps %s; trace that one with -p %d",
 				  file->path, seen.runs_another, seen.other_path, seen.runs_another);
 	if (scope->command)
-		return sym_format(ctx, "%s is not mapped by any process in scope, unless by dlopen: %s does not link it%s",
-				  file->path, scope->command,
-				  file->header.e_entry ? "; -f follows the programs that it starts" : "");
+		return sym_format(ctx, "%s is not mapped by any process in scope, unless by dlopen: %s does not link it",
+				  file->path, scope->command);
 	return sym_format(ctx, "%s is not mapped by any process in scope", file->path);
 }
 

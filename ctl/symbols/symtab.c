@@ -161,19 +161,24 @@ static void merge_aliases(struct sym_file *file)
 	file->functions.n = kept;
 }
 
-void sym_load_functions(struct sym_file *file)
+static void add_dynamic_table(struct sym_file *file, const struct table *table)
 {
 	struct versions versions = { 0 };
+
+	read_versions(file->elf, &versions);
+	add_table(file, table, &versions);
+}
+
+void sym_load_functions(struct sym_file *file)
+{
 	struct table table;
 
 	if (file->loaded.functions)
 		return;
 	file->loaded.functions = true;
 
-	if (open_table(file->elf, SHT_DYNSYM, &table)) {
-		read_versions(file->elf, &versions);
-		add_table(file, &table, &versions);
-	}
+	if (open_table(file->elf, SHT_DYNSYM, &table))
+		add_dynamic_table(file, &table);
 	file->stripped = !open_full_table(file, &table);
 	if (file->stripped)
 		sym_add_go_functions(file);

@@ -146,6 +146,15 @@ def overlay_in_another_mount_namespace():
 
 
 @test
+def short_name_among_all_processes():
+    server = start(os.path.abspath(shutil.copy(program("cases/server"), "nowhere-in-path")))
+    tracer = Tracer("trace", "--format", "json", "-a", "u:nowhere-in-path:target")
+    server.ask("call")
+    tracer.stop()
+    equal(results(tracer.events()), [101])
+
+
+@test
 def marker_operands():
     events, _ = trace("usdt_operands", "usdt:cases:*", "u:target")
     equal([(event["name"], event["args"]["arg1"]) for event in only(events, "marker")],

@@ -31,6 +31,7 @@ FUNCTION(tail_register, "mov %rdi, %r11; jmp *%r11");
 FUNCTION(tail_virtual, "mov (%rdi), %rax; jmp *16(%rax)");
 FUNCTION(jumps_to_rubbish, "inc %eax; {disp32} jmp rubbish");
 FUNCTION(rubbish, "inc %eax; .byte 0x06; ret");
+FUNCTION(holds_table, "inc %eax; jmp *%rax; .long 0xc3, 0xc3; nop; nop");
 FUNCTION(overlaps, "jmp . + 3; mov $0xc3, %eax; ret");
 FUNCTION(broadcasts, "vmovd %esi, %xmm0; mov %rdi, %rax; ret");
 FUNCTION(endbr_then_store, "endbr64; vmovdqu %ymm0, (%rdi); ret");
@@ -125,6 +126,7 @@ static void refusals(void **state)
 {
 	static const char *const cases[][2] = {
 		{ "rubbish", "cannot be decoded" }, { "overlaps", "cannot be decoded" },
+		{ "holds_table", "cannot be decoded" },
 		{ "stores", "VEX" }, { "stores_evex", "EVEX" }, { "locks", "lock prefix" },
 		{ "untracked", "notrack" }, { "repeats", "repetition" },
 		{ "calls_kernel", "single-stepping" }, { "saves_flags", "single-stepping" },
