@@ -43,12 +43,12 @@ static int read_all(int fd, char **text, size_t *size)
 	return 0;
 }
 
-static void print_word(const char *word)
+static void print_rule(const char *rule)
 {
-	const char *quote = strpbrk(word, " \t*?()[]<>&|!\"") ? "'" : "";
+	const char *quote = strpbrk(rule, " \t*?()[]<>&|!\"") ? "'" : "";
 
 	printf(" %s", quote);
-	fputs_terminal(word, stdout);
+	fputs_terminal(rule, stdout);
 	fputs(quote, stdout);
 }
 
@@ -57,20 +57,22 @@ static int print_plan(struct script *script, struct change *change)
 {
 	for (size_t i = 0; i < change->nr_ops; i++) {
 		const struct tctl_changes *changes = tctl_batch_changes(change->batch, i);
-		const struct request *request = change->ops[i].request;
-		const char *word = change->ops[i].word, *effect;
+		const struct change_op *op = &change->ops[i];
+		const char *effect;
+		char *name;
 
 		if (!changes)
 			return cli_library_error(NULL);
-		lexer_locate(&script->lexer, lexer_offset(&script->lexer, word));
-		printf("line %u: %s", script->lexer.line, request->verb);
-		for (int n = 0; n < MAX_NAMES && request->names[n]; n++)
-			print_word(request->names[n]);
+		lexer_locate(&script->lexer, lexer_offset(&script->lexer, op->word));
+		printf("line %u: ", script->lexer.line);
+		name = change_name_op(op);
+		fputs_terminal(name, stdout);
+		free(name);
+		if (op->request->nr_rules)
+			print_rule(op->word);
 		effect = change_describe(changes);
-		if (word != request->names[0]) {
-			print_word(word);
-			effect = *effect ? effect : "no change";
-		}
+		if (!*effect && op->word != op->request->names[0])
+			effect = "no change";
 		printf("%s%s\n", *effect ? ": " : "", effect);
 	}
 	fflush(stdout);
@@ -89,6 +91,7 @@ static int commit(struct script *script, bool dry_run)
 	status = status ?: change_commit(&change, dry_run ? TCTL_COMMIT_DRY_RUN : 0);
 	if (!status && dry_run) {
 		status = print_plan(script, &change);
+		cli_at = NULL;
 		cli_note("a dry run: nothing was changed");
 	} else if (!status) {
 		change_confirm(&change);

@@ -19,11 +19,12 @@ static int stage(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_scopes; i++) {
 		struct tctl_scope_opts scope = request->scopes[i].opts;
+		int op;
 
 		if (request->follow)
 			scope.flags |= TCTL_SCOPE_FOLLOW;
-		if (change_add(change, tctl_batch_attach(change->batch, request->names[0], &scope),
-			       request, request->scopes[i].word))
+		op = tctl_batch_attach(change->batch, request->names[0], &scope);
+		if (change_add_scope(change, op, request, &request->scopes[i]))
 			return EXIT_FAILURE;
 	}
 	return 0;

@@ -12,6 +12,7 @@
 struct change_op {
 	const struct request *request;
 	const char *word;
+	const struct tctl_scope_opts *scope;	/* if it has one */
 	bool kernel_exits;	/* it enables exits of kernel functions */
 };
 
@@ -40,8 +41,12 @@ void change_close(struct change *change);
 
 /* Takes the result of a tctl_batch_VERB() that @word asked for. */
 int change_add(struct change *change, int op, const struct request *request, const char *word);
+int change_add_scope(struct change *change, int op, const struct request *request,
+		     const struct request_scope *scope);
 int change_commit(struct change *change, unsigned int flags);
 
+/* "detach web -p 12": all but the rule, and for a one-off session only the scope. Free it. */
+char *change_name_op(const struct change_op *op);
 /* "12 probes enabled, 1 replaced", in a static buffer; empty if it counts nothing. */
 const char *change_describe(const struct tctl_changes *changes);
 /* Says what was committed, if a person is watching. */

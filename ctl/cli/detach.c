@@ -21,7 +21,7 @@ static int stage(struct change *change, const struct request *request)
 		const struct request_scope *scope = &request->scopes[i];
 		int op = tctl_batch_detach(change->batch, request->names[0], &scope->opts);
 
-		if (change_add(change, op, request, scope->word))
+		if (change_add_scope(change, op, request, scope))
 			return EXIT_FAILURE;
 	}
 	return 0;

@@ -22,7 +22,7 @@ static int stage(struct change *change, const struct request *request)
 		int op = tctl_batch_handover(change->batch, request->names[0], request->names[1],
 					     scope->opts.pid);
 
-		if (change_add(change, op, request, scope->word))
+		if (change_add_scope(change, op, request, scope))
 			return EXIT_FAILURE;
 	}
 	return 0;

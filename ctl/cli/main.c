@@ -7,11 +7,6 @@
 
 #include "cli.h"
 
-#pragma weak cmd_list
-#pragma weak help_list
-#pragma weak cmd_report
-#pragma weak help_report
-
 #define COMMAND(name, summary) { #name, summary, help_##name, cmd_##name }
 #define HEADING(text) { .summary = text }
 
@@ -62,7 +57,7 @@ static void print_help(FILE *out)
 static const struct command *find_command(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i].run && !strcmp(commands[i].name, name))
+		if (commands[i].name && !strcmp(commands[i].name, name))
 			return &commands[i];
 	cli_usage("there is no command '%s'", name);
 	return NULL;

@@ -71,15 +71,17 @@ static int open_session(struct oneoff *run)
 static int start(struct oneoff *run)
 {
 	const struct request *request = &run->request;
-	uint32_t probes = tctl_batch_changes(run->change.batch, TCTL_ALL_OPS)->enabled;
+	const struct tctl_changes *changes = tctl_batch_changes(run->change.batch, TCTL_ALL_OPS);
 
+	if (!request->file && !request_wants_json(request))
+		run->sink.own_generation = changes->generation;
 	run->sink.overwrites = request->create.on_full == TCTL_FULL_OVERWRITE;
 	if (run->mode->report)
 		run->sink.stdout_fd = STDOUT_FILENO;
 	else if (sink_connect(&run->sink, request))
 		return EXIT_FAILURE;
 	stop_catch_signals(run->child.pid);
-	cli_note("tracing %s%s", COUNT(probes, "probe"),
+	cli_note("tracing %s%s", COUNT(changes->enabled, "probe"),
 		 !request->command && !request->duration && isatty(STDERR_FILENO) ?
 		 "; Ctrl-C ends it" : "");
 	run->reported = cli_now();

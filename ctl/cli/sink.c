@@ -69,16 +69,27 @@ int sink_close(struct sink *sink, bool started)
 	return sink->failed ? EXIT_FAILURE : 0;
 }
 
-static void count(struct sink *sink, const struct tctl_event *event)
+/* Counts an event that is no hit. Returns whether to pass it on. */
+static bool note_notice(struct sink *sink, const struct tctl_event *event)
 {
-	if (event->type <= TCTL_EVENT_MARKER)
-		sink->events++;
-	else if (event->type == TCTL_EVENT_FORK)
+	uint32_t cause;
+
+	switch (event->type) {
+	case TCTL_EVENT_RULES:
+		return event->rules.generation != sink->own_generation;
+	case TCTL_EVENT_FORK:
 		sink->forks++;
-	else if (event->type == TCTL_EVENT_LOST && (sink->output || sink->writer))
+		return true;
+	case TCTL_EVENT_LOST:
 		/* A cause that only a later module knows is a loss all the same. */
-		sink->lost[event->lost.cause < ARRAY_SIZE(sink->lost) ?
-			   event->lost.cause : TCTL_LOST_FULL] += event->lost.count;
+		cause = event->lost.cause < ARRAY_SIZE(sink->lost) ? event->lost.cause :
+								     TCTL_LOST_FULL;
+		if (sink->output || sink->writer)
+			sink->lost[cause] += event->lost.count;
+		return true;
+	default:
+		return true;
+	}
 }
 
 bool sink_round(struct sink *sink, bool interruptible)
@@ -87,7 +98,10 @@ bool sink_round(struct sink *sink, bool interruptible)
 	int got, err = 0;
 
 	while ((got = tctl_reader_next(sink->reader, &event)) > 0) {
-		count(sink, event);
+		if (event->type <= TCTL_EVENT_MARKER)
+			sink->events++;
+		else if (!note_notice(sink, event))
+			continue;
 		if (sink->output)
 			err = output_event(sink->output, event);
 		else if (sink->writer)

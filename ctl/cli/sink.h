@@ -12,6 +12,7 @@ struct sink {
 	struct tctl_writer *writer;
 	int stdout_fd;			/* -1 if the events go elsewhere */
 	bool overwrites;		/* the session does, and so wakes no reader */
+	uint64_t own_generation;	/* of a batch that is not worth a line */
 	bool closed;			/* nobody reads the pipe any more */
 	bool failed;			/* and it has been reported */
 	uint64_t events;		/* entries, exits and markers */

@@ -30,7 +30,7 @@ HELP_DURATION
 "  -i, --interval TIME        print the calls of each TIME, again and again\n"
 "      --format FORMAT        text (default) or json\n"
 "      --sort KEY             count (default), total, max, p99 or name\n"
-"      --top N                only the first N functions\n"
+"      --top N                only the first N functions (20 on a terminal)\n"
 "      --histograms N         bars for the first N functions (default 3)\n"
 HELP_FILTERS
 "\n"
@@ -38,6 +38,8 @@ HELP_FILTERS
 "  tracectl stat -i 1s 'k:ext4:*'\n"
 "  tracectl stat -d 10s --sort total --top 20 -p $(pidof redis-server) 'u:*'\n"
 "  tracectl stat u:libc:malloc -- ls -l\n";
+
+#define TERMINAL_ROWS 20
 
 struct reading {
 	uint64_t calls;
@@ -188,6 +190,8 @@ static int report(struct oneoff *run, uint64_t period)
 		run->sink.events += rows[i].count;
 	}
 	options.json = request_wants_json(&run->request);
+	if (!options.top && !options.json && isatty(STDOUT_FILENO))
+		options.top = TERMINAL_ROWS;
 	options.interval = period;
 	options.lost = sink_lost(&run->sink) - table.lost;
 	table.lost += options.lost;

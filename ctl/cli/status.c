@@ -241,6 +241,11 @@ static int compare_lines(const void *left, const void *right)
 	       strcmp(a->name, b->name);
 }
 
+static void print_hits(uint64_t hits)
+{
+	printf("  %12" PRIu64 " %-6s", hits, hits == 1 ? "hit" : "hits");
+}
+
 static void print_group(const struct probe_line *lines, size_t count, bool verbose)
 {
 	size_t shown = verbose || count <= FIRST_FEW + 1 ? count : FIRST_FEW;
@@ -250,7 +255,7 @@ static void print_group(const struct probe_line *lines, size_t count, bool verbo
 	fputs_terminal(lines->rule, stdout);
 	putchar('\n');
 	for (size_t i = 0; i < shown; i++) {
-		printf("  %14" PRIu64 "  ", lines[i].hits);
+		print_hits(lines[i].hits);
 		fputs_terminal(lines[i].name, stdout);
 		if (lines[i].throttled)
 			fputs("  (throttled: switched off by --max-rate)", stdout);
@@ -264,7 +269,8 @@ static void print_group(const struct probe_line *lines, size_t count, bool verbo
 	}
 	if (shown == count)
 		return;
-	printf("  %14" PRIu64 "  in %zu more probes", other_hits, count - shown);
+	print_hits(other_hits);
+	printf("in %zu more probes", count - shown);
 	if (other_throttled)
 		printf(", %" PRIu64 " of them throttled", other_throttled);
 	putchar('\n');

@@ -5,11 +5,12 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import TOP, Tracer, equal, run, test, tracectl, undo, wait_until
+from harness import KERNEL, TOP, Tracer, equal, run, test, tracectl, undo, wait_until
 from shop import Shop
 
 DOCUMENTATION = TOP / "Documentation"
@@ -47,12 +48,12 @@ def watch(line, *commands):
     for command in commands:
         shop.ask(command)
     tracer.stop()
-    # With TRACECTL_VERBOSE, this is the output to show in the cookbook.
     show(tracer.out)
     return tracer.out
 
 
 def show(text):
+    """The cookbook's sample output comes from here."""
     if os.environ.get("TRACECTL_VERBOSE"):
         print(re.sub("(?m)^", "# ", text))
 
@@ -154,9 +155,9 @@ def reference():
     assert re.search(r"^web: .*4 MiB.*\(shop\), following.* open", out, re.S)
 
 
-@test
+@test(when=KERNEL == "newest")  # nothing in it depends on the kernel
 def help_and_man_page():
-    """Without the module, an example that is well formed gets as far as missing it."""
+    """For an ordinary user, an example that is well formed gets as far as the refusal."""
     page = (DOCUMENTATION / "man/tracectl.8").read_text().replace("\\-", "-").replace("\\(aq", "'")
     helps = tracectl("--help").out
     commands = re.findall(r"^  ([a-z]+)  ", helps, re.M)
@@ -167,8 +168,8 @@ def help_and_man_page():
         helps += text
     equal([name for name in re.findall(r"--[a-z][-a-z]*", helps) if name not in page], [])
 
-    run("rmmod", "tracectl")
+    tool = shutil.copy(shutil.which("tracectl"), os.getcwd())
     examples = re.findall(r"^ *tracectl ((?!list|report|apply|doctor)[^|\n]*)", helps + page, re.M)
     for example in {example for example in examples if example.split()[0] in commands}:
         words = shlex.split(example.replace("$(pidof redis-server)", "1").split(" -- ")[0])
-        assert "modprobe" in tracectl(*words, status=1).err
+        assert "CAP_SYS_ADMIN" in run(tool, *words, status=1, user=65534).err
