@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A real workload: redis-server answering SET requests on a Unix socket."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Iterator
+
+from experiment import Experiment, Figures
+from machine import (
+    COUNTED,
+    MIB,
+    WORK,
+    Failure,
+    background,
+    module_unloaded,
+    resident,
+    run,
+    set_realtime,
+)
+from tracers import TRACERS, Job
+
+SOCKET = WORK / "redis"
+
+# 100 functions: the look-ups and replies, and the parsing and storing between them.
+GLOBS = "addReply* lookup* processCommand* createString* dictFind* setKey* setCommand*".split()
+
+
+@contextlib.contextmanager
+def redis() -> Iterator[int]:
+    options = ["--port", 0, "--unixsocket", SOCKET, "--save", "", "--dir", WORK]
+    with background(resident("redis-server"), *options) as server:
+        while not SOCKET.exists():
+            if server.poll() is not None:
+                raise Failure("redis-server did not start")
+            time.sleep(0.05)
+        set_realtime(server.pid, 1)
+        yield server.pid
+
+
+def requests_per_second(requests: int) -> float:
+    """Server and client share a CPU, and run ahead of any reader."""
+    client = ["chrt", "-f", 1, resident("redis-benchmark"), "-s", SOCKET, "-t", "set", "--csv"]
+    rounds = []
+    for _ in range(1 if COUNTED else 9):
+        output = run(*client, "-c", 10, "-n", requests)
+        rounds.append(float(output.splitlines()[-1].split('"')[3]))
+        time.sleep(1)  # The reader's turn.
+    return statistics.median(rounds)
+
+
+def idle(_: str) -> Figures:
+    with redis():
+        return {"redis-idle": requests_per_second(8000)}
+
+
+def untraced(_: str) -> Figures:
+    with module_unloaded(), redis():
+        return {"redis-untraced": requests_per_second(8000)}
+
+
+def traced(tool: str) -> Figures:
+    path, requests = resident("redis-server"), 2000
+    with redis() as pid:
+        job = Job("user", GLOBS, path, [pid], exits=True, buffer=8 * MIB)
+        with TRACERS[tool](job) as tracer:
+            rate = requests_per_second(requests)
+            memory = tracer.peak_memory()
+    events = tracer.delivered() / requests / (1 if COUNTED else 9)
+    return {"redis-traced": rate, "redis-traced:aside": events, "memory-reader": memory}
+
+
+EXPERIMENTS = [
+    Experiment("redis-untraced", ["tracectl"], untraced, unloads_module=True),
+    Experiment("redis-idle", ["tracectl"], idle),
+    Experiment("redis-traced", ["tracectl", "bpftrace"], traced),
+]

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Turns results into Markdown tables, for the terminal and for the performance page."""
+
+import re
+from pathlib import Path
+from typing import TypedDict
+
+from rows import BEST, TABLES, Row, Table
+
+
+class Result(TypedDict):
+    """What one experiment gave for one tool. `run` is when its scripts/bench started."""
+
+    run: str
+    commit: str
+    release: str
+    figures: dict[str, float]
+
+
+# By kernel ("native" for a real machine), then by EXPERIMENT:TOOL.
+Results = dict[str, dict[str, Result]]
+
+NAMES = {"lttng": "LTTng", "xray": "XRay", "binutils": "nm + readelf"}
+ORDER = ["tracectl", "bpftrace", "tracefs", "trace-cmd", "perf"]
+
+
+def number(value: float) -> str:
+    return f"{value:.1f}" if 0.5 < value < 20 and round(value, 1) % 1 else f"{round(value):,}"
+
+
+class Sheet:
+    """The figures of one kernel."""
+
+    def __init__(self, kernel: str, results: dict[str, Result]) -> None:
+        self.kernel = kernel
+        self.label = kernel
+        self.figures: dict[str, dict[str, float]] = {}
+        self.older: set[tuple[str, str]] = set()
+        latest = max(result["run"] for result in results.values())
+        for task, result in results.items():
+            tool = task.split(":")[1]
+            self.label = ".".join(result["release"].split(".")[:2]).split("-")[0]
+            for row, value in result["figures"].items():
+                self.figures.setdefault(row, {})[tool] = value
+                if result["run"] != latest:
+                    self.older.add((row, tool))
+
+    def cell(self, row: Row, tool: str) -> str:
+        if tool not in self.figures[row.name]:
+            return ""
+        aside = self.figures.get(f"{row.name}:aside", {}).get(tool)
+        return (
+            number(self.figures[row.name][tool])
+            + ("" if aside is None else f" ({number(aside)})")
+            + ("†" if (row.name, tool) in self.older else "")
+        )
+
+    def verdict(self, row: Row) -> str:
+        figures, target = self.figures[row.name], row.target
+        if not target or "tracectl" not in figures:
+            return ""
+        ours = figures["tracectl"]
+        if not target.tool and not target.row:
+            return "met" if round(ours) <= target.limit else "**missed**"
+        if target.row:
+            reference = self.figures.get(target.row, {}).get("tracectl")
+        elif target.tool == BEST:
+            reference = min((v for tool, v in figures.items() if tool != "tracectl"), default=None)
+        else:
+            reference = figures.get(target.tool)
+        if not reference:
+            return ""
+        ratio = ours / reference
+        return f"{ratio:.2f}x " + ("met" if ratio <= target.limit else "**missed**")
+
+
+def goal(row: Row) -> str:
+    target = row.target
+    if not target:
+        return ""
+    if target.row:
+        return f"{target.limit:g}x the first"
+    if target.tool:
+        return f"{target.limit:g}x {NAMES.get(target.tool, target.tool)}"
+    return number(target.limit)
+
+
+def markdown(lines: list[list[str]]) -> str:
+    """Align the columns, and drop the empty ones."""
+    columns = [column for column in zip(*lines, strict=True) if any(column[1:])]
+    widths = [max(len(cell) for cell in column) for column in columns]
+    text = [
+        "| " + " | ".join(cell.ljust(n) for cell, n in zip(line, widths, strict=True)) + " |\n"
+        for line in zip(*columns, strict=True)
+    ]
+    text.insert(1, "|" + "|".join("-" * (n + 2) for n in widths) + "|\n")
+    return "".join(text)
+
+
+def render(table: Table, sheets: list[Sheet]) -> str:
+    pairs = [(row, sheet) for row in table.rows for sheet in sheets if row.name in sheet.figures]
+    if not pairs:
+        return ""
+    present = {tool for row, sheet in pairs for tool in sheet.figures[row.name]}
+    tools = [tool for tool in ORDER if tool in present] + sorted(present - set(ORDER))
+    unit = table.unit.format(cost="Nanoseconds" if sheets[0].kernel == "native" else "Instructions")
+    lines = [[unit, "Linux", *(NAMES.get(tool, tool) for tool in tools), "Target", "Result"]]
+    previous = None
+    for row, sheet in pairs:
+        title, target = ("", "") if row is previous else (row.title, goal(row))
+        cells = (sheet.cell(row, tool) for tool in tools)
+        lines.append([title, sheet.label, *cells, target, sheet.verdict(row)])
+        previous = row
+    return markdown(lines)
+
+
+def show(results: Results, rows: set[str] | None = None) -> None:
+    """Print all rows, or those named."""
+    sheets = [Sheet(kernel, tasks) for kernel, tasks in results.items() if tasks]
+    for table in TABLES:
+        chosen = [row for row in table.rows if rows is None or row.name in rows]
+        if text := render(Table(table.name, table.unit, chosen), sheets):
+            print("\n" + text.replace("**missed**", "MISSED    "), end="")
+
+
+def update_page(page: Path, results: Results) -> None:
+    """Replace the table after each <!-- table NAME --> line."""
+    sheets = [Sheet(kernel, tasks) for kernel, tasks in results.items()]
+    tables = {table.name: render(table, sheets) for table in TABLES}
+    pattern = r"(<!-- table (\S+) -->\n)\n(?:\|.*\n)*"
+    page.write_text(re.sub(pattern, lambda m: f"{m[1]}\n{tables[m[2]]}", page.read_text()))

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The kernel's own tracer, kept to an instance and an event group of the benchmark's."""
+
+import contextlib
+import fnmatch
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+ROOT = Path("/sys/kernel/tracing")
+GROUP = "tracectl_bench"
+INSTANCE = ROOT / "instances" / GROUP
+
+# One of these runs each time a user probe enters the kernel: for a breakpoint
+# or a single step, and for the system calls that newer kernels use instead.
+TRAP_HANDLERS = ("uprobe_notify_resume", "__do_sys_uretprobe", "__do_sys_uprobe")
+
+
+def write(path: Path, text: object) -> None:
+    """Append: truncating a list of probes would remove those of other users."""
+    data = f"{text}\n".encode()
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def instance(path: Path = INSTANCE) -> Iterator[None]:
+    path.mkdir()
+    try:
+        yield
+    finally:
+        path.rmdir()
+
+
+@contextlib.contextmanager
+def uprobes(path: str, offsets: Iterable[int], exits: bool) -> Iterator[None]:
+    """Define events in GROUP. All entries are one event, which is the fastest to switch."""
+    kinds = {"entry": ("p", "%di"), "exit": ("r", "$retval")} if exits else {"entry": ("p", "%di")}
+    lines = [
+        f"{letter}:{GROUP}/{name} {path}:{offset:#x} value={value}:s64"
+        for offset in offsets
+        for name, (letter, value) in kinds.items()
+    ]
+    write(ROOT / "uprobe_events", "\n".join(lines))
+    try:
+        yield
+    finally:
+        write(ROOT / "uprobe_events", f"-:{GROUP}/")
+
+
+def hooked_functions(glob: str) -> int:
+    """Return how many functions that match have an ftrace hook, whoever set it."""
+    return len(fnmatch.filter((ROOT / "enabled_functions").read_text().splitlines(), glob))
+
+
+def sum_statistic(text: str, name: str) -> int:
+    """Add up one line of the per-CPU statistics in a text."""
+    return sum(int(number) for number in re.findall(rf"^{name}: (\d+)", text, re.MULTILINE))
+
+
+def statistics(path: Path = INSTANCE) -> str:
+    return "".join(file.read_text() for file in path.glob("per_cpu/*/stats"))
+
+
+@contextlib.contextmanager
+def counting_traps(pid: int) -> Iterator[Path]:
+    """Yield an instance that gets one entry for each trap of a process."""
+    group = GROUP + "_traps"
+    path = ROOT / "instances" / group
+    for handler in TRAP_HANDLERS:
+        with contextlib.suppress(OSError):  # This kernel does not have it.
+            write(ROOT / "kprobe_events", f"p:{group}/trap {handler}")
+    try:
+        with instance(path):
+            write(path / "events" / group / "filter", f"common_pid == {pid}")
+            write(path / "events" / group / "enable", 1)
+            yield path
+    finally:
+        write(ROOT / "kprobe_events", f"-:{group}/")

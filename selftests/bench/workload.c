@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The traced process. It prints its PID, then answers each line of input:
+ *
+ *	call TARGET CALLS	the nanoseconds that the calls took
+ *	pace TARGET RATE	the calls made in two seconds, at no more than
+ *				RATE a second, and the nanoseconds
+ *	fork			the PID of a child that sleeps until we exit
+ */
+#include <err.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/sdt.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "targets.h"
+
+#define BURST 1000
+
+typedef long (*target_fn)(long value);
+
+/* getppid() calls __task_pid_nr_ns() once, and little else. */
+static long target_kernel(long value)
+{
+	return value + getppid();
+}
+
+static long target_marker(long value)
+{
+	DTRACE_PROBE1(bench, marker, value);
+	return value;
+}
+
+static const struct {
+	const char *name;
+	target_fn call;
+} targets[] = {
+	{ "kernel", target_kernel },
+	{ "push", target_push },
+	{ "endbr", target_endbr },
+	{ "marker", target_marker },
+	{ "compiled", target_compiled },
+	{ "site", site_0000 },
+};
+
+static target_fn find_target(const char *name)
+{
+	for (size_t i = 0; i < sizeof(targets) / sizeof(*targets); i++)
+		if (!strcmp(targets[i].name, name))
+			return targets[i].call;
+	errx(2, "no target '%s'", name);
+}
+
+static void sleep_until(long deadline)
+{
+	struct timespec time = { deadline / NSEC_PER_SEC, deadline % NSEC_PER_SEC };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
+
+static long run(target_fn call, long calls)
+{
+	long start = now();
+
+	for (long i = 0; i < calls; i++)
+		call(i);
+	return now() - start;
+}
+
+static void pace(target_fn call, long rate)
+{
+	long start = now(), calls = 0;
+
+	while (now() - start < 2 * NSEC_PER_SEC) {
+		run(call, BURST);
+		calls += BURST;
+		sleep_until(start + calls * NSEC_PER_SEC / rate);
+	}
+	printf("%ld %ld\n", calls, now() - start);
+}
+
+static pid_t fork_sleeper(void)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		err(1, "fork");
+	if (!pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		pause();
+		_exit(0);
+	}
+	return pid;
+}
+
+int main(void)
+{
+	char line[64], name[16];
+	long number;
+
+	setlinebuf(stdout);
+	printf("%d\n", getpid());
+	while (fgets(line, sizeof(line), stdin)) {
+		if (sscanf(line, "call %15s %ld", name, &number) == 2)
+			printf("%ld\n", run(find_target(name), number));
+		else if (sscanf(line, "pace %15s %ld", name, &number) == 2)
+			pace(find_target(name), number);
+		else if (!strcmp(line, "fork\n"))
+			printf("%d\n", fork_sleeper());
+		else
+			errx(2, "no such request: %s", line);
+	}
+	return 0;
+}
