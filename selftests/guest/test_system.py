@@ -16,7 +16,7 @@ def every_kernel_function():
           "enable s 'k:*' --entry-only")
     workload.do("await 9", "kernel 100", "join 1")
     tracectl("detach", "s", "-a")
-    assert sessions()["s"]["probes"] > 20000
+    assert enabled > 20000
     assert len({event["name"] for event in only(drain("s"), "entry")}) > 50
     tracectl("destroy", "s")
     assert_untouched()

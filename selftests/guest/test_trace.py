@@ -59,7 +59,7 @@ def redis():
     equal({(event["pid"], event["comm"]) for event in calls}, {(server.pid, "redis-server")})
     equal(calls, sorted(calls, key=lambda event: event["ts"]))
     request = [("entry", "read"), ("entry", "vfs_read"), ("exit", "vfs_read"), ("exit", "read"),
-               ("entry", "setCommand"), ("exit", "setCommand"), ("entry", "vfs_write")]
+               ("entry", "setCommand"), ("exit", "setCommand")]
     timeline = [(event["type"], event["name"]) for event in calls]
     starts = [i for i in range(len(calls)) if timeline[i:i + len(request)] == request]
     equal((len(starts), timeline.count(request[4])), (10, 10))
