@@ -10,6 +10,7 @@ from harness import TOP, note, undo
 ON_FULL = {None: 0, "drop": 1, "overwrite": 2, "block": 3}
 RULE_ENTRY_ONLY = 1
 SCOPE_FOLLOW = 1
+ALL_OPS = -1
 
 # The name is the first member of struct tctl_session.
 SessionFn = ctypes.CFUNCTYPE(c_int, c_void_p, ctypes.POINTER(c_char_p))
@@ -17,6 +18,10 @@ SessionFn = ctypes.CFUNCTYPE(c_int, c_void_p, ctypes.POINTER(c_char_p))
 
 class Error(ctypes.Structure):
     _fields_ = [("message", c_char_p), ("code", c_int)]
+
+
+class Changes(ctypes.Structure):
+    _fields_ = [("generation", c_uint64), ("enabled", c_uint32)]
 
 
 class CreateOpts(ctypes.Structure):
@@ -44,6 +49,7 @@ def library():
     loaded = ctypes.CDLL(TOP / "ctl/build/libtracectl.so")
     loaded.tctl_connect.restype = loaded.tctl_batch_new.restype = c_void_p
     loaded.tctl_last_error.restype = ctypes.POINTER(Error)
+    loaded.tctl_batch_changes.restype = ctypes.POINTER(Changes)
     return loaded
 
 
@@ -121,9 +127,11 @@ class Batch:
         return library().tctl_batch_commit(self.handle, 0)
 
     def commit(self):
+        """Returns the number of probes that it enabled."""
         note("batch: " + " ".join(self.summary))
         try:
             if self.attempt():
                 raise failure()
+            return library().tctl_batch_changes(self.handle, ALL_OPS).contents.enabled
         finally:
             library().tctl_batch_free(self.handle)

@@ -20,8 +20,11 @@ SEED = int(os.environ.get("STRESS_SEED", 1))
 STEPS = 80  # between two audits
 
 LEDGERS = "a", "b", "c"
-NOISE = (probe(), probe("step_0?1"), probe("step_1[0-3]?"), probe("held"), KERNEL_RULE,
-         "k:vfs_read", "k:schedule", "k:do_exit", "k:kernel_clone")
+
+
+def noise():
+    return (probe(), probe("step_0?1"), probe("step_1[0-3]?"), probe("held"), KERNEL_RULE,
+            "k:vfs_read", "k:schedule", "k:do_exit", "k:kernel_clone")
 
 
 class Epoch:
@@ -71,7 +74,7 @@ class Epoch:
         self.names += 1
         name = f"noise{self.names}"
         batch = self.connection.batch().create(name, 4096, self.rng.choice(("drop", "overwrite")))
-        for text in self.rng.sample(NOISE, 2):
+        for text in self.rng.sample(noise(), 2):
             batch.enable(name, text, self.rng.random() < 0.5)
         for workload in self.counted + self.victims:
             if self.rng.random() < 0.6:
@@ -112,7 +115,7 @@ class Epoch:
     def kill_a_tracer(self):
         """At any point of its life."""
         tracer = Process("tracectl", "record", "-o", "noise", "--buffer", "64K", "-f", "-p",
-                         self.rng.choice(self.counted).pid, self.rng.choice(NOISE))
+                         self.rng.choice(self.counted).pid, self.rng.choice(noise()))
         time.sleep(self.rng.random() / 2)
         tracer.kill()
 

@@ -3,7 +3,8 @@
 
 from pathlib import Path
 
-from harness import apply, drain, equal, only, run, sessions, test, tracectl, undo
+from harness import apply, drain, equal, only, run, test, tracectl, undo
+from library import Connection
 from machine import assert_untouched, hooks, set_cpu1
 from workload import KERNEL_RULE, Workload, exactly_once, save, stream, trace_into
 
@@ -12,11 +13,12 @@ from workload import KERNEL_RULE, Workload, exactly_once, save, stream, trace_in
 def every_kernel_function():
     workload = Workload()
     workload.do("spin 1000", "forks")
-    apply("create s --on-full overwrite --buffer 64K", "attach s -a",
-          "enable s 'k:*' --entry-only")
+    apply("create s --on-full overwrite --buffer 64K", "attach s -a")
+    connection = Connection()
+    assert connection.batch().enable("s", "k:*", entry_only=True).commit() > 20000
     workload.do("await 9", "kernel 100", "join 1")
-    tracectl("detach", "s", "-a")
-    assert enabled > 20000
+    tracectl("disable", "s", "k:*")
+    connection.close()
     assert len({event["name"] for event in only(drain("s"), "entry")}) > 50
     tracectl("destroy", "s")
     assert_untouched()
