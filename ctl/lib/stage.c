@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Operations into messages, which the module stages until the last one commits. */
 #include <errno.h>
-#include <string.h>
+#include <stdio.h>
 
 #include "lib/batch.h"
 #include "lib/error.h"
@@ -52,19 +52,67 @@ void stage_end(struct tctl_batch *batch)
 	batch->nest = NULL;
 }
 
-/* The module's reason need not name the site, and cannot know the operation. */
+static void describe_scope(char *text, size_t size, const struct op *op)
+{
+	if (op->scope.kind == TCTL_SCOPE_ALL)
+		snprintf(text, size, "everything");
+	else if (op->scope.kind == TCTL_SCOPE_CGROUP)
+		snprintf(text, size, "cgroup %s", op->text);
+	else
+		snprintf(text, size, "%s %d",
+			 op->scope.kind == TCTL_SCOPE_THREAD ? "thread" : "process", op->scope.pid);
+}
+
+/* The module's reasons name nothing: say what was asked. */
+static void explain(const struct op *op, int code)
+{
+	const char *reason = tctl_last_error()->message;
+	bool create = op->type == TRACECTL_OP_CREATE;
+	char scope[256];
+
+	switch (op->type) {
+	case TRACECTL_OP_CREATE:
+	case TRACECTL_OP_DESTROY:
+		lib_error(code, "cannot %s session '%s'%s%s: %s", create ? "create" : "destroy",
+			  op->session, *op->other ? " like " : "", op->other, reason);
+		break;
+	case TRACECTL_OP_ENABLE:
+	case TRACECTL_OP_DISABLE:
+		lib_error(code, "cannot %s %.500s in session '%s': %s",
+			  op->type == TRACECTL_OP_ENABLE ? "enable" : "disable", op->text,
+			  op->session, reason);
+		break;
+	case TRACECTL_OP_HANDOVER:
+		lib_error(code, "cannot hand process %d over from '%s' to '%s': %s", op->scope.pid,
+			  op->session, op->other, reason);
+		break;
+	default:
+		describe_scope(scope, sizeof(scope), op);
+		if (op->type == TRACECTL_OP_DETACH)
+			lib_error(code, "cannot detach %s from '%s': %s", scope, op->session, reason);
+		else if (code == ENOENT)
+			lib_error(code, "cannot attach %s to '%s': %s", scope, op->session, reason);
+		else
+			lib_error(code, "cannot attach %s: %s", scope, reason);
+	}
+}
+
 static int blame(struct tctl_batch *batch, struct reply *reply, int err)
 {
-	const char *name;
+	const char *site;
 	uint32_t tag;
 
 	if (!reply_next(reply) || !reply->attrs[TRACECTL_A_TAG])
 		return err;
-	name = reply_string(reply, TRACECTL_A_NAME);
-	if (name && !strstr(tctl_last_error()->message, name))
-		lib_error(-err, "%s: %s", name, tctl_last_error()->message);
 	tag = reply_u32(reply, TRACECTL_A_TAG);
-	return tag < (uint32_t)batch->nr_ops ? lib_blame(tag) : err;
+	if (tag >= (uint32_t)batch->nr_ops)
+		return err;
+	site = reply_string(reply, TRACECTL_A_NAME);
+	if (site)
+		lib_error(-err, "cannot probe %.500s: %s", site, tctl_last_error()->message);
+	else
+		explain(&batch->ops[tag], -err);
+	return lib_blame(tag);
 }
 
 int stage_send(struct tctl_batch *batch, unsigned int flags)
