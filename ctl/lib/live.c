@@ -131,6 +131,13 @@ static int decode_new_probe(struct live *live, const struct ring *ring)
 /* All that is not simply the next record of a round. */
 static __attribute__((noinline)) int next_slowly(struct live *live)
 {
+	if (live->holding)
+		merge_advance(&live->merge);
+	live->holding = false;
+	/* If this fails, so will the flush that ends the round. */
+	if (live->blocks && live->merge.released && merge_first(&live->merge))
+		wake_writers(live);
+
 	for (;;) {
 		struct ring *ring = merge_first(&live->merge);
 		int ret;
@@ -159,16 +166,11 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 static int live_next(struct tctl_reader *reader, const struct tctl_event **event)
 {
 	struct live *live = (struct live *)reader;
-	struct ring *ring;
+	struct ring *ring = live->holding ? merge_step(&live->merge) : NULL;
 
 	*event = &reader->event.pub;
-	if (live->holding) {
-		merge_advance(&live->merge);
-		ring = merge_first(&live->merge);
-		/* If this fails, so will the flush that ends the round. */
-		if (live->blocks && ring && live->merge.released)
-			wake_writers(live);
-		if (ring && event_decode(reader, ring->record, ring->cpu) > 0)
+	if (ring) {
+		if (event_decode(reader, ring->record, ring->cpu) > 0)
 			return 1;
 		live->holding = false;
 	}

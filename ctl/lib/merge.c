@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/error.h"
 #include "lib/merge.h"
@@ -131,7 +132,7 @@ static void copy_ring(const struct merge *merge, struct ring *ring)
 		if (!length || length > size)
 			return;
 		at = ring->position & ring->mask;
-		first = length < size - at ? length : size - at;
+		first = MIN(length, size - at);
 		memcpy(ring->copy + at, data + at, first);
 		memcpy(ring->copy, data, length - first);
 
@@ -145,7 +146,7 @@ static void copy_ring(const struct merge *merge, struct ring *ring)
 }
 
 /* Finds the ring's next record. False if it has none for this round. */
-static inline bool peek(struct merge *merge, struct ring *ring)
+static bool peek(struct merge *merge, struct ring *ring)
 {
 	while (ring->position != ring->head) {
 		uint64_t at = ring->position & ring->mask;
@@ -183,6 +184,14 @@ static inline void sift_down(struct merge *merge, size_t hole, struct merge_entr
 	heap[hole] = entry;
 }
 
+/* Up to the head, the end of the data and the next release; overwriting needs hits counted. */
+static void set_plain_end(const struct merge *merge, struct ring *ring)
+{
+	uint64_t end = MIN((ring->position | ring->mask) + 1, MIN(ring->head, ring->release_at));
+
+	ring->plain_end = merge->flags & MERGE_OVERWRITE ? 0 : end;
+}
+
 static bool first_record(struct merge *merge, struct ring *ring, uint64_t now)
 {
 	struct lost_record *lost = &ring->overwritten;
@@ -196,6 +205,7 @@ static bool first_record(struct merge *merge, struct ring *ring, uint64_t now)
 	}
 	ring->release_at = ring->position + ring->mask / RELEASE_PARTS;
 	found = peek(merge, ring);
+	set_plain_end(merge, ring);
 	if (!ring->overtaken)
 		return found;
 
@@ -243,6 +253,7 @@ static uint64_t hits_of(const struct tracectl_record *record)
 void merge_advance(struct merge *merge)
 {
 	struct ring *ring = merge->heap[0].ring;
+	bool found;
 
 	if (!(merge->flags & MERGE_OVERWRITE)) {
 		ring->position += ring->record->size;
@@ -253,13 +264,34 @@ void merge_advance(struct merge *merge)
 		ring->hits += hits_of(ring->record);
 	}
 
-	if (peek(merge, ring)) {
+	found = peek(merge, ring);
+	if (found) {
 		sift_down(merge, 0, (struct merge_entry){ ring->record->time, ring });
-		if (ring->position < ring->release_at)
-			return;
 	} else {
 		merge->heap_size--;
 		sift_down(merge, 0, merge->heap[merge->heap_size]);
 	}
-	release(merge, ring);
+	if (!found || ring->position >= ring->release_at)
+		release(merge, ring);
+	set_plain_end(merge, ring);
+}
+
+struct ring *merge_step(struct merge *merge)
+{
+	struct ring *ring = merge->heap[0].ring;
+	size_t size = ring->record->size;
+	const struct tracectl_record *next = (const void *)ring->record + size;
+	uint64_t position = ring->position + size;
+
+	if (position >= ring->plain_end)
+		return NULL;
+	size = next->size;
+	if (size % 8 || size < sizeof(*next) || position + size > ring->plain_end ||
+	    next->type == TRACECTL_RECORD_PAD || next->time >= merge->limit)
+		return NULL;
+
+	ring->position = position;
+	ring->record = next;
+	sift_down(merge, 0, (struct merge_entry){ next->time, ring });
+	return merge->heap[0].ring;
 }

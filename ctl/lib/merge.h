@@ -24,6 +24,7 @@ struct ring {
 	uint64_t position;			/* of @record */
 	uint64_t head;				/* as the round began */
 	uint64_t release_at;
+	uint64_t plain_end;			/* before it, moving on needs no other work */
 	uint64_t hits;				/* as tracectl_cursor.hits */
 	uint32_t cpu;
 	bool overtaken;				/* @overwritten is still to be given */
@@ -71,6 +72,11 @@ static inline struct ring *merge_first(const struct merge *merge)
 
 /* Moves past the first record, which the module may then write over. */
 void merge_advance(struct merge *merge);
+/*
+ * The usual case of merge_advance(), in a few instructions; it returns the new
+ * merge_first(). NULL if this is not that case, and then nothing has changed.
+ */
+struct ring *merge_step(struct merge *merge);
 /* Gives back all that has been moved past; the end of a round does so too. */
 void merge_release(struct merge *merge);
 

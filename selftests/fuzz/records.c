@@ -73,6 +73,12 @@ static void decode(struct tctl_reader *reader, const struct tracectl_record *ori
 	free(record);
 }
 
+static void advance(struct merge *merge)
+{
+	if (!merge_step(merge))
+		merge_advance(merge);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct {
@@ -102,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	for (int round = 0; round < 2; round++)
 		for (merge_begin(&merge, round ? UINT64_MAX : 100, 1); merge_first(&merge);
-		     merge_advance(&merge))
+		     advance(&merge))
 			decode(&reader, merge_first(&merge)->record);
 	merge_free(&merge);
 	probe_table_free(&reader.probes);

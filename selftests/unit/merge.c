@@ -95,6 +95,12 @@ static void write_some(struct model *m, int most)
 	}
 }
 
+static void advance(struct merge *merge)
+{
+	if (!merge_step(merge))
+		merge_advance(merge);
+}
+
 static void check_first(struct model *m, const struct merge *merge, uint32_t *read)
 {
 	const struct ring *ring = merge_first(merge);
@@ -127,7 +133,7 @@ static void check_snapshot(struct model *m)
 	memcpy(before, m->cursors, sizeof(before));
 	start(&merge, m, MERGE_SNAPSHOT);
 	merge_begin(&merge, UINT64_MAX, m->clock);
-	for (; merge_first(&merge); merge_advance(&merge))
+	for (; merge_first(&merge); advance(&merge))
 		check_first(m, &merge, read);
 	merge_release(&merge);
 	merge_free(&merge);
@@ -156,7 +162,7 @@ static void run(unsigned int nr_rings, unsigned int flags)
 			if (!last)
 				write_some(m, 2);
 			check_first(m, &merge, m->read);
-			merge_advance(&merge);
+			advance(&merge);
 		}
 		assert_false(merge.damaged);
 		if (merge_first(&merge)) {
@@ -210,7 +216,7 @@ static void a_racing_writer_tears_nothing(void **state)
 	assert_int_equal(pthread_create(&writer, NULL, race, m), 0);
 	do {
 		done = !pthread_tryjoin_np(writer, NULL);
-		for (merge_begin(&merge, UINT64_MAX, 1); merge_first(&merge); merge_advance(&merge))
+		for (merge_begin(&merge, UINT64_MAX, 1); merge_first(&merge); advance(&merge))
 			check_first(m, &merge, m->read);
 	} while (!done);
 	assert_false(merge.damaged);
@@ -227,7 +233,7 @@ static void room_is_given_back_within_a_round(void **state)
 	for (int n = 0; n < SIZE / 64; n++)
 		write_record(m, 0, 64);
 	start(&merge, m, 0);
-	for (merge_begin(&merge, 2, 1); merge_first(&merge); merge_advance(&merge))
+	for (merge_begin(&merge, 2, 1); merge_first(&merge); advance(&merge))
 		assert_in_range(merge_first(&merge)->position - m->cursors[0].position, 0,
 				SIZE / 16);
 	assert_true(merge.released);
