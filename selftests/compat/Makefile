@@ -10,7 +10,7 @@ CFLAGS = -O2 -g -Wall -Wextra -Werror
 ROOT = $(O)/root
 PKG_CONFIG = PKG_CONFIG_SYSROOT_DIR=$(ROOT) PKG_CONFIG_LIBDIR=$(ROOT)/opt/lib/pkgconfig pkg-config
 
-all: $(O)/raw_reader $(O)/client $(O)/client-static
+all: $(O)/raw_reader $(O)/client $(O)/client-static $(O)/opens
 
 $(O)/raw_reader: raw_reader.c raw.h $(wildcard ../../uapi/*.h)
 	mkdir -p $(O)
@@ -19,8 +19,16 @@ $(O)/raw_reader: raw_reader.c raw.h $(wildcard ../../uapi/*.h)
 installed:
 	$(MAKE) -s -C ../../ctl install O=build PREFIX=/opt DESTDIR=$(ROOT)
 
-$(O)/client: client.c installed
-	$(CC) $(CFLAGS) -o $@ $< $$($(PKG_CONFIG) --cflags --libs tracectl) -Wl,-rpath,$(ROOT)/opt/lib
+# The example in the library's manual page.
+$(O)/opens.c: ../../Documentation/man/libtracectl.3
+	mkdir -p $(O)
+	sed -n '/^\.EX/,/^\.EE/{/^\.E[XE]/d; s/\\-/-/g; s/\\e/\\/g; p}' $< >$@
+
+$(O)/client: client.c
+$(O)/opens: $(O)/opens.c
+$(O)/client $(O)/opens: installed
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) \
+		$$($(PKG_CONFIG) --cflags --libs tracectl) -Wl,-rpath,$(ROOT)/opt/lib
 
 $(O)/client-static: client.c installed
 	$(CC) $(CFLAGS) -o $@ $< \

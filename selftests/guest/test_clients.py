@@ -3,7 +3,7 @@
 
 import re
 
-from harness import TOP, Process, equal, program, run, sessions, test
+from harness import TOP, Process, equal, program, run, sessions, test, wait_until
 
 EXAMPLES = TOP / "ctl/build/examples"
 
@@ -11,6 +11,16 @@ EXAMPLES = TOP / "ctl/build/examples"
 @test(each=["raw_reader", "client", "client-static"])
 def compatible(name):
     equal(run(program(f"compat/{name}")).out, "ok\n")
+
+
+@test
+def example_of_the_manual():
+    shell = Process("sh", "-c", "echo ready; read line; true </etc/passwd; true </dev/null")
+    shell.readline()
+    opens = Process(program("compat/opens"), shell.pid)
+    wait_until(sessions, "the session")
+    shell.send("go")
+    equal(opens.wait(), "/etc/passwd\n/dev/null\n")
 
 
 @test(each=["messages", "mutations", "cursors", "mappings", "outlive"])
