@@ -52,10 +52,10 @@ static int verdict(struct nlmsghdr *header)
 		return 0;
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		reason = attr_string(nlmsg_find_attr(header, length, NLMSGERR_ATTR_MSG));
-	if (reason && !strcmp(reason, "Unknown attribute type"))
-		return lib_error(EOPNOTSUPP,
-				 "the module is too old for this request: upgrade it to %s",
-				 tctl_version());
+	/* An unknown attribute, flag or command. */
+	if (reason ? !strncasecmp(reason, "unknown ", 8) : code == EOPNOTSUPP)
+		return lib_error(EOPNOTSUPP, "the module is too old for this (%s): upgrade it to %s",
+				 reason ?: "unknown command", tctl_version());
 	if (reason)
 		return lib_error(code, "%s", reason);
 	if (code == EPERM)
