@@ -52,8 +52,8 @@ def predicates():
 
 @test
 def fields():
-    events = trace("u:f0(arg2, s=arg2:s8, x=arg2:x16, arg3:str4, arg3b=arg3:bytes2, *(arg4 + 8):str,"
-                   " arg1:f64, single=arg2:f32, arg7:u8, low=ret:u8, ret:s32)")
+    events = trace("u:f0(arg2, s=arg2:s8, x=arg2:x16, arg3:str4, arg3b=arg3:bytes2,"
+                   " *(arg4 + 8):str, arg1:f64, single=arg2:f32, arg7:u8, low=ret:u8, ret:s32)")
     entries, exits = only(events, "entry"), only(events, "exit")
     equal(entries[0]["args"], {
         "arg2": 0xFFFFFFFE, "s": -2, "x": "0xfffe", "arg3": "/etc", "arg3b": "2f65",

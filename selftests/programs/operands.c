@@ -38,17 +38,15 @@ static const struct {
 	}
 
 #define CALL(n) \
-	f##n(i, rows[i].number, rows[i].text, rows[i].node, rows[i].real, rows[i].real, 0, 0, 10 * i)
+	f##n(i, rows[i].number, rows[i].text, rows[i].node, rows[i].real, rows[i].real, \
+	     0, 0, 10 * i)
 
-#define DEFINE(a, b, c, d) FUNCTION(a) FUNCTION(b) FUNCTION(c) FUNCTION(d)
 #define CALLS(a, b, c, d) (CALL(a), CALL(b), CALL(c), CALL(d))
 
-DEFINE(0, 1, 2, 3)
-DEFINE(4, 5, 6, 7)
-DEFINE(8, 9, 10, 11)
-DEFINE(12, 13, 14, 15)
-DEFINE(16, 17, 18, 19)
-DEFINE(20, 21, 22, 23)
+FUNCTION(0) FUNCTION(1) FUNCTION(2) FUNCTION(3) FUNCTION(4) FUNCTION(5)
+FUNCTION(6) FUNCTION(7) FUNCTION(8) FUNCTION(9) FUNCTION(10) FUNCTION(11)
+FUNCTION(12) FUNCTION(13) FUNCTION(14) FUNCTION(15) FUNCTION(16) FUNCTION(17)
+FUNCTION(18) FUNCTION(19) FUNCTION(20) FUNCTION(21) FUNCTION(22) FUNCTION(23)
 
 int main(void)
 {
