@@ -45,9 +45,6 @@ static void stamp(struct tl_binding *binding)
 /* The rule that @session will have for a function, whichever way that is hooked. */
 static struct tl_binding *find(struct tl_session *session, u32 kind, struct tl_site_key key)
 {
-	if (list_empty(&session->bindings))
-		return NULL;
-
 	for (key.returns = 0; key.returns <= 1; key.returns++) {
 		struct tl_site *site = tl_site_find(&key);
 		struct tl_binding *binding;
@@ -130,6 +127,23 @@ static void discard(struct tl_binding *binding)
 	kfree(binding);
 }
 
+static void prepare_plain(struct tl_binding *binding)
+{
+	const struct tl_rule *rule = binding->rule;
+	u32 size = sizeof(struct tracectl_record);
+	u8 type = rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
+
+	/* PIDs that have to be translated are not plain. */
+	if (binding->session->pid_ns)
+		return;
+	if (rule->plain_entry)
+		binding->plain_entry = tl_record_head(size + rule->nr_plain * sizeof(u64), type, 0,
+						      binding->id);
+	if (rule->plain_exit)
+		binding->plain_exit = tl_record_head(size + sizeof(struct tracectl_record_exit),
+						     TRACECTL_RECORD_EXIT, 0, binding->id);
+}
+
 /* Gives a binding that holds its sites a probe and a life, or discards it. */
 static int add(struct tl_binding *binding, struct tl_rule *rule, u64 digest, u64 address,
 	       const char *name, struct tl_origin *origin)
@@ -154,7 +168,9 @@ static int add(struct tl_binding *binding, struct tl_rule *rule, u64 digest, u64
 	binding->rule = probe->rule;
 	binding->hits = probe->hits;
 	binding->id = probe->id;
+	binding->rings = session->buffer.rings;
 	binding->origin = origin;
+	prepare_plain(binding);
 	tl_life_begin(&binding->life);
 	rcu_assign_pointer(probe->binding, binding);
 	hlist_add_head_rcu(&binding->node, tl_binding_bucket(binding->key, session));
@@ -178,7 +194,8 @@ static int get_exits(struct tl_binding *binding, const struct tl_rule *rule,
 	if (rule->kind == TRACECTL_KIND_MARKER)
 		tl_site_add_roles(binding->site, TL_ROLE_MARKER | reads, NULL);
 	else
-		tl_site_add_roles(binding->site, (go ? TL_ROLE_GO_ENTRY : TL_ROLE_ENTRY) | reads, NULL);
+		tl_site_add_roles(binding->site, (go ? TL_ROLE_GO_ENTRY : TL_ROLE_ENTRY) | reads |
+				  (target->nr_exits ? TL_ROLE_CALLS : 0), NULL);
 
 	if (!rule->at_exit)
 		reads = 0;
@@ -196,7 +213,7 @@ static int get_exits(struct tl_binding *binding, const struct tl_rule *rule,
 	return 0;
 }
 
-/* Fails with -ENOENT for a kernel address that ftrace cannot hook. */
+/* -ENOENT: ftrace cannot hook the address. -EBUSY: see tl_site_clashes(). */
 int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	    const struct tl_target *target, struct tl_origin *origin)
 {
@@ -221,6 +238,8 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 		return 0;
 	}
 
+	if (tl_site_clashes(key, session))
+		return -EBUSY;
 	site = tl_site_get(&key, file ? &file->f_path : NULL, target->semaphore);
 	if (IS_ERR(site))
 		return PTR_ERR(site);

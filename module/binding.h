@@ -37,6 +37,10 @@ struct tl_binding {
 	unsigned long key;
 	struct tl_session *session;
 	struct tl_life life;
+	/* The first word of its records, if those are plain; else 0. */
+	u64 plain_entry;
+	u64 plain_exit;
+	struct tl_ring __percpu *rings;
 	const struct tl_rule *rule;
 	u64 __percpu *hits;
 	u32 id;

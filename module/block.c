@@ -25,7 +25,7 @@ static bool must_wait(struct tl_session *session)
 		full = full || is_full(per_cpu_ptr(session->buffer.rings, cpu));
 
 	preempt_disable();
-	held = full && tl_scope_holds(session, current);
+	held = full && tl_scope_holder(session, current);
 	preempt_enable();
 	return held;
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/hash.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/bit_spinlock.h>
@@ -7,17 +6,11 @@
 #include "calls.h"
 #include "fetch.h"
 
-/* Together they bound a process at 32,768 open calls. */
-#define BUCKET_BITS	9
+/* With TL_CALL_BITS, this bounds a process at 32,768 open calls. */
 #define MAX_CHAIN	64
 
 #define MAX_CACHED	32
 #define GFP_CALLS	(GFP_ATOMIC | __GFP_NOWARN)
-
-/* Chains, newest first. Bit 0 is the lock, so threads seldom share a line. */
-struct tl_calls {
-	unsigned long buckets[1 << BUCKET_BITS];
-};
 
 /* Spares the usual call the allocator, which can itself be traced. */
 struct cache {
@@ -89,11 +82,6 @@ void tl_calls_free(struct tl_calls *calls)
 	kfree(calls);
 }
 
-static unsigned long *bucket_of(struct tl_calls *calls, const struct tl_call_key *key)
-{
-	return &calls->buckets[hash_64(key->slot + 3 * key->stack + key->lineage, BUCKET_BITS)];
-}
-
 static __always_inline struct tl_call *lock_chain(unsigned long *bucket)
 	__acquires(bitlock)
 {
@@ -108,41 +96,34 @@ static __always_inline void unlock_chain(unsigned long *bucket, struct tl_call *
 	__bit_spin_unlock(0, bucket);
 }
 
-/*
- * Takes out the calls at @key, innermost first: there are several after tail
- * jumps. Only the thread that runs on that stack has any business with them.
- */
-struct tl_call *tl_calls_take(struct tl_calls *calls, const struct tl_call_key *key)
+static bool is_at(const struct tl_call *call, unsigned long stack, unsigned long slot, u32 lineage)
 {
-	struct tl_call *first, **link = &first, *taken, **tail = &taken, *call;
-	unsigned long *bucket = bucket_of(calls, key);
+	return call->key.slot == slot && call->key.stack == stack && call->key.lineage == lineage;
+}
 
-	if (!READ_ONCE(*bucket))
-		return NULL;
+struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
+				u32 lineage)
+{
+	struct tl_call *first = lock_chain(bucket), *before = NULL, *taken, *last;
 
-	first = lock_chain(bucket);
-	while ((call = *link)) {
-		if (call->key.slot == key->slot && call->key.stack == key->stack &&
-		    call->key.lineage == key->lineage) {
-			*link = call->next;
-			*tail = call;
-			tail = &call->next;
-		} else {
-			link = &call->next;
-		}
+	/* They went in together, so they are neighbours. */
+	for (taken = first; taken && !is_at(taken, stack, slot, lineage); taken = taken->next)
+		before = taken;
+	if (likely(taken)) {
+		for (last = taken; last->next && is_at(last->next, stack, slot, lineage);)
+			last = last->next;
+		if (before)
+			before->next = last->next;
+		else
+			first = last->next;
+		last->next = NULL;
 	}
-	*tail = NULL;
 	unlock_chain(bucket, first);
 	return taken;
 }
 
-/*
- * Puts in a list of calls with one key. Returns those that had to make room:
- * the oldest, which most likely an exception has long since skipped.
- */
-struct tl_call *tl_calls_put(struct tl_calls *calls, struct tl_call *list)
+struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list)
 {
-	unsigned long *bucket = bucket_of(calls, &list->key);
 	struct tl_call *call = list, *evicted;
 	unsigned int length = 1;
 

@@ -9,9 +9,11 @@
 #ifndef TRACECTL_CALLS_H
 #define TRACECTL_CALLS_H
 
-#include <linux/types.h>
+#include <linux/atomic.h>
+#include <linux/hash.h>
 
-struct tl_calls;
+#define TL_CALL_BITS	9
+
 struct tl_values;
 
 struct tl_call_key {
@@ -33,14 +35,49 @@ struct tl_call {
 	struct tl_values *saved;
 };
 
+/* Chains, newest first. Bit 0 is the lock, so threads seldom share a line. */
+struct tl_calls {
+	unsigned long buckets[1 << TL_CALL_BITS];
+};
+
 struct tl_calls *tl_calls_alloc(void);
 void tl_calls_free(struct tl_calls *calls);
 struct tl_call *tl_call_alloc(void);
 void tl_call_free(struct tl_call *call);
 void tl_call_cache_drain(void);
-
-struct tl_call *tl_calls_take(struct tl_calls *calls, const struct tl_call_key *key);
-struct tl_call *tl_calls_put(struct tl_calls *calls, struct tl_call *list);
 struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid);
+
+struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
+				u32 lineage);
+struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list);
+
+static __always_inline unsigned long *tl_calls_bucket(struct tl_calls *calls,
+						      struct tl_call_key key)
+{
+	return &calls->buckets[hash_32(key.slot + 3 * key.stack + key.lineage, TL_CALL_BITS)];
+}
+
+/*
+ * Takes out the calls at @key, innermost first: there are several after tail
+ * jumps. Only the thread that runs on that stack has any business with them.
+ */
+static __always_inline struct tl_call *tl_calls_take(struct tl_calls *calls,
+						     struct tl_call_key key)
+{
+	unsigned long *bucket = tl_calls_bucket(calls, key);
+
+	return READ_ONCE(*bucket) ? __tl_calls_take(bucket, key.stack, key.slot, key.lineage) : NULL;
+}
+
+/*
+ * Puts in a list of calls with one key. Returns those that had to make room:
+ * the oldest, which most likely an exception has long since skipped.
+ */
+static __always_inline struct tl_call *tl_calls_put(struct tl_calls *calls, struct tl_call *list)
+{
+	unsigned long *bucket = tl_calls_bucket(calls, list->key);
+
+	return likely(!cmpxchg(bucket, 0, (unsigned long)list)) ? NULL : __tl_calls_put(bucket, list);
+}
 
 #endif /* TRACECTL_CALLS_H */

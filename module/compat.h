@@ -46,12 +46,14 @@ static __always_inline bool tl_rcu_watching(void)
 	return TL_SINCE(6, 3) || rcu_is_watching();
 }
 
-/* The parameters of a uprobe consumer's callbacks. */
+/* The parameters of a uprobe consumer's callbacks, and how one declines a return. */
 #if TL_SINCE(6, 13)
+#define TL_UPROBE_NO_RETURN	UPROBE_HANDLER_IGNORE
 #define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs, u64 *data
 #define TL_UPROBE_RETURN_ARGS	struct uprobe_consumer *consumer, unsigned long func, \
 				struct pt_regs *regs, u64 *data
 #else
+#define TL_UPROBE_NO_RETURN	0
 #define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs
 #define TL_UPROBE_RETURN_ARGS	struct uprobe_consumer *consumer, unsigned long func, \
 				struct pt_regs *regs
@@ -111,6 +113,17 @@ static inline struct fpu *tl_current_fpu(void)
 #else
 	return &current->thread.fpu;
 #endif
+}
+
+static inline u64 tl_inode_mtime(const struct inode *inode)
+{
+#if TL_SINCE(6, 7)
+	struct timespec64 time = inode_get_mtime(inode);
+#else
+	struct timespec64 time = inode->i_mtime;
+#endif
+
+	return timespec64_to_ns(&time);
 }
 
 static inline bool tl_has_shadow_stack(void)

@@ -54,15 +54,18 @@ static void put_scratch(void)
 	this_cpu_dec(scratches->depth);
 }
 
-void tl_record_ids(struct tracectl_record *record, const struct pid_namespace *ns,
-		   struct task_struct *task)
+void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
+		    struct task_struct *task, u64 head)
 {
-	record->pid = tl_pid_in(READ_ONCE(task->signal->pids[PIDTYPE_TGID]), ns);
-	record->tid = tl_pid_in(READ_ONCE(task->thread_pid), ns);
+	tl_record_init_plain(record, task, head);
+	if (session->pid_ns) {
+		record->pid = tl_pid_in(READ_ONCE(task->signal->pids[PIDTYPE_TGID]), session->pid_ns);
+		record->tid = tl_pid_in(READ_ONCE(task->thread_pid), session->pid_ns);
+	}
 }
 
 /* The first @max_rate hits of a second write a shared line; no more ever will. */
-static bool too_hot(struct tl_binding *binding, struct tl_event *event)
+static bool too_hot(struct tl_binding *binding, const struct tl_event *event)
 {
 	u64 rate = binding->rule->max_rate;
 
@@ -75,7 +78,8 @@ static bool too_hot(struct tl_binding *binding, struct tl_event *event)
 	if ((u32)atomic_inc_return(&binding->in_window) <= rate)
 		return false;
 
-	if (!xchg(&binding->throttled, true)) {
+	/* A CPU on its way down cannot ask for work; the next hit will. */
+	if (cpu_online(raw_smp_processor_id()) && !xchg(&binding->throttled, true)) {
 		tl_notice(binding->session, current, TRACECTL_RECORD_THROTTLE, binding->id,
 			  event->time, &rate, sizeof(rate));
 		WRITE_ONCE(binding->session->throttled, true);
@@ -125,17 +129,19 @@ static void write_fields(u64 *slot, const struct tl_rule *rule, const struct tl_
 		memcpy(&slot[n], &masks, sizeof(masks));
 }
 
-/* @call is NULL but for an exit. */
-static void write_record(const struct tl_binding *binding, struct tl_event *event, u8 type,
-			 const struct tl_return *call, struct scratch *scratch, u32 fields)
+/* @call is NULL but for an exit. Returns the time as recorded. */
+static u64 write_record(const struct tl_binding *binding, const struct tl_event *event, u8 type,
+			const struct tl_return *call, struct scratch *scratch, u32 fields)
 {
 	const struct tl_values *values = &scratch->values;
 	const struct tl_rule *rule = binding->rule;
 	u32 exit_size = call ? sizeof(struct tracectl_record_exit) : 0;
-	u32 data_size = 0, stack_size = 0, fields_size, left;
+	u32 data_size = 0, stack_size = 0, fields_size, size, left;
+	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
 	u8 flags = call ? call->flags : 0;
-	struct tl_ring *ring;
+	struct tracectl_record *record;
 	void *payload;
+	u64 time;
 
 	fields &= rule->visible;
 	for (left = fields & rule->has_data & ~values->unreadable; left; left &= left - 1)
@@ -154,80 +160,80 @@ static void write_record(const struct tl_binding *binding, struct tl_event *even
 		stack_size = tl_stack_measure(&scratch->stack, event->caller, rule->stack_size);
 	}
 
-	payload = tl_event_reserve(binding, event, &ring, type, flags,
-				   exit_size + fields_size + stack_size);
-	if (!payload)
-		return;
+	size = sizeof(*record) + exit_size + fields_size + stack_size;
+	record = tl_ring_reserve(ring, size, event->time, TL_RING_HIT);
+	if (!record)
+		return event->time;
+
+	time = record->time;
+	payload = record + 1;
+	tl_record_init(record, binding->session, current,
+		       tl_record_head(size, type, flags, binding->id));
 	if (call)
-		tl_event_fill_exit(payload, event, call);
+		tl_record_exit(record, call->began, event->regs);
 	write_fields(payload + exit_size, rule, values, fields, flags & TRACECTL_RECORD_F_MASKS,
 		     data_size);
 	if (stack_size)
 		tl_stack_write(&scratch->stack, payload + exit_size + fields_size);
 	tl_ring_commit(ring);
+	return time;
 }
 
-bool tl_event_entry_slow(struct tl_binding *binding, struct tl_event *event, u8 type,
-			 struct tl_values **saved)
+static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_event *event,
+				    struct scratch *scratch)
 {
+	struct tl_opened opened = { .time = event->time };
 	const struct tl_rule *rule = binding->rule;
-	struct scratch *scratch;
-	bool open = false;
-
-	if (rule->max_rate && too_hot(binding, event))
-		return false;
-	if (rule->deferred && (!saved || !rule->at_entry))
-		return true;
-	if (rule->stat && !rule->nr_tests && !rule->deferred)
-		return selected(binding, NULL);
-
-	scratch = get_scratch();
-	if (!scratch) {
-		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
-		goto out;
-	}
+	u8 type = rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
 
 	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
-	open = rule->deferred || selected(binding, &scratch->values);
 	if (rule->deferred)
-		*saved = kmemdup(&scratch->values, tl_values_size(&scratch->values),
-				 GFP_NOWAIT | __GFP_NOWARN);
-	else if (open && !rule->stat)
-		write_record(binding, event, type, NULL, scratch, rule->at_entry);
-out:
+		opened.saved = kmemdup(&scratch->values, tl_values_size(&scratch->values),
+				       GFP_NOWAIT | __GFP_NOWARN);
+	else if (!selected(binding, &scratch->values))
+		opened.time = 0;
+	else if (!rule->stat)
+		opened.time = write_record(binding, event, type, NULL, scratch, rule->at_entry);
+	return opened;
+}
+
+struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
+				     const struct pt_regs *regs, unsigned long caller)
+{
+	const struct tl_event event = { .time = time, .regs = regs, .caller = caller };
+	const struct tl_rule *rule = binding->rule;
+	struct tl_opened opened = {};
+	struct scratch *scratch;
+
+	if (rule->max_rate && too_hot(binding, &event))
+		return opened;
+	if (rule->deferred && (rule->kind == TRACECTL_KIND_KERNEL || !rule->at_entry))
+		return (struct tl_opened) { .time = time };
+	if (rule->stat && !rule->nr_tests && !rule->deferred)
+		return (struct tl_opened) { .time = selected(binding, NULL) ? time : 0 };
+
+	scratch = get_scratch();
+	if (scratch)
+		opened = fetch_entry(binding, &event, scratch);
+	else
+		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
 	put_scratch();
-	return open;
+	return opened;
 }
 
 static void add_duration(const struct tl_binding *binding, const struct tl_event *event,
 			 const struct tl_return *call)
 {
 	if (!(call->flags & TRACECTL_RECORD_F_TAIL))
-		tl_stat_add(binding->probe->stat, tl_event_duration(event, call->began));
+		tl_stat_add(binding->probe->stat, tl_duration(call->began, event->time));
 }
 
-void tl_event_exit_slow(struct tl_binding *binding, struct tl_event *event,
-			const struct tl_return *call)
+static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
+		       const struct tl_return *call, struct scratch *scratch)
 {
 	const struct tl_rule *rule = binding->rule;
-	struct tl_values *values;
-	struct scratch *scratch;
+	struct tl_values *values = &scratch->values;
 
-	if (rule->stat && !rule->deferred) {
-		add_duration(binding, event, call);
-		return;
-	}
-	if (rule->slower_than && (call->flags & TRACECTL_RECORD_F_TAIL ||
-				  tl_event_duration(event, call->began) <= rule->slower_than))
-		return;
-
-	scratch = get_scratch();
-	if (!scratch) {
-		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
-		goto out;
-	}
-
-	values = &scratch->values;
 	if (rule->deferred && call->saved)
 		memcpy(values, call->saved, tl_values_size(call->saved));
 	else if (rule->deferred && call->entry_regs)
@@ -236,13 +242,32 @@ void tl_event_exit_slow(struct tl_binding *binding, struct tl_event *event,
 		tl_fetch(values, rule, rule->at_exit, event->regs);
 
 	if (rule->deferred && !selected(binding, values))
-		goto out;
+		return;
 	if (rule->stat)
 		add_duration(binding, event, call);
 	else
 		write_record(binding, event, TRACECTL_RECORD_EXIT, call, scratch,
 			     rule->at_exit | (rule->deferred ? rule->at_entry : 0));
-out:
+}
+
+void tl_event_exit_slow(struct tl_binding *binding, struct tl_event event, struct tl_return call)
+{
+	const struct tl_rule *rule = binding->rule;
+	struct scratch *scratch;
+
+	if (rule->stat && !rule->deferred) {
+		add_duration(binding, &event, &call);
+		return;
+	}
+	if (rule->slower_than && (call.flags & TRACECTL_RECORD_F_TAIL ||
+				  tl_duration(call.began, event.time) <= rule->slower_than))
+		return;
+
+	scratch = get_scratch();
+	if (scratch)
+		fetch_exit(binding, &event, &call, scratch);
+	else
+		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
 	put_scratch();
 }
 

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * From a hit to a record, once the binding is known. Any context, under the
- * guard. A plain rule is served inline; event.c has the rest.
+ * guard. A plain record is written inline; event.c has the rest.
+ *
+ * What goes out of line goes by value, here and in the callers: a local whose
+ * address escapes would have to live on the stack, on the plain path too.
  */
 #ifndef TRACECTL_EVENT_H
 #define TRACECTL_EVENT_H
@@ -12,10 +15,15 @@
 #include "fetch.h"
 
 struct tl_event {
-	u64 gen;
-	u64 time;		/* a ring may raise it */
+	u64 time;
 	const struct pt_regs *regs;
 	unsigned long caller;	/* of a kernel function; 0 under a user probe */
+};
+
+/* What became of an entry. */
+struct tl_opened {
+	u64 time;		/* as recorded; 0 if the exit is of no interest */
+	struct tl_values *saved;	/* of a user call whose verdict waits; for kfree() */
 };
 
 /* The call that an exit ends. Its arguments are in one of the last two, or unknown. */
@@ -28,47 +36,22 @@ struct tl_return {
 
 int tl_events_open(void);
 void tl_events_close(void);
-bool tl_event_entry_slow(struct tl_binding *binding, struct tl_event *event, u8 type,
-			 struct tl_values **saved);
-void tl_event_exit_slow(struct tl_binding *binding, struct tl_event *event,
-			const struct tl_return *call);
+struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
+				     const struct pt_regs *regs, unsigned long caller);
+void tl_event_exit_slow(struct tl_binding *binding, struct tl_event event, struct tl_return call);
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip);
-void tl_record_ids(struct tracectl_record *record, const struct pid_namespace *ns,
-		   struct task_struct *task);
+void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
+		    struct task_struct *task, u64 head);
 
-static __always_inline void tl_record_init(struct tracectl_record *record,
-					   const struct tl_session *session,
-					   struct task_struct *task, u32 size, u8 type, u8 flags,
-					   u32 probe, u64 time)
+/* As tl_record_init(), for the initial PID namespace. */
+static __always_inline void tl_record_init_plain(struct tracectl_record *record,
+						 const struct task_struct *task, u64 head)
 {
-	record->size = size;
-	record->type = type;
-	record->flags = flags;
-	record->probe = probe;
-	record->time = time;
+	*(u64 *)record = head;
 	record->pid = task->tgid;
 	record->tid = task->pid;
 	memcpy(record->comm, task->comm, sizeof(record->comm));
-	if (unlikely(session->pid_ns))
-		tl_record_ids(record, session->pid_ns, task);
-}
-
-/* Returns where the @payload bytes go, to be committed to *@ring; or NULL. */
-static __always_inline void *tl_event_reserve(const struct tl_binding *binding,
-					      struct tl_event *event, struct tl_ring **ring,
-					      u8 type, u8 flags, u32 payload)
-{
-	u32 size = sizeof(struct tracectl_record) + payload;
-	struct tracectl_record *record;
-
-	*ring = tl_buffer_ring(&binding->session->buffer);
-	record = tl_ring_reserve(*ring, size, &event->time, TL_RING_HIT);
-	if (unlikely(!record))
-		return NULL;
-	tl_record_init(record, binding->session, current, size, type, flags, binding->id,
-		       event->time);
-	return record + 1;
 }
 
 static __always_inline void tl_event_lose(const struct tl_session *session,
@@ -77,60 +60,64 @@ static __always_inline void tl_event_lose(const struct tl_session *session,
 	tl_ring_lose(tl_buffer_ring(&session->buffer), cause);
 }
 
-/*
- * An entry or a marker. Returns whether the call's exit is of interest. If the
- * verdict has to wait for that, *@saved is given the fields, for kfree().
- */
-static __always_inline bool tl_event_entry(struct tl_binding *binding, struct tl_event *event,
-					   u8 type, struct tl_values **saved)
+/* An entry or a marker. */
+static __always_inline struct tl_opened tl_event_entry(struct tl_binding *binding,
+						       struct tl_event event)
 {
-	const struct tl_rule *rule = binding->rule;
-	unsigned int i, count = rule->nr_plain;
-	struct tl_ring *ring;
-	u64 *slots;
+	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
+	struct tracectl_record *record;
+	unsigned long i;
 
-	if (unlikely(!rule->plain_entry))
-		return tl_event_entry_slow(binding, event, type, saved);
+	if (unlikely(!binding->plain_entry))
+		return tl_event_entry_slow(binding, event.time, event.regs, event.caller);
 
 	this_cpu_inc(*binding->hits);
-	slots = tl_event_reserve(binding, event, &ring, type, 0, count * sizeof(*slots));
-	if (likely(slots)) {
-		for (i = 0; i < count; i++)
-			slots[i] = tl_reg_at(event->regs, rule->plain_regs[i]);
+	record = tl_ring_reserve(ring, (u16)binding->plain_entry, event.time, TL_RING_HIT);
+	if (likely(record)) {
+		const struct tl_rule *rule = binding->rule;
+		u64 *slots = (u64 *)(record + 1);
+
+		event.time = record->time;
+		tl_record_init_plain(record, current, binding->plain_entry);
+		for (i = rule->nr_plain; i; i--)
+			slots[i - 1] = tl_reg_at(event.regs, rule->plain_regs[i - 1]);
 		tl_ring_commit(ring);
 	}
-	return true;
+	return (struct tl_opened) { .time = event.time };
 }
 
-static __always_inline u64 tl_event_duration(const struct tl_event *event, u64 began)
+static __always_inline u64 tl_duration(u64 began, u64 ended)
 {
 	/* It may have begun on a CPU whose clock is a little ahead. */
-	return event->time > began ? event->time - began : 0;
+	return max(began, ended) - began;
 }
 
-static __always_inline void tl_event_fill_exit(struct tracectl_record_exit *exit,
-					       const struct tl_event *event,
-					       const struct tl_return *call)
+static __always_inline void tl_record_exit(struct tracectl_record *record, u64 began,
+					   const struct pt_regs *regs)
 {
-	exit->duration = tl_event_duration(event, call->began);
-	exit->value = event->regs->ax;
+	struct tracectl_record_exit *exit = (void *)(record + 1);
+
+	exit->duration = tl_duration(began, record->time);
+	exit->value = regs->ax;
 }
 
-static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_event *event,
-					  const struct tl_return *call)
+static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_event event,
+					  struct tl_return call)
 {
-	struct tracectl_record_exit *exit;
-	struct tl_ring *ring;
+	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
+	struct tracectl_record *record;
 
-	if (unlikely(!binding->rule->plain_exit)) {
+	if (unlikely(!binding->plain_exit)) {
 		tl_event_exit_slow(binding, event, call);
 		return;
 	}
 
-	exit = tl_event_reserve(binding, event, &ring, TRACECTL_RECORD_EXIT, call->flags,
-				sizeof(*exit));
-	if (likely(exit)) {
-		tl_event_fill_exit(exit, event, call);
+	record = tl_ring_reserve(ring, sizeof(*record) + sizeof(struct tracectl_record_exit),
+				 event.time, TL_RING_HIT);
+	if (likely(record)) {
+		tl_record_exit(record, call.began, event.regs);
+		tl_record_init_plain(record, current,
+				     binding->plain_exit | tl_record_head(0, 0, call.flags, 0));
 		tl_ring_commit(ring);
 	}
 }
@@ -139,7 +126,7 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 static __always_inline bool tl_event_may_end(const struct tl_binding *binding,
 					     u64 member_born, u64 call_gen)
 {
-	return binding->life.born <= call_gen || member_born > call_gen;
+	return likely(binding->life.born <= call_gen) || member_born > call_gen;
 }
 
 #endif /* TRACECTL_EVENT_H */

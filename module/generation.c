@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/atomic.h>
+#include <linux/minmax.h>
 #include <linux/sched.h>
 
 #include "generation.h"
@@ -7,7 +8,7 @@
 struct tl_epoch tl_epoch = { .gen = 1 };
 
 /* Any context. An event never waits for the committer: the first to ask decides. */
-u64 tl_gen_began(u64 gen)
+static u64 beginning_of(u64 gen)
 {
 	u64 *began = &tl_epoch.began[gen & 1];
 	u64 time = READ_ONCE(*began);
@@ -22,6 +23,13 @@ u64 tl_gen_began(u64 gen)
 	return time;
 }
 
+u64 tl_gen_clamp(u64 gen, u64 time)
+{
+	if (gen != tl_gen())
+		return min(time, beginning_of(gen + 1) - 1);
+	return max(time, beginning_of(gen) + 1);
+}
+
 /* Commits the batch being prepared, and returns the instant. */
 u64 tl_gen_advance(void)
 {
@@ -30,7 +38,7 @@ u64 tl_gen_advance(void)
 	WRITE_ONCE(tl_epoch.began[gen & 1], TL_FOREVER);
 	/* Fully ordered: after the stamps (see tl_gen()), and before the clock. */
 	xchg(&tl_epoch.gen, gen);
-	return tl_gen_began(gen);
+	return beginning_of(gen);
 }
 
 /*

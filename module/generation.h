@@ -16,7 +16,7 @@
 
 #define TL_FOREVER	U64_MAX
 
-/* [born, dead). Written under the lock of the object that it is part of. */
+/* [born, dead). Only @dead changes, under the lock of the object that it is part of. */
 struct tl_life {
 	u64 born;
 	u64 dead;
@@ -29,7 +29,7 @@ struct tl_epoch {
 
 extern struct tl_epoch tl_epoch;
 
-u64 tl_gen_began(u64 gen);
+u64 tl_gen_clamp(u64 gen, u64 time);
 u64 tl_gen_advance(void);
 
 static __always_inline u64 tl_gen(void)
@@ -45,24 +45,21 @@ static inline u64 tl_next_gen(void)
 }
 
 /*
- * The generation and time of an event. Every event of a generation is later
- * than its beginning, and earlier than that of the next: the clock is read
- * before the counter here, and after it by whoever fixes the beginning.
+ * The time of an event that has read @gen: later than that generation's
+ * beginning, and earlier than the next one's.
  */
-static __always_inline u64 tl_gen_and_time(u64 *time)
+static __always_inline u64 tl_gen_time(u64 gen)
 {
 	u64 now = ktime_get_mono_fast_ns();
-	u64 gen = tl_gen();
 
-	if (unlikely(now <= READ_ONCE(tl_epoch.began[gen & 1])))
-		now = tl_gen_began(gen) + 1;
-	*time = now;
-	return gen;
+	if (unlikely(gen != tl_gen() || now <= READ_ONCE(tl_epoch.began[gen & 1])))
+		return tl_gen_clamp(gen, now);
+	return now;
 }
 
 static __always_inline bool tl_alive(const struct tl_life *life, u64 gen)
 {
-	return READ_ONCE(life->born) <= gen && gen < READ_ONCE(life->dead);
+	return life->born <= gen && gen < READ_ONCE(life->dead);
 }
 
 /* Whether it will be alive once the batch being prepared has committed. */

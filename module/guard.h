@@ -14,17 +14,19 @@
 /* The context of this CPU's innermost event, or 0. */
 DECLARE_PER_CPU(u32, tl_guard);
 
-/* Returns false on recursion. Otherwise pass *@outer to tl_guard_leave(). */
-static __always_inline bool tl_guard_enter(u32 *outer)
+static __always_inline u32 tl_guard_context(void)
 {
-	u32 context = (preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)) | 1;
+	return (preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)) | 1;
+}
 
-	*outer = raw_cpu_read(tl_guard);
-	if (unlikely(*outer == context))
-		return false;
-	raw_cpu_write(tl_guard, context);
+/* Returns what to pass to tl_guard_leave(): 0 unless this interrupts an event. */
+static __always_inline u32 tl_guard_enter(void)
+{
+	u32 outer = raw_cpu_read(tl_guard);
+
+	raw_cpu_write(tl_guard, tl_guard_context());
 	barrier();
-	return true;
+	return outer;
 }
 
 static __always_inline void tl_guard_leave(u32 outer)
@@ -33,14 +35,17 @@ static __always_inline void tl_guard_leave(u32 outer)
 	raw_cpu_write(tl_guard, outer);
 }
 
-/* For what is not a hit, and so cannot recurse. Turns preemption off too. */
+/* Whether the event that entered was caused by the event path. */
+static __always_inline bool tl_guard_recursed(u32 outer)
+{
+	return outer == tl_guard_context();
+}
+
+/* These turn preemption off and on as well. */
 static __always_inline u32 tl_guard_begin(void)
 {
-	u32 outer;
-
 	preempt_disable_notrace();
-	tl_guard_enter(&outer);
-	return outer;
+	return tl_guard_enter();
 }
 
 static __always_inline void tl_guard_end(u32 outer)

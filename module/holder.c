@@ -48,7 +48,7 @@ bool tl_member_picks(const struct tl_member *member, struct task_struct *task,
 		first_holder(member->session, task, gen) == member);
 }
 
-bool tl_scope_holds(const struct tl_session *session, struct task_struct *task)
+const struct tl_member *tl_scope_holder(const struct tl_session *session, struct task_struct *task)
 {
 	return first_holder(session, task, tl_gen());
 }
@@ -101,7 +101,7 @@ bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm)
 
 	rcu_read_lock();
 	owner = rcu_dereference(mm->owner);
-	wants = owner && owner_wants(site, owner);
+	wants = owner && owner_wants(site, owner) && !tl_site_is_stale(site);
 	rcu_read_unlock();
 	return wants;
 }

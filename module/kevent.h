@@ -18,7 +18,7 @@ struct pt_regs;
 struct tl_kcall {
 	u64 time;
 	u64 gen;
-	u8 count;
+	u16 count;
 	bool overflowed;	/* more sessions want the exit than are listed */
 	bool has_regs;
 	u32 lineage[TL_KCALL_LINEAGES];
@@ -27,8 +27,8 @@ struct tl_kcall {
 
 void tl_kevent_ftrace(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 		      struct ftrace_regs *fregs);
-bool tl_kevent_entry(unsigned long ip, unsigned long caller, const struct pt_regs *regs,
-		     struct tl_kcall *call);
+int tl_kevent_entry(unsigned long ip, unsigned long caller, const struct pt_regs *regs,
+		    struct tl_kcall *call);
 void tl_kevent_exit(unsigned long ip, unsigned long caller, const struct pt_regs *regs,
 		    const struct tl_kcall *call);
 

@@ -35,7 +35,7 @@ static DEFINE_HASHTABLE(functions, 12);
 static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
 		    struct ftrace_regs *fregs, void *call)
 {
-	return !tl_kevent_entry(ip, caller, tl_ftrace_regs(fregs), call);
+	return tl_kevent_entry(ip, caller, tl_ftrace_regs(fregs), call);
 }
 
 static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,

@@ -26,8 +26,8 @@ static int on_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct kretprobe *probe = get_kretprobe(instance);
 
-	return !probe || !tl_kevent_entry(container_of(probe, struct tl_kretprobe, probe)->ip,
-					  *(unsigned long *)regs->sp, regs, (void *)instance->data);
+	return !probe || tl_kevent_entry(container_of(probe, struct tl_kretprobe, probe)->ip,
+					 *(unsigned long *)regs->sp, regs, (void *)instance->data);
 }
 
 static int on_exit(struct kretprobe_instance *instance, struct pt_regs *regs)

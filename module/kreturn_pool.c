@@ -18,7 +18,7 @@ static struct fprobe fprobe;
 static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
 		    struct pt_regs *regs, void *call)
 {
-	return !tl_kevent_entry(ip, caller, regs, call);
+	return tl_kevent_entry(ip, caller, regs, call);
 }
 
 static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,

@@ -13,12 +13,12 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 {
 	u32 total = sizeof(struct tracectl_record) + round_up(size, 8);
 	struct tl_ring *ring = tl_buffer_ring(&session->buffer);
-	struct tracectl_record *record = tl_ring_reserve(ring, total, &time, TL_RING_NOTICE);
+	struct tracectl_record *record = tl_ring_reserve(ring, total, time, TL_RING_NOTICE);
 	void *to;
 
 	if (!record)
 		return;
-	tl_record_init(record, session, task, total, type, 0, probe, time);
+	tl_record_init(record, session, task, tl_record_head(total, type, 0, probe));
 	to = record + 1;
 	memcpy_and_pad(to, round_up(size, 8), payload, size, 0);
 	tl_ring_commit(ring);
@@ -42,7 +42,8 @@ static void tell_holders(struct task_struct *task, const struct news *news)
 	if (!tl_walk_init(&walk, task))
 		goto out;
 
-	gen = tl_gen_and_time(&time);
+	gen = tl_gen();
+	time = tl_gen_time(gen);
 	tl_for_each_holder(member, &walk, gen) {
 		struct tl_session *session = member->session;
 

@@ -61,6 +61,10 @@ static int binding_failed(struct run *run, int err)
 		return fail(run, err, "ftrace cannot hook this function");
 	case -EEXIST:
 		return fail(run, err, "the site is already hooked with another semaphore");
+	case -ESTALE:
+		return fail(run, err, "the file has been written to since it was hooked: disable its rules first");
+	case -EBUSY:
+		return fail(run, err, "another session probes this function, and on this kernel a uretprobe would reach the processes of both");
 	}
 	return err;
 }
@@ -177,9 +181,11 @@ static int hand_over(struct run *run, struct tl_op *op, struct tl_session *from)
 
 	err = count_members(run, tl_scope_hand_over(from, to, op->selector.pid),
 			    &op->origin.changes.moved);
-	if (!err)
-		tl_sites_hand_over(from, to);
-	return err;
+	if (err)
+		return err;
+	to->is_heir = true;
+	tl_sites_hand_over(from, to);
+	return 0;
 }
 
 static int run_op(struct run *run, struct tl_op *op, const struct tl_op *next)

@@ -135,9 +135,12 @@ static void drop(struct tl_session *session, struct tl_probe *probe)
 /* No event can reach it any more. A destroyed session keeps all for its reader. */
 void tl_probe_retire(struct tl_session *session, struct tl_probe *probe)
 {
+	/* Without a hit it may still have a THROTTLE, or an exit that was handed over. */
+	bool active = tl_probe_hits(probe) || probe->rule->max_rate || session->is_heir;
+
 	if (tl_session_destroyed(session))
 		return;
-	if (tl_probe_hits(probe) && probe->written != tl_buffer_written(&session->buffer))
+	if (active && probe->written != tl_buffer_written(&session->buffer))
 		list_add_tail(&probe->node, &session->retired);
 	else
 		drop(session, probe);

@@ -75,11 +75,11 @@ static bool is_below(struct pid *pid, const struct pid *ancestor)
 /* True for @from itself too. */
 bool tl_process_descends(const struct tl_process *process, const struct tl_process *from)
 {
-	for (; process->origin; process = process->origin) {
-		if (process == from)
+	for (; process; process = process->origin) {
+		if (process == from || is_below(process->pid, from->pid))
 			return true;
 	}
-	return process == from || is_below(process->pid, from->pid);
+	return false;
 }
 
 /* When none of its threads can be in a user probe's handler. */

@@ -16,11 +16,13 @@
 #define TL_PROCESS_BUCKETS	4096
 
 struct tl_calls;
+struct tl_member;
 
 struct tl_process {
 	struct hlist_node node;
 	struct pid *pid;
 	struct hlist_head members;	/* see scope.h */
+	struct tl_member __rcu *sole;	/* the only one, if it is not picky */
 	struct tl_calls *calls;		/* see calls.h; NULL until the first */
 	unsigned int clients;		/* its descriptors of the device */
 

@@ -3,6 +3,7 @@
 #include <linux/minmax.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
+#include <linux/timekeeping.h>
 #include <linux/topology.h>
 #include <linux/vmalloc.h>
 
@@ -147,7 +148,7 @@ static u64 bound(struct tl_ring *ring, enum tl_ring_rank rank)
 }
 
 /* With no other writer. Puts the pending LOST records in front of the new one. */
-static void *take(struct tl_ring *ring, u32 size, u64 *time, enum tl_ring_rank rank)
+static void *take(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank)
 {
 	u64 quarter = tl_ring_size(ring) / 4, head = ring->reserved;
 	u64 to_end = tl_ring_size(ring) - (head & ring->mask);
@@ -171,21 +172,26 @@ static void *take(struct tl_ring *ring, u32 size, u64 *time, enum tl_ring_rank r
 		record->flags = 0;
 		record->probe = 0;
 	}
-	*time = max(*time, ring->last_time);
+	time = max(time ?: ktime_get_mono_fast_ns(), ring->last_time);
 	first = ring->data + ((head + pad) & ring->mask);
-	report_losses(ring, first, causes, *time);
+	report_losses(ring, first, causes, time);
+	if (size)
+		first[causes].header.time = time;
 
-	WRITE_ONCE(ring->last_time, *time);
+	WRITE_ONCE(ring->last_time, time);
 	WRITE_ONCE(ring->reserved, end);
 	WRITE_ONCE(ring->limit, min(round_up(end, quarter), bound(ring, TL_RING_HIT)));
 
+	/* Work queued by a CPU on its way down would never run. */
 	wakeup = READ_ONCE(ring->wakeup);
-	if (wakeup && round_up(head, quarter) != round_up(end, quarter))
+	if (wakeup && round_up(head, quarter) != round_up(end, quarter) &&
+	    cpu_online(raw_smp_processor_id()))
 		irq_work_queue(wakeup);
 	return first + causes;
 }
 
-void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 *time, enum tl_ring_rank rank)
+/* A @time of 0 means now. */
+void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank)
 {
 	enum tracectl_lost_cause cause = TRACECTL_LOST_RECURSION;
 	unsigned long flags;
@@ -220,11 +226,11 @@ void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 *time, enum tl_ri
  */
 void tl_ring_flush(struct tl_ring *ring, u64 time)
 {
-	u64 before = time - 1, last;
+	u64 last;
 
 	if (tl_ring_has_losses(ring)) {
-		WRITE_ONCE(ring->nest, ring->nest + 1);
-		if (tl_ring_reserve_slow(ring, 0, &before, TL_RING_LOSSES))
+		local_inc(&ring->nest);
+		if (tl_ring_reserve_slow(ring, 0, time - 1, TL_RING_LOSSES))
 			tl_ring_commit(ring);
 	}
 

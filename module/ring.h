@@ -12,7 +12,6 @@
 #define TRACECTL_RING_H
 
 #include <linux/irq_work.h>
-#include <linux/timekeeping.h>
 #include <asm/local.h>
 
 #include "../uapi/record.h"
@@ -25,7 +24,7 @@ struct tl_ring {
 	u64 mask;
 	void *data;
 	struct tracectl_ring *header;	/* read-only to user space */
-	unsigned int nest;
+	local_t nest;
 	bool in_slow_path;
 	bool overwrite;
 
@@ -45,10 +44,16 @@ enum tl_ring_rank {
 int tl_ring_init(struct tl_ring *ring, int cpu, u32 size, bool overwrite,
 		 struct tracectl_cursor *cursor);
 void tl_ring_destroy(struct tl_ring *ring);
-void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 *time, enum tl_ring_rank rank);
+void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank);
 bool tl_ring_has_losses(struct tl_ring *ring);
 void tl_ring_flush(struct tl_ring *ring, u64 time);
 u64 tl_ring_start(const struct tl_ring *ring);
+
+/* The first four members of a struct tracectl_record, to be stored at once. */
+static __always_inline u64 tl_record_head(u16 size, u8 type, u8 flags, u32 probe)
+{
+	return size | type << 16 | (u64)flags << 24 | (u64)probe << 32;
+}
 
 static inline u64 tl_ring_size(const struct tl_ring *ring)
 {
@@ -71,41 +76,47 @@ static __always_inline void tl_ring_commit(struct tl_ring *ring)
 	u64 head;
 
 	barrier();
-	if (unlikely(ring->nest > 1)) {
-		WRITE_ONCE(ring->nest, ring->nest - 1);
+	if (unlikely(local_read(&ring->nest) > 1)) {
+		local_dec(&ring->nest);
 		return;
 	}
 	for (;;) {
 		head = READ_ONCE(ring->reserved);
 		/* B in uapi/ring.h. */
 		smp_store_release(&ring->header->head, head);
-		WRITE_ONCE(ring->nest, 0);
+		local_set(&ring->nest, 0);
 		/* A writer that nested just now has left its record to us. */
 		if (likely(head == READ_ONCE(ring->reserved)))
 			return;
-		WRITE_ONCE(ring->nest, 1);
+		local_set(&ring->nest, 1);
 	}
 }
 
 /*
- * Returns room for @size bytes, to be filled and committed, or NULL with the
- * loss counted. Raises *@time as far as needed to keep the ring in order.
+ * Returns a record of @size bytes, to be filled and committed, or NULL with the
+ * loss counted. Its time is set: @time, or as much later as keeps the order.
  */
-static __always_inline void *tl_ring_reserve(struct tl_ring *ring, u32 size, u64 *time,
-					     enum tl_ring_rank rank)
+static __always_inline struct tracectl_record *tl_ring_reserve(struct tl_ring *ring, u32 size,
+							       u64 time, enum tl_ring_rank rank)
 {
+	struct tracectl_record *record;
 	u64 head;
 
-	WRITE_ONCE(ring->nest, ring->nest + 1);
-	head = READ_ONCE(ring->reserved);
-	if (likely(head + size <= READ_ONCE(ring->limit) && *time >= READ_ONCE(ring->last_time))) {
-		WRITE_ONCE(ring->last_time, *time);
-		if (likely(cmpxchg_local(&ring->reserved, head, head + size) == head))
-			return ring->data + (head & ring->mask);
-		/* A nested writer came first, and we may have erased its time. */
-		*time = max(*time, ktime_get_mono_fast_ns());
-	}
-	return tl_ring_reserve_slow(ring, size, time, rank);
+	local_inc(&ring->nest);
+	barrier();
+	head = ring->reserved;
+	barrier();
+	if (unlikely(head + size > ring->limit || time < ring->last_time))
+		return tl_ring_reserve_slow(ring, size, time, rank);
+
+	ring->last_time = time;
+	/* If a writer has nested since, we may have erased its time: read the clock anew. */
+	if (unlikely(cmpxchg_local(&ring->reserved, head, head + size) != head))
+		return tl_ring_reserve_slow(ring, size, 0, rank);
+
+	record = ring->data + (head & ring->mask);
+	record->time = time;
+	return record;
 }
 
 #endif /* TRACECTL_RING_H */

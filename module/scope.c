@@ -12,12 +12,33 @@ static LIST_HEAD(dead);
 static LIST_HEAD(to_unlink);
 static u64 last_serial;
 
+static struct hlist_head *list_of(const struct tl_member *member)
+{
+	if (member->process)
+		return &member->process->members;
+	return member->kind == TRACECTL_SCOPE_ALL ? &tl_scopes.all : tl_cgroup_bucket(member->cgroup);
+}
+
+/* After a change to the list that @member is, or was, on. */
+static void update_sole(const struct tl_member *member)
+{
+	struct tl_member *first = hlist_entry_safe(list_of(member)->first, struct tl_member, node);
+
+	if (first && (first->node.next || first->picky))
+		first = NULL;
+	if (member->process)
+		rcu_assign_pointer(member->process->sole, first);
+	else if (member->kind == TRACECTL_SCOPE_ALL)
+		rcu_assign_pointer(tl_scopes.sole, first);
+}
+
 static void update_picky(struct tl_member *member)
 {
 	WRITE_ONCE(member->picky,
 		   member->session->overlaps || member->thread ||
 		   member->flags & TRACECTL_SCOPE_ON_EXEC || member->kind == TRACECTL_SCOPE_CGROUP ||
 		   (member->kind == TRACECTL_SCOPE_ALL && member->session->pid_ns));
+	update_sole(member);
 }
 
 static void count(const struct tl_member *member, int delta)
@@ -30,25 +51,17 @@ static void count(const struct tl_member *member, int delta)
 		WRITE_ONCE(tl_scopes.nr_following, tl_scopes.nr_following + delta);
 }
 
-static struct hlist_head *list_of(const struct tl_member *member)
-{
-	if (member->process)
-		return &member->process->members;
-	return member->kind == TRACECTL_SCOPE_ALL ? &tl_scopes.all : tl_cgroup_bucket(member->cgroup);
-}
-
 static void stamp(struct tl_member *member)
 {
 	if (list_empty(&member->batch_node))
 		list_add_tail(&member->batch_node, &tl_stamped_members);
 }
 
-static void note_overlap(struct tl_session *session, const struct tl_member *newcomer)
+static void allow_overlaps(struct tl_session *session)
 {
 	struct tl_member *member;
 
-	session->nr_irregular += newcomer->kind != TRACECTL_SCOPE_PROCESS;
-	if (session->overlaps || !session->nr_irregular || list_empty(&session->members))
+	if (session->overlaps)
 		return;
 	WRITE_ONCE(session->overlaps, true);
 	list_for_each_entry(member, &session->members, session_node)
@@ -59,6 +72,7 @@ static void note_overlap(struct tl_session *session, const struct tl_member *new
 static struct tl_member *add(const struct tl_member *model)
 {
 	struct tl_member *member = kmemdup(model, sizeof(*model), GFP_ATOMIC | __GFP_NOWARN);
+	struct tl_session *session = model->session;
 
 	if (!member)
 		return NULL;
@@ -71,12 +85,15 @@ static struct tl_member *add(const struct tl_member *model)
 	member->serial = ++last_serial;
 	if (!member->lineage)
 		member->lineage = (u32)member->serial ?: U32_MAX;
-	note_overlap(member->session, member);
-	update_picky(member);
+	session->nr_irregular += member->kind != TRACECTL_SCOPE_PROCESS;
+	if (session->nr_irregular && !list_empty(&session->members))
+		allow_overlaps(session);
 	count(member, 1);
 	INIT_LIST_HEAD(&member->batch_node);
-	list_add_tail(&member->session_node, &member->session->members);
+	list_add_tail(&member->session_node, &session->members);
+	member->picky = true;
 	hlist_add_head_rcu(&member->node, list_of(member));
+	update_picky(member);
 	return member;
 }
 
@@ -118,6 +135,7 @@ static void remove(struct tl_member *member)
 	leave_session(member);
 	list_del(&member->batch_node);
 	hlist_del_rcu(&member->node);
+	update_sole(member);
 	count(member, -1);
 	kfree(member->label);
 	kfree_rcu(member, rcu);
@@ -195,14 +213,21 @@ static int with_resolved(struct tl_session *session, const struct tl_selector *s
 
 static int attach(struct tl_member *model, struct tl_session *unused)
 {
-	struct tl_member *old = find(model);
+	const struct tl_member *holder = find(model);
+	struct task_struct *task = model->thread;
 
-	if (old) {
-		if (old->flags == model->flags)
-			return 0;
-		model->lineage = old->lineage;
-		end(old);
-	}
+	if (holder && holder->flags == model->flags)
+		return 0;
+	if (holder)
+		end(find(model));
+
+	/* Calls in progress keep their exits, whichever member they began under. */
+	if (!task && model->process)
+		task = pid_task(model->process->pid, PIDTYPE_TGID);
+	if (!holder && task)
+		holder = tl_scope_holder(model->session, task);
+	if (holder)
+		model->lineage = holder->lineage;
 	return begin(model) ?: 1;
 }
 
@@ -363,6 +388,9 @@ static bool inherit(const struct tl_member *from, struct tl_process *child)
 	model.kind = TRACECTL_SCOPE_PROCESS;
 	model.thread = NULL;
 	model.process = child;
+	/* Its PID shows a moment before this, and may have been attached already. */
+	if (tl_stays(&model.life) && find(&model))
+		allow_overlaps(model.session);
 	member = add(&model);
 	if (member && !list_empty(&from->batch_node))
 		stamp(member);

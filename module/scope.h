@@ -55,6 +55,7 @@ struct tl_scopes {
 	unsigned int nr_cgroups;
 	unsigned int nr_following;
 	struct hlist_head all;
+	struct tl_member __rcu *sole;	/* as in struct tl_process */
 	struct hlist_head cgroups[1 << TL_CGROUP_BITS];
 };
 
@@ -82,15 +83,18 @@ static __always_inline struct cgroup *tl_task_cgroup(struct task_struct *task)
 	return rcu_dereference_raw(task->cgroups)->dfl_cgrp;
 }
 
-/*
- * Returns false if nothing can hold @task. It may come before the generation is
- * read, and so spare a task that is out of scope the clock.
- */
+/* Whether anything can hold a task that has @process. */
+static __always_inline bool tl_may_be_held(const struct tl_process *process)
+{
+	return likely(process) || READ_ONCE(tl_scopes.nr_wide);
+}
+
+/* Returns false if nothing can hold @task. May come before the generation is read. */
 static __always_inline bool tl_walk_init(struct tl_walk *walk, struct task_struct *task)
 {
 	walk->task = task;
 	walk->process = tl_process_find(task);
-	return walk->process || READ_ONCE(tl_scopes.nr_wide);
+	return tl_may_be_held(walk->process);
 }
 
 static __always_inline struct hlist_head *tl_walk_next_list(struct tl_walk *walk)
@@ -150,6 +154,23 @@ static __always_inline struct tl_member *tl_holder_from(struct tl_walk *walk,
 	return member;
 }
 
+/*
+ * The usual case, which needs no walk: one member, and no other, holds a task
+ * that was found to have @process. NULL means that a walk must tell.
+ */
+static __always_inline struct tl_member *tl_sole_holder(const struct tl_process *process, u64 gen)
+{
+	struct tl_member *member = NULL;
+
+	if (likely(process)) {
+		if (likely(!READ_ONCE(tl_scopes.nr_wide)))
+			member = rcu_dereference_raw(process->sole);
+	} else if (!READ_ONCE(tl_scopes.nr_cgroups) && !tl_process_find(current)) {
+		member = rcu_dereference_raw(tl_scopes.sole);
+	}
+	return likely(member && tl_alive(&member->life, gen)) ? member : NULL;
+}
+
 /* These need preemption off. */
 #define tl_for_each_candidate(member, walk) \
 	for ((member) = tl_walk_first(walk); (member); (member) = tl_walk_next(walk, member))
@@ -161,7 +182,7 @@ static __always_inline struct tl_member *tl_holder_from(struct tl_walk *walk,
 	     (member) = tl_walk_next(walk, member))
 
 /* With preemption off. */
-bool tl_scope_holds(const struct tl_session *session, struct task_struct *task);
+const struct tl_member *tl_scope_holder(const struct tl_session *session, struct task_struct *task);
 bool tl_scope_has_cgroup_over(struct cgroup *cgroup);
 
 struct tl_site;

@@ -49,6 +49,7 @@ struct tl_session {
 	/* probe.c */
 	struct xarray probes;		/* by id; RCU for readers */
 	u32 last_probe_id;
+	bool is_heir;			/* it has been handed a process */
 	u64 past_hits;			/* of probes since freed */
 	struct rhashtable disabled;	/* by digest */
 	struct list_head retired;

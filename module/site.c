@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "hook.h"
 #include "session.h"
 
@@ -50,6 +51,7 @@ static const struct rhashtable_params by_site = {
 };
 
 static struct rhashtable sites;
+static unsigned int nr_uretprobes;
 static LIST_HEAD(touched);
 static TL_DEFINE_GRAVE(site_grave);
 static TL_DEFINE_GRAVE(hook_grave);
@@ -96,7 +98,18 @@ struct tl_site *tl_site_find(const struct tl_site_key *key)
 	return rhashtable_lookup_fast(&sites, key, by_key);
 }
 
-/* Fails with -EEXIST if the site has another semaphore. */
+static u64 version_of(const struct inode *inode)
+{
+	return tl_inode_mtime(inode) + i_size_read(inode);
+}
+
+/* A file that is rewritten in place keeps its inode, but not its offsets. */
+bool tl_site_is_stale(const struct tl_site *site)
+{
+	return site->key.inode && site->version != version_of(site->key.inode);
+}
+
+/* Fails with -EEXIST if the site has another semaphore, and with -ESTALE. */
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore)
 {
 	struct tl_site *site = tl_site_find(key);
@@ -105,6 +118,8 @@ struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *pa
 	if (site) {
 		if (site->semaphore != semaphore)
 			return ERR_PTR(-EEXIST);
+		if (tl_site_is_stale(site))
+			return ERR_PTR(-ESTALE);
 		site->holders++;
 		return site;
 	}
@@ -125,8 +140,10 @@ struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *pa
 	site->holders = 1;
 	INIT_LIST_HEAD(&site->batch_node);
 	if (key->inode) {
+		site->version = version_of(key->inode);
 		site->path = *path;
 		path_get(path);
+		nr_uretprobes += key->returns;
 	}
 	return site;
 }
@@ -156,6 +173,24 @@ static struct tl_use *find_use(const struct tl_site *site, struct tl_session *se
 bool tl_site_used_by(const struct tl_site *site, struct tl_session *session)
 {
 	return find_use(site, session);
+}
+
+/*
+ * A kernel whose handlers cannot decline a uretprobe puts it in every process
+ * that has the breakpoint, whichever session that is for.
+ */
+bool tl_site_clashes(struct tl_site_key key, struct tl_session *session)
+{
+	struct tl_site *twin;
+	struct tl_use *own;
+
+	if (TL_UPROBE_NO_RETURN || !key.inode || (!key.returns && !nr_uretprobes))
+		return false;
+
+	key.returns = !key.returns;
+	twin = tl_site_find(&key);
+	own = twin ? find_use(twin, session) : NULL;
+	return twin && twin->users > (own ? own->count : 0);
 }
 
 static int add_use(struct tl_site *site, struct tl_session *session)
@@ -353,8 +388,10 @@ static void unhook_all(struct work_struct *work)
 		list_del_init(&site->batch_node);
 		if (!site->holders) {
 			rhashtable_remove_fast(&sites, &site->node, by_key);
-			if (site->key.inode)
+			if (site->key.inode) {
 				path_put(&site->path);
+				nr_uretprobes -= site->key.returns;
+			}
 			list_add_tail(&site->batch_node, &site_grave.dead);
 		}
 		cond_resched();

@@ -25,6 +25,7 @@ struct tl_session;
 #define TL_ROLE_GO_ENTRY	BIT(3)
 #define TL_ROLE_GO_EXIT		BIT(4)
 #define TL_ROLE_READS		BIT(5)	/* a rule may find a page absent here */
+#define TL_ROLE_CALLS		BIT(6)	/* an entry whose calls are remembered */
 
 #define TL_ROLES_ENTRY		(TL_ROLE_ENTRY | TL_ROLE_GO_ENTRY)
 #define TL_ROLES_EXIT		(TL_ROLE_EXIT | TL_ROLE_GO_EXIT)
@@ -50,6 +51,7 @@ struct tl_site {
 	struct tracectl_exit exit;	/* valid with an exit role */
 	struct tl_site_key key;
 	u64 semaphore;
+	u64 version;		/* of the file, when the offset was right */
 	struct path path;	/* keeps the inode and its file system */
 	void *hook;		/* the hook's own; NULL while not hooked */
 	struct rhash_head node;
@@ -61,6 +63,7 @@ void tl_sites_exit(void);
 void tl_site_key_init(struct tl_site_key *key, struct file *file, u64 address, bool returns);
 struct tl_site *tl_site_find(const struct tl_site_key *key);
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore);
+bool tl_site_clashes(struct tl_site_key key, struct tl_session *session);
 void tl_site_put(struct tl_site *site);
 void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exit *exit);
 int tl_site_use(struct tl_site *site, struct tl_session *session);
@@ -74,6 +77,7 @@ int tl_uses_init(struct tl_session *session);
 void tl_uses_destroy(struct tl_session *session);
 
 /* Under RCU. */
+bool tl_site_is_stale(const struct tl_site *site);
 bool tl_site_used_by(const struct tl_site *site, struct tl_session *session);
 u64 tl_site_missed(const struct tl_site *site);
 

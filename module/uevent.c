@@ -23,10 +23,11 @@
 
 struct hit {
 	struct tl_event event;
+	u64 gen;
 	const struct tl_site *site;
+	bool uretprobe;
 	u8 roles;
 	bool leaves;			/* calls end here, this time */
-	bool used;			/* some session had a use for the hit */
 	u8 exit_flags;
 	unsigned long slot;		/* where the return address is */
 	unsigned long go_slot;
@@ -38,7 +39,7 @@ static __always_inline struct tl_call_key call_key(const struct hit *hit, bool g
 {
 	struct tl_call_key key = { .slot = hit->slot, .lineage = lineage };
 
-	if (unlikely(hit->site->key.returns)) {
+	if (unlikely(hit->uretprobe)) {
 		key.stack = (unsigned long)hit->site;
 	} else if (unlikely(go)) {
 		key.stack = hit->event.regs->r14;
@@ -48,10 +49,10 @@ static __always_inline struct tl_call_key call_key(const struct hit *hit, bool g
 }
 
 /* A call that was skipped may have had the slot before, but hardly the caller too. */
-static bool same_caller(const struct tl_call *call, const struct hit *hit)
+static __always_inline bool same_caller(const struct tl_call *call, unsigned long return_address)
 {
-	return call->return_address == hit->return_address || !call->return_address ||
-	       !hit->return_address;
+	return likely(call->return_address == return_address) || !call->return_address ||
+	       !return_address;
 }
 
 static noinline void drop_evicted(struct tl_call *call)
@@ -76,34 +77,39 @@ static __always_inline void put_calls(struct tl_calls *calls, struct tl_call *li
 		drop_evicted(evicted);
 }
 
-/*
- * Of the calls that are open at the slot of a new one, keeps those that may have
- * jumped here. Returns false if the hit is no new call, but a turn of a loop.
- */
-static noinline bool sift(const struct hit *hit, const struct tl_binding *binding,
-			  struct tl_call **list)
+/* Of the calls that are open at the slot of a new one, keeps those that may have jumped here. */
+static noinline struct tl_call *sift(struct tl_call *list, const struct tl_member *member,
+				     const struct tl_binding *binding, unsigned long return_address)
 {
-	bool loops = binding->flags & TRACECTL_SITE_LOOP, is_new = true;
-	struct tl_call *call;
+	struct tl_call **link = &list, *call;
 
-	while ((call = *list)) {
-		bool again = call->function == binding->key;
+	while ((call = *link)) {
+		bool keep = same_caller(call, return_address);
 
-		if (same_caller(call, hit) && (!again || loops)) {
-			is_new = is_new && !again;
-			list = &call->next;
+		if (call->function == binding->key)
+			keep = keep && binding->flags & TRACECTL_SITE_LOOP &&
+			       tl_event_may_end(binding, member->life.born, call->gen);
+		if (keep) {
+			link = &call->next;
 		} else {
-			*list = call->next;
+			*link = call->next;
 			tl_call_free(call);
 		}
 	}
-	return is_new;
+	return list;
+}
+
+static bool is_among(const struct tl_call *list, const struct tl_binding *binding)
+{
+	while (list && list->function != binding->key)
+		list = list->next;
+	return list;
 }
 
 static __always_inline bool has_room(const struct hit *hit)
 {
 	return hit->calls &&
-	       (likely(!hit->site->key.returns) || current->utask->depth < MAX_URETPROBE_DEPTH);
+	       (likely(!hit->uretprobe) || current->utask->depth < MAX_URETPROBE_DEPTH);
 }
 
 /* The entry of a function whose exits are hooked. */
@@ -112,18 +118,22 @@ static __always_inline void open_call(struct hit *hit, const struct tl_member *m
 {
 	struct tl_call_key key = call_key(hit, binding->flags & TRACECTL_SITE_GO, member->lineage);
 	struct tl_call *open = NULL, *call;
-	struct tl_values *saved = NULL;
+	struct tl_opened opened;
 	bool wanted;
 
 	if (unlikely(!hit->calls))
 		hit->calls = tl_process_calls(current);
 	else
-		open = tl_calls_take(hit->calls, &key);
-	if (unlikely(open) && !sift(hit, binding, &open))
-		goto out;
+		open = tl_calls_take(hit->calls, key);
+	if (unlikely(open)) {
+		open = sift(open, member, binding, hit->return_address);
+		/* No new call, but a turn of its loop. */
+		if (is_among(open, binding))
+			goto out;
+	}
 
-	wanted = tl_event_entry(binding, &hit->event, TRACECTL_RECORD_ENTRY, &saved) &&
-		 binding->rule->has_exits;
+	opened = tl_event_entry(binding, hit->event);
+	wanted = opened.time && binding->rule->has_exits;
 	if (!wanted && !(binding->flags & TRACECTL_SITE_LOOP))
 		goto out;
 
@@ -131,19 +141,19 @@ static __always_inline void open_call(struct hit *hit, const struct tl_member *m
 	if (unlikely(!call)) {
 		if (wanted)
 			tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
-		kfree(saved);
+		kfree(opened.saved);
 		goto out;
 	}
 	call->next = open;
 	call->key = key;
 	call->function = binding->key;
 	call->return_address = hit->return_address;
-	call->time = hit->event.time;
-	call->gen = hit->event.gen;
+	call->time = opened.time;
+	call->gen = hit->gen;
 	call->session = wanted ? member->session->id : 0;
 	call->tid = current->pid;
 	call->digest = binding->rule->digest;
-	call->saved = saved;
+	call->saved = opened.saved;
 	open = call;
 out:
 	if (open)
@@ -168,9 +178,9 @@ static __always_inline struct tl_binding *ending_binding(const struct hit *hit,
 {
 	struct tl_binding *binding;
 
-	if (!call->session || !same_caller(call, hit))
+	if (!call->session || !same_caller(call, hit->return_address))
 		return NULL;
-	binding = tl_binding_find(call->function, member->session, hit->event.gen);
+	binding = tl_binding_find(call->function, member->session, hit->gen);
 	if (binding && binding->rule->has_exits && ends_at(binding, hit->site) &&
 	    tl_event_may_end(binding, member->life.born, call->gen))
 		return binding;
@@ -178,73 +188,73 @@ static __always_inline struct tl_binding *ending_binding(const struct hit *hit,
 }
 
 /* The slot is being given up, so every call at it is over, seen or skipped. */
-static __always_inline void close_calls(struct hit *hit, const struct tl_member *member, bool go)
+static __always_inline bool close_calls(struct hit *hit, const struct tl_member *member, bool go)
 {
-	struct tl_call_key key = call_key(hit, go, member->lineage);
-	struct tl_call *call, *next;
+	struct tl_call *call = tl_calls_take(hit->calls, call_key(hit, go, member->lineage)), *next;
+	bool used = false;
 
-	for (call = tl_calls_take(hit->calls, &key); call; call = next) {
+	for (; call; call = next) {
 		struct tl_binding *binding = ending_binding(hit, member, call);
 
 		if (likely(binding)) {
-			const struct tl_return ending = {
-				.began = call->time,
-				.flags = hit->exit_flags,
-				.saved = call->digest == binding->rule->digest ? call->saved : NULL,
-			};
+			struct tl_return ending = { .began = call->time, .flags = hit->exit_flags };
 
-			tl_event_exit(binding, &hit->event, &ending);
-			hit->used = true;
+			if (unlikely(call->saved) && call->digest == binding->rule->digest)
+				ending.saved = call->saved;
+			tl_event_exit(binding, hit->event, ending);
+			used = true;
 		}
 		next = call->next;
 		tl_call_free(call);
 	}
+	return used;
 }
 
-static __always_inline void serve(struct hit *hit, const struct tl_member *member)
+/* Returns whether the member's session had a use for the hit. */
+static __always_inline bool serve(struct hit *hit, const struct tl_member *member)
 {
 	struct tl_session *session = member->session;
 	struct tl_binding *binding;
-	bool go;
+	bool used = false;
 
 	if (hit->roles & TL_ROLES_ENTRY) {
-		binding = tl_binding_find(tl_user_key(hit->site, false), session, hit->event.gen);
-		if (binding && (binding->nr_exits || hit->site->key.returns))
+		binding = tl_binding_find(tl_user_key(hit->site, false), session, hit->gen);
+		if (binding && (binding->nr_exits || hit->uretprobe))
 			open_call(hit, member, binding);
 		else if (binding)
-			tl_event_entry(binding, &hit->event, TRACECTL_RECORD_ENTRY, NULL);
-		hit->used |= !!binding;
+			tl_event_entry(binding, hit->event);
+		used = binding;
 	}
 	if (hit->roles & TL_ROLE_MARKER) {
-		binding = tl_binding_find(tl_user_key(hit->site, true), session, hit->event.gen);
+		binding = tl_binding_find(tl_user_key(hit->site, true), session, hit->gen);
 		if (binding)
-			tl_event_entry(binding, &hit->event, TRACECTL_RECORD_MARKER, NULL);
-		hit->used |= !!binding;
+			tl_event_entry(binding, hit->event);
+		used = used || binding;
 	}
 	if (hit->leaves && hit->calls) {
-		/* Once, but for a site that ends both Go's functions and others. */
-		for (go = !(hit->roles & TL_ROLE_EXIT);; go = true) {
-			close_calls(hit, member, go);
-			if (go || !(hit->roles & TL_ROLE_GO_EXIT))
-				break;
-		}
+		if (hit->roles & TL_ROLE_EXIT)
+			used |= close_calls(hit, member, false);
+		if (hit->roles & TL_ROLE_GO_EXIT)
+			used |= close_calls(hit, member, true);
 	}
-	if (unlikely(session->buffer.on_full == TRACECTL_ON_FULL_BLOCK) && hit->used)
+	if (unlikely(session->buffer.on_full == TRACECTL_ON_FULL_BLOCK) && used)
 		tl_block_if_full(session);
+	return used;
 }
 
-static __always_inline void begin_walk(struct hit *hit, struct tl_walk *walk)
+/* Under the guard. */
+static __always_inline void look_up(struct hit *hit, const struct tl_process *process)
 {
-	tl_walk_init(walk, current);
+	hit->gen = tl_gen();
 	/* Pairs with tl_process_calls(). */
-	hit->calls = walk->process ? smp_load_acquire(&walk->process->calls) : NULL;
+	hit->calls = process ? smp_load_acquire(&process->calls) : NULL;
 }
 
 static unsigned long absent_at_exit(struct hit *hit, const struct tl_member *member,
 				    unsigned int *skip)
 {
 	struct tl_call_key key = call_key(hit, hit->roles & TL_ROLE_GO_EXIT, member->lineage);
-	struct tl_call *open = tl_calls_take(hit->calls, &key), *call;
+	struct tl_call *open = tl_calls_take(hit->calls, key), *call;
 	unsigned long fault = 0;
 
 	for (call = open; call && !fault; call = call->next) {
@@ -269,12 +279,12 @@ static unsigned long absent_page(struct hit *hit, unsigned int skip)
 	struct tl_walk walk;
 	int marker;
 
-	hit->event.gen = tl_gen();
-	begin_walk(hit, &walk);
-	tl_for_each_holder(member, &walk, hit->event.gen) {
+	tl_walk_init(&walk, current);
+	look_up(hit, walk.process);
+	tl_for_each_holder(member, &walk, hit->gen) {
 		for (marker = 0; marker <= 1 && !fault; marker++) {
 			binding = tl_binding_find(tl_user_key(hit->site, marker), member->session,
-						  hit->event.gen);
+						  hit->gen);
 			if (binding && hit->roles & (marker ? TL_ROLE_MARKER : TL_ROLES_ENTRY))
 				fault = tl_event_absent_page(binding->rule, binding->rule->at_entry,
 							     hit->event.regs, &skip);
@@ -286,7 +296,21 @@ static unsigned long absent_page(struct hit *hit, unsigned int skip)
 	return fault;
 }
 
-static noinline void fault_in_fields(struct hit *hit)
+/* Not from a device, nor from a userfaultfd, which this very thread may be serving. */
+static bool fault_in(unsigned long address)
+{
+	struct vm_area_struct *vma;
+	bool safe;
+
+	if (mmap_read_lock_killable(current->mm))
+		return false;
+	vma = vma_lookup(current->mm, address);
+	safe = vma && !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_UFFD_MISSING | VM_UFFD_MINOR));
+	mmap_read_unlock(current->mm);
+	return safe && !fault_in_readable((const char __user *)address, 1);
+}
+
+static void fault_in_fields(struct hit *hit)
 {
 	unsigned int tries, hopeless = 0;
 
@@ -295,26 +319,52 @@ static noinline void fault_in_fields(struct hit *hit)
 
 		if (!fault)
 			break;
-		if (fault_in_readable((const char __user *)(fault - 1), 1))
+		if (!fault_in(fault - 1))
 			hopeless++;
 	}
 }
 
-static void deliver(struct hit *hit)
+static noinline bool deliver_to_all(struct hit hit)
 {
 	struct tl_member *member;
 	struct tl_walk walk;
+	bool used = false;
 	u32 outer;
 
-	if (unlikely(hit->roles & TL_ROLE_READS))
-		fault_in_fields(hit);
+	if (hit.roles & TL_ROLE_READS)
+		fault_in_fields(&hit);
 
 	outer = tl_guard_begin();
-	begin_walk(hit, &walk);
-	hit->event.gen = tl_gen_and_time(&hit->event.time);
-	tl_for_each_holder(member, &walk, hit->event.gen)
-		serve(hit, member);
+	tl_walk_init(&walk, current);
+	look_up(&hit, walk.process);
+	hit.event.time = tl_gen_time(hit.gen);
+	tl_for_each_holder(member, &walk, hit.gen)
+		used |= serve(&hit, member);
 	tl_guard_end(outer);
+	return used;
+}
+
+/* The usual case, of one session and no page to bring in, needs no walk. */
+static __always_inline bool deliver(struct hit *hit)
+{
+	struct tl_process *process;
+	struct tl_member *member;
+	bool used = false;
+
+	if (hit->roles & TL_ROLE_READS)
+		return deliver_to_all(*hit);
+
+	/* User space was running, so this interrupts no event. */
+	tl_guard_begin();
+	process = tl_process_find(current);
+	look_up(hit, process);
+	member = tl_sole_holder(process, hit->gen);
+	if (likely(member)) {
+		hit->event.time = tl_gen_time(hit->gen);
+		used = serve(hit, member);
+	}
+	tl_guard_end(0);
+	return likely(member) ? used : deliver_to_all(*hit);
 }
 
 static bool condition_holds(unsigned long flags, u8 condition)
@@ -359,35 +409,56 @@ static bool hijacked(unsigned long slot)
 	return pending;
 }
 
-/* Returns whether any session had a use for the hit. May emulate a ret. */
-bool tl_uevent_hit(const struct tl_site *site, struct pt_regs *regs)
+static __always_inline bool take_hit(const struct tl_site *site, struct pt_regs *regs, u8 roles,
+				     bool uretprobe)
 {
 	struct hit hit = {
 		.event.regs = regs,
 		.site = site,
-		/* Pairs with tl_site_add_roles(). */
-		.roles = smp_load_acquire(&site->roles),
+		.uretprobe = uretprobe,
+		.roles = roles,
 		.slot = regs->sp,
 	};
 	unsigned long on_stack = 0, top;
+	bool used;
 
-	if (hit.roles & TL_ROLES_EXIT)
+	if (roles & TL_ROLES_EXIT)
 		classify_exit(&hit, regs);
-	if (hit.roles & (TL_ROLES_ENTRY | TL_ROLES_EXIT)) {
+	if (roles & (TL_ROLE_CALLS | TL_ROLES_EXIT)) {
 		if (get_user(on_stack, (unsigned long __user *)hit.slot))
 			on_stack = 0;
 		hit.return_address = hijacked(hit.slot) ? 0 : on_stack;
 	}
-	if (unlikely(hit.roles & TL_ROLES_GO) &&
-	    !get_user(top, (unsigned long __user *)(regs->r14 + GO_STACK_TOP)))
+	if (roles & TL_ROLES_GO && !get_user(top, (unsigned long __user *)(regs->r14 + GO_STACK_TOP)))
 		hit.go_slot = top - hit.slot;
 
-	deliver(&hit);
+	used = deliver(&hit);
 
-	if (hit.leaves && READ_ONCE(site->exit.kind) == TRACECTL_EXIT_RET &&
-	    !(hit.roles & TL_ROLES_ENTRY))
+	if (hit.leaves && READ_ONCE(site->exit.kind) == TRACECTL_EXIT_RET && !(roles & TL_ROLES_ENTRY))
 		tl_emulate_ret(regs, on_stack);
-	return hit.used;
+	return used;
+}
+
+/* Returns whether any session had a use for the hit. May emulate a ret. */
+bool tl_uevent_hit(const struct tl_site *site, struct pt_regs *regs)
+{
+	/* Pairs with tl_site_add_roles(). */
+	u8 roles = smp_load_acquire(&site->roles);
+
+	/* Most sites have one role, and get code that knows it. */
+	if (likely(!site->key.returns)) {
+		switch (roles) {
+		case TL_ROLE_ENTRY:
+			return take_hit(site, regs, TL_ROLE_ENTRY, false);
+		case TL_ROLE_ENTRY | TL_ROLE_CALLS:
+			return take_hit(site, regs, TL_ROLE_ENTRY | TL_ROLE_CALLS, false);
+		case TL_ROLE_EXIT:
+			return take_hit(site, regs, TL_ROLE_EXIT, false);
+		case TL_ROLE_MARKER:
+			return take_hit(site, regs, TL_ROLE_MARKER, false);
+		}
+	}
+	return take_hit(site, regs, roles, site->key.returns);
 }
 
 /* A uretprobe on the function whose entry is @site. */
@@ -396,12 +467,13 @@ void tl_uevent_return(const struct tl_site *site, struct pt_regs *regs)
 	struct hit hit = {
 		.event.regs = regs,
 		.site = site,
+		.uretprobe = true,
 		.roles = TL_ROLE_EXIT | (READ_ONCE(site->roles) & TL_ROLE_READS),
 		.leaves = true,
 		.slot = regs->sp - sizeof(long),
 	};
 
-	deliver(&hit);
+	deliver_to_all(hit);
 }
 
 /* With preemption off. A child that is traced too will return from its parent's calls. */

@@ -28,10 +28,10 @@ static int on_hit(TL_UPROBE_HANDLER_ARGS)
 {
 	const struct tl_site *site = site_of(consumer);
 
-	/* A child sheds what it inherited. Ask the filter: not every kernel does. */
-	if (likely(tl_uevent_hit(site, regs)) || tl_scope_wants(site, current->mm))
+	if (likely(tl_uevent_hit(site, regs)))
 		return 0;
-	return UPROBE_HANDLER_REMOVE;
+	/* A child sheds what it inherited. Ask the filter: not every kernel does. */
+	return tl_scope_wants(site, current->mm) ? TL_UPROBE_NO_RETURN : UPROBE_HANDLER_REMOVE;
 }
 
 static int on_return(TL_UPROBE_RETURN_ARGS)
