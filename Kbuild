@@ -3,7 +3,7 @@
 obj-m := tracectl.o
 
 control := main netlink request query chardev batch operation upkeep \
-	   session binding probe rule site scope holder process quota
+	   session binding probe rule site scope holder process counter quota
 hooks	:= ftrace kreturn_kprobe kreturn_pool kreturn_graph uprobe lifecycle
 events	:= generation kevent uevent event notice calls fetch predicate stack \
 	   stat block emulate resume buffer ring

@@ -166,7 +166,7 @@ static int add(struct tl_binding *binding, struct tl_rule *rule, u64 digest, u64
 	binding->key = key_of(binding->site, rule->kind);
 	binding->probe = probe;
 	binding->rule = probe->rule;
-	binding->hits = probe->hits;
+	binding->hits = probe->hits.value;
 	binding->id = probe->id;
 	binding->rings = session->buffer.rings;
 	binding->origin = origin;

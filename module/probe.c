@@ -24,7 +24,7 @@ int tl_probes_init(struct tl_session *session)
 static void free_probe(struct tl_probe *probe)
 {
 	tl_stat_free(probe->stat);
-	free_percpu(probe->hits);
+	tl_counter_destroy(&probe->hits);
 	tl_rule_put(probe->rule);
 	kfree(probe);
 }
@@ -53,7 +53,7 @@ static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule,
 {
 	size_t size = strlen(name) + 1;
 	struct tl_probe *probe;
-	int err = -ENOMEM;
+	int err;
 
 	if (session->last_probe_id == U32_MAX)
 		return ERR_PTR(-ENOSPC);
@@ -70,8 +70,8 @@ static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule,
 	INIT_LIST_HEAD(&probe->node);
 	memcpy(probe->name, name, size);
 
-	probe->hits = alloc_percpu(u64);
-	if (!probe->hits)
+	err = tl_counter_init(&probe->hits);
+	if (err)
 		goto fail;
 	if (rule->stat) {
 		probe->stat = tl_stat_alloc(&err);
@@ -128,7 +128,7 @@ static void drop(struct tl_session *session, struct tl_probe *probe)
 {
 	unindex(session, probe);
 	xa_erase(&session->probes, probe->id);
-	WRITE_ONCE(session->past_hits, session->past_hits + tl_probe_hits(probe));
+	WRITE_ONCE(session->past_hits, session->past_hits + tl_counter_sum(&probe->hits));
 	call_rcu(&probe->rcu, free_probe_rcu);
 }
 
@@ -136,7 +136,7 @@ static void drop(struct tl_session *session, struct tl_probe *probe)
 void tl_probe_retire(struct tl_session *session, struct tl_probe *probe)
 {
 	/* Without a hit it may still have a THROTTLE, or an exit that was handed over. */
-	bool active = tl_probe_hits(probe) || probe->rule->max_rate || session->is_heir;
+	bool active = tl_counter_sum(&probe->hits) || probe->rule->max_rate || session->is_heir;
 
 	if (tl_session_destroyed(session))
 		return;
@@ -161,14 +161,4 @@ void tl_probes_collect(struct tl_session *session)
 		return;
 	list_splice_init(&session->retired, &session->marked);
 	tl_buffer_mark(&session->buffer);
-}
-
-u64 tl_probe_hits(const struct tl_probe *probe)
-{
-	u64 hits = 0;
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		hits += READ_ONCE(*per_cpu_ptr(probe->hits, cpu));
-	return hits;
 }

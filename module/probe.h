@@ -10,6 +10,7 @@
 
 #include <linux/rhashtable-types.h>
 
+#include "counter.h"
 #include "rule.h"
 #include "stat.h"
 
@@ -24,7 +25,7 @@ struct tl_probe {
 	u64 address;
 	u64 missed;			/* by the hooks that it has left */
 	u64 written;			/* tl_buffer_written() when it was made */
-	u64 __percpu *hits;
+	struct tl_counter hits;
 	struct tracectl_stat __percpu *stat;
 	struct tl_rule *rule;
 	struct tl_binding __rcu *binding;	/* the latest, until that is unlinked */
@@ -43,6 +44,5 @@ struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, 
 			      u64 address, const char *name);
 void tl_probe_disabled(struct tl_session *session, struct tl_probe *probe);
 void tl_probe_retire(struct tl_session *session, struct tl_probe *probe);
-u64 tl_probe_hits(const struct tl_probe *probe);
 
 #endif /* TRACECTL_PROBE_H */

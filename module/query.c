@@ -131,7 +131,7 @@ static u64 session_hits(struct tl_session *session)
 
 	rcu_read_lock();
 	xa_for_each(&session->probes, id, probe) {
-		hits += tl_probe_hits(probe);
+		hits += tl_counter_sum(&probe->hits);
 		cond_resched_rcu();
 	}
 	rcu_read_unlock();
@@ -248,7 +248,7 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 			   nla_put_u32(skb, TRACECTL_A_STATE, state) ||
 			   nla_put_string(skb, TRACECTL_A_NAME, probe->name) ||
 			   put_u64(skb, TRACECTL_A_ADDRESS, probe->address) ||
-			   put_u64(skb, TRACECTL_A_HITS, tl_probe_hits(probe)) ||
+			   put_u64(skb, TRACECTL_A_HITS, tl_counter_sum(&probe->hits)) ||
 			   put_u64(skb, TRACECTL_A_MISSED, missed) ||
 			   tl_rule_describe(probe->rule, skb) || (with_stat && put_stat(skb, probe)));
 }

@@ -187,7 +187,10 @@ enum tracectl_on_full {
 	TRACECTL_ON_FULL_BLOCK,
 };
 
-/* ALL and CGROUP leave out the processes that have the device open. */
+/*
+ * ALL and CGROUP leave out the processes that have the device open. One that
+ * closes it, or its child, has its user probes again from its next exec.
+ */
 enum tracectl_scope_kind {
 	TRACECTL_SCOPE_PROCESS,
 	TRACECTL_SCOPE_THREAD,

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Per-CPU counters, cut from larger blocks: the per-CPU allocator slows down
+ * with each small object that it has handed out.
+ */
+#ifndef TRACECTL_COUNTER_H
+#define TRACECTL_COUNTER_H
+
+#include <linux/percpu.h>
+
+struct tl_counter_block;
+
+struct tl_counter {
+	u64 __percpu *value;
+	struct tl_counter_block *block;
+};
+
+int tl_counter_init(struct tl_counter *counter);
+void tl_counter_destroy(struct tl_counter *counter);
+u64 tl_counter_sum(const struct tl_counter *counter);
+
+#endif /* TRACECTL_COUNTER_H */
