@@ -222,12 +222,13 @@ static bool strip_brackets(char *name)
 	return to != from;
 }
 
+/* Frees @name, which is @symbol demangled, or NULL. */
 static const char *match_demangled(struct sym_context *ctx, const struct sym_pattern *pattern,
-				   const char *symbol, bool parameters)
+				   const char *symbol, char *name, bool parameters)
 {
-	char *name = sym_demangle(symbol, parameters), *bare;
 	const char *match = NULL;
 	size_t length, suffix;
+	char *bare;
 
 	if (!name)
 		return NULL;
@@ -259,6 +260,7 @@ const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern
 		      const char *symbol, const char *version)
 {
 	const char *match;
+	char *name = NULL;
 	size_t length;
 
 	if (pattern->versioned && version)
@@ -267,12 +269,14 @@ const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern
 	if (is_mangled(symbol) && !pattern->mangled) {
 		if (!strstr(symbol, pattern->word))
 			return NULL;
-		match = match_demangled(ctx, pattern, symbol, false);
+		name = sym_demangle(symbol, false);
+	}
+	/* The mangled name is not tried too: "*Widget*" would find all that takes one. */
+	if (name) {
+		match = match_demangled(ctx, pattern, symbol, name, false);
 		if (!match && pattern->parameters)
-			match = match_demangled(ctx, pattern, symbol, true);
-		/* "*Widget*" is not to find the functions that merely take one. */
-		if (match || pattern->text[0] != '_')
-			return match;
+			match = match_demangled(ctx, pattern, symbol, sym_demangle(symbol, true), true);
+		return match;
 	}
 
 	if (!can_match(pattern, symbol))

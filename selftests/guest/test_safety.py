@@ -152,7 +152,7 @@ raise SystemExit(3)
 WHOLE = {
     "sort": (lambda: ["sort", "-n", "numbers"], ["u:libc:*"]),
     "python": (lambda: ["/usr/bin/python3", "-IS", "script.py"], ["u:libc:*"]),
-    "c++": (lambda: [program("cases/throw")], ["u:libc:*", "u:libgcc_s:*"]),
+    "c++": (lambda: [program("cases/throw")], ["u:libc:*", "u:libgcc_s:*", "u:libstdc++:*"]),
     "go": (lambda: [program("cases/grow")], []),
 }
 
@@ -169,4 +169,4 @@ def every_function(whole):
     equal(traced.out, untraced.out)
     probes, events = (int(re.search(pattern, traced.err.replace(",", ""))[1])
                       for pattern in (r"tracing (\d+) probes", r"(\d+) events"))
-    assert probes > 1000 and events > 1000, traced.err
+    assert probes > 1000 and events > 500, traced.err

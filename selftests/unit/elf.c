@@ -104,6 +104,35 @@ static void each_fault_is_named(void **state)
 	assert_refused(size, "corrupt");
 }
 
+/* As after prelink: the notes keep the addresses from before the sections moved. */
+static void markers_follow_their_base(void **state)
+{
+	struct sym_context *before = sym_context_new(), *after = sym_context_new();
+	const size_t note_header = 20;
+	struct sym_marker expected;
+	struct sym_file *file;
+	uint64_t addresses[3];
+	GElf_Shdr notes;
+
+	(void)state;
+	examine(size);
+	file = sym_file_from_fd(before, fd, path);
+	sym_load_markers(file);
+	expected = file->markers.v[0];
+	assert_non_null(sym_section(file->elf, ".note.stapsdt", &notes));
+	memcpy(addresses, original + notes.sh_offset + note_header, sizeof(addresses));
+	assert_int_equal(addresses[0], expected.address);
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
+		addresses[i] += 0x100000;
+	assert_int_equal(pwrite(fd, addresses, sizeof(addresses), notes.sh_offset + note_header),
+			 sizeof(addresses));
+
+	file = sym_file_from_fd(after, fd, path);
+	assert_int_equal(sym_marker_at(file, expected.address)->semaphore, expected.semaphore);
+	sym_context_free(before);
+	sym_context_free(after);
+}
+
 static void random_damage(void **state)
 {
 	static const uint8_t extremes[] = { 0, 1, 0x7f, 0x80, 0xff };
@@ -125,6 +154,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_fault_is_named),
+		cmocka_unit_test(markers_follow_their_base),
 		cmocka_unit_test(random_damage),
 	};
 

@@ -29,6 +29,7 @@ static void spellings(void **state)
 		{ "ns::Widget::draw(long)", true, DRAW, NULL },
 		{ "*::draw", false, DRAW ".isra.0", "ns::Widget::draw.isra.0" },
 		{ DRAW, false, DRAW, DRAW },
+		{ "*sin", false, "_ZGVbN2v_sin", "_ZGVbN2v_sin" },
 		{ "*Widget*", false, "_Z4showP6Widget", NULL },
 		{ "std::string::size", false, "_ZNKSs4sizeEv", "std::string::size" },
 		{ "operator new", true, "_Znwm", "operator new" },
