@@ -8,11 +8,6 @@
 #define MAX_THREADS	32768
 #define MAX_DEPTH	8192
 
-char *calls_keep(struct calls *calls, const char *start, const char *end)
-{
-	return output_need(&calls->out, strndup(start, end - start));
-}
-
 static void keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event)
 {
 	const struct tctl_frame *frames[MAX_FRAMES];
@@ -42,7 +37,6 @@ static void finish(struct calls *calls, struct thread *thread, struct call *call
 		keep_frames(calls, call, event);
 	calls->ops->leave(calls, thread, call, event);
 	free(call->frames);
-	free(call->note);
 }
 
 static void give_up(struct calls *calls, struct thread *thread, unsigned int depth,
@@ -164,6 +158,7 @@ static struct thread *get_thread(struct calls *calls, const struct tctl_event *e
 	if (!known) {
 		thread->pid = event->pid;
 		thread->tid = event->tid;
+		thread->first = event->time;
 		if (++calls->nr_threads > MAX_THREADS)
 			calls_retire(calls, TAILQ_FIRST(&calls->threads));
 	}

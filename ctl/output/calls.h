@@ -28,7 +28,6 @@ struct call {
 	bool doomed;		/* exec has replaced its program */
 	unsigned int nr_frames;
 	const struct tctl_frame **frames;
-	char *note;		/* the format's; freed with the call */
 };
 
 struct thread {
@@ -37,8 +36,8 @@ struct thread {
 	TAILQ_ENTRY(thread) link;
 	pid_t pid, tid;
 	char comm[16];
-	uint64_t last;		/* the time of its latest event */
-	uint64_t losses;	/* calls->losses at that time */
+	uint64_t first, last;	/* the times of its events so far */
+	uint64_t losses;	/* calls->losses at the last */
 	struct call *open;	/* outermost first */
 	unsigned int depth, capacity;
 };
@@ -80,8 +79,5 @@ void calls_retire(struct calls *calls, struct thread *thread);
 void calls_end(struct output *out);
 /* Likewise, but nothing is written any more. */
 void calls_release(struct output *out);
-
-/* A copy of the text between @start and @end, for call->note. */
-char *calls_keep(struct calls *calls, const char *start, const char *end);
 
 #endif /* OUTPUT_CALLS_H */

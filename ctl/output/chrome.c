@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The Trace Event Format, for Perfetto and speedscope. A call is one complete
- * ("X") event, written at its end, so a lost exit cannot unbalance the rest.
+ * The Trace Event Format, for Perfetto and speedscope. A call is a "B" and an
+ * "E" event, always balanced. One "X" would be shorter, but speedscope takes
+ * its "args" for part of the name, and could not add up calls with different
+ * results.
  */
 #include "output/calls.h"
 #include "output/describe.h"
@@ -12,6 +14,20 @@ struct chrome {
 	struct map named;	/* processes */
 	bool begun;
 };
+
+struct chrome_thread {
+	struct thread thread;
+	uint64_t drawn;		/* the time of its latest "B" or "E" */
+};
+
+/* Viewers guess the order of events at one instant, so each gets a nanosecond of its own. */
+static uint64_t next_time(struct thread *thread, uint64_t time)
+{
+	uint64_t *drawn = &((struct chrome_thread *)thread)->drawn;
+
+	*drawn = time > *drawn ? time : *drawn + 1;
+	return *drawn;
+}
 
 static char *begin_record(struct chrome *chrome, const char *phase, const struct thread *thread)
 {
@@ -52,18 +68,10 @@ static void chrome_name(struct calls *calls, struct thread *thread)
 	put_task_name(chrome, thread, "thread_name");
 }
 
-static void chrome_enter(struct calls *calls, struct thread *thread, struct call *call,
-			 const struct tctl_event *event)
-{
-	char *start = calls->out.position;
-
-	(void)thread;
-	if (tctl_event_arg(event, 0))
-		call->note = calls_keep(calls, start, put_json_args(start, event));
-}
-
 static char *put_stack(struct output *out, char *p, const struct call *call)
 {
+	if (!call->nr_frames)
+		return p;
 	p = put_literal(put_key(p, "stack"), "[");
 	for (unsigned int i = 0; i < call->nr_frames; i++) {
 		char *scratch, *end;
@@ -76,32 +84,84 @@ static char *put_stack(struct output *out, char *p, const struct call *call)
 	return put_literal(p, "]");
 }
 
+/* Opens "args". */
+static char *put_file(char *p, const struct call *call)
+{
+	return put_json(put_literal(put_key(p, "args"), "{\"file\":"),
+			base_name(call->probe->file));
+}
+
+static char *begin_call_record(struct chrome *chrome, const char *phase,
+			       const struct thread *thread, const struct call *call, uint64_t time)
+{
+	static const char *const categories[] = {
+		[TCTL_PROBE_KERNEL] = "kernel",
+		[TCTL_PROBE_USER] = "user",
+		[TCTL_PROBE_MARKER] = "marker",
+	};
+	char *p = put_microseconds(put_key(begin_record(chrome, phase, thread), "ts"), time);
+
+	p = put_json(put_key(p, "name"), call->probe->name);
+	return put_json(put_key(p, "cat"), categories[call->probe->kind]);
+}
+
+/* With no arguments there is no "args", which speedscope would add to the name. */
+static void put_start(struct chrome *chrome, const struct thread *thread, const struct call *call,
+		      const struct tctl_event *event, uint64_t time)
+{
+	char *p = begin_call_record(chrome, call->fate == CALL_INSTANT ? "i" : "B", thread, call, time);
+
+	if (call->fate == CALL_INSTANT) {
+		p = put_file(put_json(put_key(p, "s"), "t"), call);
+		p = put_literal(put_stack(&chrome->calls.out, put_json_args(p, event), call), "}");
+	} else if (event && tctl_event_arg(event, 0)) {
+		p = put_key(p, "args");
+		p = close_json_object(p, put_json_args(p, event));
+	}
+	end_record(chrome, p);
+}
+
+static void chrome_enter(struct calls *calls, struct thread *thread, struct call *call,
+			 const struct tctl_event *event)
+{
+	put_start((struct chrome *)calls, thread, call, event, next_time(thread, call->start));
+}
+
+/*
+ * Slices must nest. A fiber's call, or one whose entry was lost, may have begun
+ * within a slice that has ended; then only its last stretch is drawn.
+ */
+static uint64_t drawn_start(struct thread *thread, const struct call *call,
+			    const struct tctl_event *event)
+{
+	uint64_t caller = thread->depth ? thread->open[thread->depth - 1].start : 0;
+	bool encloses = event->flags & TCTL_EVENT_NO_ENTRY ? call->start >= caller :
+			call->start < thread->first && !thread->depth;
+
+	return encloses && call->start < thread->last ? call->start : next_time(thread, call->start);
+}
+
 static void chrome_leave(struct calls *calls, struct thread *thread, struct call *call,
 			 const struct tctl_event *event)
 {
-	static const char *const categories[] = { "kernel", "user", "marker" };
-	bool instant = call->fate == CALL_INSTANT || call->fate == CALL_FORGOTTEN;
 	struct chrome *chrome = (struct chrome *)calls;
-	char *p = begin_record(chrome, instant ? "i" : "X", thread);
+	bool whole = event && event->flags & TCTL_EVENT_NO_ENTRY;
+	char *p;
 
-	p = put_microseconds(put_key(p, "ts"), call->start);
-	if (instant)
-		p = put_json(put_key(p, "s"), "t");
-	else
-		p = put_microseconds(put_key(p, "dur"), call->end - call->start);
-	p = put_json(put_key(p, "name"), call->probe->name);
-	p = put_json(put_key(p, "cat"), categories[call->probe->kind]);
+	if (call->fate == CALL_INSTANT) {
+		put_start(chrome, thread, call, event, call->start);
+		return;
+	}
+	if (!call->entered)
+		put_start(chrome, thread, call, whole ? event : NULL, drawn_start(thread, call, event));
 
-	p = put_json(put_literal(put_key(p, "args"), "{\"probe\":"), call->probe->spec);
-	if (call->note)
-		p = output_advance(&calls->out, put_string(p, call->note));
-	if (event)
-		p = put_json_result(put_json_args(p, event), event);
-	else
+	p = begin_call_record(chrome, "E", thread, call, next_time(thread, call->end));
+	p = put_file(p, call);
+	if (!event)
 		p = put_literal(put_key(p, "unfinished"), "true");
-	if (call->nr_frames)
-		p = put_stack(&calls->out, p, call);
-	end_record(chrome, put_literal(p, "}"));
+	else
+		p = put_json_result(whole ? p : put_json_args(p, event), event);
+	end_record(chrome, put_literal(put_stack(&calls->out, p, call), "}"));
 }
 
 static void chrome_notice(struct calls *calls, struct thread *thread,
@@ -129,7 +189,7 @@ static void chrome_notice(struct calls *calls, struct thread *thread,
 static void chrome_begin(struct output *out)
 {
 	static const struct calls_ops ops = {
-		.thread_size = sizeof(struct thread),
+		.thread_size = sizeof(struct chrome_thread),
 		.name = chrome_name,
 		.enter = chrome_enter,
 		.leave = chrome_leave,

@@ -38,22 +38,22 @@ static void emit_fields(void)
 		.fields = fields, .nr_fields = 7, .ret_type = TRACECTL_TYPE_ERRNO | 4 << 8,
 	});
 
-	emit(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_MASKS, probe, 1000000200,
-	     WORDS(INT64_MIN, UINT64_MAX, 0xbeef, bits_of(0.1), 4, 2, 0, 1 << 6 | 1ULL << 36,
-		   0xff0064636261));
-	emit(TRACECTL_RECORD_EXIT, 0, probe, 1000001450, WORDS(1250, (uint32_t)-ENOENT));
+	emit_words(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_MASKS, probe, 1000000200,
+		   INT64_MIN, UINT64_MAX, 0xbeef, bits_of(0.1), 4, 2, 0, 1 << 6 | 1ULL << 36,
+		   0xff0064636261);
+	emit_words(TRACECTL_RECORD_EXIT, 0, probe, 1000001450, 1250, (uint32_t)-ENOENT);
 }
 
 static void emit_notices(void)
 {
 	struct tracectl_record_handover handover = { 9, "a", "b" };
 
-	emit(TRACECTL_RECORD_FORK, 0, 0, 1, WORDS(8));
+	emit_words(TRACECTL_RECORD_FORK, 0, 0, 1, 8);
 	emit(TRACECTL_RECORD_EXEC, 0, 0, 2, "/bin/sh", 8);
-	emit(TRACECTL_RECORD_RULES, 0, 0, 3, WORDS(5));
+	emit_words(TRACECTL_RECORD_RULES, 0, 0, 3, 5);
 	emit(TRACECTL_RECORD_HANDOVER, 0, 0, 4, &handover, sizeof(handover));
-	emit(TRACECTL_RECORD_THROTTLE, 0, function("hot"), 5, WORDS(100));
-	emit(TRACECTL_RECORD_TASK_EXIT, 0, 0, 6, WORDS(9));
+	emit_words(TRACECTL_RECORD_THROTTLE, 0, function("hot"), 5, 100);
+	emit_words(TRACECTL_RECORD_TASK_EXIT, 0, 0, 6, 9);
 	lose(7, 12);
 }
 
@@ -97,7 +97,7 @@ DEFINE_TEST(json_has_the_promised_keys)
 {
 	print_as("json");
 	emit_fields();
-	emit(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_TAIL, function("t"), 3, WORDS(0, 0));
+	emit_words(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_TAIL, function("t"), 3, 0, 0);
 	lone_exit(function("slow"), 1, 4);
 	lose(2000, 12);
 	assert_string_equal(printed(),
@@ -116,8 +116,8 @@ DEFINE_TEST(json_has_notices_stacks_and_no_bare_nan)
 	print_as("json");
 	emit_notices();
 	emit_stack();
-	emit(TRACECTL_RECORD_ENTRY, 0, add_probe((struct probe){ .fields = fields, .nr_fields = 2 }),
-	     9, WORDS(bits_of(NAN), bits_of(-INFINITY)));
+	emit_words(TRACECTL_RECORD_ENTRY, 0, add_probe((struct probe){ .fields = fields, .nr_fields = 2 }),
+		   9, bits_of(NAN), bits_of(-INFINITY));
 	text = printed();
 	assert_has(text, "\"child\":8}");
 	assert_has(text, "\"path\":\"/bin/sh\"}");
@@ -143,10 +143,11 @@ DEFINE_TEST(chrome_has_names_slices_and_instants)
 	text = printed();
 	assert_has(text, "\"tid\":7,\"name\":\"process_name\",\"args\":{\"name\":\"app\"}}");
 	assert_has(text, "\"tid\":8,\"name\":\"thread_name\",\"args\":{\"name\":\"worker\"}}");
-	assert_has(text, "\"ts\":1000000.200,\"dur\":1.250,\"name\":\"vfs_read\",\"cat\":\"kernel\"");
-	assert_has(text, "\"gone\":null,\"ret\":-2}}");
-	assert_has(text, "\"ts\":2000000.500,\"s\":\"t\",\"name\":\"p:m\"");
-	assert_has(text, "\"dur\":0.500,\"name\":\"forever\"");
+	assert_has(text, "\"B\",\"pid\":7,\"tid\":7,\"ts\":1000000.200,\"name\":\"vfs_read\",\"cat\":\"kernel\",\"args\":{\"n\":");
+	assert_has(text, "\"E\",\"pid\":7,\"tid\":7,\"ts\":1000001.450,\"name\":\"vfs_read\",\"cat\":\"kernel\",\"args\":{\"file\":\"\",\"ret\":-2}}");
+	assert_has(text, "\"name\":\"p:m\",\"cat\":\"marker\",\"s\":\"t\"");
+	assert_has(text, "\"name\":\"forever\",\"cat\":\"user\"}");
+	assert_has(text, "\"ts\":2000000.500,\"name\":\"forever\",\"cat\":\"user\",\"args\":{\"file\":\"app\",\"unfinished\":true}");
 	shell("python3 -m json.tool out");
 }
 
@@ -161,8 +162,8 @@ DEFINE_TEST(babeltrace_reads_every_kind_of_event)
 	emit_notices();
 	source.cpu = 1;
 	emit_stack();
-	emit(TRACECTL_RECORD_ENTRY, 0, add_probe((struct probe){ .fields = fields, .nr_fields = 3 }),
-	     9, WORDS(1, 2, 3));
+	emit_words(TRACECTL_RECORD_ENTRY, 0, add_probe((struct probe){ .fields = fields, .nr_fields = 3 }),
+		   9, 1, 2, 3);
 	emit_fields();
 	text = printed();
 	assert_has(text, "[00000000000000000001] fork: { cpu_id = 0 }, { pid = 7, tid = 7, procname = \"app\" }, { child = 8 }");

@@ -103,7 +103,7 @@ DEFINE_TEST(exec_ends_the_program_calls_but_not_the_kernel_ones)
 	emit(TRACECTL_RECORD_EXEC, 0, 0, 30, "/bin/sh", 8);
 	leave(kernel, 20, 40);
 	enter(start, 50);
-	emit(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_TAIL, start, 60, WORDS(0, 0));
+	emit_words(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_TAIL, start, 60, 0, 0);
 	assert_string_equal(tree_text(),
 			    "execve() {\n  k:do_execve() {\n    /* executed /bin/sh */\n  } = 0; /* k:do_execve */\n} /* execve: no return seen */\nmain(); /* tail call */\n");
 }
@@ -129,6 +129,21 @@ DEFINE_TEST(a_lost_exit_does_not_swallow_later_calls)
 	print_as("tree");
 	emit_loss();
 	assert_has(tree_text(), "} /* a: exit may be lost */\nb() = 0;\n} = 0; /* a */\n");
+}
+
+DEFINE_TEST(slices_nest_even_if_fibers_do_not)
+{
+	uint32_t a = function("a"), b = function("b"), c = function("c");
+
+	print_as("chrome");
+	enter(a, 10000);
+	enter(b, 20000);
+	leave(a, 10000, 30000);
+	leave(b, 20000, 40000);
+	leave(c, 5000, 50000);
+	assert_int_equal(output_close(output), 0);
+	assert_string_equal(shell("jq -r '.traceEvents | map(select(.ts)) | sort_by(.ts) | map(.ph + .name + (.ts | tostring)) | join(\" \")' out"),
+			    "Bc5 Ba10 Bb20 Eb20.001 Ea30 Bb30.001 Eb40 Ec50\n");
 }
 
 DEFINE_TEST(a_flush_releases_only_what_has_waited)
@@ -178,15 +193,13 @@ DEFINE_TEST(summary_counts_a_recursion_once)
 DEFINE_TEST(summary_percentiles_are_within_a_tenth)
 {
 	uint32_t f = function("f");
-	double p50, p99;
 
 	print_as("summary");
 	for (uint64_t i = 1; i <= 1000; i++)
 		call(f, i * 1000000, i * 1000000 + i * 500);
 	assert_int_equal(output_close(output), 0);
-	assert_int_equal(sscanf(shell("tail -n 1 out | cut -c 37-"), "%lf us %lf us", &p50, &p99), 2);
-	assert_in_range(p50, 225, 275);
-	assert_in_range(p99, 446, 544);
+	assert_in_range(atoi(shell("tail -n 1 out | cut -c 37-48")), 225, 275);
+	assert_in_range(atoi(shell("tail -n 1 out | cut -c 49-60")), 446, 544);
 }
 
 DEFINE_TEST(stacks_give_the_path)
@@ -297,6 +310,7 @@ int main(void)
 		TEST(longjmp_out_of_a_recursion),
 		TEST(exec_ends_the_program_calls_but_not_the_kernel_ones),
 		TEST(a_lost_exit_does_not_swallow_later_calls),
+		TEST(slices_nest_even_if_fibers_do_not),
 		TEST(a_flush_releases_only_what_has_waited),
 		TEST(summary_counts_a_recursion_once),
 		TEST(summary_percentiles_are_within_a_tenth),

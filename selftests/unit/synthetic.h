@@ -93,8 +93,9 @@ static inline void emit(unsigned int type, unsigned int flags, uint32_t probe, u
 	source.depth = 0;
 }
 
-/* A payload of 64-bit words. */
-#define WORDS(...) (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ })
+#define WORDS(...) ((uint64_t[]){ __VA_ARGS__ })
+#define emit_words(type, flags, probe, time, ...) \
+	emit(type, flags, probe, time, WORDS(__VA_ARGS__), sizeof(WORDS(__VA_ARGS__)))
 
 static inline void enter(uint32_t probe, uint64_t time)
 {
@@ -103,7 +104,7 @@ static inline void enter(uint32_t probe, uint64_t time)
 
 static inline void leave(uint32_t probe, uint64_t start, uint64_t end)
 {
-	emit(TRACECTL_RECORD_EXIT, 0, probe, end, WORDS(end - start, 0));
+	emit_words(TRACECTL_RECORD_EXIT, 0, probe, end, end - start, 0);
 }
 
 static inline void call(uint32_t probe, uint64_t start, uint64_t end)
@@ -115,12 +116,12 @@ static inline void call(uint32_t probe, uint64_t start, uint64_t end)
 /* As with --slower-than. */
 static inline void lone_exit(uint32_t probe, uint64_t start, uint64_t end)
 {
-	emit(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_ARGS, probe, end, WORDS(end - start, 0));
+	emit_words(TRACECTL_RECORD_EXIT, TRACECTL_RECORD_F_ARGS, probe, end, end - start, 0);
 }
 
 static inline void lose(uint64_t time, uint64_t count)
 {
-	emit(TRACECTL_RECORD_LOST, 0, 0, time, WORDS(count, TRACECTL_LOST_FULL));
+	emit_words(TRACECTL_RECORD_LOST, 0, 0, time, count, TRACECTL_LOST_FULL);
 }
 
 /* An entry of a probe whose one field is a string. */
