@@ -105,9 +105,10 @@ bool sink_round(struct sink *sink, bool interruptible)
 		if (sink->output)
 			err = output_event(sink->output, event);
 		else if (sink->writer)
-			err = tctl_writer_add(sink->writer, event);
-		if (err)
+			err = tctl_writer_add_run(sink->writer, event);
+		if (err < 0)
 			return written(sink, err);
+		sink->events += err;
 		if (stop_signal && interruptible)
 			return false;
 	}

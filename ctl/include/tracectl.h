@@ -493,6 +493,11 @@ struct tctl_writer_opts {
 struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,
 				     const struct tctl_writer_opts *opts);
 int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event);
+/*
+ * Faster, for callers that only count entries, exits and markers: adds @event,
+ * and may take and add such events that follow it. Returns how many those were.
+ */
+int tctl_writer_add_run(struct tctl_writer *writer, const struct tctl_event *event);
 /* Writes what is buffered, so that it survives the end of the process. */
 int tctl_writer_flush(struct tctl_writer *writer);
 /* Finishes the file. Frees @writer even if it fails. */

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Writes trace files. Most events need nothing but their own item, and take a
- * short path; all else is in add_with_context().
- */
+/* Writes trace files. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "lib/error.h"
 #include "lib/frame.h"
+#include "lib/merge.h"
 #include "lib/newfile.h"
 #include "lib/reader.h"
 #include "lib/tracefile.h"
@@ -21,6 +20,7 @@
 /* Beyond that, one event with its probe, task, time and stack always fits. */
 #define CHUNK_ROOM	(CHUNK_FULL + (128U << 10))
 #define ZSTD_LEVEL	1
+#define SHAPES		4096
 
 /* The probes or frames that the file already defines, by index. */
 struct defined {
@@ -34,6 +34,11 @@ struct tctl_writer {
 	uint64_t time;
 	struct defined probes, frames;
 	struct file_task tasks[TASK_SLOTS];
+	/*
+	 * First words of hits that were written, and had no stack. A record that
+	 * begins alike has a sound size and a probe that the file defines.
+	 */
+	uint64_t shapes[SHAPES];
 
 	struct newfile file;
 	char *name;
@@ -207,61 +212,63 @@ static int put_stack(struct tctl_writer *writer, const struct tctl_event *event)
 
 static inline const struct file_task *task_of(const struct tracectl_record *record)
 {
-	return (const void *)((const char *)record + offsetof(struct tracectl_record, pid));
+	return (const void *)record + offsetof(struct tracectl_record, pid);
 }
 
-static inline bool has_task(const struct tctl_writer *writer, const struct tctl_event *event)
+static inline uint64_t word_at(const void *data, size_t index)
 {
-	const struct file_task *task = &writer->tasks[event->cpu % TASK_SLOTS];
-	uint64_t a[3], b[3];
+	uint64_t word;
 
-	memcpy(a, task, sizeof(a));
-	memcpy(b, task_of(event_record(event)), sizeof(b));
-	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
+	memcpy(&word, data + index * sizeof(word), sizeof(word));
+	return word;
 }
 
-/* @size is how much of the record to keep. */
-static inline void put_event(struct tctl_writer *writer, const struct tctl_event *event,
-			     size_t size)
+static inline bool same_task(const struct file_task *a, const struct file_task *b)
 {
-	const struct tracectl_record *record = event_record(event);
-	struct item_event *item = (struct item_event *)writer->position;
-	size_t payload = size - sizeof(*record);
+	return word_at(a, 0) == word_at(b, 0) && word_at(a, 1) == word_at(b, 1) &&
+	       word_at(a, 2) == word_at(b, 2);
+}
+
+static inline uint64_t *shape_slot(struct tctl_writer *writer, const struct tracectl_record *record)
+{
+	return &writer->shapes[(2 * record->probe + record->type) % SHAPES];
+}
+
+/* Puts the first @size bytes of @record at @to, and returns their end. */
+static inline char *put_event(char *to, const struct tracectl_record *record, size_t size,
+			      uint32_t delay, uint32_t cpu)
+{
+	size_t saved = sizeof(*record) - sizeof(struct item_event);
+	struct item_event *item = (struct item_event *)to;
 
 	memcpy(&item->item, record, sizeof(item->item));
-	item->item.size = sizeof(*item) + payload;
-	item->delay = event->time - writer->time;
-	item->cpu = event->cpu;
-	writer->time = event->time;
-	writer->position += sizeof(*item) + payload;
-	if (payload)
-		memcpy(item + 1, record + 1, payload);
+	item->item.size = size - saved;
+	item->delay = delay;
+	item->cpu = cpu;
+	/* Mostly a word or two, for which a call of memcpy() costs more. */
+	for (size_t at = sizeof(*record); at < size; at += 8)
+		memcpy(to - saved + at, (const char *)record + at, 8);
+	return to + size - saved;
 }
 
-static __attribute_noinline__ int add_with_context(struct tctl_writer *writer,
-						   const struct tctl_event *event)
+/* The items that @event needs before it. */
+static int put_context(struct tctl_writer *writer, const struct tctl_event *event)
 {
-	const struct tracectl_record *record = event_record(event);
-	size_t size = record->size;
+	const struct file_task *task = task_of(event_record(event));
+	uint32_t slot = event->cpu % TASK_SLOTS;
 
-	if (make_room(writer))
+	if ((uintptr_t)writer->position >= (uintptr_t)writer->limit && make_room(writer))
 		return writer->error;
-	if (event->flags & TCTL_EVENT_HAS_STACK) {
-		const void *stack = event_stack(event);
-
-		if (stack)
-			size = (const char *)stack - (const char *)record;
-		if (put_stack(writer, event))
-			return writer->error;
-	}
+	if (event->flags & TCTL_EVENT_HAS_STACK && put_stack(writer, event))
+		return writer->error;
 	if (event->probe && !is_defined(&writer->probes, event->probe->index) &&
 	    define_probe(writer, probe_of(event->probe)))
 		return writer->error;
-	if (!has_task(writer, event)) {
-		uint32_t slot = event->cpu % TASK_SLOTS;
+
+	if (!same_task(&writer->tasks[slot], task)) {
 		struct item_task *item = begin_item(writer, ITEM_TASK, slot, sizeof(*item));
 
-		memcpy(&item->task, task_of(record), sizeof(item->task));
+		memcpy(&item->task, task, sizeof(*task));
 		writer->tasks[slot] = item->task;
 		end_item(writer, &item->item);
 	}
@@ -272,20 +279,73 @@ static __attribute_noinline__ int add_with_context(struct tctl_writer *writer,
 		writer->time = event->time;
 		end_item(writer, &item->item);
 	}
-	put_event(writer, event, size);
 	return 0;
 }
 
 int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 {
-	if ((uintptr_t)writer->position >= (uintptr_t)writer->limit ||
-	    event->flags & TCTL_EVENT_HAS_STACK || event->time - writer->time > UINT32_MAX ||
-	    !event->probe || !is_defined(&writer->probes, event->probe->index) ||
-	    !has_task(writer, event))
-		return add_with_context(writer, event);
+	const struct tracectl_record *record = event_record(event);
+	size_t size = record->size;
 
-	put_event(writer, event, event_record(event)->size);
+	if (put_context(writer, event))
+		return writer->error;
+	if (event->flags & TCTL_EVENT_HAS_STACK) {
+		if (event_stack(event))
+			size = (const void *)event_stack(event) - (const void *)record;
+	} else if (event->type <= TCTL_EVENT_MARKER) {
+		*shape_slot(writer, record) = word_at(record, 0);
+	}
+	writer->position = put_event(writer->position, record, size, event->time - writer->time,
+				     event->cpu);
+	writer->time = event->time;
 	return 0;
+}
+
+/* Copies the records behind @last that need no context, straight from their ring. */
+static int copy_run(struct tctl_writer *writer, struct merge *merge,
+		    const struct tracectl_record *last, uint32_t cpu)
+{
+	const struct tracectl_record *record = (const void *)last + last->size;
+	const struct file_task task = writer->tasks[cpu % TASK_SLOTS];
+	uint64_t time = writer->time, limit;
+	const void *end = merge_run(merge, &limit);
+	char *position = writer->position;
+	int count = 0;
+
+	/* Items are shorter than their records. */
+	if (end - (const void *)record > writer->limit - position)
+		end = (const void *)record + (writer->limit - position);
+	limit = MIN(limit, time + UINT32_MAX);
+
+	while ((const void *)record < end && *shape_slot(writer, record) == word_at(record, 0)) {
+		size_t size = record->size;
+		uint64_t now;
+
+		if ((const void *)record + size > end)
+			break;
+		now = record->time;
+		if (now >= limit || !same_task(&task, task_of(record)))
+			break;
+		position = put_event(position, record, size, now - time, cpu);
+		time = now;
+		last = record;
+		record = (const void *)record + size;
+		count++;
+	}
+	writer->position = position;
+	writer->time = time;
+	merge_skip(merge, last);
+	return count;
+}
+
+int tctl_writer_add_run(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	struct merge *merge = event_reader(event)->merge;
+	int err = tctl_writer_add(writer, event);
+
+	if (err || !merge || event->type > TCTL_EVENT_MARKER)
+		return err;
+	return copy_run(writer, merge, event_record(event), event->cpu);
 }
 
 int tctl_writer_flush(struct tctl_writer *writer)
@@ -328,6 +388,8 @@ static int set_up(struct tctl_writer *writer, const char *path, uint64_t flags)
 	bool to_stdout = !strcmp(path, "-");
 	int err;
 
+	/* Or a word of zeroes would be found there; this one belongs in another slot. */
+	writer->shapes[0] = UINT64_MAX;
 	writer->position = writer->items;
 	writer->file.fd = STDOUT_FILENO;
 	writer->name = strdup(to_stdout ? "standard output" : path);

@@ -275,6 +275,7 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	}
 	live->reader.next = live_next;
 	live->reader.release = live_release;
+	live->reader.merge = &live->merge;
 	live->reader.fd = -1;
 	live->tctl = tctl;
 	live->mode = opts.mode;

@@ -295,3 +295,21 @@ struct ring *merge_step(struct merge *merge)
 	sift_down(merge, 0, (struct merge_entry){ next->time, ring });
 	return merge->heap[0].ring;
 }
+
+const void *merge_run(const struct merge *merge, uint64_t *limit)
+{
+	const struct ring *ring = merge->heap[0].ring;
+
+	*limit = merge->limit;
+	for (unsigned int child = 1; child < MIN(merge->heap_size, 3); child++)
+		*limit = MIN(*limit, merge->heap[child].time);
+	return (const void *)ring->record + (MAX(ring->plain_end, ring->position) - ring->position);
+}
+
+void merge_skip(struct merge *merge, const struct tracectl_record *record)
+{
+	struct ring *ring = merge->heap[0].ring;
+
+	ring->position += (const void *)record - (const void *)ring->record;
+	ring->record = record;
+}

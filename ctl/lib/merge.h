@@ -77,6 +77,13 @@ void merge_advance(struct merge *merge);
  * merge_first(). NULL if this is not that case, and then nothing has changed.
  */
 struct ring *merge_step(struct merge *merge);
+/*
+ * The records behind the first one come next, as long as they end by the
+ * address returned and are earlier than @limit. They have not been checked.
+ */
+const void *merge_run(const struct merge *merge, uint64_t *limit);
+/* Makes a record of that run the first. */
+void merge_skip(struct merge *merge, const struct tracectl_record *record);
 /* Gives back all that has been moved past; the end of a round does so too. */
 void merge_release(struct merge *merge);
 

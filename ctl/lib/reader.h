@@ -41,6 +41,8 @@ struct tctl_reader {
 	/* If set, serves tctl_event_frame(): a file holds frames already named. */
 	const struct tctl_frame *(*frame)(struct tctl_reader *reader, unsigned int index);
 
+	/* If set, the event's record is this merge's first, unless it is a LOST. */
+	struct merge *merge;
 	struct unwinder *unwinder;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/cli.h"
+#include "lib/merge.h"
 #include "lib/tracefile.h"
 #include "printed.h"
 
@@ -99,6 +100,86 @@ DEFINE_TEST(a_file_gives_back_what_it_was_given)
 		shell("cmp out direct && stat -c %s trace >>sizes");
 	}
 	assert_string_equal(shell("xargs <sizes | awk '{ print ($2 < $1 / 3) }'"), "1\n");
+}
+
+#define RINGS		3
+#define RING_SIZE	(1 << 20)
+
+static struct {
+	struct tracectl_ring header;
+	char data[RING_SIZE];
+} rings[RINGS];
+
+/* Also prints it, to compare with. */
+static void put_in_ring(const struct tctl_event *event)
+{
+	const struct tracectl_record *record = event_record(event);
+	struct tracectl_ring *header = &rings[event->cpu].header;
+
+	*header = (struct tracectl_ring){
+		.version = TRACECTL_RING_VERSION, .cpu = event->cpu, .data_size = RING_SIZE,
+		.data_offset = sizeof(*header), .head = header->head + record->size,
+	};
+	memcpy(rings[event->cpu].data + header->head - record->size, record, record->size);
+	print_event(event);
+}
+
+/* Returns how many events there were. */
+static int fill_rings(void)
+{
+	struct tracectl_field field = FIELD("path", STR, 64);
+	uint32_t with_text = add_probe((struct probe){ .fields = &field, .nr_fields = 1 });
+	uint32_t probes[] = { function("f"), function("g"), function("h") };
+	uint64_t time = 1;
+	int count;
+
+	source.sink = put_in_ring;
+	srandom(1);
+	for (count = 0; count < 20000; count++) {
+		time += random() % 3000 ? 1 + random() % 99 : 1LL << 32;
+		if (random() % 50 == 0)
+			source.cpu = random() % RINGS;
+		if (random() % 80 == 0)
+			source.tid = random() % 3;
+		if (random() % 200 == 0)
+			lose(time, 1);
+		else if (random() % 30 == 0)
+			enter_with_text(with_text, time, &"of any length at all"[random() % 21]);
+		else if (random() % 2)
+			enter(probes[random() % 3], time);
+		else
+			leave(probes[random() % 3], time - 1, time);
+	}
+	return count;
+}
+
+DEFINE_TEST(runs_from_the_rings_keep_every_event_in_order)
+{
+	struct tracectl_open layout = { .nr_rings = RINGS, .ring_stride = sizeof(*rings) };
+	struct tracectl_cursor cursors[RINGS] = {};
+	int count, decoded = 0, taken = 0;
+	struct merge merge;
+	struct ring *ring;
+
+	print_as("json");
+	count = fill_rings();
+	assert_int_equal(output_close(output), 0);
+	shell("mv out direct");
+
+	record("trace", 0);
+	source.reader.merge = &merge;
+	assert_int_equal(merge_init(&merge, &layout, rings, cursors, 0), 0);
+	for (merge_begin(&merge, UINT64_MAX, 0); (ring = merge_first(&merge)); decoded++) {
+		assert_int_equal(event_decode(&source.reader, ring->record, ring->cpu), 1);
+		taken += tctl_writer_add_run(writer, &source.reader.event.pub);
+		merge_advance(&merge);
+	}
+	merge_free(&merge);
+	assert_int_equal(tctl_writer_close(writer), 0);
+	assert_int_equal(decoded + taken, count);
+	assert_true(taken > 5 * decoded);
+	REPORT("--format", "json");
+	shell("cmp out direct");
 }
 
 DEFINE_TEST(a_file_tells_of_its_session)
@@ -287,6 +368,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_file_gives_back_what_it_was_given),
+		TEST(runs_from_the_rings_keep_every_event_in_order),
 		TEST(a_file_tells_of_its_session),
 		TEST(a_cut_file_gives_every_whole_chunk),
 		TEST(damage_costs_only_its_chunk),
