@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Real recordings, through trace files and every format."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness import TOP, equal, only, parse, program, run, test, tracectl, undo
+
+NESTED = ("u:main", "u:branch(n=arg1)", "u:leaf(n=arg1)")
+BUSY = ("--entry-only", "k:vfs_read(size=arg3)", "--",
+        "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=10000")
+
+
+def report(format, *options, path="trace"):
+    return tracectl("report", "--format", format, *options, path).out
+
+
+def functions(tree):
+    """The last column of a tree, without its comments."""
+    lines = [line.partition("| ")[2] for line in tree.splitlines()[1:]]
+    return [line for line in lines if not line.lstrip().startswith("/*")]
+
+
+@test
+def round_trip():
+    """What a reader is given live, a snapshot gives to a user with no privilege and no binary."""
+    shutil.copy(program("nested"), "app")
+    tracectl("apply", "-", input="create s\nattach s -a\n"
+             "enable s 'u:./app:*a*(n=arg1)' --stack\n")
+    run("./app")
+    tracectl("snapshot", "s", "-o", "trace")
+    live = parse(tracectl("stream", "s", "--drain", "--format", "json").out)
+    os.unlink("app")
+    equal(os.stat("trace").st_mode & 0o777, 0o600)
+
+    shutil.copy(shutil.which("tracectl"), ".")
+    os.chmod(".", 0o755)
+    with open("trace") as trace:
+        result = run("sh", "-c", f"./tracectl report --format json - <&{trace.fileno()}",
+                     user=65534, pass_fds=[trace.fileno()])
+    equal(result.err, "")
+    equal(only(parse(result.out), "entry", "exit"), only(live, "entry", "exit"))
+    equal(len(only(live, name="leaf")), 40)
+
+
+@test
+def kept_file():
+    """A file of the first release still says the same; events may only gain keys."""
+    kept = TOP / "selftests/compat/v1.trace"
+    expected = parse(kept.with_suffix(".json").read_text())
+    result = tracectl("report", "--format", "json", kept)
+    assert "damaged" not in result.err and "cut short" not in result.err, result.err
+    for event, old in zip(parse(result.out), expected, strict=True):
+        equal({key: event.get(key) for key in old}, old)
+
+
+@test
+def formats():
+    tracectl("record", "-o", "trace", "--zstd", *NESTED, "--", program("nested"))
+    events = parse(report("json"))
+    (whole,) = (event["duration"] for event in only(events, "exit", name="main"))
+
+    tree = functions(report("tree"))
+    equal(tree[:5], ["main() {", "  branch(n=0) {", "    leaf(n=0) = 1;", "    leaf(n=1) = 2;",
+                     "  } = 3; /* branch */"])
+    equal(len(tree), 42)
+    equal(re.findall(r"^ *(\d+) .* (\w+) \(nested\)$", report("summary"), re.M),
+          [("1", "main"), ("10", "branch"), ("20", "leaf")])
+
+    folded = dict(line.rsplit(" ", 1) for line in report("folded").splitlines())
+    equal(list(folded), ["nested;main", "nested;main;branch", "nested;main;branch;leaf"])
+    equal(sum(map(int, folded.values())), whole)
+    titles = ElementTree.fromstring(report("flamegraph")).findall(".//{*}title")
+    equal([title.text.split()[0] for title in titles], ["all", "nested", "main", "branch", "leaf"])
+
+    chrome = json.loads(report("chrome"))["traceEvents"]
+    equal([event["args"]["n"] for event in only(chrome, ph="B", name="leaf")], [*range(20)])
+    equal([event["args"]["ret"] for event in only(chrome, ph="E", name="leaf")], [*range(1, 21)])
+
+    report("ctf", "-o", "ctf")
+    lines = run("babeltrace2", "--clock-cycles", "ctf").out.splitlines()
+    equal([int(line[1:21]) for line in lines], [event["ts"] for event in events])
+
+
+@test
+def slow_calls_nest():
+    result = tracectl("trace", "--format", "tree", "--slower-than", "1ns", *NESTED,
+                      "--", program("nested"))
+    tree = functions(result.out)
+    equal(tree[:3], ["main() {", "  branch(n=0) {", "    leaf(n=0) = 1;"])
+    equal(tree[41:], ["} = 0; /* main */"])
+
+
+def whole_chunks(path):
+    result = tracectl("report", "--format", "summary", path)
+    assert "cut short" in result.err, result.err
+    return int(result.out.splitlines()[1].split()[0])
+
+
+@test
+def cut_file_and_full_disk():
+    tracectl("record", "-o", "trace", *BUSY)
+    os.truncate("trace", os.path.getsize("trace") - 70000)
+    assert 4000 < whole_chunks("trace") < 7200
+
+    os.mkdir("small")
+    run("mount", "-t", "tmpfs", "-o", "size=100k", "tmpfs", "small")
+    undo.callback(run, "umount", Path("small").absolute())
+    result = tracectl("record", "-o", "small/trace", *BUSY, status=None)
+    assert result.status and "No space left" in result.err, result
+    assert 1000 < whole_chunks("small/trace") < 4300
+
+
+@test
+def hostile_text():
+    tracectl("record", "-o", "trace", "u:evil*(text=arg1:str)", "--", program("hostile"))
+    (entry,) = only(parse(report("json")), "entry")
+    equal(entry["comm"], '<"\033[2J\n\ufffd;')
+    equal(entry["name"], "evil</text>&\033[2J\ufffd")
+    equal(entry["args"]["text"], '"\\</script>\033]0;title\a\n\ufffd\x9b caf\xe9')
+
+    report("ctf", "-o", "ctf")
+    texts = {format: report(format)
+             for format in ("text", "tree", "summary", "folded", "flamegraph", "chrome")}
+    texts["ctf"] = run("babeltrace2", "ctf").out
+    for format, text in texts.items():
+        assert "evil" in text and text.replace("\n", "").replace("\t", "").isprintable(), format
+    json.loads(texts["chrome"])
+    ElementTree.fromstring(texts["flamegraph"])
