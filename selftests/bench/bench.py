@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
 def launcher(kernel: str, machine: Machine, tasks: list[str]) -> list[str]:
     if kernel == "native" or machine == "host":
         return []
-    options = ["--kernel", kernel, "--out", str(OUT / "out"), "--timeout", "600"]
+    options = ["--kernel", kernel, "--out", str(OUT / "out"), "--timeout", "330"]
     if machine == "counted":
         options.append("--icount")
     if not any(task.endswith(":tracectl") for task in tasks):

@@ -64,7 +64,7 @@ def out_of_scope(row: str, target: str, tool: str) -> Figures:
 def burst(tool: str, target: str, exits: bool, output: Output, calls: int) -> tuple[int, Tracer]:
     """Trace calls that all fit in the buffer. Return the thread's nanoseconds, and the tracer."""
     with Workload() as workload:
-        job = replace(job_for(target, workload, exits, output), buffer=(4 if COUNTED else 32) * MIB)
+        job = replace(job_for(target, workload, exits, output), buffer=(8 if COUNTED else 32) * MIB)
         set_realtime(workload.pid, 1)
         with TRACERS[tool](job) as tracer:
             time.sleep(0.2)  # For readers that start late.
@@ -77,8 +77,9 @@ def burst(tool: str, target: str, exits: bool, output: Output, calls: int) -> tu
 def with_reader(row: str, target: str, exits: bool, output: Output, tool: str) -> Figures:
     """The difference between a long and a short run leaves out starting and stopping."""
     few = 1000
-    more = {"text": 10_000, "file": 30_000 if exits else 60_000}[output] * min(SCALE, 5)
+    more = {"text": 10_000, "file": 50_000 if exits else 100_000}[output] * min(SCALE, 5)
     base = untraced_cost(target)
+    burst(tool, target, exits, output, few)  # Fills the caches.
     thread_few, short = burst(tool, target, exits, output, few)
     thread_more, long = burst(tool, target, exits, output, few + more)
     reader = (long.cpu_after_start - short.cpu_after_start) / more

@@ -16,6 +16,7 @@ from machine import (
     module_unloaded,
     resident,
     run,
+    steady_clock,
     timed,
 )
 from switching import site_job
@@ -56,11 +57,10 @@ def listing(tool: str) -> Figures:
         copy_up(path)
         if tool == "tracectl":
             commands = [[resident("tracectl"), "list"]]
-        else:  # The files are stripped: without -D, nm has nothing to list.
-            commands = [[resident("nm"), "-DC"], [resident("readelf"), "-n"]]
-        for command in commands:
-            timed(*command, path)  # Fills the caches.
-        results = [timed(*command, path) for command in commands]
+        else:  # The files are stripped, hence -D; --target spares nm loading its plugins.
+            commands = [[resident("nm"), "-DC", "--target=elf64-x86-64"], [resident("readelf"), "-n"]]
+        with steady_clock():
+            results = [min(timed(*command, path) for _ in range(3)) for command in commands]
         figures[f"list-{name}"] = sum(elapsed for elapsed, _ in results)
         figures[f"list-{name}:aside"] = max(memory for _, memory in results)
     return figures

@@ -3,15 +3,14 @@
 
 import contextlib
 import os
-import shlex
 import time
 from dataclasses import replace
 
 import session
 from calls import job_for
 from experiment import Experiment, Figures
-from machine import MIB, PROGRAMS, Failure, resident, run
-from tracers import TRACERS, Job, Lost, rules
+from machine import MIB, PROGRAMS, Failure, resident, run, steady_clock
+from tracers import TRACERS, Job, Lost
 from workload import Workload, untraced_cost
 
 
@@ -23,7 +22,7 @@ def other_sessions(names: list[str], job: Job) -> list[str]:
         for line in (
             f"create {name} --buffer 4096",
             f"attach {name} -p {job.pids[0]}",
-            f"enable {name} {shlex.join(rules(job))}",
+            session.enable_line(name, job),
         )
     ]
 
@@ -58,7 +57,8 @@ def processes(_: str) -> Figures:
             pids = [workload.pid, *(workload.fork() for _ in range(count - 1))]
             job = Job("user", ["site_000*"], workload.path, pids)
             with session.session(job):
-                figures[f"processes-on-{count}"] = session.enable(job)
+                with steady_clock():
+                    figures[f"processes-on-{count}"] = session.enable(job)
                 figures[f"processes-call-{count}"] = workload.cost("site") - base
                 session.check(workload.calls)
     return figures

@@ -44,15 +44,33 @@ def timed(*command: object) -> tuple[float, float]:
     return int(nanoseconds) / 1e6, int(kib) / KIB
 
 
-def copy_up(path: str | Path) -> None:
-    """Move a file of the host into the guest's memory, by touching it in the overlay.
+def copy_up(file: str | Path) -> None:
+    """Move a file of the host, and the links to it, into the guest's memory.
 
     A counting clock jumps while the guest waits for the host, so whatever is
-    timed must not open a file there.
+    timed should open no file there. Touching one makes the overlay copy it.
     """
-    if COUNTED:
-        status = os.stat(path)
+    if not COUNTED:
+        return
+    path = Path(file)
+    for link in filter(Path.is_symlink, [path, *path.parents]):
+        os.utime(link, follow_symlinks=False)
+        copy_up(link.parent / link.readlink())
+    if path.is_file():
+        status = path.stat()
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@contextlib.contextmanager
+def steady_clock() -> Iterator[None]:
+    """Keep a counting clock from jumping at all, by never letting the CPU go idle."""
+    if not COUNTED:
+        yield
+        return
+    with background(resident("sh"), "-c", "while :; do :; done") as spinner:
+        os.sched_setscheduler(spinner.pid, os.SCHED_IDLE, os.sched_param(0))
+        time.sleep(0.01)
+        yield
 
 
 @functools.cache

@@ -25,9 +25,9 @@ EXPERIMENTS = {
 }
 
 # Guests run one at a time, so this one takes no new work after so many seconds.
-TURN = 100
+TURN = 105
 # The seconds after which an experiment is given up.
-PATIENCE = 420
+PATIENCE = 200
 
 
 def real_seconds() -> int:
@@ -71,6 +71,7 @@ def measure(name: str, tool: str) -> dict[str, object]:
 
 
 def main(log: str, *tasks: str) -> None:
+    os.environ["LC_ALL"] = "C"
     signal.signal(signal.SIGALRM, give_up)
     began = real_seconds()
     for task in tasks:

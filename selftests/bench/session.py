@@ -2,6 +2,7 @@
 """Named sessions of tracectl."""
 
 import contextlib
+import shlex
 from collections.abc import Iterable, Iterator
 
 from machine import Failure, resident, run, timed
@@ -16,6 +17,10 @@ def tracectl(*words: object) -> str:
 
 def apply(lines: Iterable[str]) -> None:
     run(resident("tracectl"), "apply", "-", stdin="\n".join(lines))
+
+
+def enable_line(name: str, job: Job) -> str:
+    return f"enable {name} {shlex.join(rules(job))}"
 
 
 def enable(job: Job) -> float:

@@ -7,9 +7,10 @@ import json
 import os
 import re
 import signal
+import struct
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,12 +27,15 @@ from machine import (
     kib_fields,
     resident,
     run,
+    steady_clock,
 )
 
 Kind = Literal["kernel", "user", "marker"]
 Output = Literal["text", "file", "histogram"]
 
 SMALLEST_FTRACE_EVENT = 24
+PERF_RECORD_LOST = 2
+PERF_RECORD_SAMPLE = 9
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,12 @@ class Tracer:
         self.job = job
         self.output = WORK / "output"
         self.cleanup = contextlib.ExitStack()
+        self.clock: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
         self.time_to_start = self.time_to_stop = 0
         self.cpu_to_start = self.cpu_after_start = 0
 
     def __enter__(self) -> "Tracer":
-        with contextlib.ExitStack() as undo:
+        with contextlib.ExitStack() as undo, self.clock():
             undo.push(self.cleanup)
             start = time.monotonic_ns()
             self.start()
@@ -76,10 +81,16 @@ class Tracer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        start = time.monotonic_ns()
-        with self.cleanup:
-            self.stop()
-        self.time_to_stop = time.monotonic_ns() - start
+        with self.clock():
+            start = time.monotonic_ns()
+            with self.cleanup:
+                self.stop()
+            self.time_to_stop = time.monotonic_ns() - start
+
+    def timed(self) -> "Tracer":
+        """Take the trouble to get the times to start and to stop right."""
+        self.clock = steady_clock
+        return self
 
     def start(self) -> None:
         """Return when the probes are live."""
@@ -344,10 +355,15 @@ class Perf(Wrapper):
         super().start()
 
     def counts(self) -> tuple[int, int]:
-        text = run("perf", "report", "--stats", "-i", WORK / "trace")
-        found = (re.search(rf"\b{name} events: +(\d+)", text) for name in ("SAMPLE", "LOST"))
-        delivered, lost = (int(match[1]) if match else 0 for match in found)
-        return delivered, lost
+        """Walk the records of perf.data: perf report takes far longer than the measurement."""
+        data = (WORK / "trace").read_bytes()
+        position, size = struct.unpack_from("QQ", data, 40)
+        end, types = position + size, []
+        while position < end:
+            kind, _, size = struct.unpack_from("IHH", data, position)
+            types.append(kind)
+            position += size
+        return types.count(PERF_RECORD_SAMPLE), types.count(PERF_RECORD_LOST)
 
 
 TRACERS: dict[str, type[Tracer]] = {
