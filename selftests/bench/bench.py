@@ -53,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def launcher(kernel: str, machine: Machine, tasks: list[str]) -> list[str]:
-    if kernel == "native" or machine == "host":
+    if kernel in ("native", "host"):
         return []
     options = ["--kernel", kernel, "--out", str(OUT / "out"), "--timeout", "330"]
     if machine == "counted":
@@ -70,6 +70,8 @@ def measure(kernel: str, tasks: list[str]) -> Iterator[dict[str, Any]]:
     log.parent.mkdir(parents=True, exist_ok=True)
     runner = [sys.executable, str(Path(__file__).with_name("runner.py")), str(log)]
     for machine in get_args(Machine):
+        if kernel != "native" and (kernel == "host") != (machine == "host"):
+            continue
         left = [task for task in tasks if EXPERIMENTS[task.split(":")[0]].machine == machine]
         while left:
             log.write_text("")
@@ -117,7 +119,7 @@ def main() -> int:
 
     began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     commit = run("sh", "-c", f"git -C '{TOP}' rev-parse --short HEAD || echo unknown").strip()
-    kernels = ["native"] if options.native else options.kernel or ["6.12", "newest"]
+    kernels = ["native"] if options.native else [*(options.kernel or ["6.12", "newest"]), "host"]
     rows: set[str] = set()
     failed = []
     for kernel in kernels:

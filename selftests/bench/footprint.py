@@ -58,7 +58,8 @@ def listing(tool: str) -> Figures:
         if tool == "tracectl":
             commands = [[resident("tracectl"), "list"]]
         else:  # The files are stripped, hence -D; --target spares nm loading its plugins.
-            commands = [[resident("nm"), "-DC", "--target=elf64-x86-64"], [resident("readelf"), "-n"]]
+            nm = [resident("nm"), "-DC", "--target=elf64-x86-64"]
+            commands = [nm, [resident("readelf"), "-n"]]
         with steady_clock():
             results = [min(timed(*command, path) for _ in range(3)) for command in commands]
         figures[f"list-{name}"] = sum(elapsed for elapsed, _ in results)

@@ -17,7 +17,7 @@ class Result(TypedDict):
     figures: dict[str, float]
 
 
-# By kernel ("native" for a real machine), then by EXPERIMENT:TOOL.
+# By kernel (or "native", or "host"), then by EXPERIMENT:TOOL.
 Results = dict[str, dict[str, Result]]
 
 NAMES = {"lttng": "LTTng", "xray": "XRay", "binutils": "nm + readelf"}
@@ -31,18 +31,19 @@ def number(value: float) -> str:
 class Sheet:
     """The figures of one kernel."""
 
-    def __init__(self, kernel: str, results: dict[str, Result]) -> None:
+    def __init__(self, kernel: str, results: dict[str, Result], mark_older: bool) -> None:
         self.kernel = kernel
-        self.label = kernel
+        self.label = ""
         self.figures: dict[str, dict[str, float]] = {}
         self.older: set[tuple[str, str]] = set()
         latest = max(result["run"] for result in results.values())
         for task, result in results.items():
             tool = task.split(":")[1]
-            self.label = ".".join(result["release"].split(".")[:2]).split("-")[0]
+            if kernel != "host":
+                self.label = ".".join(re.split(r"\D", result["release"])[:2])
             for row, value in result["figures"].items():
                 self.figures.setdefault(row, {})[tool] = value
-                if result["run"] != latest:
+                if mark_older and result["run"] != latest:
                     self.older.add((row, tool))
 
     def cell(self, row: Row, tool: str) -> str:
@@ -116,7 +117,7 @@ def render(table: Table, sheets: list[Sheet]) -> str:
 
 def show(results: Results, rows: set[str] | None = None) -> None:
     """Print all rows, or those named."""
-    sheets = [Sheet(kernel, tasks) for kernel, tasks in results.items() if tasks]
+    sheets = [Sheet(kernel, tasks, True) for kernel, tasks in results.items() if tasks]
     for table in TABLES:
         chosen = [row for row in table.rows if rows is None or row.name in rows]
         if text := render(Table(table.name, table.unit, chosen), sheets):
@@ -125,7 +126,7 @@ def show(results: Results, rows: set[str] | None = None) -> None:
 
 def update_page(page: Path, results: Results) -> None:
     """Replace the table after each <!-- table NAME --> line."""
-    sheets = [Sheet(kernel, tasks) for kernel, tasks in results.items()]
+    sheets = [Sheet(kernel, tasks, False) for kernel, tasks in results.items()]
     tables = {table.name: render(table, sheets) for table in TABLES}
     pattern = r"(<!-- table (\S+) -->\n)\n(?:\|.*\n)*"
     page.write_text(re.sub(pattern, lambda m: f"{m[1]}\n{tables[m[2]]}", page.read_text()))
