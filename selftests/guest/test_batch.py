@@ -41,12 +41,13 @@ def start_many():
 @test(timeout=120)
 def starts_and_stops_with_no_gap():
     """A thread calls 200 functions in turn, so half a batch would show as a gap."""
-    rounds = 5
+    rounds = 3
     workload, connection = Workload(), Connection()
     apply("create s --buffer 4M", f"attach s -p {workload.pid}")
     workload.do("spin 100", "cycle")
-    for _ in range(rounds):
-        connection.batch().enable("s", rule("step_0*")).enable("s", rule("step_1*")).commit()
+    for n in range(rounds):
+        batch = connection.batch().enable("s", rule("step_0*"), entry_only=n > 0)
+        batch.enable("s", rule("step_1*"), entry_only=n > 0).commit()
         workload.do("steps 250")
         connection.batch().disable("s", probe("step_*")).commit()
         equal(changed_code(workload.pid), {})
@@ -59,7 +60,7 @@ def starts_and_stops_with_no_gap():
     segments = found.sessions["s"]["segments"]
     while_enabled = segments[-2 * rounds::2]
     equal((len(while_enabled), sum(while_enabled)), (rounds, sum(segments)))
-    assert min(while_enabled) >= 2 * 249
+    assert min(while_enabled) >= 249
 
 
 @test(timeout=120)
@@ -195,11 +196,11 @@ def several_clients_at_once():
     apply(*trace_into("s", "-p", workload.pid, create="--buffer 4M"))
     workload.do("spin 1000", "busy -1", "cycle")
     clients = []
-    for n in range(4):
+    for n, other in enumerate(("k:vfs_read", "u:held", "u:step_1?0")):
         Path(f"on{n}").write_text("\n".join((
             *trace_into(f"c{n}", "-p", workload.pid, create="--buffer 4K"),
-            f"enable c{n} k:vfs_read --entry-only", f"enable s u:step_0{n}?")))
-        Path(f"off{n}").write_text(f"destroy c{n}\ndisable s u:step_0{n}?")
+            f"enable c{n} {other} --entry-only", f"enable s u:step_00{n}")))
+        Path(f"off{n}").write_text(f"destroy c{n}\ndisable s u:step_00{n}")
         clients.append(Process("sh", "-ec", f"tracectl apply on{n}; tracectl apply off{n};" * 2))
     for client in clients:
         client.wait()

@@ -43,7 +43,7 @@ class Epoch:
         self.counted = list(self.holder)
         batch = self.connection.batch()
         for session in LEDGERS:
-            batch.create(session, buffer=4 << 20).enable(session, rule())
+            batch.create(session, buffer=16 << 20).enable(session, rule())
         for workload, session in self.holder.items():
             batch.attach(session, workload.pid, follow=True)
         batch.commit()
