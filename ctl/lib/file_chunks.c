@@ -121,7 +121,7 @@ int chunks_open(struct chunks *chunks, const char *path)
 		return lib_error(EBADMSG, "%s is empty", chunks->name);
 	memcpy(&header, chunks->window, sizeof(header));
 	if (!ret || memcmp(header.magic, FILE_MAGIC, sizeof(header.magic)))
-		return lib_error(EBADMSG, "%s is not a trace file; \"tracectl record\" makes one",
+		return lib_error(EBADMSG, "%s is not a trace file; 'tracectl record' makes one",
 				 chunks->name);
 	if (header.version != FILE_VERSION)
 		return lib_error(EPROTO, "%s has format version %u, which needs a newer tracectl",

@@ -402,12 +402,7 @@ static int set_up(struct tctl_writer *writer, const char *path, uint64_t flags)
 			return lib_no_memory();
 	}
 	err = to_stdout ? 0 : newfile_open(&writer->file, path);
-	if (err)
-		return lib_error(-err, "cannot create %s: %s", path, strerror(-err));
-	if (isatty(writer->file.fd))
-		return lib_error(EINVAL, "%s is a terminal, and a trace file is not text",
-				 writer->name);
-	return 0;
+	return err ? lib_error(-err, "cannot create %s: %s", path, strerror(-err)) : 0;
 }
 
 struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,

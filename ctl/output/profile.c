@@ -280,9 +280,12 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 		return;
 	function->begun += call->entered || call->fate == CALL_INSTANT ||
 			   event->flags & TCTL_EVENT_NO_ENTRY;
-	/* Its spans stay for its exit, should that come. */
-	if (call->fate == CALL_FORGOTTEN)
+	/* It gets its row; its spans stay for its exit, should that come. */
+	if (call->fate == CALL_FORGOTTEN) {
+		if (profile->flat)
+			add_to_roots(profile, t, new_node(profile, function, NULL));
 		return;
+	}
 	span = output_need(&calls->out, malloc(sizeof(*span)));
 	if (!span)
 		return;

@@ -129,6 +129,10 @@ DEFINE_TEST(a_lost_exit_does_not_swallow_later_calls)
 	print_as("tree");
 	emit_loss();
 	assert_has(tree_text(), "} /* a: exit may be lost */\nb() = 0;\n} = 0; /* a */\n");
+	print_as("summary");
+	enter(function("c"), 10);
+	lose(20, 1);
+	assert_has(printed(), "  1           -           -           -           -           -  c");
 }
 
 DEFINE_TEST(slices_nest_even_if_fibers_do_not)
