@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """--stack, in a program without frame pointers."""
 
+import mmap
 import os
 import shutil
 import signal
 
-from harness import Process, Tracer, equal, only, parse, program, run, test, tracectl
+from harness import Process, Tracer, equal, only, parse, program, run, test, tracectl, undo
 
 STACK = ("trace", "--stack", "--format", "json")
 CALLERS = ["inner", "outer", "main"]
@@ -75,6 +76,24 @@ def of_a_deleted_program_that_ran_before_the_trace():
     tracer.send_signal(signal.SIGSTOP)
     process.wait()
     tracer.stop(signal.SIGCONT)
+    (entry,) = only(tracer.events(), "entry")
+    equal(names(entry)[:3], CALLERS)
+
+
+@test
+def after_more_mappings_than_the_reader_could_note():
+    """The program's own mappings are among those missed, and come from /proc instead."""
+    tracer = Tracer(*STACK, "--entry-only", f"u:{program('stacks')}:leaf")
+    tracer.send_signal(signal.SIGSTOP)
+    cpus = os.sched_getaffinity(0)
+    undo.callback(os.sched_setaffinity, 0, cpus)
+    os.sched_setaffinity(0, {min(cpus)})
+    for _ in range(4000):
+        mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_EXEC).close()
+    process = Process(program("stacks"), "stay")
+    process.readline()
+    tracer.send_signal(signal.SIGCONT)
+    tracer.stop()
     (entry,) = only(tracer.events(), "entry")
     equal(names(entry)[:3], CALLERS)
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * stacks plain|signal|thread|fork|deep|wait
+ * stacks plain|signal|thread|fork|deep|wait|stay
  *
  * Reaches leaf() through outer() and inner(), without frame pointers, and leaf()
- * calls getpgid(). "wait" prints a line and reads one first.
+ * calls getpgid(). "wait" prints a line and reads one first, "stay" afterwards.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -62,16 +62,20 @@ static TRACED void *in_thread(void *result)
 	return result;
 }
 
+static void wait_for_line(void)
+{
+	puts("ready");
+	fflush(stdout);
+	getchar();
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "plain";
 	pthread_t thread;
 
-	if (!strcmp(mode, "wait")) {
-		puts("ready");
-		fflush(stdout);
-		getchar();
-	}
+	if (!strcmp(mode, "wait"))
+		wait_for_line();
 	if (!strcmp(mode, "signal")) {
 		signal(SIGUSR1, on_signal);
 		raise(SIGUSR1);
@@ -81,9 +85,11 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "deep")) {
 		descend(5000);
 	} else if (!strcmp(mode, "fork") && fork()) {
-		return wait(NULL) < 0;
+		returns = wait(NULL);
 	} else {
 		outer();
 	}
+	if (!strcmp(mode, "stay"))
+		wait_for_line();
 	return !returns;
 }
