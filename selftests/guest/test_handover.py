@@ -98,9 +98,9 @@ def back_and_forth(load):
         source, target = "ab" if i % 2 == 0 else "ba"
         batch = connection.batch().handover(source, target, workload.pid)
         if load == "changing_rules" and i % 10 == 0:
-            batch.enable(target, rule("step_0?0"))
+            batch.enable(target, rule("step_[01]00"))
         elif load == "changing_rules" and i % 10 == 5:
-            batch.disable(source, probe("step_0?0"))
+            batch.disable(source, probe("step_[01]00"))
         batch.commit()
         if i % 10 == 0:
             workload.do("await 1")
