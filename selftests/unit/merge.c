@@ -121,6 +121,24 @@ static void check_first(struct model *m, const struct merge *merge, uint32_t *re
 		assert_int_equal(((const uint8_t *)record)[i], (uint8_t)record->probe);
 }
 
+/* Takes records straight from the first ring, as the writer of a file does. */
+static void check_run(struct model *m, struct merge *merge)
+{
+	uint64_t limit;
+	const void *end = merge_run(merge, &limit);
+
+	for (;;) {
+		const struct tracectl_record *next = merge_first(merge)->record;
+
+		next = (const void *)next + next->size;
+		if ((const void *)(next + 1) > end || (const void *)next + next->size > end ||
+		    next->type != TRACECTL_RECORD_ENTRY || next->time >= limit)
+			return;
+		merge_skip(merge, next);
+		check_first(m, merge, m->read);
+	}
+}
+
 /* A snapshot gives all that the consumer has not given back, and changes nothing. */
 static void check_snapshot(struct model *m)
 {
@@ -162,6 +180,8 @@ static void run(unsigned int nr_rings, unsigned int flags)
 			if (!last)
 				write_some(m, 2);
 			check_first(m, &merge, m->read);
+			if (random() % 2)
+				check_run(m, &merge);
 			advance(&merge);
 		}
 		assert_false(merge.damaged);
