@@ -1,51 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/slab.h>
-#include <linux/spinlock.h>
-#include <linux/bit_spinlock.h>
-
 #include "calls.h"
 #include "fetch.h"
 
 /* With TL_CALL_BITS, this bounds a process at 32,768 open calls. */
 #define MAX_CHAIN	64
 
-#define MAX_CACHED	32
-#define GFP_CALLS	(GFP_ATOMIC | __GFP_NOWARN)
-
-/* Spares the usual call the allocator, which can itself be traced. */
-struct cache {
-	struct tl_call *first;
-	unsigned int count;
-};
-
-static DEFINE_PER_CPU(struct cache, cache);
-
-struct tl_call *tl_call_alloc(void)
-{
-	struct cache *mine = raw_cpu_ptr(&cache);
-	struct tl_call *call = mine->first;
-
-	if (unlikely(!call))
-		return kmalloc(sizeof(*call), GFP_CALLS);
-	mine->first = call->next;
-	mine->count--;
-	return call;
-}
-
-void tl_call_free(struct tl_call *call)
-{
-	struct cache *mine = raw_cpu_ptr(&cache);
-
-	if (unlikely(call->saved))
-		kfree(call->saved);
-	if (unlikely(mine->count == MAX_CACHED)) {
-		kfree(call);
-		return;
-	}
-	call->next = mine->first;
-	mine->first = call;
-	mine->count++;
-}
+DEFINE_PER_CPU(struct tl_call_cache, tl_call_cache);
 
 /* When the module is removed. */
 void tl_call_cache_drain(void)
@@ -54,7 +14,7 @@ void tl_call_cache_drain(void)
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		for (call = per_cpu(cache, cpu).first; call; call = next) {
+		for (call = per_cpu(tl_call_cache, cpu).first; call; call = next) {
 			next = call->next;
 			kfree(call);
 		}
@@ -63,7 +23,7 @@ void tl_call_cache_drain(void)
 
 struct tl_calls *tl_calls_alloc(void)
 {
-	return kzalloc(sizeof(struct tl_calls), GFP_CALLS);
+	return kzalloc(sizeof(struct tl_calls), TL_GFP_CALLS);
 }
 
 void tl_calls_free(struct tl_calls *calls)
@@ -82,18 +42,17 @@ void tl_calls_free(struct tl_calls *calls)
 	kfree(calls);
 }
 
-static __always_inline struct tl_call *lock_chain(unsigned long *bucket)
-	__acquires(bitlock)
+static struct tl_call *lock_chain(unsigned long *bucket)
 {
-	bit_spin_lock(0, bucket);
-	return (struct tl_call *)(*bucket & ~1UL);
+	while (unlikely(test_and_set_bit_lock(0, bucket)))
+		cpu_relax();
+	return (struct tl_call *)(READ_ONCE(*bucket) & ~1UL);
 }
 
-static __always_inline void unlock_chain(unsigned long *bucket, struct tl_call *first)
-	__releases(bitlock)
+static void unlock_chain(unsigned long *bucket, struct tl_call *first)
 {
-	WRITE_ONCE(*bucket, (unsigned long)first | 1);
-	__bit_spin_unlock(0, bucket);
+	/* Pairs with lock_chain(). */
+	smp_store_release(bucket, (unsigned long)first);
 }
 
 static bool is_at(const struct tl_call *call, unsigned long stack, unsigned long slot, u32 lineage)
@@ -157,7 +116,7 @@ struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid)
 			copy->tid = new_tid;
 			if (call->saved)
 				copy->saved = kmemdup(call->saved, tl_values_size(call->saved),
-						      GFP_CALLS);
+						      TL_GFP_CALLS);
 			copy->next = list;
 			list = copy;
 		}

@@ -11,9 +11,13 @@
 
 #include <linux/atomic.h>
 #include <linux/hash.h>
+#include <linux/slab.h>
 
 #define TL_CALL_BITS	9
+#define TL_CALLS_CACHED	32
+#define TL_GFP_CALLS	(GFP_ATOMIC | __GFP_NOWARN)
 
+struct tl_binding;
 struct tl_values;
 
 struct tl_call_key {
@@ -26,6 +30,7 @@ struct tl_call {
 	struct tl_call *next;
 	struct tl_call_key key;
 	unsigned long function;		/* the key of its binding */
+	struct tl_binding *binding;	/* good only while @gen is in force */
 	unsigned long return_address;	/* 0 if a uretprobe hides it */
 	u64 time;
 	u64 gen;
@@ -42,14 +47,47 @@ struct tl_calls {
 
 struct tl_calls *tl_calls_alloc(void);
 void tl_calls_free(struct tl_calls *calls);
-struct tl_call *tl_call_alloc(void);
-void tl_call_free(struct tl_call *call);
 void tl_call_cache_drain(void);
 struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid);
 
 struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
 				u32 lineage);
 struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list);
+
+/* Spares the usual call the allocator, which can itself be traced. */
+struct tl_call_cache {
+	struct tl_call *first;
+	unsigned int count;
+};
+
+DECLARE_PER_CPU(struct tl_call_cache, tl_call_cache);
+
+static __always_inline struct tl_call *tl_call_alloc(void)
+{
+	struct tl_call_cache *mine = raw_cpu_ptr(&tl_call_cache);
+	struct tl_call *call = mine->first;
+
+	if (unlikely(!call))
+		return kmalloc(sizeof(*call), TL_GFP_CALLS);
+	mine->first = call->next;
+	mine->count--;
+	return call;
+}
+
+static __always_inline void tl_call_free(struct tl_call *call)
+{
+	struct tl_call_cache *mine = raw_cpu_ptr(&tl_call_cache);
+
+	if (unlikely(call->saved))
+		kfree(call->saved);
+	if (unlikely(mine->count == TL_CALLS_CACHED)) {
+		kfree(call);
+		return;
+	}
+	call->next = mine->first;
+	mine->first = call;
+	mine->count++;
+}
 
 static __always_inline unsigned long *tl_calls_bucket(struct tl_calls *calls,
 						      struct tl_call_key key)

@@ -250,8 +250,10 @@ static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 			     rule->at_exit | (rule->deferred ? rule->at_entry : 0));
 }
 
-void tl_event_exit_slow(struct tl_binding *binding, struct tl_event event, struct tl_return call)
+void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
+			unsigned long caller, struct tl_return call)
 {
+	const struct tl_event event = { .time = time, .regs = regs, .caller = caller };
 	const struct tl_rule *rule = binding->rule;
 	struct scratch *scratch;
 

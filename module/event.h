@@ -18,6 +18,7 @@ struct tl_event {
 	u64 time;
 	const struct pt_regs *regs;
 	unsigned long caller;	/* of a kernel function; 0 under a user probe */
+	bool outermost;		/* known to have interrupted no event */
 };
 
 /* What became of an entry. */
@@ -38,7 +39,8 @@ int tl_events_open(void);
 void tl_events_close(void);
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 				     const struct pt_regs *regs, unsigned long caller);
-void tl_event_exit_slow(struct tl_binding *binding, struct tl_event event, struct tl_return call);
+void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
+			unsigned long caller, struct tl_return call);
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip);
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
@@ -58,6 +60,14 @@ static __always_inline void tl_event_lose(const struct tl_session *session,
 					  enum tracectl_lost_cause cause)
 {
 	tl_ring_lose(tl_buffer_ring(&session->buffer), cause);
+}
+
+static __always_inline void tl_event_commit(struct tl_ring *ring, struct tl_event event)
+{
+	if (event.outermost)
+		tl_ring_commit_outermost(ring);
+	else
+		tl_ring_commit(ring);
 }
 
 /* An entry or a marker. */
@@ -81,7 +91,7 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 		tl_record_init_plain(record, current, binding->plain_entry);
 		for (i = rule->nr_plain; i; i--)
 			slots[i - 1] = tl_reg_at(event.regs, rule->plain_regs[i - 1]);
-		tl_ring_commit(ring);
+		tl_event_commit(ring, event);
 	}
 	return (struct tl_opened) { .time = event.time };
 }
@@ -108,7 +118,9 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 	struct tracectl_record *record;
 
 	if (unlikely(!binding->plain_exit)) {
-		tl_event_exit_slow(binding, event, call);
+		tl_event_exit_slow(binding, event.time, event.regs, event.caller,
+				   (struct tl_return) { call.began, call.flags, call.entry_regs,
+							call.saved });
 		return;
 	}
 
@@ -118,7 +130,7 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 		tl_record_exit(record, call.began, event.regs);
 		tl_record_init_plain(record, current,
 				     binding->plain_exit | tl_record_head(0, 0, call.flags, 0));
-		tl_ring_commit(ring);
+		tl_event_commit(ring, event);
 	}
 }
 

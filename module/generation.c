@@ -5,7 +5,7 @@
 
 #include "generation.h"
 
-struct tl_epoch tl_epoch = { .gen = 1 };
+struct tl_epoch tl_epoch = { .gen = 1, .steady = 1 };
 
 /* Any context. An event never waits for the committer: the first to ask decides. */
 static u64 beginning_of(u64 gen)
@@ -33,12 +33,16 @@ u64 tl_gen_clamp(u64 gen, u64 time)
 /* Commits the batch being prepared, and returns the instant. */
 u64 tl_gen_advance(void)
 {
-	u64 gen = tl_next_gen();
+	u64 gen = tl_next_gen(), began;
 
+	WRITE_ONCE(tl_epoch.steady, 0);
 	WRITE_ONCE(tl_epoch.began[gen & 1], TL_FOREVER);
 	/* Fully ordered: after the stamps (see tl_gen()), and before the clock. */
 	xchg(&tl_epoch.gen, gen);
-	return beginning_of(gen);
+	began = beginning_of(gen);
+	/* Pairs with tl_steady_gen(), whose caller reads the clock later than we did. */
+	smp_store_release(&tl_epoch.steady, gen);
+	return began;
 }
 
 /*

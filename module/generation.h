@@ -24,6 +24,7 @@ struct tl_life {
 
 struct tl_epoch {
 	u64 gen;
+	u64 steady;	/* @gen once its beginning is past; 0 during a commit */
 	u64 began[2];	/* by gen % 2; TL_FOREVER until somebody reads the clock */
 } ____cacheline_aligned;
 
@@ -44,17 +45,28 @@ static inline u64 tl_next_gen(void)
 	return tl_gen() + 1;
 }
 
+/* As tl_gen(), but during a commit 0, in which nothing is alive. */
+static __always_inline u64 tl_steady_gen(void)
+{
+	/* Pairs with tl_gen_advance(). */
+	return smp_load_acquire(&tl_epoch.steady);
+}
+
 /*
  * The time of an event that has read @gen: later than that generation's
  * beginning, and earlier than the next one's.
  */
 static __always_inline u64 tl_gen_time(u64 gen)
 {
+	return tl_gen_clamp(gen, ktime_get_mono_fast_ns());
+}
+
+/* The same, where @gen came from tl_steady_gen(). */
+static __always_inline u64 tl_steady_time(u64 gen)
+{
 	u64 now = ktime_get_mono_fast_ns();
 
-	if (unlikely(gen != tl_gen() || now <= READ_ONCE(tl_epoch.began[gen & 1])))
-		return tl_gen_clamp(gen, now);
-	return now;
+	return likely(gen == tl_steady_gen()) ? now : tl_gen_clamp(gen, now);
 }
 
 static __always_inline bool tl_alive(const struct tl_life *life, u64 gen)

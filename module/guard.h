@@ -11,20 +11,17 @@
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 
-/* The context of this CPU's innermost event, or 0. */
+/* The preempt_count() of this CPU's innermost event, or 0. */
 DECLARE_PER_CPU(u32, tl_guard);
 
-static __always_inline u32 tl_guard_context(void)
-{
-	return (preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)) | 1;
-}
+#define TL_CONTEXT_MASK	(NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)
 
 /* Returns what to pass to tl_guard_leave(): 0 unless this interrupts an event. */
 static __always_inline u32 tl_guard_enter(void)
 {
 	u32 outer = raw_cpu_read(tl_guard);
 
-	raw_cpu_write(tl_guard, tl_guard_context());
+	raw_cpu_write(tl_guard, preempt_count() | !IS_ENABLED(CONFIG_PREEMPT_COUNT));
 	barrier();
 	return outer;
 }
@@ -38,7 +35,7 @@ static __always_inline void tl_guard_leave(u32 outer)
 /* Whether the event that entered was caused by the event path. */
 static __always_inline bool tl_guard_recursed(u32 outer)
 {
-	return outer == tl_guard_context();
+	return outer && !((outer ^ preempt_count()) & TL_CONTEXT_MASK);
 }
 
 /* These turn preemption off and on as well. */

@@ -3,6 +3,8 @@
  * Each handler serves the usual case itself: one session holds the task, and no
  * event is interrupted. It leaves every other case to a walk, out of line.
  */
+#include <linux/random.h>
+
 #include "compat.h"
 #include "event.h"
 #include "guard.h"
@@ -11,13 +13,21 @@
 
 static_assert(sizeof(struct tl_kcall) <= 120);
 
+/* Tells our generations from those of a module that was loaded before. */
+static u64 secret __ro_after_init;
+
+void __init tl_kevent_init(void)
+{
+	secret = get_random_u64();
+}
+
 /* Whether a listing is needed to tell that the rule wanted a call's exit. */
 static bool is_selective(const struct tl_rule *rule)
 {
 	return !rule->deferred && (rule->nr_tests || rule->sample > 1);
 }
 
-static noinline void save_regs(struct tl_kcall *call, const struct pt_regs *regs)
+static void save_regs(struct tl_kcall *call, const struct pt_regs *regs)
 {
 	call->has_regs = true;
 	call->di = regs->di;
@@ -29,40 +39,35 @@ static noinline void save_regs(struct tl_kcall *call, const struct pt_regs *regs
 	call->sp = regs->sp;
 }
 
-/* @call is NULL where no exit will come. Returns whether the session wants it. */
-static __always_inline bool enter(struct tl_binding *binding, struct tl_event event,
-				  struct tl_kcall *call)
+/* @call is NULL where no exit will come. */
+static void enter(const struct tl_member *member, struct tl_binding *binding,
+		  struct tl_event event, struct tl_kcall *call)
 {
-	u64 time;
+	u64 time = tl_event_entry(binding, event).time;
 
-	if (call && unlikely(!binding->plain_entry) && binding->rule->deferred)
-		save_regs(call, event.regs);
-	time = tl_event_entry(binding, event).time;
 	if (!call || !time)
-		return false;
-	call->time = time;
-	return true;
-}
+		return;
 
-static void list(struct tl_kcall *call, const struct tl_member *member, const struct tl_rule *rule)
-{
+	call->time = time;
+	if (binding->rule->deferred)
+		save_regs(call, event.regs);
 	if (call->count < TL_KCALL_LINEAGES)
 		call->lineage[call->count++] = member->lineage;
-	else if (is_selective(rule))
+	else if (is_selective(binding->rule))
 		tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
 	else
 		call->overflowed = true;
 }
 
-static __always_inline bool wanted_by(const struct tl_kcall *call, const struct tl_member *member,
-				      const struct tl_binding *binding)
+static bool wanted_by(const struct tl_kcall *call, const struct tl_member *member,
+		      const struct tl_binding *binding)
 {
-	unsigned int i = 0;
+	unsigned int i;
 
-	do {
-		if (likely(call->lineage[i] == member->lineage))
+	for (i = 0; i < min_t(u8, call->count, TL_KCALL_LINEAGES); i++) {
+		if (call->lineage[i] == member->lineage)
 			return tl_event_may_end(binding, member->life.born, call->gen);
-	} while (++i < call->count);
+	}
 	return call->overflowed && !is_selective(binding->rule) &&
 	       member->life.born <= call->gen && binding->life.born <= call->gen;
 }
@@ -78,15 +83,6 @@ static noinline void leave_with_args(struct tl_binding *binding, struct tl_event
 
 	tl_event_exit(binding, event,
 		      (struct tl_return) { .began = call->time, .entry_regs = &regs });
-}
-
-static __always_inline void leave(struct tl_binding *binding, struct tl_event event,
-				  const struct tl_kcall *call)
-{
-	if (unlikely(call->has_regs))
-		leave_with_args(binding, event, call);
-	else
-		tl_event_exit(binding, event, (struct tl_return) { .began = call->time });
 }
 
 /* An entry, or with @ending an exit, for every session that holds the task. */
@@ -113,63 +109,82 @@ static noinline void walk_holders(unsigned long key, unsigned long caller,
 
 		if (!event.time)
 			event.time = tl_gen_time(gen);
-		if (ending)
-			leave(binding, event, ending);
-		else if (enter(binding, event, opening))
-			list(opening, member, binding->rule);
+		if (!ending)
+			enter(member, binding, event, opening);
+		else if (ending->has_regs)
+			leave_with_args(binding, event, ending);
+		else
+			tl_event_exit(binding, event, (struct tl_return) { .began = ending->time });
 	}
 	if (opening)
 		opening->gen = gen;
 	tl_guard_leave(outer);
 }
 
-/*
- * With preemption off. In the usual case, takes the guard and returns true with
- * *@member and *@gen set. Otherwise it has dealt with the hit.
- */
-static __always_inline bool begin(unsigned long key, unsigned long caller,
-				  const struct pt_regs *regs, struct tl_kcall *opening,
-				  const struct tl_kcall *ending, struct tl_member **member, u64 *gen)
+static __always_inline struct tl_event outermost(u64 gen, const struct pt_regs *regs,
+						 unsigned long caller)
 {
-	struct tl_process *process;
+	return (struct tl_event) {
+		.time = tl_steady_time(gen), .regs = regs, .caller = caller, .outermost = true,
+	};
+}
 
-	if (!tl_rcu_watching())
+/* Returns false, with nothing done, unless it is the usual case. */
+static __always_inline bool enter_directly(const struct tl_process *process, unsigned long key,
+					   unsigned long caller, const struct pt_regs *regs,
+					   bool returns, struct tl_kcall *call)
+{
+	u64 gen = tl_steady_gen();
+	struct tl_member *member = tl_sole_holder(process, gen);
+	struct tl_binding *binding;
+
+	if (unlikely(!member))
 		return false;
+	binding = tl_binding_find(key, member->session, gen);
+	if (unlikely(!binding))
+		return true;
+
+	if (!returns) {
+		tl_event_entry(binding, outermost(gen, regs, caller));
+		return true;
+	}
+	if (unlikely(!binding->plain_entry) && binding->rule->deferred)
+		return false;
+
+	call->gen = gen;
+	call->lineage[0] = member->lineage;
+	call->binding = binding;
+	call->seal = gen ^ secret;
+	call->time = tl_event_entry(binding, outermost(gen, regs, caller)).time;
+	if (likely(call->time)) {
+		call->count = 1;
+		call->has_binding = true;
+	}
+	return true;
+}
+
+static __always_inline void on_entry(unsigned long ip, unsigned long caller,
+				     const struct pt_regs *regs, bool returns, struct tl_kcall *call)
+{
+	unsigned long key = tl_kernel_key(ip, returns);
+	struct tl_process *process;
+	bool done = false;
+
+	preempt_disable_notrace();
+	if (!tl_rcu_watching())
+		goto out;
 	process = tl_process_find(current);
 	if (!tl_may_be_held(process))
-		return false;
+		goto out;
 
 	if (likely(!raw_cpu_read(tl_guard))) {
 		tl_guard_enter();
-		*gen = tl_gen();
-		*member = tl_sole_holder(process, *gen);
-		if (likely(*member))
-			return true;
+		done = enter_directly(process, key, caller, regs, returns, call);
 		tl_guard_leave(0);
 	}
-	walk_holders(key, caller, regs, opening, ending);
-	return false;
-}
-
-static __always_inline void on_entry(unsigned long key, unsigned long caller,
-				     const struct pt_regs *regs, struct tl_kcall *call)
-{
-	struct tl_binding *binding;
-	struct tl_member *member;
-	u64 gen;
-
-	preempt_disable_notrace();
-	if (begin(key, caller, regs, call, NULL, &member, &gen)) {
-		binding = tl_binding_find(key, member->session, gen);
-		if (call) {
-			call->gen = gen;
-			call->lineage[0] = member->lineage;
-		}
-		if (likely(binding) &&
-		    enter(binding, (struct tl_event) { tl_gen_time(gen), regs, caller }, call))
-			call->count = 1;
-		tl_guard_leave(0);
-	}
+	if (unlikely(!done))
+		walk_holders(key, caller, regs, call, NULL);
+out:
 	preempt_enable_notrace();
 }
 
@@ -177,34 +192,50 @@ static __always_inline void on_entry(unsigned long key, unsigned long caller,
 void tl_kevent_ftrace(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 		      struct ftrace_regs *fregs)
 {
-	on_entry(tl_kernel_key(ip, false), caller, tl_ftrace_regs(fregs), NULL);
+	on_entry(ip, caller, tl_ftrace_regs(fregs), false, NULL);
 }
 
 /* As the kernel's return hooks expect: 0 if the exit is wanted. */
-int tl_kevent_entry(unsigned long ip, unsigned long caller, const struct pt_regs *regs,
-		    struct tl_kcall *call)
+int tl_kevent_entry(void *unused, unsigned long ip, unsigned long caller,
+		    const struct pt_regs *regs, struct tl_kcall *call)
 {
 	call->count = 0;
 	call->overflowed = false;
 	call->has_regs = false;
-	on_entry(tl_kernel_key(ip, true), caller, regs, call);
+	call->has_binding = false;
+	on_entry(ip, caller, regs, true, call);
 	return !call->count;
 }
 
-void tl_kevent_exit(unsigned long ip, unsigned long caller, const struct pt_regs *regs,
-		    const struct tl_kcall *call)
+/* With no commit since the entry, the binding that it found is alive, and the only one. */
+static __always_inline bool leave_directly(unsigned long caller, const struct pt_regs *regs,
+					   const struct tl_kcall *call)
 {
-	unsigned long key = tl_kernel_key(ip, true);
-	struct tl_binding *binding;
-	struct tl_member *member;
-	u64 gen;
+	u64 gen = tl_steady_gen();
+
+	if (unlikely(call->seal != (gen ^ secret)))
+		return false;
+	tl_event_exit(call->binding, outermost(gen, regs, caller),
+		      (struct tl_return) { .began = call->time });
+	return true;
+}
+
+void tl_kevent_exit(void *unused, unsigned long ip, unsigned long caller,
+		    const struct pt_regs *regs, const struct tl_kcall *call)
+{
+	bool done = false;
 
 	preempt_disable_notrace();
-	if (begin(key, caller, regs, NULL, call, &member, &gen)) {
-		binding = tl_binding_find(key, member->session, gen);
-		if (likely(binding) && wanted_by(call, member, binding))
-			leave(binding, (struct tl_event) { tl_gen_time(gen), regs, caller }, call);
+	if (!tl_rcu_watching())
+		goto out;
+
+	if (likely(call->has_binding && !raw_cpu_read(tl_guard))) {
+		tl_guard_enter();
+		done = leave_directly(caller, regs, call);
 		tl_guard_leave(0);
 	}
+	if (unlikely(!done))
+		walk_holders(tl_kernel_key(ip, true), caller, regs, NULL, call);
+out:
 	preempt_enable_notrace();
 }

@@ -35,13 +35,13 @@ static DEFINE_HASHTABLE(functions, 12);
 static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
 		    struct ftrace_regs *fregs, void *call)
 {
-	return tl_kevent_entry(ip, caller, tl_ftrace_regs(fregs), call);
+	return tl_kevent_entry(fp, ip, caller, tl_ftrace_regs(fregs), call);
 }
 
 static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
 		    struct ftrace_regs *fregs, void *call)
 {
-	tl_kevent_exit(ip, caller, tl_ftrace_regs(fregs), call);
+	tl_kevent_exit(fp, ip, caller, tl_ftrace_regs(fregs), call);
 }
 
 static struct group *group_of(unsigned long ip)

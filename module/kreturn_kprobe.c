@@ -26,7 +26,7 @@ static int on_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct kretprobe *probe = get_kretprobe(instance);
 
-	return !probe || tl_kevent_entry(container_of(probe, struct tl_kretprobe, probe)->ip,
+	return !probe || tl_kevent_entry(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
 					 *(unsigned long *)regs->sp, regs, (void *)instance->data);
 }
 
@@ -35,7 +35,7 @@ static int on_exit(struct kretprobe_instance *instance, struct pt_regs *regs)
 	struct kretprobe *probe = get_kretprobe(instance);
 
 	if (probe)
-		tl_kevent_exit(container_of(probe, struct tl_kretprobe, probe)->ip,
+		tl_kevent_exit(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
 			       get_kretprobe_retaddr(instance), regs, (void *)instance->data);
 	return 0;
 }

@@ -18,13 +18,13 @@ static struct fprobe fprobe;
 static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
 		    struct pt_regs *regs, void *call)
 {
-	return tl_kevent_entry(ip, caller, regs, call);
+	return tl_kevent_entry(fp, ip, caller, regs, call);
 }
 
 static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
 		    struct pt_regs *regs, void *call)
 {
-	tl_kevent_exit(ip, caller, regs, call);
+	tl_kevent_exit(fp, ip, caller, regs, call);
 }
 
 static int start(struct tl_site_set *set)

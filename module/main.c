@@ -5,6 +5,7 @@
 #include "../uapi/version.h"
 #include "calls.h"
 #include "chardev.h"
+#include "kevent.h"
 #include "lifecycle.h"
 #include "netlink.h"
 #include "upkeep.h"
@@ -14,6 +15,7 @@ static int __init tracectl_init(void)
 	int err;
 
 	tl_rule_init();
+	tl_kevent_init();
 	err = tl_lifecycle_init() ?: tl_sites_init();
 	if (err)
 		return err;

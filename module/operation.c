@@ -9,7 +9,7 @@
 #define DEFAULT_TIMEOUT_MS	10000
 
 #define NO_SESSION		"there is no such session"
-#define NO_BLOCKING		"kernel functions cannot wait for a reader: use drop or overwrite"
+#define NO_BLOCKING		"kernel functions cannot block for a reader: use drop or overwrite"
 
 struct run {
 	const void *owner;

@@ -71,15 +71,12 @@ static __always_inline void tl_ring_lose(struct tl_ring *ring, enum tracectl_los
 	WRITE_ONCE(ring->limit, 0);
 }
 
-static __always_inline void tl_ring_commit(struct tl_ring *ring)
+/* For a writer that knows it has interrupted no other. */
+static __always_inline void tl_ring_commit_outermost(struct tl_ring *ring)
 {
 	u64 head;
 
 	barrier();
-	if (unlikely(local_read(&ring->nest) > 1)) {
-		local_dec(&ring->nest);
-		return;
-	}
 	for (;;) {
 		head = READ_ONCE(ring->reserved);
 		/* B in uapi/ring.h. */
@@ -90,6 +87,15 @@ static __always_inline void tl_ring_commit(struct tl_ring *ring)
 			return;
 		local_set(&ring->nest, 1);
 	}
+}
+
+static __always_inline void tl_ring_commit(struct tl_ring *ring)
+{
+	barrier();
+	if (unlikely(local_read(&ring->nest) > 1))
+		local_dec(&ring->nest);
+	else
+		tl_ring_commit_outermost(ring);
 }
 
 /*
@@ -116,6 +122,9 @@ static __always_inline struct tracectl_record *tl_ring_reserve(struct tl_ring *r
 
 	record = ring->data + (head & ring->mask);
 	record->time = time;
+	/* Spares the caller's test. */
+	if (!record)
+		__builtin_unreachable();
 	return record;
 }
 

@@ -51,8 +51,9 @@ static __always_inline struct tl_call_key call_key(const struct hit *hit, bool g
 /* A call that was skipped may have had the slot before, but hardly the caller too. */
 static __always_inline bool same_caller(const struct tl_call *call, unsigned long return_address)
 {
-	return likely(call->return_address == return_address) || !call->return_address ||
-	       !return_address;
+	if (likely(call->return_address == return_address))
+		return true;
+	return !call->return_address || !return_address;
 }
 
 static noinline void drop_evicted(struct tl_call *call)
@@ -147,6 +148,7 @@ static __always_inline void open_call(struct hit *hit, const struct tl_member *m
 	call->next = open;
 	call->key = key;
 	call->function = binding->key;
+	call->binding = binding;
 	call->return_address = hit->return_address;
 	call->time = opened.time;
 	call->gen = hit->gen;
@@ -165,7 +167,7 @@ static __always_inline bool ends_at(const struct tl_binding *binding, const stru
 	unsigned int i;
 
 	for (i = 0; i < binding->nr_exits; i++) {
-		if (binding->exits[i] == site)
+		if (likely(binding->exits[i] == site))
 			return true;
 	}
 	return site->key.returns;
@@ -180,6 +182,9 @@ static __always_inline struct tl_binding *ending_binding(const struct hit *hit,
 
 	if (!call->session || !same_caller(call, hit->return_address))
 		return NULL;
+	if (likely(call->gen == hit->gen))
+		return ends_at(call->binding, hit->site) ? call->binding : NULL;
+
 	binding = tl_binding_find(call->function, member->session, hit->gen);
 	if (binding && binding->rule->has_exits && ends_at(binding, hit->site) &&
 	    tl_event_may_end(binding, member->life.born, call->gen))
@@ -243,9 +248,9 @@ static __always_inline bool serve(struct hit *hit, const struct tl_member *membe
 }
 
 /* Under the guard. */
-static __always_inline void look_up(struct hit *hit, const struct tl_process *process)
+static __always_inline void look_up(struct hit *hit, const struct tl_process *process, u64 gen)
 {
-	hit->gen = tl_gen();
+	hit->gen = gen;
 	/* Pairs with tl_process_calls(). */
 	hit->calls = process ? smp_load_acquire(&process->calls) : NULL;
 }
@@ -280,7 +285,7 @@ static unsigned long absent_page(struct hit *hit, unsigned int skip)
 	int marker;
 
 	tl_walk_init(&walk, current);
-	look_up(hit, walk.process);
+	look_up(hit, walk.process, tl_gen());
 	tl_for_each_holder(member, &walk, hit->gen) {
 		for (marker = 0; marker <= 1 && !fault; marker++) {
 			binding = tl_binding_find(tl_user_key(hit->site, marker), member->session,
@@ -324,47 +329,43 @@ static void fault_in_fields(struct hit *hit)
 	}
 }
 
-static noinline bool deliver_to_all(struct hit hit)
+static bool deliver_to_all(struct hit *hit)
 {
 	struct tl_member *member;
 	struct tl_walk walk;
 	bool used = false;
 	u32 outer;
 
-	if (hit.roles & TL_ROLE_READS)
-		fault_in_fields(&hit);
+	if (hit->roles & TL_ROLE_READS)
+		fault_in_fields(hit);
 
 	outer = tl_guard_begin();
 	tl_walk_init(&walk, current);
-	look_up(&hit, walk.process);
-	hit.event.time = tl_gen_time(hit.gen);
-	tl_for_each_holder(member, &walk, hit.gen)
-		used |= serve(&hit, member);
+	look_up(hit, walk.process, tl_gen());
+	hit->event.time = tl_gen_time(hit->gen);
+	tl_for_each_holder(member, &walk, hit->gen)
+		used |= serve(hit, member);
 	tl_guard_end(outer);
 	return used;
 }
 
-/* The usual case, of one session and no page to bring in, needs no walk. */
-static __always_inline bool deliver(struct hit *hit)
+/* The usual case, of one session, needs no walk. Otherwise returns -EAGAIN. */
+static __always_inline int deliver_directly(struct hit *hit)
 {
 	struct tl_process *process;
 	struct tl_member *member;
-	bool used = false;
+	int used = -EAGAIN;
 
-	if (hit->roles & TL_ROLE_READS)
-		return deliver_to_all(*hit);
-
-	/* User space was running, so this interrupts no event. */
 	tl_guard_begin();
 	process = tl_process_find(current);
-	look_up(hit, process);
+	look_up(hit, process, tl_steady_gen());
 	member = tl_sole_holder(process, hit->gen);
 	if (likely(member)) {
-		hit->event.time = tl_gen_time(hit->gen);
+		hit->event.time = tl_steady_time(hit->gen);
 		used = serve(hit, member);
 	}
 	tl_guard_end(0);
-	return likely(member) ? used : deliver_to_all(*hit);
+	return used;
 }
 
 static bool condition_holds(unsigned long flags, u8 condition)
@@ -409,18 +410,20 @@ static bool hijacked(unsigned long slot)
 	return pending;
 }
 
-static __always_inline bool take_hit(const struct tl_site *site, struct pt_regs *regs, u8 roles,
-				     bool uretprobe)
+/* Returns whether the hit was of use; or, if @directly, what deliver_directly() may. */
+static __always_inline int take_hit(const struct tl_site *site, struct pt_regs *regs, u8 roles,
+				    bool directly)
 {
+	/* User space was running, so this interrupts no event. */
 	struct hit hit = {
-		.event.regs = regs,
+		.event = { .regs = regs, .outermost = true },
 		.site = site,
-		.uretprobe = uretprobe,
+		.uretprobe = !directly && site->key.returns,
 		.roles = roles,
 		.slot = regs->sp,
 	};
 	unsigned long on_stack = 0, top;
-	bool used;
+	int used;
 
 	if (roles & TL_ROLES_EXIT)
 		classify_exit(&hit, regs);
@@ -432,11 +435,17 @@ static __always_inline bool take_hit(const struct tl_site *site, struct pt_regs 
 	if (roles & TL_ROLES_GO && !get_user(top, (unsigned long __user *)(regs->r14 + GO_STACK_TOP)))
 		hit.go_slot = top - hit.slot;
 
-	used = deliver(&hit);
+	used = directly ? deliver_directly(&hit) : deliver_to_all(&hit);
 
-	if (hit.leaves && READ_ONCE(site->exit.kind) == TRACECTL_EXIT_RET && !(roles & TL_ROLES_ENTRY))
+	if (used >= 0 && hit.leaves && READ_ONCE(site->exit.kind) == TRACECTL_EXIT_RET &&
+	    !(roles & TL_ROLES_ENTRY))
 		tl_emulate_ret(regs, on_stack);
 	return used;
+}
+
+static noinline bool take_any_hit(const struct tl_site *site, struct pt_regs *regs, u8 roles)
+{
+	return take_hit(site, regs, roles, false);
 }
 
 /* Returns whether any session had a use for the hit. May emulate a ret. */
@@ -444,21 +453,18 @@ bool tl_uevent_hit(const struct tl_site *site, struct pt_regs *regs)
 {
 	/* Pairs with tl_site_add_roles(). */
 	u8 roles = smp_load_acquire(&site->roles);
+	int used = -EAGAIN;
 
 	/* Most sites have one role, and get code that knows it. */
-	if (likely(!site->key.returns)) {
-		switch (roles) {
-		case TL_ROLE_ENTRY:
-			return take_hit(site, regs, TL_ROLE_ENTRY, false);
-		case TL_ROLE_ENTRY | TL_ROLE_CALLS:
-			return take_hit(site, regs, TL_ROLE_ENTRY | TL_ROLE_CALLS, false);
-		case TL_ROLE_EXIT:
-			return take_hit(site, regs, TL_ROLE_EXIT, false);
-		case TL_ROLE_MARKER:
-			return take_hit(site, regs, TL_ROLE_MARKER, false);
-		}
-	}
-	return take_hit(site, regs, roles, site->key.returns);
+	if (roles == (TL_ROLE_ENTRY | TL_ROLE_CALLS))
+		used = take_hit(site, regs, TL_ROLE_ENTRY | TL_ROLE_CALLS, true);
+	else if (roles == TL_ROLE_EXIT)
+		used = take_hit(site, regs, TL_ROLE_EXIT, true);
+	else if (roles == TL_ROLE_ENTRY && !site->key.returns)
+		used = take_hit(site, regs, TL_ROLE_ENTRY, true);
+	else if (roles == TL_ROLE_MARKER)
+		used = take_hit(site, regs, TL_ROLE_MARKER, true);
+	return likely(used >= 0) ? used : take_any_hit(site, regs, roles);
 }
 
 /* A uretprobe on the function whose entry is @site. */
@@ -473,7 +479,7 @@ void tl_uevent_return(const struct tl_site *site, struct pt_regs *regs)
 		.slot = regs->sp - sizeof(long),
 	};
 
-	deliver_to_all(hit);
+	deliver_to_all(&hit);
 }
 
 /* With preemption off. A child that is traced too will return from its parent's calls. */
