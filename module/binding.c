@@ -91,10 +91,11 @@ u64 tl_binding_missed(const struct tl_binding *binding)
 
 static void disarm(struct tl_binding *binding)
 {
+	struct tl_probe *probe = binding->probe;
 	unsigned int i;
 
-	if (binding->probe && binding->life.born <= tl_gen())
-		WRITE_ONCE(binding->probe->missed, binding->probe->missed + tl_binding_missed(binding));
+	if (probe && binding->life.born <= tl_gen())
+		WRITE_ONCE(probe->missed, probe->missed + tl_binding_missed(binding));
 	for (i = 0; i < binding->nr_used; i++)
 		tl_site_unuse(nth_site(binding, i), binding->session);
 	WRITE_ONCE(binding->nr_used, 0);
@@ -131,7 +132,7 @@ static void prepare_plain(struct tl_binding *binding)
 {
 	const struct tl_rule *rule = binding->rule;
 	u32 size = sizeof(struct tracectl_record);
-	u8 type = rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
+	u8 type = tl_rule_entry_type(rule);
 
 	/* PIDs that have to be translated are not plain. */
 	if (binding->session->pid_ns)

@@ -104,7 +104,9 @@ static __always_inline struct tl_call *tl_calls_take(struct tl_calls *calls,
 {
 	unsigned long *bucket = tl_calls_bucket(calls, key);
 
-	return READ_ONCE(*bucket) ? __tl_calls_take(bucket, key.stack, key.slot, key.lineage) : NULL;
+	if (!READ_ONCE(*bucket))
+		return NULL;
+	return __tl_calls_take(bucket, key.stack, key.slot, key.lineage);
 }
 
 /*
@@ -115,7 +117,9 @@ static __always_inline struct tl_call *tl_calls_put(struct tl_calls *calls, stru
 {
 	unsigned long *bucket = tl_calls_bucket(calls, list->key);
 
-	return likely(!cmpxchg(bucket, 0, (unsigned long)list)) ? NULL : __tl_calls_put(bucket, list);
+	if (likely(!cmpxchg(bucket, 0, (unsigned long)list)))
+		return NULL;
+	return __tl_calls_put(bucket, list);
 }
 
 #endif /* TRACECTL_CALLS_H */

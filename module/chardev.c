@@ -100,7 +100,8 @@ static int open_session(struct tl_client *client, struct tracectl_open __user *u
 
 	if (copy_from_user(&open, user, sizeof(open)))
 		return -EFAULT;
-	if (open.flags & ~TRACECTL_OPEN_CONSUME || memchr_inv(open.reserved, 0, sizeof(open.reserved)))
+	if (open.flags & ~TRACECTL_OPEN_CONSUME ||
+	    memchr_inv(open.reserved, 0, sizeof(open.reserved)))
 		return -EINVAL;
 	if (!capable(CAP_SYS_ADMIN) || tl_lockdown_reason())
 		return -EPERM;

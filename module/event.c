@@ -57,10 +57,12 @@ static void put_scratch(void)
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
 		    struct task_struct *task, u64 head)
 {
+	const struct pid_namespace *ns = session->pid_ns;
+
 	tl_record_init_plain(record, task, head);
-	if (session->pid_ns) {
-		record->pid = tl_pid_in(READ_ONCE(task->signal->pids[PIDTYPE_TGID]), session->pid_ns);
-		record->tid = tl_pid_in(READ_ONCE(task->thread_pid), session->pid_ns);
+	if (ns) {
+		record->pid = tl_pid_in(READ_ONCE(task->signal->pids[PIDTYPE_TGID]), ns);
+		record->tid = tl_pid_in(READ_ONCE(task->thread_pid), ns);
 	}
 }
 
@@ -184,7 +186,7 @@ static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_
 {
 	struct tl_opened opened = { .time = event->time };
 	const struct tl_rule *rule = binding->rule;
-	u8 type = rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
+	u8 type = tl_rule_entry_type(rule);
 
 	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
 	if (rule->deferred)

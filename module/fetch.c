@@ -23,7 +23,12 @@ bool tl_read(void *to, unsigned long from, size_t size, bool kernel)
 	return kernel && !copy_from_kernel_nofault(to, (void *)from, size);
 }
 
-#define XMM(n) ({ u64 __xmm; asm volatile("movq %%xmm" #n ", %0" : "=r" (__xmm) :: "memory"); __xmm; })
+#define XMM(n) ({								\
+	u64 __low;								\
+										\
+	asm volatile("movq %%xmm" #n ", %0" : "=r" (__low) :: "memory");	\
+	__low;									\
+})
 
 static u64 read_xmm(unsigned int n)
 {
@@ -125,7 +130,10 @@ static unsigned long fetch_field(struct tl_values *values, const struct tl_rule 
 
 	shift = 64 - 8 * field->size;
 	value <<= shift;
-	values->slot[i] = field->flags & TRACECTL_FIELD_EXTEND ? (s64)value >> shift : value >> shift;
+	if (field->flags & TRACECTL_FIELD_EXTEND)
+		values->slot[i] = (s64)value >> shift;
+	else
+		values->slot[i] = value >> shift;
 	values->unreadable &= ~BIT(i);
 	return 0;
 }

@@ -58,8 +58,10 @@ bool tl_scope_has_cgroup_over(struct cgroup *cgroup)
 	const struct tl_member *member;
 
 	for (; cgroup; cgroup = cgroup_parent(cgroup)) {
-		hlist_for_each_entry_rcu_notrace(member, tl_cgroup_bucket(cgroup_id(cgroup)), node) {
-			if (member->cgroup == cgroup_id(cgroup))
+		u64 id = cgroup_id(cgroup);
+
+		hlist_for_each_entry_rcu_notrace(member, tl_cgroup_bucket(id), node) {
+			if (member->cgroup == id)
 				return true;
 		}
 	}

@@ -164,7 +164,8 @@ static __always_inline bool enter_directly(const struct tl_process *process, uns
 }
 
 static __always_inline void on_entry(unsigned long ip, unsigned long caller,
-				     const struct pt_regs *regs, bool returns, struct tl_kcall *call)
+				     const struct pt_regs *regs, bool returns,
+				     struct tl_kcall *call)
 {
 	unsigned long key = tl_kernel_key(ip, returns);
 	struct tl_process *process;

@@ -107,7 +107,8 @@ static int commit(struct tl_client *client, bool dry_run, struct tl_outcome *out
 
 	kvfree(client->last_batch);
 	client->nr_last = 0;
-	client->last_batch = kvmalloc_array(client->nr_ops, sizeof(*client->last_batch), GFP_KERNEL);
+	client->last_batch = kvmalloc_array(client->nr_ops, sizeof(*client->last_batch),
+					    GFP_KERNEL);
 	if (!client->last_batch)
 		return -ENOMEM;
 
@@ -128,7 +129,8 @@ static bool put_success(struct sk_buff *reply, const struct tl_outcome *outcome,
 {
 	return nla_put_u64_64bit(reply, TRACECTL_A_GENERATION, outcome->gen, TRACECTL_A_PAD) ||
 	       nla_put(reply, TRACECTL_A_CHANGES, sizeof(*sum), sum) ||
-	       (outcome->session_id && nla_put_u32(reply, TRACECTL_A_SESSION_ID, outcome->session_id));
+	       (outcome->session_id &&
+		nla_put_u32(reply, TRACECTL_A_SESSION_ID, outcome->session_id));
 }
 
 static bool put_failure(struct sk_buff *reply, const struct tl_outcome *outcome)
@@ -165,7 +167,8 @@ static int serve_batch(struct tl_client *client, struct genl_info *info, u32 fla
 
 	header = genlmsg_put_reply(reply, info, &tl_family, 0, TRACECTL_CMD_BATCH);
 	send_reply(reply, header, info,
-		   !header || (err ? put_failure(reply, &outcome) : put_success(reply, &outcome, &sum)));
+		   !header || (err ? put_failure(reply, &outcome) :
+				     put_success(reply, &outcome, &sum)));
 	kfree(outcome.site);
 	return err;
 }

@@ -96,7 +96,8 @@ static void mark_hand_over(const struct tl_member *member, u64 time)
 		return;
 	memcpy(record.from, member->session->name, sizeof(record.from));
 	memcpy(record.to, member->heir->name, sizeof(record.to));
-	tl_notice(member->session, task, TRACECTL_RECORD_HANDOVER, 0, time, &record, sizeof(record));
+	tl_notice(member->session, task, TRACECTL_RECORD_HANDOVER, 0, time, &record,
+		  sizeof(record));
 	tl_notice(member->heir, task, TRACECTL_RECORD_HANDOVER, 0, time, &record, sizeof(record));
 }
 
@@ -119,7 +120,8 @@ void tl_notice_commit(void)
 	gen = tl_gen();
 	list_for_each_entry(session, &tl_touched_sessions, batch_node) {
 		if (session->touched & TL_SESSION_CHANGED && tl_stays(&session->life))
-			tl_notice(session, current, TRACECTL_RECORD_RULES, 0, time, &gen, sizeof(gen));
+			tl_notice(session, current, TRACECTL_RECORD_RULES, 0, time, &gen,
+				  sizeof(gen));
 	}
 	list_for_each_entry(member, &tl_stamped_members, batch_node) {
 		if (member->heir)

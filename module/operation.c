@@ -9,6 +9,9 @@
 #define DEFAULT_TIMEOUT_MS	10000
 
 #define NO_SESSION		"there is no such session"
+#define TOO_MANY_SITES		"too many sites or probes: the limits are " \
+				__stringify(TRACECTL_MAX_SITES) " and " \
+				__stringify(TRACECTL_MAX_PROBES)
 #define NO_BLOCKING		"kernel functions cannot block for a reader: use drop or overwrite"
 
 struct run {
@@ -37,6 +40,7 @@ static bool has_kernel_rule(const struct tl_session *session)
 static struct tl_session_config configure(const struct tl_op *op, const struct tl_session *model)
 {
 	struct tl_session_config config = op->config;
+	u32 least;
 
 	if (config.buffer_size == TL_UNSET)
 		config.buffer_size = model ? model->buffer.size : DEFAULT_BUFFER;
@@ -46,9 +50,9 @@ static struct tl_session_config configure(const struct tl_op *op, const struct t
 		config.timeout_ms = model ? model->timeout_ms : DEFAULT_TIMEOUT_MS;
 
 	/* Every thread may write once more after a blocking ring is half full. */
-	config.buffer_size = max_t(u32, config.buffer_size, config.on_full == TRACECTL_ON_FULL_BLOCK ?
-				   TRACECTL_MIN_BLOCK_BUFFER : TRACECTL_MIN_BUFFER);
-	config.buffer_size = roundup_pow_of_two(config.buffer_size);
+	least = config.on_full == TRACECTL_ON_FULL_BLOCK ? TRACECTL_MIN_BLOCK_BUFFER :
+							   TRACECTL_MIN_BUFFER;
+	config.buffer_size = roundup_pow_of_two(max(config.buffer_size, least));
 	return config;
 }
 
@@ -56,15 +60,17 @@ static int binding_failed(struct run *run, int err)
 {
 	switch (err) {
 	case -ENOSPC:
-		return fail(run, err, "too many sites or probes");
+		return fail(run, err, TOO_MANY_SITES);
 	case -ENOENT:
 		return fail(run, err, "ftrace cannot hook this function");
 	case -EEXIST:
 		return fail(run, err, "the site is already hooked with another semaphore");
 	case -ESTALE:
-		return fail(run, err, "the file has been written to since it was hooked: disable its rules first");
+		return fail(run, err,
+			    "the file has been written to since it was hooked: disable its rules first");
 	case -EBUSY:
-		return fail(run, err, "another session probes this function, and on this kernel a uretprobe would reach the processes of both");
+		return fail(run, err,
+			    "another session probes this function, and on this kernel a uretprobe would reach the processes of both");
 	}
 	return err;
 }
@@ -211,12 +217,14 @@ static int run_op(struct run *run, struct tl_op *op, const struct tl_op *next)
 	case TRACECTL_OP_DISABLE:
 		return disable(run, op, session, next);
 	case TRACECTL_OP_ATTACH:
-		err = count_members(run, tl_scope_attach(session, &op->selector), &changes->attached);
+		err = count_members(run, tl_scope_attach(session, &op->selector),
+				    &changes->attached);
 		if (changes->attached)
 			tl_session_touch(session, TL_SESSION_CHANGED | TL_SESSION_GREW);
 		return err;
 	case TRACECTL_OP_DETACH:
-		err = count_members(run, tl_scope_detach(session, &op->selector), &changes->detached);
+		err = count_members(run, tl_scope_detach(session, &op->selector),
+				    &changes->detached);
 		if (changes->detached)
 			tl_session_touch(session, TL_SESSION_CHANGED | TL_SESSION_SHRANK);
 		return err;
@@ -233,8 +241,10 @@ static int prepare(struct run *run, struct list_head *ops, bool dry_run)
 	int err;
 
 	list_for_each_entry(op, ops, node) {
+		bool last = list_is_last(&op->node, ops);
+
 		err = fatal_signal_pending(current) ? -EINTR :
-		      run_op(run, op, list_is_last(&op->node, ops) ? NULL : list_next_entry(op, node));
+		      run_op(run, op, last ? NULL : list_next_entry(op, node));
 		if (err) {
 			outcome->culprit = &op->origin;
 			return err;
@@ -251,7 +261,8 @@ static int prepare(struct run *run, struct list_head *ops, bool dry_run)
 	outcome->site = kstrdup(refused->probe->name, GFP_KERNEL);
 	/* The kernel's own ENOTSUPP means nothing to user space. */
 	return fail(run, -EOPNOTSUPP, refused->site->key.inode ?
-		    "the kernel cannot put a uprobe there" : "the kernel cannot hook this function");
+		    "the kernel cannot put a uprobe there" :
+		    "the kernel cannot hook this function");
 }
 
 static int run_once(struct list_head *ops, const void *owner, bool dry_run,

@@ -56,7 +56,8 @@ static bool holds(const struct tl_rule *rule, const struct tracectl_test *test,
 		return false;
 
 	if (!(rule->has_data & BIT(test->left)))
-		return compare_numbers(&rule->fields[test->left], test->op, values->slot[test->left],
+		return compare_numbers(&rule->fields[test->left], test->op,
+				       values->slot[test->left],
 				       constant ? test->value : values->slot[test->right]);
 
 	left = values->data + values->start[test->left];

@@ -23,7 +23,7 @@ struct tl_process *tl_process_get(struct task_struct *task)
 	process->pid = get_pid(pid);
 	INIT_LIST_HEAD(&process->offspring);
 	INIT_LIST_HEAD(&process->sibling);
-	hlist_add_head_rcu(&process->node, &tl_processes[task->tgid & (TL_PROCESS_BUCKETS - 1)]);
+	hlist_add_head_rcu(&process->node, tl_process_bucket(task));
 	return process;
 }
 

@@ -37,12 +37,16 @@ struct tl_process {
 extern spinlock_t tl_scope_lock;
 extern struct hlist_head tl_processes[TL_PROCESS_BUCKETS];
 
+static __always_inline struct hlist_head *tl_process_bucket(const struct task_struct *task)
+{
+	return &tl_processes[task->tgid & (TL_PROCESS_BUCKETS - 1)];
+}
+
 static __always_inline struct tl_process *tl_process_find(const struct task_struct *task)
 {
 	struct tl_process *process;
 
-	hlist_for_each_entry_rcu_notrace(process,
-					 &tl_processes[task->tgid & (TL_PROCESS_BUCKETS - 1)], node) {
+	hlist_for_each_entry_rcu_notrace(process, tl_process_bucket(task), node) {
 		if (likely(process->pid == task->signal->pids[PIDTYPE_TGID]))
 			return process;
 	}

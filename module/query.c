@@ -18,16 +18,19 @@
 
 enum { ARG_NEXT, ARG_SENT };
 
+static const struct nlattr *attribute(struct netlink_callback *cb, int type)
+{
+	return tl_dump_attrs(cb) ? tl_dump_attrs(cb)[type] : NULL;
+}
+
 static u32 asked(struct netlink_callback *cb, int type, u32 otherwise)
 {
-	const struct nlattr *attr = tl_dump_attrs(cb) ? tl_dump_attrs(cb)[type] : NULL;
-
-	return attr ? nla_get_u32(attr) : otherwise;
+	return attribute(cb, type) ? nla_get_u32(attribute(cb, type)) : otherwise;
 }
 
 static const char *asked_name(struct netlink_callback *cb)
 {
-	const struct nlattr *attr = tl_dump_attrs(cb) ? tl_dump_attrs(cb)[TRACECTL_A_SESSION] : NULL;
+	const struct nlattr *attr = attribute(cb, TRACECTL_A_SESSION);
 
 	return attr ? nla_data(attr) : NULL;
 }
@@ -115,7 +118,8 @@ int tl_dump_changes(struct sk_buff *skb, struct netlink_callback *cb)
 
 		full = !end_message(skb, header,
 				    !header || nla_put_u32(skb, TRACECTL_A_TAG, op->tag) ||
-				    nla_put(skb, TRACECTL_A_CHANGES, sizeof(op->changes), &op->changes));
+				    nla_put(skb, TRACECTL_A_CHANGES, sizeof(op->changes),
+					    &op->changes));
 		cb->args[ARG_NEXT] += !full;
 	}
 	mutex_unlock(&client->lock);
@@ -138,7 +142,8 @@ static u64 session_hits(struct tl_session *session)
 	return hits;
 }
 
-static bool put_session(struct sk_buff *skb, struct netlink_callback *cb, struct tl_session *session)
+static bool put_session(struct sk_buff *skb, struct netlink_callback *cb,
+			struct tl_session *session)
 {
 	u32 flags = (session->owner ? TRACECTL_SESSION_OWNED : 0) |
 		    (atomic_read(&session->buffer.has_consumer) ? TRACECTL_SESSION_HAS_READER : 0);
@@ -250,13 +255,14 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 			   put_u64(skb, TRACECTL_A_ADDRESS, probe->address) ||
 			   put_u64(skb, TRACECTL_A_HITS, tl_counter_sum(&probe->hits)) ||
 			   put_u64(skb, TRACECTL_A_MISSED, missed) ||
-			   tl_rule_describe(probe->rule, skb) || (with_stat && put_stat(skb, probe)));
+			   tl_rule_describe(probe->rule, skb) ||
+			   (with_stat && put_stat(skb, probe)));
 }
 
 int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct tl_session *session = tl_session_get(asked(cb, TRACECTL_A_SESSION_ID, 0));
-	unsigned long id = max_t(unsigned long, cb->args[ARG_NEXT], asked(cb, TRACECTL_A_PROBE_ID, 0));
+	unsigned long id = cb->args[ARG_NEXT] ?: asked(cb, TRACECTL_A_PROBE_ID, 0);
 	u32 most = asked(cb, TRACECTL_A_COUNT, U32_MAX);
 	struct tl_probe *probe;
 	bool full = false;

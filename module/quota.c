@@ -8,7 +8,8 @@
 
 static unsigned int max_memory_mb;
 module_param(max_memory_mb, uint, 0644);
-MODULE_PARM_DESC(max_memory_mb, "Most memory for rings and histograms, in MiB (0: a quarter of RAM)");
+MODULE_PARM_DESC(max_memory_mb,
+		 "Most memory for rings and histograms, in MiB (0: a quarter of RAM)");
 
 static atomic64_t charged;
 

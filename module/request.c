@@ -23,7 +23,8 @@ const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_DEVICE]	= { .type = NLA_U32 },
 	[TRACECTL_A_FLAGS]	= { .type = NLA_U32 },
 	[TRACECTL_A_OP]		= { .type = NLA_NESTED },
-	[TRACECTL_A_OP_TYPE]	= NLA_POLICY_RANGE(NLA_U32, TRACECTL_OP_CREATE, TRACECTL_OP_HANDOVER),
+	[TRACECTL_A_OP_TYPE]	= NLA_POLICY_RANGE(NLA_U32, TRACECTL_OP_CREATE,
+						   TRACECTL_OP_HANDOVER),
 	[TRACECTL_A_TAG]	= { .type = NLA_U32 },
 	[TRACECTL_A_SESSION]	= TEXT(TRACECTL_MAX_SESSION),
 	[TRACECTL_A_SESSION_ID]	= { .type = NLA_U32 },
@@ -310,9 +311,9 @@ static const struct {
 	},
 	[TRACECTL_OP_DESTROY] = {},
 	[TRACECTL_OP_ENABLE] = {
-		A(KIND) | A(FLAGS) | A(FIELDS) | A(TESTS) | A(STRINGS) | A(SLOWER_THAN) | A(SAMPLE) |
-		A(MAX_RATE) | A(STACK) | A(FILE) | A(TEXT) | A(RET_TYPE) | A(FD) | A(SITE),
-		parse_enable
+		A(KIND) | A(FLAGS) | A(FIELDS) | A(TESTS) | A(STRINGS) | A(SLOWER_THAN) |
+		A(SAMPLE) | A(MAX_RATE) | A(STACK) | A(FILE) | A(TEXT) | A(RET_TYPE) | A(FD) |
+		A(SITE), parse_enable
 	},
 	[TRACECTL_OP_DISABLE] = { A(KIND) | A(FD) | A(ADDRESSES) | A(PROBE_IDS), parse_disable },
 	[TRACECTL_OP_ATTACH] = { SCOPE_ATTRS, parse_scope },
@@ -325,7 +326,8 @@ static int parse(struct tl_op *op, struct netlink_ext_ack *extack)
 	struct nlattr *attrs[TRACECTL_A_MAX + 1];
 	int i, err;
 
-	err = nla_parse_nested(attrs, TRACECTL_A_MAX, (struct nlattr *)op->attrs, tl_policy, extack);
+	err = nla_parse_nested(attrs, TRACECTL_A_MAX, (struct nlattr *)op->attrs, tl_policy,
+			       extack);
 	if (err)
 		return err;
 	if (!attrs[TRACECTL_A_OP_TYPE] || !attrs[TRACECTL_A_SESSION])
@@ -339,7 +341,8 @@ static int parse(struct tl_op *op, struct netlink_ext_ack *extack)
 
 	for (i = 0; i <= TRACECTL_A_MAX; i++) {
 		if (attrs[i] && !((COMMON_ATTRS | types[op->type].attrs) & BIT_ULL(i)))
-			return refuse(extack, -EINVAL, "an attribute does not belong in the operation");
+			return refuse(extack, -EINVAL,
+				      "an attribute does not belong in the operation");
 	}
 	return types[op->type].parse ? types[op->type].parse(op, attrs, extack) : 0;
 }

@@ -145,7 +145,8 @@ static const char *take_tests(struct tl_rule *rule, unsigned int strings_size)
 			return "a comparison has reserved bits set";
 		if (test->left >= rule->nr_fields || (!constant && test->right >= rule->nr_fields))
 			return "a comparison names a field that is not there";
-		if (!jumps_forward(rule, i, test->if_true) || !jumps_forward(rule, i, test->if_false))
+		if (!jumps_forward(rule, i, test->if_true) ||
+		    !jumps_forward(rule, i, test->if_false))
 			return "a predicate may only jump forwards";
 		if (!operands_fit(rule, test, strings_size))
 			return "a comparison does not fit the types of its operands";

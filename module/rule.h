@@ -6,6 +6,7 @@
 #include <linux/refcount.h>
 
 #include "../uapi/netlink.h"
+#include "../uapi/record.h"
 #include "../uapi/rule.h"
 
 struct netlink_ext_ack;
@@ -54,6 +55,11 @@ struct tl_rule *tl_rule_parse(struct nlattr **attrs, struct netlink_ext_ack *ext
 int tl_rule_describe(const struct tl_rule *rule, struct sk_buff *skb);
 u64 tl_rule_digest_at(const struct tl_rule *rule, u64 address, const char *name);
 void tl_rule_put(struct tl_rule *rule);
+
+static inline enum tracectl_record_type tl_rule_entry_type(const struct tl_rule *rule)
+{
+	return rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
+}
 
 static inline struct tl_rule *tl_rule_get(struct tl_rule *rule)
 {

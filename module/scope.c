@@ -16,7 +16,9 @@ static struct hlist_head *list_of(const struct tl_member *member)
 {
 	if (member->process)
 		return &member->process->members;
-	return member->kind == TRACECTL_SCOPE_ALL ? &tl_scopes.all : tl_cgroup_bucket(member->cgroup);
+	if (member->kind == TRACECTL_SCOPE_ALL)
+		return &tl_scopes.all;
+	return tl_cgroup_bucket(member->cgroup);
 }
 
 /* After a change to the list that @member is, or was, on. */
@@ -36,7 +38,8 @@ static void update_picky(struct tl_member *member)
 {
 	WRITE_ONCE(member->picky,
 		   member->session->overlaps || member->thread ||
-		   member->flags & TRACECTL_SCOPE_ON_EXEC || member->kind == TRACECTL_SCOPE_CGROUP ||
+		   member->flags & TRACECTL_SCOPE_ON_EXEC ||
+		   member->kind == TRACECTL_SCOPE_CGROUP ||
 		   (member->kind == TRACECTL_SCOPE_ALL && member->session->pid_ns));
 	update_sole(member);
 }
@@ -249,7 +252,8 @@ static bool held_widely(const struct tl_member *model)
 	tl_for_each_candidate(member, &walk) {
 		if (member->session == model->session && !member->process &&
 		    tl_stays(&member->life) &&
-		    (member->kind == TRACECTL_SCOPE_ALL || member->cgroup == cgroup_id(walk.cgroup)))
+		    (member->kind == TRACECTL_SCOPE_ALL ||
+		     member->cgroup == cgroup_id(walk.cgroup)))
 			return true;
 	}
 	return false;
@@ -420,7 +424,8 @@ void tl_scope_fork(struct task_struct *parent, struct task_struct *child)
 		if (!process)
 			process = tl_process_get(child);
 		if (!process || !inherit(member, process))
-			tl_ring_lose(tl_buffer_ring(&member->session->buffer), TRACECTL_LOST_NOTICE);
+			tl_ring_lose(tl_buffer_ring(&member->session->buffer),
+				     TRACECTL_LOST_NOTICE);
 	}
 	if (process) {
 		tl_process_adopt(origin, process);

@@ -159,7 +159,8 @@ void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exi
 {
 	if (exit && !(site->roles & TL_ROLES_EXIT))
 		site->exit = *exit;
-	else if (exit && site->exit.kind == TRACECTL_EXIT_RET && exit->kind == TRACECTL_EXIT_RETURNING)
+	else if (exit && site->exit.kind == TRACECTL_EXIT_RET &&
+		 exit->kind == TRACECTL_EXIT_RETURNING)
 		WRITE_ONCE(site->exit.kind, exit->kind);
 	/* Pairs with tl_uevent_hit(). */
 	smp_store_release(&site->roles, site->roles | roles);

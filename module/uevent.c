@@ -432,7 +432,8 @@ static __always_inline int take_hit(const struct tl_site *site, struct pt_regs *
 			on_stack = 0;
 		hit.return_address = hijacked(hit.slot) ? 0 : on_stack;
 	}
-	if (roles & TL_ROLES_GO && !get_user(top, (unsigned long __user *)(regs->r14 + GO_STACK_TOP)))
+	if (roles & TL_ROLES_GO &&
+	    !get_user(top, (unsigned long __user *)(regs->r14 + GO_STACK_TOP)))
 		hit.go_slot = top - hit.slot;
 
 	used = directly ? deliver_directly(&hit) : deliver_to_all(&hit);
