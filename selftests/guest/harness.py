@@ -21,7 +21,7 @@ KO = Path(os.environ.get("TRACECTL_KO", "tracectl.ko"))
 KERNEL = os.environ.get("TRACECTL_KERNEL")  # 6.1, 6.12, newest or debug
 SLOWDOWN = 8 if KERNEL == "debug" else 1  # stretches every timeout
 
-Case = collections.namedtuple("Case", "name function timeout long last")
+Case = collections.namedtuple("Case", "name function timeout long last starves")
 Result = collections.namedtuple("Result", "status out err")
 
 CASES = []
@@ -36,7 +36,8 @@ class Timeout(BaseException):
     """Not an Exception, so that no test catches it by accident."""
 
 
-def test(function=None, *, timeout=60, each=None, when=True, long=False, last=False):
+def test(function=None, *, timeout=60, each=None, when=True, long=False, last=False,
+         starves=False):
     """Registers a test, as @test or @test(...).
 
     timeout  seconds; only there to end a hang, so be generous
@@ -45,6 +46,7 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
     when     if false, the test does not exist on this kernel
     long     runs only when asked for by its full name
     last     runs after the others, for it leaves the guest changed
+    starves  makes allocations fail, which the kernel reports with a stack but no warning
     """
     def register(function):
         name = f"{function.__module__.removeprefix('test_')}.{function.__name__}"
@@ -54,7 +56,8 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
             items = each.items() if isinstance(each, dict) else zip(each, each, strict=True)
             variants = {f"{name}.{key}": functools.partial(function, arg) for key, arg in items}
         if when:
-            CASES.extend(Case(*variant, timeout, long, last) for variant in variants.items())
+            CASES.extend(Case(*variant, timeout, long, last, starves)
+                         for variant in variants.items())
         return function
 
     return register(function) if function else register

@@ -16,8 +16,13 @@ def let_sleeping_allocations_fail():
         undo.callback(knob.write_text, knob.read_text())
         knob.write_text("N")
 
+    # The runner sees every message; on the console, scripts/vm would take a stack for a fault.
+    levels = Path("/proc/sys/kernel/printk")
+    undo.callback(levels.write_text, levels.read_text())
+    levels.write_text("4")
 
-@test(when=Path("/proc/self/fail-nth").exists(), timeout=120)
+
+@test(when=Path("/proc/self/fail-nth").exists(), timeout=120, starves=True)
 def each_allocation_of_a_batch():
     kept, moved, added = workloads = Workload(), Workload(), Workload()
     connection = Connection()

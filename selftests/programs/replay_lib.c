@@ -56,7 +56,11 @@ static void replay(int fd, const struct msghdr *message, int fail_nth, const cha
 	if (write(fail_nth, n, strlen(n)) < 0)
 		err(1, "fail-nth");
 	error = syscall(SYS_sendmsg, fd, message, 0) < 0 ? errno : 0;
-	if (pread(fail_nth, left, sizeof(left) - 1, 0) < 0 || write(fail_nth, "0", 1) < 0)
+
+	/* A fault that the message has left over may hit these two instead. */
+	if (pread(fail_nth, left, sizeof(left) - 1, 0) < 0)
+		strcpy(left, "1");
+	if (write(fail_nth, "0", 1) < 0 && errno != EFAULT)
 		err(1, "fail-nth");
 
 	error = error ?: take_answer(fd);
