@@ -12,12 +12,15 @@
 
 /* insn.c */
 
+/* Whether a uprobe on this instruction leaves the program as it is. */
+const char *sym_vet_at(struct sym_file *file, uint64_t address);
+const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
+
 /* The address that an operand relative to RIP names, or 0. */
 uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address);
 
 /* Without operands, which is much faster. */
-bool sym_decode(const struct sym_file *file, uint64_t address,
-		struct ZydisDecodedInstruction_ *insn);
+bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn);
 
 #define SYM_WRITES_AX		(1 << 0)
 #define SYM_WRITES_SP		(1 << 1)
@@ -26,10 +29,6 @@ bool sym_decode(const struct sym_file *file, uint64_t address,
 #define SYM_WRITES_OTHER	(1 << 4)	/* memory, or any other register */
 
 unsigned int sym_writes(const struct sym_file *file, uint64_t address);
-
-/* Whether a uprobe on this instruction leaves the program as it is. */
-const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
-const char *sym_vet_at(struct sym_file *file, uint64_t address);
 
 /* entry.c */
 struct sym_entry_point {
@@ -41,6 +40,7 @@ struct sym_entry_point {
 
 const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 			   struct sym_entry_point *entry);
+const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range);
 
 /* body.c: the instructions of one range that pass control elsewhere. */
 enum sym_branch_kind {

@@ -121,11 +121,10 @@ static const char *vet_function(struct sym_file *file, const struct sym_range *r
 	return NULL;
 }
 
-const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
-			   struct sym_entry_point *entry)
+static const char *slide(struct sym_file *file, const struct sym_range *range, const uint8_t *code,
+			 uint64_t targets, struct sym_entry_point *entry)
 {
-	const uint8_t *code = sym_bytes(file, range->start, PF_X, NULL);
-	uint64_t start = range->start, targets, at;
+	uint64_t start = range->start, at;
 	ZydisDecodedInstruction insn;
 	const char *refusal;
 
@@ -134,7 +133,6 @@ const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 	if (refusal)
 		return refusal;
 
-	targets = possible_targets(code, range->end - start);
 	for (at = entry->restart; at < range->end;) {
 		const struct sym_sled *sled = sym_sled_at(file, at);
 
@@ -166,4 +164,20 @@ const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 		return refusal ?: "there is no valid instruction at its address";
 	entry->may_loop = any_target(targets, entry->restart - start, entry->address - start);
 	return NULL;
+}
+
+const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
+			   struct sym_entry_point *entry)
+{
+	const uint8_t *code = sym_bytes(file, range->start, PF_X, NULL);
+
+	return slide(file, range, code, possible_targets(code, range->end - range->start), entry);
+}
+
+/* Jumps decide only how far the entry slides, so the search for them can be spared. */
+const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range)
+{
+	struct sym_entry_point entry;
+
+	return slide(file, range, sym_bytes(file, range->start, PF_X, NULL), ~0ULL, &entry);
 }

@@ -11,7 +11,8 @@
 
 #include "resolve.h"
 
-#define MAX_FUNCTION_SIZE (1 << 20)
+#define MAX_FUNCTION_SIZE	(1 << 20)
+#define NAME_COLUMN		19	/* in kallsyms */
 
 /* Through a mount that nobody sees, so tracefs need not be mounted. */
 static int open_unmounted(const char *name)
@@ -59,13 +60,17 @@ static void add_function(struct sym_context *ctx, struct sym_kernel_list *list, 
 		module[-1] = '\0';
 		module++;
 	}
-	/* Padding before a function, and what is left of a weak one. */
-	if (*name == '_' && (sym_starts_with(name, "__pfx_") || sym_starts_with(name, "__cfi_") ||
-			     sym_starts_with(name, "__ftrace_invalid_address__")))
-		return;
 	sym_append(ctx, list, (struct sym_kernel_function){
 		address, name, module && last && !strcmp(module, last) ? last : module
 	});
+}
+
+/* "ADDRESS T NAME", but not the padding before a function. */
+static bool is_function(const char *line, const char *end)
+{
+	return end - line > NAME_COLUMN && ((line[17] | 0x20) == 't' || (line[17] | 0x20) == 'w') &&
+	       !(end - line > NAME_COLUMN + 6 && (!memcmp(line + NAME_COLUMN, "__pfx_", 6) ||
+						  !memcmp(line + NAME_COLUMN, "__cfi_", 6)));
 }
 
 static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool addresses,
@@ -85,14 +90,17 @@ static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool a
 
 		*end = '\0';
 		if (!traceable) {
-			/* "ADDRESS T NAME". Behind _etext is init code, long since freed. */
-			if (end - line < 20 || ((line[17] | 0x20) != 't' && (line[17] | 0x20) != 'w') ||
-			    (past_text && end[-1] != ']'))
+			/* Behind _etext is init code, long since freed. */
+			if (!is_function(line, end) || (past_text && end[-1] != ']'))
 				continue;
 			line = parse_address(line, &address) + 2;
-			past_text |= *line == '_' && !strcmp(line, "_etext");
-		} else if (addresses) {
-			line = parse_address(line, &address);
+			past_text |= line[1] == 'e' && !strcmp(line, "_etext");
+		} else {
+			if (addresses)
+				line = parse_address(line, &address);
+			/* What is left of a weak function. */
+			if (sym_starts_with(line, "__ftrace_invalid_address__"))
+				continue;
 		}
 		add_function(ctx, list, address, line, end);
 	}
@@ -108,29 +116,27 @@ int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **l
 }
 
 /*
- * Before Linux 6.5 ftrace's list has no addresses. kallsyms stands in for it
- * then, and the module skips the functions that turn out to have no hook.
+ * kallsyms, although the module must then skip what has no hook: ftrace's list
+ * lacks aliases, and the kernel prints it in quadratic time. But that one, since
+ * Linux 6.5, has addresses even where kptr_restrict hides the others.
  */
-int sym_hookable_functions(struct sym_context *ctx, bool need_addresses,
-			   struct sym_kernel_list **list)
+int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **list)
 {
+	if (!ctx->hookable && !sym_all_kernel_functions(ctx, list) && (*list)->n &&
+	    (*list)->v[(*list)->n - 1].address)
+		ctx->hookable = *list;
 	if (!ctx->hookable)
 		ctx->hookable = read_list(ctx, open_tracefs(ctx, "available_filter_functions_addrs"),
 					  true, true);
 	*list = ctx->hookable;
-	if (!*list && !need_addresses)
-		*list = read_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
-	if (*list)
-		return 0;
-	if (sym_all_kernel_functions(ctx, list))
-		return -EIO;
-	if (!need_addresses)
-		return 0;
-	if (!(*list)->n || !(*list)->v[(*list)->n - 1].address)
-		return sym_fail(ctx, EPERM,
-				"the kernel hides its addresses; run as root, with kernel.kptr_restrict at most 1");
-	ctx->hookable = *list;
-	return 0;
+	return *list ? 0 : sym_fail(ctx, EPERM,
+				    "the kernel hides its addresses; run as root, with kernel.kptr_restrict at most 1");
+}
+
+int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
+{
+	*list = read_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
+	return *list ? 0 : sym_all_kernel_functions(ctx, list);
 }
 
 bool sym_kernel_name(struct sym_context *ctx, uint64_t address, struct sym_name *name)

@@ -90,7 +90,7 @@ int sym_resolve_kernel(struct sym_resolver *r)
 	const char *module = NULL;
 	struct sym_map seen = { 0 };
 	bool wanted;
-	int error = sym_hookable_functions(r->ctx, true, &list);
+	int error = sym_hookable_functions(r->ctx, &list);
 
 	if (error)
 		return error;
@@ -129,47 +129,26 @@ static int no_module(struct sym_resolver *r, const char *name)
 			name);
 }
 
-/* Why a function that kallsyms has did not match; 0 if it has none. */
-static int explain_unhookable(struct sym_resolver *r, const struct sym_pattern *modules)
-{
-	const struct sym_kernel_function *function;
-	struct sym_kernel_list *list;
-
-	if (sym_all_kernel_functions(r->ctx, &list))
-		return 0;
-	sym_for_each(function, list) {
-		if (strcmp(function->name, r->pattern.text))
-			continue;
-		if (!sym_pattern_test(modules, function->module ?: SYM_KERNEL_PROPER))
-			return sym_fail(r->ctx, ENOENT, "%s is not in %s, but in %s", function->name,
-					modules->text, function->module ?: SYM_KERNEL_PROPER);
-		return sym_fail(r->ctx, EOPNOTSUPP,
-				"cannot probe %s: the kernel was built with no hook in it (notrace)",
-				function->name);
-	}
-	return 0;
-}
-
 int sym_no_kernel_function(struct sym_resolver *r)
 {
 	const struct sym_kernel_function *function;
 	struct sym_suggestions nearest;
 	struct sym_pattern modules;
 	bool loaded = false;
-	int error;
 
 	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
 	sym_suggest_init(&nearest, r->ctx, r->pattern.text);
 	sym_for_each(function, r->ctx->hookable) {
-		if (!is_wanted(&modules, function->module))
-			continue;
-		loaded = true;
-		sym_suggest(&nearest, function->name);
+		if (is_wanted(&modules, function->module)) {
+			loaded = true;
+			sym_suggest(&nearest, function->name);
+		} else if (r->query->file && !strcmp(function->name, r->pattern.text)) {
+			return sym_fail(r->ctx, ENOENT, "%s is not in %s, but in %s", function->name,
+					modules.text, function->module ?: SYM_KERNEL_PROPER);
+		}
 	}
 	if (!loaded)
 		return no_module(r, modules.text);
-	error = r->named ? explain_unhookable(r, &modules) : 0;
-	return error ?: sym_fail(r->ctx, ENOENT, "no kernel function matches '%s'%s", r->pattern.text,
-				 sym_suggestion(&nearest,
-						"; it may be inlined, or in a module that is not loaded"));
+	return sym_fail(r->ctx, ENOENT, "no kernel function matches '%s'%s", r->pattern.text,
+			sym_suggestion(&nearest, "; it may be inlined, or in a module that is not loaded"));
 }

@@ -33,7 +33,6 @@ static const char *sled_of(struct sym_file *file, uint64_t address)
 static const char *vet(struct lister *l, struct sym_file *file, const struct sym_function *function)
 {
 	struct sym_implementations found;
-	struct sym_entry_point entry;
 	struct sym_range range;
 	const char *refusal;
 	size_t i;
@@ -46,7 +45,7 @@ static const char *vet(struct lister *l, struct sym_file *file, const struct sym
 		return refusal;
 	for (i = 0; i < found.n; i++) {
 		refusal = sym_range_at(file, found.v[i], &range) ?
-			  sym_find_entry(file, &range, &entry) : "its address is not in the file's code";
+			  sym_vet_entry(file, &range) : "its address is not in the file's code";
 		if (!refusal)
 			break;
 	}
@@ -204,7 +203,7 @@ int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn
 	struct lister l = { .ctx = ctx };
 	struct sym_kernel_list *list;
 	struct sym_text declaration;
-	int result = sym_hookable_functions(ctx, false, &list);
+	int result = sym_listed_kernel_functions(ctx, &list);
 
 	if (result)
 		return sym_finish(ctx, result);

@@ -67,9 +67,11 @@ struct sym_kernel_list {
 	bool sorted;
 };
 
-/* The functions to choose sites from, as cheaply as this kernel allows. */
-int sym_hookable_functions(struct sym_context *ctx, bool need_addresses,
-			   struct sym_kernel_list **list);
+/* With addresses, to choose sites from. Some may turn out to have no hook. */
+int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **list);
+
+/* Only those that have a hook, if we may ask; perhaps without addresses. */
+int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
 int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
 
 #endif /* TRACECTL_SYMBOLS_RESOLVE_H */

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cases import results, trace
 from harness import (
+    KERNEL,
     TOP,
     Process,
     Tracer,
@@ -55,7 +56,8 @@ def start(*command):
 def cxx_names():
     events, _ = trace("throw", "u:shop::Till::total", 'u:"shop::Till::operator*(int)"',
                       "u:shop::pack")
-    equal(results(events, name="shop::Till::total"), [100, -1, 102, -3, 104, -5, 106, -7, 108, -9, 7])
+    equal(results(events, name="shop::Till::total"),
+          [100, -1, 102, -3, 104, -5, 106, -7, 108, -9, 7])
     equal([(event["name"], event["ret"]) for event in only(events, "exit")[-3:]],
           [("shop::Till::operator*(int)", 6), ("shop::pack<short>", 3), ("shop::pack<long>", 9)])
 
@@ -201,7 +203,8 @@ def markers_of_python_and_libstdcxx():
     out = tracectl("trace", "--format", "json",
                    'usdt:python:function__return(name=arg2:str, line=arg3) if name == "mine"',
                    "--", PYTHON, "-ISc", "def mine():\n pass\nmine(), mine()").out
-    equal([event["args"] for event in only(parse(out), "marker")], [{"name": "mine", "line": 2}] * 2)
+    equal([event["args"] for event in only(parse(out), "marker")],
+          [{"name": "mine", "line": 2}] * 2)
     events, _ = trace("throw", "usdt:libstdc++:libstdcxx:*")
     equal([event["name"] for event in only(events, "marker")],
           ["libstdcxx:throw", "libstdcxx:catch"] * 5)
@@ -221,7 +224,8 @@ def every_line_is_a_rule():
 @test
 def details_need_no_privilege():
     for name, key, value in (("xray", "sled", "xray"), ("tailcall-patchable", "sled", "patchable"),
-                             ("ifunc", "ifunc", True), ("deep", "prototype", "long int (long int n)")):
+                             ("ifunc", "ifunc", True),
+                             ("deep", "prototype", "long int (long int n)")):
         equal(listing(program(f"cases/{name}"), "target", user=65534, cwd="/")[0][key], value)
     assert "cannot be probed: " in tracectl("list", program("cases/vex_store"), "target").out
 
@@ -247,6 +251,21 @@ def kernel_functions_that_share_a_name():
     assert f"tracing {len(namesakes)} probes" in result.err
     lines = sum(int(count) for count in re.findall(r"^/proc/\S+:(\d+)$", result.out, re.M))
     assert result.out.count('"type":"entry"') >= lines > 0
+
+
+@test
+def kernel_alias_and_notrace():
+    result = tracectl("trace", "--entry-only", "k:__x64_sys_getppid", "--", "sh", "-c", ":")
+    assert "__x64_sys_getppid" in result.out
+    assert "sched_clock" in tracectl("trace", "k:sched_clock", status=1).err
+
+
+@test(when=KERNEL != "6.1")
+def kernel_addresses_are_hidden():
+    setting = Path("/proc/sys/kernel/kptr_restrict")
+    undo.callback(setting.write_text, setting.read_text())
+    setting.write_text("2")
+    assert "vfs_read" in tracectl("trace", "k:vfs_read", "--", "cat", setting).out
 
 
 @test
