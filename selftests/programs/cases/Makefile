@@ -24,7 +24,7 @@ $(O)/lib%.so: %_lib.c | $(O)
 $(O)/%: %.go | $(O)
 	$(GO) -o $@ $<
 $(O)/%: %.rs | $(O)
-	rustc -O -D warnings -C strip=debuginfo -o $@ $<
+	MAKEFLAGS= rustc -O -D warnings -C strip=debuginfo -o $@ $<
 
 $(O)/xray: xray.c | $(O)
 	clang $(FLAGS) -fxray-instrument -fxray-instruction-threshold=1 -o $@ $<
