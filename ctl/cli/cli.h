@@ -71,7 +71,7 @@ int cli_usage(const char *fmt, ...) __printf(1, 2);
 int cli_library_error(const char *rule);
 
 /* "1 probe", "2 probes"; it lasts to the end of the enclosing block. */
-#define COUNT(n, noun) cli_count((char[COUNT_SIZE]){}, n, noun)
+#define COUNT(n, noun) cli_count((char[COUNT_SIZE]) {}, n, noun)
 #define COUNT_SIZE 48
 const char *cli_count(char text[COUNT_SIZE], uint64_t n, const char *noun);
 

@@ -72,11 +72,13 @@ static void *tick(void *unused)
 	uint64_t start = cli_now();
 
 	for (usleep(PROGRESS_DELAY / 1000);; usleep(PROGRESS_PERIOD / 1000)) {
+		uint64_t elapsed = cli_now() - start;
+
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 		flockfile(stderr);
-		fprintf(stderr, "\r%s: %.1f s", ticker.what, (cli_now() - start) / 1e9);
-		if (ticker.estimate >= NS_PER_SECOND)
-			fprintf(stderr, " of about %.0f", ticker.estimate / 1e9);
+		fprintf(stderr, "\r%s: %.1f s", ticker.what, elapsed / 1e9);
+		if (ticker.estimate > elapsed)
+			fprintf(stderr, " of about %.1f", ticker.estimate / 1e9);
 		fputs("\033[K", stderr);
 		fflush(stderr);
 		progress_shown = true;

@@ -194,6 +194,7 @@ static void finish(struct oneoff *run, enum tctl_reader_state state)
 {
 	struct sink *sink = &run->sink;
 
+	run->abandoned = state != TCTL_READER_LIVE;
 	if (state == TCTL_READER_DESTROYED) {
 		cli_note("another command destroyed the session");
 		return;
@@ -246,7 +247,7 @@ static int trace_command(struct oneoff *run)
 		return status;
 	status = trace(run);
 	/* A signal has reached the command too, and what it does then is up to it. */
-	if (!stop_signal || stop_signal == SIGALRM)
+	if (!run->abandoned && (!stop_signal || stop_signal == SIGALRM))
 		child_terminate(&run->child);
 	own = child_wait(&run->child);
 	return status == EXIT_FAILURE ? EXIT_CANCELED : status ?: own;

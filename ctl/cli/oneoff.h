@@ -13,6 +13,7 @@ struct oneoff {
 	struct sink sink;
 	struct child child;	/* if the request has a command */
 	bool child_is_timer;	/* it is not traced, and its end is that of the run */
+	bool abandoned;		/* by its processes, or by a destroy from elsewhere */
 	char session[32];
 	uint64_t reported;	/* when the last report was made, or the run began */
 	const struct oneoff_mode *mode;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "request.h"
 #include "uapi/netlink.h"
@@ -374,6 +375,8 @@ static int check_consistent(const struct request *request)
 		return cli_usage("--block-timeout needs --on-full block");
 	if (request->zstd && !request->file)
 		return cli_usage("--zstd needs -o FILE");
+	if (request->file && !strcmp(request->file, "-") && isatty(STDOUT_FILENO))
+		return cli_usage("a trace file is binary; redirect the output, or give -o a name");
 	if (request->file && request->format)
 		return cli_usage("-o writes a trace file; give --format to 'tracectl report'");
 	return 0;

@@ -8,13 +8,28 @@
 
 #define OVERWRITE_POLL_MS 100
 
+static int has_stack(void *unused, const struct tctl_probe_status *status)
+{
+	(void)unused;
+	return !!(status->probe->flags & TCTL_RULE_STACK);
+}
+
+/* Knowing it beforehand gives names to the frames of a process that soon exits. */
+static bool expects_stacks(struct tctl *tctl, const struct request *request)
+{
+	if (request->nr_rules)
+		return request->rule.flags & TCTL_RULE_STACK;
+	return tctl_query_probes(tctl, request->names[0], 0, has_stack, NULL) > 0;
+}
+
 int sink_open(struct sink *sink, struct tctl *tctl, const struct request *request,
 	      enum tctl_read_mode mode)
 {
 	struct tctl_reader_opts opts = {
 		.size = sizeof(opts),
 		.mode = mode,
-		.flags = request->rule.flags & TCTL_RULE_STACK ? TCTL_READER_STACKS : 0,
+		.flags = mode == TCTL_READ_LIVE && expects_stacks(tctl, request) ?
+			 TCTL_READER_STACKS : 0,
 	};
 
 	*sink = (struct sink){ .stdout_fd = -1 };
@@ -47,8 +62,6 @@ int sink_connect(struct sink *sink, const struct request *request)
 		return !written(sink, output_open(&sink->output,
 						  output_format(request->format ?: "text"),
 						  STDOUT_FILENO, NULL));
-	if (sink->stdout_fd >= 0 && isatty(sink->stdout_fd))
-		return cli_error("a trace file is binary; redirect the output, or give -o a name");
 	sink->writer = tctl_writer_open(request->file, sink->reader, &opts);
 	return sink->writer ? 0 : cli_library_error(NULL);
 }

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "stop.h"
@@ -23,6 +24,9 @@ static void on_stop(int number, siginfo_t *info, void *unused)
 	/* What a terminal sends has reached the child already. */
 	if (child_pid && info->si_code != SI_KERNEL)
 		kill(child_pid, number);
+	/* The terminal has echoed ^C, and the output goes on below it. */
+	if (number == SIGINT && info->si_code == SI_KERNEL && isatty(STDERR_FILENO))
+		TEMP_FAILURE_RETRY(write(STDERR_FILENO, "\n", 1));
 	/* timeout(1) and sudo can deliver one request twice, so a quick repeat is no escalation. */
 	first = first ?: now;
 	if (now - first > NS_PER_SECOND) {

@@ -88,6 +88,25 @@ def ends():
 
 
 @test
+def command_outlives_its_session():
+    tracer = Tracer("trace", sell(), "--", "sh", "-c", "read line; exit 7")
+    tracectl("destroy", *sessions())
+    wait_until(lambda: "0 lost" in tracer.err, "the end of the tracing")
+    tracer.wait(status=7)
+
+
+@test
+def stream_names_a_short_lived_process():
+    apply("create s", "attach s -a", f"enable s --stack {sell()}")
+    reader = Process("tracectl", "stream", "s")
+    wait_until(lambda: "reading session s" in reader.err, "the reader")
+    reader.send_signal(signal.SIGSTOP)
+    run(program("shop"), "sell 1")
+    reader.send_signal(signal.SIGCONT)
+    assert re.search(r"-> sell.*\n +carry_out\+.*\n +main\+", reader.stop())
+
+
+@test
 def closed_pipe():
     shop = Shop()
     tracer = Process("tracectl", "trace", "-p", shop.pid, "u:sell")

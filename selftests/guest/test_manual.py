@@ -20,7 +20,7 @@ COOKBOOK = {section.split("\n")[0]: BLOCK.findall(section)
 answered = set()
 
 
-def recipe(question):
+def recipe(question, **options):
     """Registers a test, which is given the blocks of commands under that heading."""
     def register(function):
         def check():
@@ -28,7 +28,7 @@ def recipe(question):
 
         answered.add(question)
         check.__name__ = function.__name__
-        return test(check, timeout=180)
+        return test(check, timeout=180, **options)
 
     return register
 
@@ -84,7 +84,8 @@ def kernel_error(line):
     equal([re.search(r"tcp_\w+", call)[0] for call in calls], ["tcp_sendmsg_locked", "tcp_sendmsg"])
 
 
-@recipe("What runs most, and how is its latency spread?")
+# On 6.1 this is a thousand kretprobes, and a minute.
+@recipe("What runs most, and how is its latency spread?", long=KERNEL == "6.1")
 def latency(line):
     os.mkdir("disk")
     run("sh", "-ec", "modprobe -a loop ext4; mkfs.ext4 -q image 8M; mount -o loop image disk")
@@ -155,7 +156,7 @@ def reference():
     assert re.search(r"^web: .*4 MiB.*\(shop\), following.* open", out, re.S)
 
 
-@test(when=KERNEL == "newest")  # nothing in it depends on the kernel
+@test(when=KERNEL == "6.12")  # nothing in it depends on the kernel
 def help_and_man_page():
     """For an ordinary user, an example that is well formed gets as far as the refusal."""
     page = (DOCUMENTATION / "man/tracectl.8").read_text().replace("\\-", "-").replace("\\(aq", "'")
