@@ -71,8 +71,8 @@ static void check_kernel(const struct utsname *system)
 static void check_config(const struct utsname *system)
 {
 	static const char *const needed[] = {
-		"MODULES", "DYNAMIC_FTRACE_WITH_REGS", "UPROBES", "KRETPROBES", "TRACEPOINTS",
-		"KALLSYMS", "MEMCG", "STACKTRACE", "GLOB",
+		"MODULES", "DYNAMIC_FTRACE_WITH_ARGS", "UPROBES", "TRACEPOINTS", "KALLSYMS",
+		"MEMCG", "KRETPROBES",
 	};
 	bool found[ARRAY_SIZE(needed)] = {}, complete = true;
 	char path[PATH_MAX], line[256];
@@ -90,13 +90,21 @@ static void check_config(const struct utsname *system)
 		return;
 	}
 	while (gzgets(config, line, sizeof(line))) {
+		const char *name = line + strlen("CONFIG_");
 		char *value = strstr(line, "=y");
 
-		if (!value || strncmp(line, "CONFIG_", 7))
+		if (!value || strncmp(line, "CONFIG_", name - line))
 			continue;
 		*value = '\0';
+		if (!strcmp(name, "FPROBE") && strverscmp(system->release, "6.5") >= 0)
+			name = "KRETPROBES";	/* whose work it does */
+		if (!strcmp(name, "PREEMPT_RT")) {
+			tell(BAD, "options", "boot a kernel that is built without it",
+			     "CONFIG_PREEMPT_RT is not supported");
+			complete = false;
+		}
 		for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
-			found[i] |= !strcmp(line + 7, needed[i]);
+			found[i] |= !strcmp(name, needed[i]);
 	}
 	gzclose(config);
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
