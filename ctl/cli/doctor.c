@@ -72,7 +72,7 @@ static void check_config(const struct utsname *system)
 {
 	static const char *const needed[] = {
 		"MODULES", "DYNAMIC_FTRACE_WITH_ARGS", "UPROBES", "TRACEPOINTS", "KALLSYMS",
-		"MEMCG", "KRETPROBES",
+		"MEMCG", "KRETPROBES", "STACKTRACE", "GLOB",
 	};
 	bool found[ARRAY_SIZE(needed)] = {}, complete = true;
 	char path[PATH_MAX], line[256];
