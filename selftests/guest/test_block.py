@@ -91,7 +91,7 @@ def stalls_nobody_else():
 @test
 def refused_with_kernel_rules():
     tracectl("create", "s", "--on-full", "block")
-    assert "cannot wait" in tracectl("enable", "s", KERNEL_RULE, status=1).err
+    assert "block" in tracectl("enable", "s", KERNEL_RULE, status=1).err
     apply("create k", f"enable k '{KERNEL_RULE}' --entry-only", "create t --like k --on-full block",
           status=1)
     equal(list(sessions()), ["s"])

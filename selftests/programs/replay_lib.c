@@ -59,7 +59,7 @@ static void replay(int fd, const struct msghdr *message, int fail_nth, const cha
 
 	/* A fault that the message has left over may hit these two instead. */
 	if (pread(fail_nth, left, sizeof(left) - 1, 0) < 0)
-		strcpy(left, "1");
+		left[0] = '1';
 	if (write(fail_nth, "0", 1) < 0 && errno != EFAULT)
 		err(1, "fail-nth");
 
