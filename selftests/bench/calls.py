@@ -30,9 +30,9 @@ def job_for(target: str, workload: Workload, exits: bool = False, output: Output
 
 def traps(workload: Workload, target: str) -> float:
     calls = 100
-    with tracefs.counting_traps(workload.pid) as instance:
+    with tracefs.counting_traps(workload.pid) as count:
         workload.call(target, calls)
-        return tracefs.sum_statistic(tracefs.statistics(instance), "entries") / calls
+        return count() / calls
 
 
 def added_cost(row: str, workload: Workload, target: str, base: float) -> Figures:

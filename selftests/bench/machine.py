@@ -67,6 +67,8 @@ def steady_clock() -> Iterator[None]:
     if not COUNTED:
         yield
         return
+    # In a scheduling group of ours, the spinner would take half the CPU from kernel workers.
+    Path("/proc/sys/kernel/sched_autogroup_enabled").write_text("0")
     with background(resident("sh"), "-c", "while :; do :; done") as spinner:
         os.sched_setscheduler(spinner.pid, os.SCHED_IDLE, os.sched_param(0))
         time.sleep(0.01)

@@ -56,7 +56,7 @@ TABLES = [
         Row("reader-user", "User entry and exit, to a file", Target(0.6, BEST)),
         Row("reader-text", "Reader alone, one event as text", Target(0.25, BEST)),
     ]),
-    Table("switching", "Milliseconds (of CPU)", [
+    Table("switching", "Milliseconds", [
         Row("on-1", "Launch until live: 1 user function"),
         Row("on-1000", "Launch until live: 1,000", Target(0.25, "bpftrace")),
         Row("on-10000", "Launch until live: 10,000", Target(0.5, "bpftrace")),
@@ -92,10 +92,12 @@ TABLES = [
     Table("sustained", "Events a second", [
         Row("sustained", "Kernel entries on two CPUs, to a file, none lost"),
     ]),
-    Table("redis", "Requests a second (events a request)", [
+    Table("redis", "Requests a second", [
         Row("redis-untraced", "Module not loaded"),
         Row("redis-idle", "Module loaded and idle"),
         Row("redis-traced", "100 functions, entry and exit"),
+        Row("redis-events", "Events for each of those requests"),
+        Row("redis-traps", "Traps for each of those requests"),
     ]),
     Table("memory", "Memory", [
         Row("memory-idle", "Idle module, KiB", Target(1024)),

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
+import tracefs
 from experiment import Experiment, Figures
 from machine import (
     COUNTED,
@@ -21,6 +22,7 @@ from machine import (
 from tracers import TRACERS, Job
 
 SOCKET = WORK / "redis"
+ROUNDS = 1 if COUNTED else 9
 
 # 100 functions: the look-ups and replies, and the parsing and storing between them.
 GLOBS = "addReply* lookup* processCommand* createString* dictFind* setKey* setCommand*".split()
@@ -38,15 +40,16 @@ def redis() -> Iterator[int]:
         yield server.pid
 
 
-def requests_per_second(requests: int) -> float:
-    """Server and client share a CPU, and run ahead of any reader."""
+def send(requests: int) -> float:
+    """Return requests a second. Server and client share a CPU, and run ahead of any reader."""
     client = ["chrt", "-f", 1, resident("redis-benchmark"), "-s", SOCKET, "-t", "set", "--csv"]
-    rounds = []
-    for _ in range(1 if COUNTED else 9):
-        output = run(*client, "-c", 10, "-n", requests)
-        rounds.append(float(output.splitlines()[-1].split('"')[3]))
-        time.sleep(1)  # The reader's turn.
-    return statistics.median(rounds)
+    output = run(*client, "-c", 10, "-n", requests)
+    time.sleep(1)  # The reader's turn.
+    return float(output.splitlines()[-1].split('"')[3])
+
+
+def requests_per_second(requests: int) -> float:
+    return statistics.median(send(requests) for _ in range(ROUNDS))
 
 
 def idle(_: str) -> Figures:
@@ -60,14 +63,21 @@ def untraced(_: str) -> Figures:
 
 
 def traced(tool: str) -> Figures:
-    path, requests = resident("redis-server"), 2000
+    requests, sample = 2000, 200
     with redis() as pid:
-        job = Job("user", GLOBS, path, [pid], exits=True, buffer=8 * MIB)
+        job = Job("user", GLOBS, resident("redis-server"), [pid], exits=True, buffer=8 * MIB)
         with TRACERS[tool](job) as tracer:
             rate = requests_per_second(requests)
             memory = tracer.peak_memory()
-    events = tracer.delivered() / requests / (1 if COUNTED else 9)
-    return {"redis-traced": rate, "redis-traced:aside": events, "memory-reader": memory}
+            with tracefs.counting_traps(pid) as traps:
+                send(sample)
+                trapped = traps()
+    return {
+        "redis-traced": rate,
+        "redis-events": tracer.delivered() / (requests * ROUNDS + sample),
+        "redis-traps": trapped / sample,
+        "memory-reader": memory,
+    }
 
 
 EXPERIMENTS = [

@@ -11,7 +11,7 @@ import tracefs
 from calls import expect
 from experiment import Experiment, Figures
 from machine import PROGRAMS, resident, run, steady_clock, timed
-from tracers import TRACERS, Job, Tracer
+from tracers import TRACERS, Job
 from workload import Workload, untraced_cost
 
 SITES = {1: "site_0000", 1000: "site_0*", 10000: "site_*"}
@@ -34,22 +34,19 @@ def warm_up(tool: str, job: Job) -> None:
             pass
 
 
-def launch(row: str, tracer: Tracer) -> Figures:
-    figures = {row: tracer.time_to_start / 1e6}
-    if tracer.cpu_to_start:
-        figures[f"{row}:aside"] = tracer.cpu_to_start / 1e6
-    return figures
-
-
 def user_sites(sites: int, tool: str) -> Figures:
     base = untraced_cost("site")
     with Workload() as workload:
         warm_up(tool, site_job(workload, 1))
         tracer = TRACERS[tool](site_job(workload, sites))
         with tracer.timed():
-            figures = {f"call-{sites}": workload.cost("site") - base}
+            cost = workload.cost("site") - base
         tracer.check(workload.calls)
-    return figures | launch(f"on-{sites}", tracer) | {f"off-{sites}": tracer.time_to_stop / 1e6}
+    return {
+        f"call-{sites}": cost,
+        f"on-{sites}": tracer.time_to_start / 1e6,
+        f"off-{sites}": tracer.time_to_stop / 1e6,
+    }
 
 
 def kernel_sites(tool: str) -> Figures:
@@ -59,7 +56,7 @@ def kernel_sites(tool: str) -> Figures:
         tracer = TRACERS[tool](job)
         with tracer.timed():
             hooked = tracefs.hooked_functions(KERNEL_GLOB)
-    return launch("on-kernel", tracer) | {"hooked": hooked}
+    return {"on-kernel": tracer.time_to_start / 1e6, "hooked": hooked}
 
 
 def batch(tool: str) -> Figures:

@@ -5,7 +5,7 @@ import contextlib
 import fnmatch
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 ROOT = Path("/sys/kernel/tracing")
@@ -68,8 +68,8 @@ def statistics(path: Path = INSTANCE) -> str:
 
 
 @contextlib.contextmanager
-def counting_traps(pid: int) -> Iterator[Path]:
-    """Yield an instance that gets one entry for each trap of a process."""
+def counting_traps(pid: int) -> Iterator[Callable[[], int]]:
+    """Yield a function that tells how often a process has trapped."""
     group = GROUP + "_traps"
     path = ROOT / "instances" / group
     for handler in TRAP_HANDLERS:
@@ -79,6 +79,6 @@ def counting_traps(pid: int) -> Iterator[Path]:
         with instance(path):
             write(path / "events" / group / "filter", f"common_pid == {pid}")
             write(path / "events" / group / "enable", 1)
-            yield path
+            yield lambda: sum_statistic(statistics(path), "entries")
     finally:
         write(ROOT / "kprobe_events", f"-:{group}/")
