@@ -25,7 +25,7 @@ EXPERIMENTS = {
 }
 
 # Guests run one at a time, so this one takes no new work after so many seconds.
-TURN = 70
+TURN = 100
 # The seconds after which an experiment is given up.
 PATIENCE = 200
 

@@ -72,7 +72,8 @@ class Sheet:
         if not reference:
             return ""
         ratio = ours / reference
-        return f"{ratio:.2f}x " + ("met" if ratio <= target.limit else "**missed**")
+        digits = 3 if round(ratio, 2) == target.limit else 2
+        return f"{ratio:.{digits}f}x " + ("met" if ratio <= target.limit else "**missed**")
 
 
 def goal(row: Row) -> str:
