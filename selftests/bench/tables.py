@@ -129,5 +129,5 @@ def update_page(page: Path, results: Results) -> None:
     """Replace the table after each <!-- table NAME --> line."""
     sheets = [Sheet(kernel, tasks, False) for kernel, tasks in results.items()]
     tables = {table.name: render(table, sheets) for table in TABLES}
-    pattern = r"(<!-- table (\S+) -->\n)\n(?:\|.*\n)*"
-    page.write_text(re.sub(pattern, lambda m: f"{m[1]}\n{tables[m[2]]}", page.read_text()))
+    pattern = r"(<!-- table (\S+) -->\n)(?:\n*(?:\|.*\n)+)?\n*"
+    page.write_text(re.sub(pattern, lambda m: f"{m[1]}\n{tables[m[2]]}\n", page.read_text()))
