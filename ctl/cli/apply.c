@@ -52,6 +52,29 @@ static void print_rule(const char *rule)
 	fputs(quote, stdout);
 }
 
+/* "detach web -p 12": all but the rule. */
+static void print_op(const struct change_op *op)
+{
+	const struct tctl_scope_opts *scope = op->word ? op->scope : NULL;
+	const struct request *request = op->request;
+
+	fputs(request->verb, stdout);
+	for (int i = 0; i < MAX_NAMES && request->names[i]; i++) {
+		putchar(' ');
+		fputs_terminal(request->names[i], stdout);
+	}
+	if (!scope)
+		return;
+	if (scope->kind == TCTL_SCOPE_ALL) {
+		fputs(" -a", stdout);
+	} else if (scope->kind == TCTL_SCOPE_CGROUP) {
+		fputs(" --cgroup ", stdout);
+		fputs_terminal(scope->path, stdout);
+	} else {
+		printf(" %s %d", scope->kind == TCTL_SCOPE_THREAD ? "--tid" : "-p", scope->pid);
+	}
+}
+
 /* One line for each operation: where it is written, what it is, what it would do. */
 static int print_plan(struct script *script, struct change *change)
 {
@@ -59,15 +82,12 @@ static int print_plan(struct script *script, struct change *change)
 		const struct tctl_changes *changes = tctl_batch_changes(change->batch, i);
 		const struct change_op *op = &change->ops[i];
 		const char *effect;
-		char *name;
 
 		if (!changes)
 			return cli_library_error(NULL);
 		lexer_locate(&script->lexer, lexer_offset(&script->lexer, op->word));
 		printf("line %u: ", script->lexer.line);
-		name = change_name_op(op);
-		fputs_terminal(name, stdout);
-		free(name);
+		print_op(op);
 		if (op->request->nr_rules)
 			print_rule(op->word);
 		effect = change_describe(changes);

@@ -63,45 +63,6 @@ int change_add_scope(struct change *change, int op, const struct request *reques
 	return 0;
 }
 
-char *change_name_op(const struct change_op *op)
-{
-	const struct tctl_scope_opts *scope = op->word ? op->scope : NULL;
-	const struct request *request = op->request;
-	char *text;
-	size_t size;
-	FILE *out = cli_need(open_memstream(&text, &size));
-
-	if (!(request->create.flags & TCTL_SESSION_OWNED)) {
-		fputs(request->verb, out);
-		for (int i = 0; i < MAX_NAMES && request->names[i]; i++)
-			fprintf(out, " %s", request->names[i]);
-		fputs(scope ? " " : "", out);
-	}
-	if (scope && scope->kind == TCTL_SCOPE_ALL)
-		fputs("-a", out);
-	else if (scope && scope->kind == TCTL_SCOPE_CGROUP)
-		fprintf(out, "--cgroup %s", scope->path);
-	else if (scope)
-		fprintf(out, "%s %d", scope->kind == TCTL_SCOPE_THREAD ? "--tid" : "-p", scope->pid);
-	fclose(out);
-	return cli_need(text);
-}
-
-/* The module's reasons say "the session" and "it". */
-static int report_failure(const struct change *change)
-{
-	const struct tctl_error *error = tctl_last_error();
-	char *name;
-
-	cli_at = word_of(change, error->op);
-	if (!cli_at || error->column)
-		return cli_library_error(cli_at);
-	name = change_name_op(&change->ops[error->op]);
-	cli_error("%s%s%s", name, *name ? ": " : "", error->message);
-	free(name);
-	return EXIT_FAILURE;
-}
-
 /* Rehearses the batch, where it may hold enough kretprobes to keep the user waiting. */
 static void estimate_kretprobes(struct change *change)
 {
@@ -142,7 +103,7 @@ int change_commit(struct change *change, unsigned int flags)
 	err = tctl_batch_commit(change->batch, flags);
 	cli_progress_end();
 	cli_at = NULL;
-	return err ? report_failure(change) : 0;
+	return err ? cli_library_error(word_of(change, tctl_last_error()->op)) : 0;
 }
 
 const char *change_describe(const struct tctl_changes *changes)

@@ -45,8 +45,6 @@ int change_add_scope(struct change *change, int op, const struct request *reques
 		     const struct request_scope *scope);
 int change_commit(struct change *change, unsigned int flags);
 
-/* "detach web -p 12": all but the rule, and for a one-off session only the scope. Free it. */
-char *change_name_op(const struct change_op *op);
 /* "12 probes enabled, 1 replaced", in a static buffer; empty if it counts nothing. */
 const char *change_describe(const struct tctl_changes *changes);
 /* Says what was committed, if a person is watching. */

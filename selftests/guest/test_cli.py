@@ -46,7 +46,8 @@ def wrong_usage():
     fails(2, "text, tree or json, not 'ctf'", "trace", "--format", "ctf", sell())
     fails(2, "no option --stack", "stat", "--stack", sell())
     fails(1, "nowhere", "stream", "nowhere")
-    fails(1, "detach nowhere -p 1: there is no such session", "detach", "nowhere", "-p", "1")
+    equal(tracectl("detach", "nowhere", "-p", 1, status=1).err,
+          "tracectl: cannot detach process 1 from 'nowhere': there is no such session\n")
 
     message, rule, caret = tracectl("trace", "k:f(arg1:s33)", status=2).err.splitlines()
     assert "column 10" in message
