@@ -21,7 +21,8 @@ static __always_inline u32 tl_guard_enter(void)
 {
 	u32 outer = raw_cpu_read(tl_guard);
 
-	raw_cpu_write(tl_guard, preempt_count() | !IS_ENABLED(CONFIG_PREEMPT_COUNT));
+	/* Never 0, even in a kernel that does not count preempt_disable(). */
+	raw_cpu_write(tl_guard, preempt_count() + !IS_ENABLED(CONFIG_PREEMPT_COUNT));
 	barrier();
 	return outer;
 }
