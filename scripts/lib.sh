@@ -64,6 +64,26 @@ in_debian13()
 		--bind "$top" "$top" --setenv LC_ALL C "$@"
 }
 
+# bootstrap_debian13 DIR MMDEBSTRAP-OPTION...: a new tree, from this machine's mirror.
+bootstrap_debian13()
+{
+	local dir=$1 mirror option
+
+	shift
+	# shellcheck disable=SC2016
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' |
+		sed -n 1p)
+	[[ $mirror ]] || die "apt's sources name no Debian 12 mirror"
+	while read -r option; do
+		set -- "$@" "--aptopt=$option"
+	done < <(apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)')
+
+	as_root rm -rf --one-file-system "$dir"
+	as_root mmdebstrap --quiet "$@" trixie "$dir" \
+		"deb $mirror trixie main" "deb $mirror trixie-backports main"
+	as_root chown -R "$UID" "$dir"
+}
+
 # Refreshes apt's lists, at most once in ten minutes.
 apt_update()
 {
