@@ -9,10 +9,12 @@
 
 #define MAX_HELD 128
 
-/* On overlayfs only the lower half of the number is the same for stat() and a mapping. */
-static bool is_image(const struct image *image, const struct stat *st)
+/* Only a hint: on overlayfs at most the lower half of the number is a mapping's. */
+static bool is_at_its_path(const struct image *image)
 {
-	return (uint32_t)st->st_ino == (uint32_t)image->inode;
+	struct stat st;
+
+	return !stat(image->path, &st) && (uint32_t)st.st_ino == (uint32_t)image->inode;
 }
 
 /* By now the process may map something else there. */
@@ -24,9 +26,8 @@ static int open_image(pid_t pid, const struct mapping *mapping)
 		.path = image->path,
 	};
 	int fd = sym_mapping_open(pid, &where);
-	struct stat st;
 
-	if (fd >= 0 && !fstat(fd, &st) && is_image(image, &st))
+	if (fd >= 0 && sym_has_inode(fd, image->inode))
 		return fd;
 	if (fd >= 0)
 		close(fd);
@@ -39,7 +40,6 @@ struct image *images_get(struct images *images, pid_t pid, const struct sym_mapp
 		       mapping->inode;
 	struct image *image = map_find(&images->by_key, key);
 	size_t size = strlen(mapping->path) + 1;
-	struct stat st;
 
 	if (image)
 		return image;
@@ -52,7 +52,7 @@ struct image *images_get(struct images *images, pid_t pid, const struct sym_mapp
 	memcpy(image->path, mapping->path, size);
 
 	/* A file that is deleted, or in a container, can be reached only while its process lives. */
-	if (images->held < MAX_HELD && (stat(image->path, &st) || !is_image(image, &st))) {
+	if (images->held < MAX_HELD && !is_at_its_path(image)) {
 		image->fd = open_image(pid, &(struct mapping){ mapping->start, mapping->end, 0, image });
 		images->held += image->fd >= 0;
 	}

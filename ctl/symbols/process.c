@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -209,10 +210,39 @@ static bool same_inode(ino_t a, ino_t b)
 	return (uint32_t)a == (uint32_t)b;
 }
 
+/* The inode number that a mapping of @fd shows, or 0. */
+static ino_t inode_when_mapped(int fd)
+{
+	void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
+	unsigned long start = 0, inode = 0;
+	FILE *maps;
+
+	if (page == MAP_FAILED)
+		return 0;
+	maps = fopen("/proc/self/maps", "re");
+	while (maps && start != (unsigned long)page &&
+	       fscanf(maps, "%lx-%*x %*s %*x %*s %lu%*[^\n]", &start, &inode) == 2)
+		;
+	if (maps)
+		fclose(maps);
+	munmap(page, 1);
+	return start == (unsigned long)page ? inode : 0;
+}
+
+/* Once overlayfs has copied a file up, stat() has its old number, and a mapping may have the new. */
+bool sym_has_inode(int fd, ino_t inode)
+{
+	struct stat st;
+
+	return (!fstat(fd, &st) && same_inode(st.st_ino, inode)) ||
+	       same_inode(inode_when_mapped(fd), inode);
+}
+
 bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *file)
 {
-	return same_inode(mapping->inode, file->inode) &&
-	       (mapping->device == file->device || !strcmp(mapping->path, file->path));
+	if (same_inode(mapping->inode, file->inode))
+		return mapping->device == file->device || !strcmp(mapping->path, file->path);
+	return !strcmp(mapping->path, file->path) && sym_has_inode(file->fd, mapping->inode);
 }
 
 const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
@@ -228,9 +258,7 @@ const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
 
 static int keep_if_mapped(int fd, const struct sym_mapping *mapping)
 {
-	struct stat st;
-
-	if (fd < 0 || (!fstat(fd, &st) && same_inode(st.st_ino, mapping->inode)))
+	if (fd < 0 || sym_has_inode(fd, mapping->inode))
 		return fd;
 	close(fd);
 	return -1;

@@ -166,6 +166,9 @@ int sym_mappings(struct sym_context *ctx, pid_t pid,
 /* Opens the very file that is mapped. The caller closes it; or -errno. */
 int sym_mapping_open(pid_t pid, const struct sym_mapping *mapping);
 
+/* Whether @inode, as a mapping gives it, is that of the open file. */
+bool sym_has_inode(int fd, ino_t inode);
+
 /* A function, found by an address within it. */
 struct sym_name {
 	const char *name;		/* demangled, without parameters */

@@ -25,6 +25,7 @@ from harness import (
     undo,
     wait_until,
 )
+from machine import changed_code
 
 PYTHON = "/usr/bin/python3"
 LIBSTDCXX = "/usr/lib/x86_64-linux-gnu/libstdc++.so.6"
@@ -145,6 +146,41 @@ def overlay_in_another_mount_namespace():
     for file in os.path.abspath("mount/app"), "app":
         equal(results(attach(server, f"u:{file}:target")[0]), [101])
     equal([entry["name"] for entry in listing("-p", server.pid, "cases:*")], ["cases:request"] * 2)
+
+
+@test
+def file_that_overlayfs_copied_up():
+    """It has two inode numbers, and is still the file that the process runs."""
+    for directory in "lower", "upper", "work", "mount":
+        os.mkdir(directory)
+    shutil.copy(program("cases/server"), "lower/app")
+    run("mount", "-t", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work", "none",
+        "mount")
+    undo.callback(run, "umount", os.path.abspath("mount"))
+    os.utime("mount/app")
+    server = start(os.path.abspath("mount/app"))
+    tracer = Tracer("trace", "--format", "json", "--stack", "-p", server.pid, "u:target")
+    server.ask("call")
+    tracer.stop()
+    [entry] = only(tracer.events(), "entry")
+    assert "main" in [frame.get("function") for frame in entry["stack"]], entry
+    equal(server.ask("patch"), "7")
+    assert "rewritten" in tracectl("trace", "-p", server.pid, "u:target", status=1).err
+
+
+@test
+def file_rewritten_in_place():
+    """It keeps its inode, but the old offsets may now be inside instructions."""
+    path = os.path.abspath(shutil.copy(program("cases/server"), "app"))
+    apply("create old", f"enable old u:{path}:target")
+    with open(path, "ab") as file:
+        file.write(b"changed")
+    server = start(path)
+    tracectl("attach", "old", "-p", server.pid)
+    equal(changed_code(server.pid), {})
+    assert "written to" in tracectl("trace", "-p", server.pid, "u:target", status=1).err
+    apply("destroy old")
+    equal(results(attach(server, "u:target")[0]), [101])
 
 
 @test
