@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from cases import firsts, results, trace
-from harness import Process, Tracer, equal, only, program, run, test, tracectl
+from harness import KERNEL, Process, Tracer, apply, drain, equal, only, program, run, test, tracectl
 from machine import wait_for_state
 
 TEN = list(range(10))
@@ -82,6 +82,12 @@ def cold_string():
 
 
 @test
+def page_of_a_userfaultfd_is_not_waited_for():
+    events, _ = trace("userfault", "u:target(arg1:str)")
+    equal((firsts(events), results(events)), ([None], [1]))
+
+
+@test
 def shapes():
     events, _ = trace("shapes", "u:choose", "u:count_down(arg1)", "u:through_*", "u:nothing",
                       "u:libc:strlen", "u:libc:memset(n=arg3) if n == 33",
@@ -105,6 +111,23 @@ def loop_at_entry_counts_once():
 def uretprobe_sees_tail_calls_return():
     events, _ = trace("shapes", "--uretprobe", "u:through_*")
     equal(results(events), [2, 12])
+
+
+@test
+def uretprobe_stays_in_its_session():
+    """Where the kernel would put it into the other session's process too, it is refused."""
+    plain, other = Process(program("cases/server")), Process(program("cases/server"))
+    rule = f"u:{program('cases/server')}:target"
+    apply("create plain", f"attach plain -p {plain.pid}", f"enable plain {rule}")
+    result = apply("create other", f"attach other -p {other.pid}",
+                   f"enable other --uretprobe {rule}", status=int(KERNEL != "newest"))
+    plain.ask("call")
+    equal(results(drain("plain")), [101])
+    if result.status:
+        assert "would reach the processes of both" in result.err
+    else:
+        other.ask("call")
+        equal(results(drain("other")), [101])
 
 
 @test
