@@ -336,6 +336,21 @@ static int refusal(const struct tl_binding *binding)
 	return 0;
 }
 
+static struct tl_binding *find_refused(int *err)
+{
+	struct tl_session *session;
+	struct tl_binding *binding;
+
+	list_for_each_entry(session, &tl_sessions, node) {
+		list_for_each_entry(binding, &session->bindings, session_node) {
+			*err = tl_stays(&binding->life) ? refusal(binding) : 0;
+			if (*err)
+				return binding;
+		}
+	}
+	return NULL;
+}
+
 /*
  * After tl_sites_hook(): drops the optional bindings that did not get all their
  * hooks. Returns one that must have them and has not, with the reason in @err.
@@ -358,7 +373,7 @@ struct tl_binding *tl_bindings_vet(int *err)
 		binding->origin->changes.skipped++;
 	}
 	*err = 0;
-	return NULL;
+	return tl_sites_refused_late() ? find_refused(err) : NULL;
 }
 
 void tl_bindings_settle(void)

@@ -52,6 +52,7 @@ static const struct rhashtable_params by_site = {
 
 static struct rhashtable sites;
 static unsigned int nr_uretprobes;
+static bool refresh_refused;
 static LIST_HEAD(touched);
 static TL_DEFINE_GRAVE(site_grave);
 static TL_DEFINE_GRAVE(hook_grave);
@@ -347,6 +348,7 @@ static void hook_user(struct work_struct *work)
 		list_del(&hook->grave_node);
 
 		err = site->hook ? tl_uprobe_refresh(site, hook) : tl_uprobe_hook(site, hook);
+		refresh_refused |= err && site->hook;
 		if (site->hook != hook)
 			list_add_tail(&hook->grave_node, &hook_grave.dead);
 
@@ -424,6 +426,7 @@ int tl_sites_hook(void)
 	struct tl_hook *hook, *next;
 	struct tl_site *site;
 
+	refresh_refused = false;
 	touch_scopes(TL_SESSION_GREW, TODO_ARM);
 
 	list_for_each_entry(site, &touched, batch_node) {
@@ -442,6 +445,15 @@ int tl_sites_hook(void)
 		kfree(hook);
 
 	return errand.err ?: hook_kernel(false) ?: hook_kernel(true);
+}
+
+/*
+ * Whether tl_sites_hook() left a site ->refused that was hooked before. The
+ * kernel looks at an instruction only when it first finds a process for it.
+ */
+bool tl_sites_refused_late(void)
+{
+	return refresh_refused;
 }
 
 /* After the commit or the abort, once bindings and scopes have settled. */

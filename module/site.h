@@ -70,6 +70,7 @@ int tl_site_use(struct tl_site *site, struct tl_session *session);
 void tl_site_unuse(struct tl_site *site, struct tl_session *session);
 void tl_sites_hand_over(struct tl_session *from, struct tl_session *to);
 int tl_sites_hook(void);
+bool tl_sites_refused_late(void);
 void tl_sites_unhook(bool committed);
 bool tl_sites_reap(void);
 

@@ -16,8 +16,9 @@
  *	what is staged.
  *	Reply, before the ACK, to a commit and to a failed operation: on
  *	success A_GENERATION, A_CHANGES (the sum) and the A_SESSION_ID of the
- *	last session created; on failure the A_TAG of the operation at fault
- *	and, if one site is, its A_NAME. The reason is the extack message.
+ *	last session created; on failure the A_TAG of the operation and the
+ *	A_NAME of the site at fault, each if there is one. The reason is the
+ *	extack message.
  *
  * CMD_CHANGES (dump): A_DEVICE
  *	A_TAG and A_CHANGES for each operation of the device's last batch.

@@ -102,15 +102,15 @@ static int blame(struct tctl_batch *batch, struct reply *reply, int err)
 	const char *site;
 	uint32_t tag;
 
-	if (!reply_next(reply) || !reply->attrs[TRACECTL_A_TAG])
-		return err;
-	tag = reply_u32(reply, TRACECTL_A_TAG);
-	if (tag >= (uint32_t)batch->nr_ops)
+	if (!reply_next(reply))
 		return err;
 	site = reply_string(reply, TRACECTL_A_NAME);
 	if (site)
 		lib_error(-err, "cannot probe %.500s: %s", site, tctl_last_error()->message);
-	else
+	tag = reply_u32(reply, TRACECTL_A_TAG);
+	if (!reply->attrs[TRACECTL_A_TAG] || tag >= (uint32_t)batch->nr_ops)
+		return err;
+	if (!site)
 		explain(&batch->ops[tag], -err);
 	return lib_blame(tag);
 }

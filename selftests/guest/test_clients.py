@@ -23,7 +23,7 @@ def example_of_the_manual():
     equal(opens.wait(), "/etc/passwd\n/dev/null\n")
 
 
-@test(each=["messages", "mutations", "cursors", "mappings", "outlive"])
+@test(each=["messages", "mutations", "cursors", "mappings", "outlive", "instruction"])
 def bad(mode):
     equal(run(program("bad_client"), mode).out, "ok\n")
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: bad_client messages|mutations|cursors|mappings|outlive
+ * Usage: bad_client messages|mutations|cursors|mappings|outlive|instruction
  *
  * A client of the module that gets everything wrong. A second, well-behaved
  * session traces the same function throughout, and must miss nothing. Prints "ok".
@@ -285,6 +285,31 @@ static void outlive(void)
 	free(copy);
 }
 
+extern const char locked[];
+asm(".pushsection .text; locked: lock incl (%rdi); ret; .popsection");
+
+/* The kernel refuses a lock prefix, but not before a process in scope maps it. */
+static void instruction(void)
+{
+	int device = open(TRACECTL_DEVICE, O_RDWR);
+	__u64 offset = locked - __executable_start;
+	struct nlattr *op;
+
+	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	memcpy(find(TRACECTL_A_ADDRESS) + 1, &offset, sizeof(offset));
+	*(__u32 *)(find(TRACECTL_A_PID) + 1) = getppid();
+	check(!call());
+
+	begin(TRACECTL_CMD_BATCH, 0);
+	put_u32(TRACECTL_A_DEVICE, device);
+	put_u32(TRACECTL_A_FLAGS, TRACECTL_BATCH_COMMIT);
+	op = begin_op(TRACECTL_OP_ATTACH, "bad");
+	put_u32(TRACECTL_A_SCOPE, TRACECTL_SCOPE_PROCESS);
+	put_u32(TRACECTL_A_PID, getpid());
+	unnest(op);
+	check(call() == EOPNOTSUPP && !strcmp(get(TRACECTL_A_NAME), "twice"));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -292,7 +317,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} modes[] = {
 		{ "messages", messages }, { "mutations", mutations }, { "cursors", cursors },
-		{ "mappings", mappings }, { "outlive", outlive },
+		{ "mappings", mappings }, { "outlive", outlive }, { "instruction", instruction },
 	};
 	size_t i = 0;
 
