@@ -151,7 +151,11 @@ static int add(struct tl_binding *binding, struct tl_rule *rule, u64 digest, u64
 {
 	struct tl_session *session = binding->session;
 	struct tl_probe *probe;
-	int err;
+	int err = -EMSGSIZE;
+
+	/* With the padding at the ring's end, an empty ring might not take it. */
+	if (rule->max_record > session->buffer.size / 4)
+		goto fail;
 
 	for (; binding->nr_used <= binding->nr_exits; binding->nr_used++) {
 		err = tl_site_use(nth_site(binding, binding->nr_used), session);

@@ -68,6 +68,9 @@ static int binding_failed(struct run *run, int err)
 	case -ESTALE:
 		return fail(run, err,
 			    "the file has been written to since it was hooked: disable its rules first");
+	case -EMSGSIZE:
+		return fail(run, err,
+			    "one event of the rule could fill over a quarter of a ring: use a larger buffer");
 	case -EBUSY:
 		return fail(run, err,
 			    "another session probes this function, and on this kernel a uretprobe would reach the processes of both");

@@ -7,6 +7,7 @@
 
 #include "fetch.h"
 #include "rule.h"
+#include "stack.h"
 
 #define FIELD_FLAGS	(TRACECTL_FIELD_EXTEND | TRACECTL_FIELD_HIDDEN | \
 			 TRACECTL_FIELD_AT_EXIT | TRACECTL_FIELD_HIGH_BYTE)
@@ -156,6 +157,22 @@ static const char *take_tests(struct tl_rule *rule, unsigned int strings_size)
 	return NULL;
 }
 
+static u32 max_record(const struct tl_rule *rule)
+{
+	u32 size = sizeof(struct tracectl_record) + sizeof(struct tracectl_record_exit) +
+		   sizeof(struct tracectl_record_masks) + hweight32(rule->visible) * sizeof(u64);
+	unsigned int i;
+
+	for (i = 0; i < rule->nr_fields; i++) {
+		if (rule->visible & rule->has_data & BIT(i))
+			size += rule->fields[i].size;
+	}
+	if (rule->stack)
+		size += sizeof(struct tracectl_record_stack) + TL_KERNEL_FRAMES * sizeof(u64) +
+			rule->stack_size;
+	return round_up(size, 8);
+}
+
 /* @attrs point into the rule's own copy. */
 static const char *take_rule(struct tl_rule *rule, struct nlattr **attrs)
 {
@@ -210,6 +227,7 @@ static const char *take_rule(struct tl_rule *rule, struct nlattr **attrs)
 	if (fault)
 		return fault;
 
+	rule->max_record = rule->stat ? 0 : max_record(rule);
 	rule->plain_exit = !rule->deferred && !rule->stat && !rule->at_exit;
 	rule->plain_entry = !rule->deferred && !rule->stat && !rule->stack && !rule->nr_tests &&
 			    rule->sample <= 1 && !rule->max_rate &&

@@ -31,6 +31,8 @@ struct tl_rule {
 	u32 visible;
 	u32 has_data;		/* STR and BYTES */
 
+	u32 max_record;		/* bytes */
+
 	/* As it was sent. */
 	u32 kind;
 	u32 flags;

@@ -19,7 +19,7 @@ from harness import (
 )
 from library import Connection
 from machine import assert_untouched, changed_code, kernel_memory
-from workload import Workload, numbers, save, tally, trace_into
+from workload import Workload, numbers, rule, save, tally, trace_into
 
 MAX_SESSIONS = 4096
 MAX_SITES = 524288
@@ -44,6 +44,20 @@ def too_many_sessions():
     result = apply(*(f"create s{n} --buffer 4K" for n in range(MAX_SESSIONS + 1)), status=1)
     assert str(MAX_SESSIONS) in result.err
     assert_untouched()
+
+
+@test
+def event_too_large_for_its_ring():
+    workload = Workload()
+    apply(*trace_into("large", "-p", workload.pid, create="--buffer 64K"),
+          f"enable large --stack '{rule()}'")
+    for batch in (["create small --buffer 16K", f"enable small --stack '{rule()}'"],
+                  ["create small --buffer 16K --like large"]):
+        assert "larger buffer" in apply(*batch, status=1).err
+    equal(list(sessions()), ["large"])
+    for n in range(12):
+        workload.do("call 1")
+        equal(numbers(drain("large")), [n])
 
 
 @test
