@@ -4,6 +4,7 @@
  * the pages that the rules will read. The second, under the guard like any
  * other event, reads the generation and writes the records.
  */
+#include <linux/magic.h>
 #include <linux/pagemap.h>
 #include <linux/uprobes.h>
 
@@ -301,7 +302,13 @@ static unsigned long absent_page(struct hit *hit, unsigned int skip)
 	return fault;
 }
 
-/* Not from a device, nor from a userfaultfd, which this very thread may be serving. */
+/* By a process, which may be this very thread, or one that means to hold batches up. */
+static bool is_served(const struct vm_area_struct *vma)
+{
+	return vma->vm_flags & (VM_UFFD_MISSING | VM_UFFD_MINOR) ||
+	       (vma->vm_file && file_inode(vma->vm_file)->i_sb->s_magic == FUSE_SUPER_MAGIC);
+}
+
 static bool fault_in(unsigned long address)
 {
 	struct vm_area_struct *vma;
@@ -310,7 +317,7 @@ static bool fault_in(unsigned long address)
 	if (mmap_read_lock_killable(current->mm))
 		return false;
 	vma = vma_lookup(current->mm, address);
-	safe = vma && !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_UFFD_MISSING | VM_UFFD_MINOR));
+	safe = vma && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) && !is_served(vma);
 	mmap_read_unlock(current->mm);
 	return safe && !fault_in_readable((const char __user *)address, 1);
 }
