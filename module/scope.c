@@ -214,23 +214,54 @@ static int with_resolved(struct tl_session *session, const struct tl_selector *s
 	return ret;
 }
 
-static int attach(struct tl_member *model, struct tl_session *unused)
+/* The lineage that ALL and the cgroups of a session share; 0 if it has none of them. */
+static u32 wide_lineage(const struct tl_session *session)
 {
-	const struct tl_member *holder = find(model);
-	struct task_struct *task = model->thread;
+	const struct tl_member *member;
 
-	if (holder && holder->flags == model->flags)
+	if (!session->nr_irregular)
 		return 0;
-	if (holder)
-		end(find(model));
+	list_for_each_entry(member, &session->members, session_node) {
+		if (!member->process && tl_stays(&member->life))
+			return member->lineage;
+	}
+	return 0;
+}
 
-	/* Calls in progress keep their exits, whichever member they began under. */
-	if (!task && model->process)
-		task = pid_task(model->process->pid, PIDTYPE_TGID);
+/*
+ * Calls in progress keep their exits, whichever member they began under. But
+ * two sessions must never hold a task in one lineage. 0 asks for a new one.
+ */
+static u32 lineage_for(const struct tl_member *model)
+{
+	const struct tl_member *member, *holder = NULL;
+	struct task_struct *task;
+
+	if (!model->process)
+		return wide_lineage(model->session);
+
+	hlist_for_each_entry(member, list_of(model), node) {
+		if (member->session != model->session || member->life.dead <= tl_gen())
+			continue;
+		if (member->heir)
+			return 0;
+		holder = holder ?: member;
+	}
+	task = model->thread ?: pid_task(model->process->pid, PIDTYPE_TGID);
 	if (!holder && task)
 		holder = tl_scope_holder(model->session, task);
-	if (holder)
-		model->lineage = holder->lineage;
+	return holder ? holder->lineage : 0;
+}
+
+static int attach(struct tl_member *model, struct tl_session *unused)
+{
+	struct tl_member *old = find(model);
+
+	if (old && old->flags == model->flags)
+		return 0;
+	model->lineage = old ? old->lineage : lineage_for(model);
+	if (old)
+		end(old);
 	return begin(model) ?: 1;
 }
 
@@ -314,6 +345,7 @@ static bool attached(const struct tl_member *model)
 
 static int hand_over(struct tl_member *root, struct tl_session *to)
 {
+	u32 stays = wide_lineage(root->session);
 	struct tl_member *member, model;
 	int moved = 0;
 
@@ -329,6 +361,9 @@ static int hand_over(struct tl_member *root, struct tl_session *to)
 
 		model = *member;
 		model.session = to;
+		/* It was attached in a cgroup of the session's, to which it may return. */
+		if (model.lineage == stays)
+			model.lineage = 0;
 		if (!find(&model) && begin(&model))
 			return -ENOMEM;
 		member->heir = to;

@@ -18,7 +18,7 @@ from harness import (
     tracectl,
 )
 from machine import changed_code, move_to_cgroup, new_cgroup, wait_for_state
-from workload import KERNEL_RULE, Workload, exactly_once, numbers, rule, save, trace_into
+from workload import KERNEL_RULE, Workload, exactly_once, numbers, probe, rule, save, trace_into
 
 BOTH = f"enable s '{KERNEL_RULE}' --entry-only"
 CONTAINER = ("unshare", "--pid", "--fork", "--mount-proc")
@@ -54,6 +54,20 @@ def process_has_all_its_threads():
     equal(callers(events), twice(workload, old_thread, new_thread))
     equal({event["pid"] for event in only(events, "entry")}, {workload.pid})
     equal((changed_code(old_child.pid), changed_code(new_child.pid)), ({}, {}))
+
+
+@test(each=["thread_to_process", "cgroup_to_everything"])
+def widened_during_a_call(how):
+    workload, group = Workload(), new_cgroup()
+    move_to_cgroup(group, workload.pid)
+    thread = workload.start("thread")
+    narrow, wide = {"thread_to_process": (("--tid", thread.pid), ("-p", workload.pid)),
+                    "cgroup_to_everything": (("--cgroup", group), ("-a",))}[how]
+    apply(*trace_into("s", *narrow, rules=probe("held")))
+    thread.do("hold 7")
+    tracectl("attach", "s", *wide)
+    thread.do("go")
+    equal([event["ret"] for event in only(drain("s"), "exit")], [7])
 
 
 @test
