@@ -181,6 +181,16 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 	return time;
 }
 
+static struct tl_opened defer(const struct tl_binding *binding, const struct tl_event *event,
+			      const struct tl_values *values)
+{
+	void *saved = kmemdup(values, tl_values_size(values), GFP_NOWAIT | __GFP_NOWARN);
+
+	if (!saved)
+		tl_event_lose(binding->session, TRACECTL_LOST_DEPTH);
+	return (struct tl_opened) { .time = saved ? event->time : 0, .saved = saved };
+}
+
 static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_event *event,
 				    struct scratch *scratch)
 {
@@ -190,8 +200,7 @@ static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_
 
 	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
 	if (rule->deferred)
-		opened.saved = kmemdup(&scratch->values, tl_values_size(&scratch->values),
-				       GFP_NOWAIT | __GFP_NOWARN);
+		opened = defer(binding, event, &scratch->values);
 	else if (!selected(binding, &scratch->values))
 		opened.time = 0;
 	else if (!rule->stat)
