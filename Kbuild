@@ -10,5 +10,9 @@ events	:= generation kevent uevent event notice calls fetch predicate stack \
 
 tracectl-y := $(patsubst %,module/%.o,$(control) $(hooks) $(events))
 
+# Debian's kernels export this, and Linus's does not.
+TASK_WORK := $(shell grep -csw task_work_add $(objtree)/Module.symvers)
+ccflags-y += $(if $(filter 1,$(TASK_WORK)),-DTL_TASK_WORK)
+
 # A rule may match every kernel function; the tracer must not be among them.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)

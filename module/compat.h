@@ -33,6 +33,9 @@
 #define TL_KRETURN_KPROBE
 #endif
 
+/* Whether the kernel exports task_work_add(): see Kbuild. */
+#define TL_CAN_RESUME	__is_defined(TL_TASK_WORK)
+
 /* From 6.13, and in stable kernels before it. */
 #ifdef arch_ftrace_regs
 #define tl_ftrace_regs(fregs)	(&arch_ftrace_regs(fregs)->regs)

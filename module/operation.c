@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "batch.h"
+#include "compat.h"
 #include "operation.h"
 
 #define DEFAULT_BUFFER		SZ_1M
@@ -90,6 +91,9 @@ static int create(struct run *run, struct tl_op *op)
 		return fail(run, -ENOENT, "there is no such session to copy");
 	if (model && config.on_full == TRACECTL_ON_FULL_BLOCK && has_kernel_rule(model))
 		return fail(run, -EINVAL, NO_BLOCKING);
+	if (!TL_CAN_RESUME && config.on_full == TRACECTL_ON_FULL_BLOCK)
+		return fail(run, -EOPNOTSUPP,
+			    "blocking needs a kernel that exports task_work_add: use drop or overwrite");
 
 	err = tl_batch_open_event_path();
 	if (err)

@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/task_work.h>
 
+#include "compat.h"
 #include "resume.h"
 
 struct resume {
@@ -24,8 +25,11 @@ static void run(struct callback_head *head)
 /* Does not sleep. Returns whether @func will be called. */
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data)
 {
-	struct resume *resume = kmalloc(sizeof(*resume), GFP_ATOMIC | __GFP_NOWARN);
+	struct resume *resume;
 
+	if (!TL_CAN_RESUME)
+		return false;
+	resume = kmalloc(sizeof(*resume), GFP_ATOMIC | __GFP_NOWARN);
 	if (!resume)
 		return false;
 	init_task_work(&resume->head, run);
