@@ -5,8 +5,8 @@ obj-m := tracectl.o
 control := main netlink request query chardev batch operation upkeep \
 	   session binding probe rule site scope holder process counter quota
 hooks	:= ftrace kreturn_kprobe kreturn_pool kreturn_graph uprobe lifecycle
-events	:= generation kevent uevent event notice calls fetch predicate stack \
-	   stat block emulate resume buffer ring
+events	:= generation kevent uevent event notice calls stale fetch predicate \
+	   stack stat block emulate resume buffer ring
 
 tracectl-y := $(patsubst %,module/%.o,$(control) $(hooks) $(events))
 

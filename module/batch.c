@@ -9,6 +9,7 @@
 #include "lifecycle.h"
 #include "notice.h"
 #include "scope.h"
+#include "stale.h"
 
 static void reap(struct work_struct *work);
 
@@ -65,6 +66,8 @@ int tl_batch_prepare(struct tl_binding **refused)
 	*refused = err ? NULL : tl_bindings_vet(&err);
 	if (!err && fatal_signal_pending(current))
 		err = -EINTR;
+	if (!err)
+		tl_stale_drop_stamped();
 	return err;
 }
 

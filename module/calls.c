@@ -98,8 +98,26 @@ struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list)
 	return evicted;
 }
 
-/* Copies the calls that one thread has made, outermost first, as far as memory allows. */
-struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid)
+static struct tl_call *duplicate(const struct tl_call *call)
+{
+	struct tl_call *copy = tl_call_alloc();
+
+	if (!copy)
+		return NULL;
+	*copy = *call;
+	if (!call->saved)
+		return copy;
+
+	copy->saved = kmemdup(call->saved, tl_values_size(call->saved), TL_GFP_CALLS);
+	if (copy->saved)
+		return copy;
+	tl_call_free(copy);
+	return NULL;
+}
+
+/* Copies the calls that one thread has made, outermost first. @lose gets those it cannot. */
+struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
+			      void (*lose)(const struct tl_call *call))
 {
 	struct tl_call *list = NULL, *first, *call, *copy;
 	unsigned int i;
@@ -109,18 +127,40 @@ struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid)
 			continue;
 		first = lock_chain(&calls->buckets[i]);
 		for (call = first; call; call = call->next) {
-			copy = call->tid == tid ? tl_call_alloc() : NULL;
-			if (!copy)
+			if (call->tid != tid)
 				continue;
-			*copy = *call;
+			copy = duplicate(call);
+			if (!copy) {
+				lose(call);
+				continue;
+			}
 			copy->tid = new_tid;
-			if (call->saved)
-				copy->saved = kmemdup(call->saved, tl_values_size(call->saved),
-						      TL_GFP_CALLS);
 			copy->next = list;
 			list = copy;
 		}
 		unlock_chain(&calls->buckets[i], first);
 	}
 	return list;
+}
+
+void tl_calls_filter(struct tl_calls *calls,
+		     bool (*keep)(const struct tl_call *call, const void *data), const void *data)
+{
+	struct tl_call *first, **link, *call;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
+		if (!READ_ONCE(calls->buckets[i]))
+			continue;
+		first = lock_chain(&calls->buckets[i]);
+		for (link = &first; (call = *link);) {
+			if (keep(call, data)) {
+				link = &call->next;
+			} else {
+				*link = call->next;
+				tl_call_free(call);
+			}
+		}
+		unlock_chain(&calls->buckets[i], first);
+	}
 }

@@ -48,7 +48,10 @@ struct tl_calls {
 struct tl_calls *tl_calls_alloc(void);
 void tl_calls_free(struct tl_calls *calls);
 void tl_call_cache_drain(void);
-struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid);
+struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
+			      void (*lose)(const struct tl_call *call));
+void tl_calls_filter(struct tl_calls *calls,
+		     bool (*keep)(const struct tl_call *call, const void *data), const void *data);
 
 struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
 				u32 lineage);

@@ -138,7 +138,7 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 static __always_inline bool tl_event_may_end(const struct tl_binding *binding,
 					     u64 member_born, u64 call_gen)
 {
-	return likely(binding->life.born <= call_gen) || member_born > call_gen;
+	return likely(binding->life.born <= call_gen) || binding->life.born <= member_born;
 }
 
 #endif /* TRACECTL_EVENT_H */

@@ -130,8 +130,8 @@ void tl_process_drop_client(struct tl_process *process)
 	spin_unlock(&tl_scope_lock);
 }
 
-/* Once nothing is hooked: no exit will be seen that could free the open calls. */
-void tl_processes_purge(void)
+/* Calls @func under the lock; it may tidy the process. May sleep. */
+void tl_processes_for_each(void (*func)(struct tl_process *process))
 {
 	struct tl_process *process;
 	struct hlist_node *next;
@@ -141,11 +141,21 @@ void tl_processes_purge(void)
 		if (hlist_empty(&tl_processes[i]))
 			continue;
 		spin_lock(&tl_scope_lock);
-		hlist_for_each_entry_safe(process, next, &tl_processes[i], node) {
-			tl_process_forget_calls(process);
-			tl_process_tidy(process);
-		}
+		hlist_for_each_entry_safe(process, next, &tl_processes[i], node)
+			func(process);
 		spin_unlock(&tl_scope_lock);
 		cond_resched();
 	}
+}
+
+static void purge(struct tl_process *process)
+{
+	tl_process_forget_calls(process);
+	tl_process_tidy(process);
+}
+
+/* Once nothing is hooked: no exit will be seen that could free the open calls. */
+void tl_processes_purge(void)
+{
+	tl_processes_for_each(purge);
 }

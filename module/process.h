@@ -71,6 +71,7 @@ void tl_process_forget_calls(struct tl_process *process);
 struct tl_calls *tl_process_calls(struct task_struct *task);
 struct tl_process *tl_process_add_client(void);
 void tl_process_drop_client(struct tl_process *process);
+void tl_processes_for_each(void (*func)(struct tl_process *process));
 void tl_processes_purge(void);
 
 #endif /* TRACECTL_PROCESS_H */

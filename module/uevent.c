@@ -57,16 +57,21 @@ static __always_inline bool same_caller(const struct tl_call *call, unsigned lon
 	return !call->return_address || !return_address;
 }
 
+static void lose_exit(const struct tl_call *call)
+{
+	struct tl_session *session = call->session ? tl_session_peek(call->session) : NULL;
+
+	if (session && !tl_session_destroyed(session))
+		tl_event_lose(session, TRACECTL_LOST_DEPTH);
+}
+
 static noinline void drop_evicted(struct tl_call *call)
 {
-	struct tl_session *session;
 	struct tl_call *next;
 
 	for (; call; call = next) {
 		next = call->next;
-		session = call->session ? tl_session_peek(call->session) : NULL;
-		if (session && !tl_session_destroyed(session))
-			tl_event_lose(session, TRACECTL_LOST_DEPTH);
+		lose_exit(call);
 		tl_call_free(call);
 	}
 }
@@ -501,7 +506,7 @@ void tl_uevent_fork(struct task_struct *parent, struct task_struct *child)
 	if (!calls || !tl_walk_init(&walk, child))
 		return;
 
-	call = tl_calls_copy(calls, parent->pid, child->pid);
+	call = tl_calls_copy(calls, parent->pid, child->pid, lose_exit);
 	calls = call ? tl_process_calls(child) : NULL;
 	if (!calls) {
 		drop_evicted(call);

@@ -8,6 +8,7 @@
 #include "hook.h"
 #include "operation.h"
 #include "scope.h"
+#include "stale.h"
 #include "upkeep.h"
 
 static void unhook_throttled(struct work_struct *work)
@@ -61,6 +62,7 @@ static void refresh_cgroups(struct work_struct *work)
 		if (has_cgroup(session))
 			tl_session_touch(session, TL_SESSION_SHRANK);
 	}
+	tl_stale_drop_all();
 	tl_batch_end(true);
 }
 

@@ -3,7 +3,7 @@
 
 import time
 
-from harness import apply, drain, equal, only, sessions, test, tracectl
+from harness import apply, drain, equal, only, sessions, test, tracectl, wait_until
 from library import Connection
 from machine import changed_code, move_to_cgroup, new_cgroup, wait_for_read
 from workload import (
@@ -82,6 +82,46 @@ def calls_in_progress(make_b):
     for entry, leave, value in (before[0], after[1], 42), (before[1], after[0], len("go\n")):
         equal((leave["ret"], leave["duration"]), (value, leave["ts"] - entry["ts"]))
         assert leave["ts"] > released
+
+
+@test
+def giver_attaches_again_in_the_same_batch():
+    workload = Workload()
+    apply(*trace_into("a", "-p", workload.pid))
+    apply("create b --like a", f"handover a b -p {workload.pid}", f"attach a -p {workload.pid}")
+    workload.do("call 5")
+    for session in "ab":
+        equal([event["type"] for event in only(drain(session), "entry", "exit")],
+              ["entry", "exit"] * 5)
+
+
+@test(each=["other_session", "other_session_enables", "other_cgroup"])
+def call_that_returned_unseen(where):
+    """Its start is not lent to a later call from the same place, whose entry was unseen too."""
+    workload, group = Workload(), new_cgroup()
+    if where == "other_cgroup":
+        move_to_cgroup(group, workload.pid)
+        apply(*trace_into("a", "--cgroup", group, rules=probe("held")))
+    else:
+        apply(*trace_into("a", "-p", workload.pid, rules=probe("held")), "create b")
+
+    workload.do("hold 1")
+    if where == "other_cgroup":
+        move_to_cgroup(group.parent, workload.pid)
+        wait_until(lambda: not changed_code(workload.pid), "the breakpoints to go")
+    else:
+        tracectl("handover", "a", "b", "-p", workload.pid)
+    workload.do("go", "hold 2")
+    if where == "other_cgroup":
+        move_to_cgroup(group, workload.pid)
+    elif where == "other_session":
+        tracectl("handover", "b", "a", "-p", workload.pid)
+    else:
+        tracectl("enable", "b", probe("held"))
+    workload.do("go", "hold 3", "go")
+
+    events = [event for session in sessions() for event in only(drain(session), "exit")]
+    equal([event["ret"] for event in events], [3])
 
 
 @test(each=["busy", "forking", "changing_rules"], timeout=300)
