@@ -240,11 +240,14 @@ static const char *check(struct sym_file *file)
 		return fault;
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
-	if (!elf_rawfile(file->elf, &file->size) || elf_kind(file->elf) != ELF_K_ELF)
+	image = elf_rawfile(file->elf, &file->size);
+	if (!image || elf_kind(file->elf) != ELF_K_ELF)
 		return "is corrupt: it cannot be read as an ELF file";
-	/* If we are traced, libelf's private mapping gets breakpoints; a shared one never does. */
-	image = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->fd, 0);
-	if (image == MAP_FAILED)
+	/*
+	 * libelf's mapping is private, so the kernel would visit it for each uprobe,
+	 * and put breakpoints there if we are traced. It passes over a shared one.
+	 */
+	if (mmap(image, file->size, PROT_READ, MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
 		return "cannot be mapped";
 	file->image = image;
 	return check_segments(file) ?: check_sections(file);
@@ -256,8 +259,6 @@ static void release(void *object)
 
 	if (file->cfi)
 		dwarf_cfi_end(file->cfi);
-	if (file->image)
-		munmap((void *)file->image, file->size);
 	elf_end(file->elf);
 	close(file->fd);
 }
