@@ -133,7 +133,7 @@ static void add_sled_exits(struct sym_walker *w, const struct sym_body *body,
 static bool is_an_entry(struct sym_walker *w, const struct sym_body *body,
 			const struct sym_branch *ret)
 {
-	const struct sym_function *function = sym_last_up_to(&w->file->functions, ret->address);
+	const struct sym_function *function = sym_function_up_to(w->file, ret->address);
 	struct sym_entry_point entry;
 
 	if (function && function->address == ret->address)
@@ -164,7 +164,7 @@ static void add_return(struct sym_walker *w, const struct sym_body *body,
 /* A PLT entry or a retpoline: where it leads is known only at run time. */
 static bool is_stub(struct sym_file *file, uint64_t address)
 {
-	const struct sym_function *function = sym_last_up_to(&file->functions, address);
+	const struct sym_function *function = sym_function_up_to(file, address);
 	ZydisDecodedInstruction insn;
 
 	if (function && function->address == address)
@@ -229,6 +229,7 @@ static void load_cold_parts(struct sym_walker *w)
 	size_t length;
 
 	w->cold_parts_loaded = true;
+	sym_load_functions(w->file);
 	sym_for_each(function, &w->file->functions) {
 		if (sym_role(function->name, NULL) != SYM_COLD)
 			continue;

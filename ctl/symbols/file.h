@@ -21,6 +21,11 @@ struct sym_function {
 	bool old_version;	/* name@version, not name@@version */
 };
 
+/* Addresses from @low to @high, both included. */
+struct sym_span {
+	uint64_t low, high;
+};
+
 /* The bounds of a function, or of a piece of one. */
 struct sym_range {
 	uint64_t start, end;
@@ -78,6 +83,7 @@ struct sym_file {
 	DECLARE_VECTOR(struct sym_relocation, relocations);
 	DECLARE_VECTOR(struct sym_sled, sleds);
 	DECLARE_VECTOR(struct sym_marker, markers);
+	struct sym_span span;	/* @functions has only those that start in it */
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
 	Dwarf_CFI *cfi;
@@ -119,7 +125,15 @@ uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
 void sym_load_debug(struct sym_file *file);
 
 /* symtab.c */
+struct sym_pattern;
+
 void sym_load_functions(struct sym_file *file);
+
+/* At least those that match. Pointers to functions stay good when more are loaded. */
+void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern);
+
+/* The last one that starts at or before @address, or NULL. */
+const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t address);
 bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *range);
 
 /* Whether the compiler split it off a function, so that it is no call. */

@@ -177,6 +177,11 @@ static bool can_match(const struct sym_pattern *pattern, const char *text)
 	       (*text == *pattern->text && !strncmp(text, pattern->text, pattern->fixed));
 }
 
+bool sym_may_match(const struct sym_pattern *pattern, const char *symbol)
+{
+	return can_match(pattern, symbol) || (is_mangled(symbol) && strstr(symbol, pattern->word));
+}
+
 bool sym_pattern_test(const struct sym_pattern *pattern, const char *text)
 {
 	if (!can_match(pattern, text))

@@ -36,6 +36,9 @@ struct sym_pattern {
 void sym_pattern_init(struct sym_pattern *pattern, const char *text, bool literal);
 bool sym_pattern_test(const struct sym_pattern *pattern, const char *text);
 
+/* A quick test that is never wrongly false, unless @pattern names a version. */
+bool sym_may_match(const struct sym_pattern *pattern, const char *symbol);
+
 /* The spelling of @symbol that matches, or NULL. @version may be NULL. */
 const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern,
 		      const char *symbol, const char *version);

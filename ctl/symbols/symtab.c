@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The functions of a file, from every symbol table that it has. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "file.h"
 #include "names.h"
@@ -44,6 +45,18 @@ static bool open_full_table(struct sym_file *file, struct table *table)
 		return true;
 	sym_load_debug(file);
 	return open_table(file->debug ?: file->minidebug, SHT_SYMTAB, table);
+}
+
+static bool is_function(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_value;
+}
+
+static bool in_span(struct sym_span span, uint64_t address)
+{
+	return address >= span.low && address <= span.high;
 }
 
 /* Returns the name of a symbol that the file defines, or NULL. */
@@ -107,6 +120,7 @@ static void set_version(struct sym_file *file, struct sym_function *function,
 static void add_table(struct sym_file *file, const struct table *table,
 		      const struct versions *versions)
 {
+	struct sym_span span = file->span;
 	size_t i;
 
 	if (!sym_reserve(file->ctx, &file->functions, table->count))
@@ -115,16 +129,15 @@ static void add_table(struct sym_file *file, const struct table *table,
 		struct sym_function *function;
 		GElf_Sym symbol;
 		const char *name = get_symbol(table, i, &symbol);
-		int type = GELF_ST_TYPE(symbol.st_info);
 
-		if (!name || (type != STT_FUNC && type != STT_GNU_IFUNC) || !symbol.st_value)
+		if (!in_span(span, symbol.st_value) || !name || !is_function(&symbol))
 			continue;
 		function = &file->functions.v[file->functions.n++];
 		*function = (struct sym_function){
 			.address = symbol.st_value,
 			.name = name,
 			.size = symbol.st_size <= UINT32_MAX ? symbol.st_size : 0,
-			.ifunc = type == STT_GNU_IFUNC,
+			.ifunc = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
 			.local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
 		};
 		set_version(file, function, versions, i);
@@ -169,13 +182,13 @@ static void add_dynamic_table(struct sym_file *file, const struct table *table)
 	add_table(file, table, &versions);
 }
 
-void sym_load_functions(struct sym_file *file)
+static void load_span(struct sym_file *file, struct sym_span span)
 {
 	struct table table;
 
-	if (file->loaded.functions)
-		return;
 	file->loaded.functions = true;
+	file->span = span;
+	memset(&file->functions, 0, sizeof(file->functions));
 
 	if (open_table(file->elf, SHT_DYNSYM, &table))
 		add_dynamic_table(file, &table);
@@ -186,6 +199,53 @@ void sym_load_functions(struct sym_file *file)
 		add_table(file, &table, NULL);
 	sym_sort(file->ctx, &file->functions);
 	merge_aliases(file);
+}
+
+void sym_load_functions(struct sym_file *file)
+{
+	if (!file->loaded.functions || file->span.high != UINT64_MAX)
+		load_span(file, (struct sym_span){ 0, UINT64_MAX });
+}
+
+static void widen_to_matches(struct sym_span *span, const struct table *table,
+			     const struct sym_pattern *pattern)
+{
+	size_t i;
+
+	for (i = 0; i < table->count; i++) {
+		GElf_Sym symbol;
+		const char *name = get_symbol(table, i, &symbol);
+
+		if (!name || !sym_may_match(pattern, name) || !is_function(&symbol))
+			continue;
+		span->low = MIN(span->low, symbol.st_value);
+		span->high = MAX(span->high, symbol.st_value + (uint32_t)symbol.st_size);
+	}
+}
+
+/* To sort all the symbols of a large program would be most of the cost of one rule. */
+void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
+{
+	struct sym_span span = { UINT64_MAX, 0 };
+	struct table table;
+
+	if (!file->loaded.functions && !pattern->glob && !pattern->versioned && !sym_is_go(file)) {
+		if (open_table(file->elf, SHT_DYNSYM, &table))
+			widen_to_matches(&span, &table, pattern);
+		if (open_full_table(file, &table))
+			widen_to_matches(&span, &table, pattern);
+	}
+	if (span.low <= span.high && span.high != UINT64_MAX)
+		load_span(file, span);
+	else
+		sym_load_functions(file);
+}
+
+const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t address)
+{
+	if (!file->loaded.functions || !in_span(file->span, address))
+		sym_load_functions(file);
+	return sym_last_up_to(&file->functions, address);
 }
 
 bool sym_is_split_off(struct sym_file *file, const struct sym_function *function)
@@ -211,14 +271,16 @@ bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *ran
 	const struct sym_frame *frame;
 	size_t available;
 
-	sym_load_functions(file);
-	function = sym_last_up_to(&file->functions, address);
+	function = sym_function_up_to(file, address);
 	if (function && address - function->address < function->size) {
 		*range = (struct sym_range){ function->address, function->address + function->size,
 					     function };
 		goto clip;
 	}
 
+	/* The next function may be needed, wherever it is. */
+	sym_load_functions(file);
+	function = sym_function_up_to(file, address);
 	frame = sym_frame_at(file, address);
 	if (function && !function->size && (!frame || frame->start <= function->address)) {
 		/* Assembly often gives no size; only code that is reached will be used. */
@@ -282,6 +344,7 @@ bool sym_file_name(struct sym_file *file, uint64_t offset, struct sym_name *name
 	struct sym_range range;
 	const char *shown;
 
+	sym_load_functions(file);
 	if (!address || !sym_range_at(file, address, &range) || !range.function)
 		return false;
 

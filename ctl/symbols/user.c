@@ -73,10 +73,13 @@ static int add_match(struct sym_resolver *r, struct sym_file *file, const struct
 
 static int match_names(struct sym_resolver *r, struct sym_file *file, struct matches *matches)
 {
-	const struct sym_function *function = file->functions.v;
-	size_t left = file->functions.n;
+	const struct sym_function *function;
 	int error = 0;
+	size_t left;
 
+	sym_load_matching(file, &r->pattern);
+	function = file->functions.v;
+	left = file->functions.n;
 	while (left && !error) {
 		/* At a resolver, its own name means it, and the IFUNC's its result. */
 		struct match best[2] = { 0 };
@@ -337,7 +340,6 @@ int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file)
 		return sym_fail(r->ctx, EOPNOTSUPP,
 				"%s is a Go program, which --uretprobe would crash; leave it out",
 				file->path);
-	sym_load_functions(file);
 	if (!(query->flags & SYM_LOCATE))
 		sym_find_patches(file, &query->scope, &patches);
 
@@ -389,6 +391,7 @@ int sym_no_function(struct sym_resolver *r, struct sym_file *file)
 				file->path, basename(library->path), text);
 
 	sym_suggest_init(&nearest, r->ctx, text);
+	sym_load_functions(file);
 	sym_for_each(function, &file->functions)
 		sym_suggest(&nearest, function->name);
 	hint = file->stripped ? ", which is stripped; install its debug symbols, or give an address" :
