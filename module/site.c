@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/fs.h>
+#include <linux/hash.h>
 #include <linux/rhashtable.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -35,7 +36,21 @@ struct errand {
 	int err;
 };
 
+/* Only root chooses the keys, so one multiplication is enough. */
+static u32 hash_key(const void *data, u32 size, u32 seed)
+{
+	const struct tl_site_key *key = data;
+
+	return hash_64((key->address + key->returns + ror64((u64)key->inode, 16)) ^ seed, 32);
+}
+
+static u32 hash_site(const void *data, u32 size, u32 seed)
+{
+	return hash_64(*(const unsigned long *)data ^ seed, 32);
+}
+
 static const struct rhashtable_params by_key = {
+	.hashfn = hash_key,
 	.key_offset = offsetof(struct tl_site, key),
 	.key_len = sizeof(struct tl_site_key),
 	.head_offset = offsetof(struct tl_site, node),
@@ -43,6 +58,7 @@ static const struct rhashtable_params by_key = {
 };
 
 static const struct rhashtable_params by_site = {
+	.hashfn = hash_site,
 	.key_offset = offsetof(struct tl_use, site),
 	.key_len = sizeof_field(struct tl_use, site),
 	.head_offset = offsetof(struct tl_use, node),
