@@ -146,8 +146,8 @@ static void prepare_plain(struct tl_binding *binding)
 }
 
 /* Gives a binding that holds its sites a probe and a life, or discards it. */
-static int add(struct tl_binding *binding, struct tl_rule *rule, u64 digest, u64 address,
-	       const char *name, struct tl_origin *origin)
+static int add(struct tl_binding *binding, struct tl_rule *rule, u64 address, const char *name,
+	       struct tl_origin *origin)
 {
 	struct tl_session *session = binding->session;
 	struct tl_probe *probe;
@@ -162,7 +162,7 @@ static int add(struct tl_binding *binding, struct tl_rule *rule, u64 digest, u64
 		if (err)
 			goto fail;
 	}
-	probe = tl_probe_get(session, rule, digest, address, name);
+	probe = tl_probe_get(session, rule, address, name);
 	if (IS_ERR(probe)) {
 		err = PTR_ERR(probe);
 		goto fail;
@@ -222,7 +222,6 @@ static int get_exits(struct tl_binding *binding, const struct tl_rule *rule,
 int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	    const struct tl_target *target, struct tl_origin *origin)
 {
-	u64 digest = tl_rule_digest_at(rule, target->address, target->name);
 	struct tl_binding *binding, *old;
 	struct tl_site_key key;
 	struct tl_site *site;
@@ -238,7 +237,8 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	}
 
 	old = find(session, rule->kind, key);
-	if (old && old->probe->digest == digest && !READ_ONCE(old->throttled)) {
+	if (old && !READ_ONCE(old->throttled) &&
+	    tl_probe_is(old->probe, rule, target->address, target->name)) {
 		origin->changes.unchanged++;
 		return 0;
 	}
@@ -258,7 +258,7 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	}
 
 	binding->replaces = old;
-	err = add(binding, rule, digest, target->address, target->name, origin);
+	err = add(binding, rule, target->address, target->name, origin);
 	if (err)
 		return err;
 	if (old) {
@@ -289,7 +289,7 @@ int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl
 			binding->exits[binding->nr_exits] = model->exits[binding->nr_exits];
 			binding->exits[binding->nr_exits]->holders++;
 		}
-		err = add(binding, probe->rule, probe->digest, probe->address, probe->name, origin);
+		err = add(binding, probe->rule, probe->address, probe->name, origin);
 		if (err)
 			return err;
 		origin->changes.enabled++;

@@ -48,8 +48,8 @@ void tl_probes_destroy(struct tl_session *session)
 	xa_destroy(&session->probes);
 }
 
-static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule, u64 digest,
-			       u64 address, const char *name)
+static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule, u64 address,
+			       const char *name)
 {
 	size_t size = strlen(name) + 1;
 	struct tl_probe *probe;
@@ -63,7 +63,6 @@ static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule,
 
 	probe->id = session->last_probe_id + 1;
 	probe->born = tl_next_gen();
-	probe->digest = digest;
 	probe->address = address;
 	probe->written = tl_buffer_written(&session->buffer);
 	probe->rule = tl_rule_get(rule);
@@ -97,16 +96,26 @@ static void unindex(struct tl_session *session, struct tl_probe *probe)
 	list_del_init(&probe->node);
 }
 
+bool tl_probe_is(const struct tl_probe *probe, const struct tl_rule *rule, u64 address,
+		 const char *name)
+{
+	return probe->rule->digest == rule->digest && probe->address == address &&
+	       !strcmp(probe->name, name);
+}
+
 /* For a new binding, which from here on answers for the probe. */
-struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 digest,
-			      u64 address, const char *name)
+struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 address,
+			      const char *name)
 {
 	struct tl_probe *probe = NULL;
 
-	if (atomic_read(&session->disabled.nelems))
+	if (atomic_read(&session->disabled.nelems)) {
+		u64 digest = tl_rule_digest_at(rule, address, name);
+
 		probe = rhashtable_lookup_fast(&session->disabled, &digest, by_digest);
+	}
 	if (!probe)
-		return create(session, rule, digest, address, name);
+		return create(session, rule, address, name);
 	unindex(session, probe);
 	return probe;
 }
@@ -118,10 +127,12 @@ void tl_probe_disabled(struct tl_session *session, struct tl_probe *probe)
 		WRITE_ONCE(probe->born, TL_FOREVER);
 		return;
 	}
+	if (tl_session_destroyed(session))
+		return;
 	/* A probe that is not indexed is merely not taken back. */
-	if (!tl_session_destroyed(session))
-		probe->indexed = !rhashtable_lookup_insert_fast(&session->disabled,
-								&probe->index_node, by_digest);
+	probe->digest = tl_rule_digest_at(probe->rule, probe->address, probe->name);
+	probe->indexed = !rhashtable_lookup_insert_fast(&session->disabled, &probe->index_node,
+							by_digest);
 }
 
 static void drop(struct tl_session *session, struct tl_probe *probe)

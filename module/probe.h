@@ -21,7 +21,7 @@ struct tl_probe {
 	u32 id;
 	bool indexed;			/* in session->disabled */
 	u64 born;			/* the generation from which it shows */
-	u64 digest;
+	u64 digest;			/* while it is indexed */
 	u64 address;
 	u64 missed;			/* by the hooks that it has left */
 	u64 written;			/* tl_buffer_written() when it was made */
@@ -40,8 +40,10 @@ struct tl_probe {
 int tl_probes_init(struct tl_session *session);
 void tl_probes_destroy(struct tl_session *session);
 void tl_probes_collect(struct tl_session *session);
-struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 digest,
-			      u64 address, const char *name);
+struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 address,
+			      const char *name);
+bool tl_probe_is(const struct tl_probe *probe, const struct tl_rule *rule, u64 address,
+		 const char *name);
 void tl_probe_disabled(struct tl_session *session, struct tl_probe *probe);
 void tl_probe_retire(struct tl_session *session, struct tl_probe *probe);
 
