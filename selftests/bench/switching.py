@@ -80,15 +80,17 @@ def single_enables(tool: str) -> Figures:
     last: Figures = {}
     if tool == "lttng":
         with lttng.session(), Workload("workload-lttng") as workload:
-            times = [timed(*lttng.enable(f"site_{i:04}"))[0] for i in range(300)]
+            with steady_clock():
+                times = [timed(*lttng.enable(f"site_{i:04}"))[0] for i in range(300)]
             workload.call("compiled", 100)
             expect(lttng.stop_and_count(), workload.calls)
     else:
         with Workload() as workload, session.session(job := site_job(workload, 1)):
             jobs = [replace(job, globs=[f"site_{i:04}"]) for i in range(1000)]
-            times = [session.enable(one) for one in jobs[:300]]
-            session.apply(session.enable_line(session.NAME, one) for one in jobs[300:-9])
-            last = {"enable-1000": statistics.median(session.enable(one) for one in jobs[-9:])}
+            with steady_clock():
+                times = [session.enable(one) for one in jobs[:300]]
+                session.apply(session.enable_line(session.NAME, one) for one in jobs[300:-9])
+                last = {"enable-1000": statistics.median(session.enable(j) for j in jobs[-9:])}
             workload.call("site", 100)
             session.check(workload.calls)
 
