@@ -14,17 +14,6 @@
 #define TODO_ARM	BIT(0)
 #define TODO_SHED	BIT(1)
 
-/* A session's need of a user site. */
-struct tl_use {
-	const struct tl_site *site;
-	struct rhash_head node;
-	unsigned int count;
-	union {
-		struct list_head list_node;
-		struct rcu_head rcu;
-	};
-};
-
 /*
  * Breakpoints are written by a worker: in a task with a fatal signal the
  * kernel's page look-ups fail, and would leave them behind.
@@ -112,6 +101,8 @@ void tl_site_key_init(struct tl_site_key *key, struct file *file, u64 address, b
 
 struct tl_site *tl_site_find(const struct tl_site_key *key)
 {
+	if (key->inode && key->returns && !nr_uretprobes)
+		return NULL;
 	return rhashtable_lookup_fast(&sites, key, by_key);
 }
 
@@ -185,6 +176,8 @@ void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exi
 
 static struct tl_use *find_use(const struct tl_site *site, struct tl_session *session)
 {
+	if (READ_ONCE(site->first_user) == session)
+		return (struct tl_use *)&site->first_use;
 	return rhashtable_lookup_fast(&session->uses, &site, by_site);
 }
 
@@ -202,7 +195,7 @@ bool tl_site_clashes(struct tl_site_key key, struct tl_session *session)
 	struct tl_site *twin;
 	struct tl_use *own;
 
-	if (TL_UPROBE_NO_RETURN || !key.inode || (!key.returns && !nr_uretprobes))
+	if (TL_UPROBE_NO_RETURN || !key.inode)
 		return false;
 
 	key.returns = !key.returns;
@@ -211,21 +204,36 @@ bool tl_site_clashes(struct tl_site_key key, struct tl_session *session)
 	return twin && twin->users > (own ? own->count : 0);
 }
 
+static struct tl_use *new_use(struct tl_site *site, struct tl_session *session)
+{
+	struct tl_use *use;
+	int err;
+
+	if (!site->first_user) {
+		site->first_use.site = site;
+		WRITE_ONCE(site->first_user, session);
+		return &site->first_use;
+	}
+
+	use = kzalloc(sizeof(*use), GFP_KERNEL);
+	if (!use)
+		return ERR_PTR(-ENOMEM);
+	use->site = site;
+	err = rhashtable_insert_fast(&session->uses, &use->node, by_site);
+	if (!err)
+		return use;
+	kfree(use);
+	return ERR_PTR(err);
+}
+
 static int add_use(struct tl_site *site, struct tl_session *session)
 {
 	struct tl_use *use = site->users ? find_use(site, session) : NULL;
-	int err;
 
 	if (!use) {
-		use = kzalloc(sizeof(*use), GFP_KERNEL);
-		if (!use)
-			return -ENOMEM;
-		use->site = site;
-		err = rhashtable_insert_fast(&session->uses, &use->node, by_site);
-		if (err) {
-			kfree(use);
-			return err;
-		}
+		use = new_use(site, session);
+		if (IS_ERR(use))
+			return PTR_ERR(use);
 		list_add_tail(&use->list_node, &session->use_list);
 		if (!list_empty(&session->members))
 			touch(site, TODO_ARM);
@@ -240,9 +248,13 @@ static void drop_use(struct tl_site *site, struct tl_session *session)
 
 	if (--use->count)
 		return;
-	rhashtable_remove_fast(&session->uses, &use->node, by_site);
 	list_del(&use->list_node);
-	kfree_rcu(use, rcu);
+	if (use == &site->first_use) {
+		WRITE_ONCE(site->first_user, NULL);
+	} else {
+		rhashtable_remove_fast(&session->uses, &use->node, by_site);
+		kfree_rcu(use, rcu);
+	}
 	if (!list_empty(&session->members) || session->touched & TL_SESSION_SHRANK)
 		touch(site, TODO_SHED);
 }

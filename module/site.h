@@ -42,6 +42,17 @@ struct tl_hook {
 	struct list_head grave_node;
 };
 
+/* A session's need of a user site. */
+struct tl_use {
+	const struct tl_site *site;
+	struct rhash_head node;
+	unsigned int count;
+	union {
+		struct list_head list_node;
+		struct rcu_head rcu;
+	};
+};
+
 struct tl_site {
 	u8 roles;
 	u8 todo;
@@ -56,6 +67,10 @@ struct tl_site {
 	void *hook;		/* the hook's own; NULL while not hooked */
 	struct rhash_head node;
 	struct list_head batch_node;	/* touched, then in the grave */
+
+	/* Most sites serve one session. Any other has its use in its own table. */
+	struct tl_session *first_user;
+	struct tl_use first_use;
 };
 
 int tl_sites_init(void);
