@@ -84,6 +84,7 @@ struct sym_file {
 	DECLARE_VECTOR(struct sym_sled, sleds);
 	DECLARE_VECTOR(struct sym_marker, markers);
 	struct sym_span span;	/* @functions has only those that start in it */
+	size_t last_found;
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
 	Dwarf_CFI *cfi;

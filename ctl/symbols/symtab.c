@@ -243,9 +243,21 @@ void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
 
 const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t address)
 {
+	const struct sym_function *all, *found;
+	size_t next = file->last_found + 1;
+
 	if (!file->loaded.functions || !in_span(file->span, address))
 		sym_load_functions(file);
-	return sym_last_up_to(&file->functions, address);
+	all = file->functions.v;
+
+	/* A glob or a listing goes through them in order. */
+	if (next + 1 < file->functions.n && all[next].address <= address &&
+	    address < all[next + 1].address)
+		found = &all[next];
+	else
+		found = sym_last_up_to(&file->functions, address);
+	file->last_found = found ? found - all : 0;
+	return found;
 }
 
 bool sym_is_split_off(struct sym_file *file, const struct sym_function *function)
