@@ -30,9 +30,12 @@ int tl_batch_open_event_path(void)
 	if (event_path_open)
 		return 0;
 
-	err = tl_bindings_open();
+	err = tl_sites_open();
 	if (err)
 		return err;
+	err = tl_bindings_open();
+	if (err)
+		goto close_sites;
 	err = tl_events_open();
 	if (err)
 		goto close_bindings;
@@ -46,6 +49,8 @@ close_events:
 	tl_events_close();
 close_bindings:
 	tl_bindings_close();
+close_sites:
+	tl_sites_close();
 	return err;
 }
 
@@ -55,6 +60,7 @@ static void close_event_path(void)
 	tl_processes_purge();
 	tl_events_close();
 	tl_bindings_close();
+	tl_sites_close();
 	event_path_open = false;
 }
 

@@ -45,10 +45,13 @@ static void stamp(struct tl_binding *binding)
 /* The rule that @session will have for a function, whichever way that is hooked. */
 static struct tl_binding *find(struct tl_session *session, u32 kind, struct tl_site_key key)
 {
-	for (key.returns = 0; key.returns <= 1; key.returns++) {
-		struct tl_site *site = tl_site_find(&key);
-		struct tl_binding *binding;
+	struct tl_binding *binding;
+	struct tl_site *site;
+	int returns;
 
+	for (returns = 0; returns <= 1; returns++) {
+		key.returns = returns;
+		site = tl_site_find(&key);
 		binding = site ? tl_binding_find(key_of(site, kind), session, tl_next_gen()) : NULL;
 		if (binding)
 			return binding;

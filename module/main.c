@@ -16,12 +16,9 @@ static int __init tracectl_init(void)
 
 	tl_rule_init();
 	tl_kevent_init();
-	err = tl_lifecycle_init() ?: tl_sites_init();
+	err = tl_lifecycle_init() ?: tl_upkeep_init();
 	if (err)
 		return err;
-	err = tl_upkeep_init();
-	if (err)
-		goto exit_sites;
 	err = tl_chardev_init();
 	if (err)
 		goto exit_upkeep;
@@ -34,8 +31,6 @@ exit_chardev:
 	tl_chardev_exit();
 exit_upkeep:
 	tl_upkeep_exit();
-exit_sites:
-	tl_sites_exit();
 	return err;
 }
 
@@ -45,7 +40,6 @@ static void __exit tracectl_exit(void)
 	genl_unregister_family(&tl_family);
 	tl_chardev_exit();
 	tl_upkeep_exit();
-	tl_sites_exit();
 	tl_call_cache_drain();
 	rcu_barrier();
 	/* See resume.c. */

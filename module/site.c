@@ -4,11 +4,14 @@
 #include <linux/rhashtable.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
 #include "compat.h"
 #include "hook.h"
 #include "session.h"
+
+#define SITE_BITS	16
 
 /* Processes have come to want, or ceased to want, a user site's breakpoint. */
 #define TODO_ARM	BIT(0)
@@ -25,29 +28,7 @@ struct errand {
 	int err;
 };
 
-/* Only root chooses the keys, so one multiplication is enough. */
-static u32 hash_key(const void *data, u32 size, u32 seed)
-{
-	const struct tl_site_key *key = data;
-
-	return hash_64((key->address + key->returns + ror64((u64)key->inode, 16)) ^ seed, 32);
-}
-
-static u32 hash_site(const void *data, u32 size, u32 seed)
-{
-	return hash_64(*(const unsigned long *)data ^ seed, 32);
-}
-
-static const struct rhashtable_params by_key = {
-	.hashfn = hash_key,
-	.key_offset = offsetof(struct tl_site, key),
-	.key_len = sizeof(struct tl_site_key),
-	.head_offset = offsetof(struct tl_site, node),
-	.automatic_shrinking = true,
-};
-
 static const struct rhashtable_params by_site = {
-	.hashfn = hash_site,
 	.key_offset = offsetof(struct tl_use, site),
 	.key_len = sizeof_field(struct tl_use, site),
 	.head_offset = offsetof(struct tl_use, node),
@@ -55,21 +36,23 @@ static const struct rhashtable_params by_site = {
 	.automatic_shrinking = true,
 };
 
-static struct rhashtable sites;
-static unsigned int nr_uretprobes;
+/* Allocated while there are sessions. */
+static struct hlist_head *sites;
+static unsigned int nr_sites;
 static bool refresh_refused;
 static LIST_HEAD(touched);
 static TL_DEFINE_GRAVE(site_grave);
 static TL_DEFINE_GRAVE(hook_grave);
 
-int __init tl_sites_init(void)
+int tl_sites_open(void)
 {
-	return rhashtable_init(&sites, &by_key);
+	sites = vzalloc(sizeof(*sites) << SITE_BITS);
+	return sites ? 0 : -ENOMEM;
 }
 
-void tl_sites_exit(void)
+void tl_sites_close(void)
 {
-	rhashtable_destroy(&sites);
+	vfree(sites);
 }
 
 int tl_uses_init(struct tl_session *session)
@@ -99,11 +82,21 @@ void tl_site_key_init(struct tl_site_key *key, struct file *file, u64 address, b
 	key->returns = returns;
 }
 
+static struct hlist_head *bucket_of(const struct tl_site_key *key)
+{
+	return &sites[hash_64(key->address + ror64((unsigned long)key->inode, 32), SITE_BITS)];
+}
+
 struct tl_site *tl_site_find(const struct tl_site_key *key)
 {
-	if (key->inode && key->returns && !nr_uretprobes)
-		return NULL;
-	return rhashtable_lookup_fast(&sites, key, by_key);
+	struct tl_site *site;
+
+	hlist_for_each_entry(site, bucket_of(key), node) {
+		if (site->key.address == key->address && site->key.inode == key->inode &&
+		    site->key.returns == key->returns)
+			break;
+	}
+	return site;
 }
 
 static u64 version_of(const struct inode *inode)
@@ -121,7 +114,6 @@ bool tl_site_is_stale(const struct tl_site *site)
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore)
 {
 	struct tl_site *site = tl_site_find(key);
-	int err;
 
 	if (site) {
 		if (site->semaphore != semaphore)
@@ -132,26 +124,21 @@ struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *pa
 		return site;
 	}
 
-	if (atomic_read(&sites.nelems) >= TRACECTL_MAX_SITES)
+	if (nr_sites >= TRACECTL_MAX_SITES)
 		return ERR_PTR(-ENOSPC);
 	site = kzalloc(sizeof(*site), GFP_KERNEL);
 	if (!site)
 		return ERR_PTR(-ENOMEM);
 	site->key = *key;
-	err = rhashtable_insert_fast(&sites, &site->node, by_key);
-	if (err) {
-		kfree(site);
-		return ERR_PTR(err);
-	}
-
 	site->semaphore = semaphore;
 	site->holders = 1;
 	INIT_LIST_HEAD(&site->batch_node);
+	hlist_add_head(&site->node, bucket_of(key));
+	nr_sites++;
 	if (key->inode) {
 		site->version = version_of(key->inode);
 		site->path = *path;
 		path_get(path);
-		nr_uretprobes += key->returns;
 	}
 	return site;
 }
@@ -418,11 +405,10 @@ static void unhook_all(struct work_struct *work)
 		site->todo = 0;
 		list_del_init(&site->batch_node);
 		if (!site->holders) {
-			rhashtable_remove_fast(&sites, &site->node, by_key);
-			if (site->key.inode) {
+			hlist_del(&site->node);
+			nr_sites--;
+			if (site->key.inode)
 				path_put(&site->path);
-				nr_uretprobes -= site->key.returns;
-			}
 			list_add_tail(&site->batch_node, &site_grave.dead);
 		}
 		cond_resched();

@@ -34,7 +34,7 @@ struct tl_session;
 struct tl_site_key {
 	struct inode *inode;	/* NULL for a kernel function */
 	u64 address;		/* of its call to ftrace; or the offset in the file */
-	u64 returns;		/* 1 if the kernel is to hook the return too */
+	bool returns;		/* the kernel is to hook the return too */
 };
 
 /* What a hook allocates starts with this, and is freed with kvfree(). */
@@ -65,7 +65,7 @@ struct tl_site {
 	u64 version;		/* of the file, when the offset was right */
 	struct path path;	/* keeps the inode and its file system */
 	void *hook;		/* the hook's own; NULL while not hooked */
-	struct rhash_head node;
+	struct hlist_node node;
 	struct list_head batch_node;	/* touched, then in the grave */
 
 	/* Most sites serve one session. Any other has its use in its own table. */
@@ -73,8 +73,8 @@ struct tl_site {
 	struct tl_use first_use;
 };
 
-int tl_sites_init(void);
-void tl_sites_exit(void);
+int tl_sites_open(void);
+void tl_sites_close(void);
 void tl_site_key_init(struct tl_site_key *key, struct file *file, u64 address, bool returns);
 struct tl_site *tl_site_find(const struct tl_site_key *key);
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore);
