@@ -48,11 +48,8 @@ const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_TEXT]	= TEXT(TRACECTL_MAX_TEXT),
 	[TRACECTL_A_RET_TYPE]	= { .type = NLA_U32 },
 	[TRACECTL_A_SITE]	= { .type = NLA_NESTED },
-	[TRACECTL_A_ADDRESS]	= { .type = NLA_U64 },
 	[TRACECTL_A_ADDRESSES]	= { .type = NLA_BINARY },
 	[TRACECTL_A_NAME]	= TEXT(TRACECTL_MAX_TEXT),
-	[TRACECTL_A_SEMAPHORE]	= { .type = NLA_U64 },
-	[TRACECTL_A_EXITS]	= ARRAY(struct tracectl_exit, TRACECTL_MAX_EXITS),
 	[TRACECTL_A_PROBE_ID]	= { .type = NLA_U32 },
 	[TRACECTL_A_PROBE_IDS]	= { .type = NLA_BINARY },
 };
@@ -150,48 +147,46 @@ static const char *check_target(const struct tl_op *op, const struct tl_target *
 	return NULL;
 }
 
-static int parse_target(const struct tl_op *op, struct tl_target *target, const struct nlattr *site,
-			struct netlink_ext_ack *extack)
+/* False if it is malformed. A batch has thousands, and the generic policy is slow. */
+static bool take_site_attr(struct tl_target *target, const struct nlattr *attr)
+{
+	unsigned int size = nla_len(attr);
+
+	switch (attr->nla_type) {
+	case TRACECTL_A_ADDRESS:
+		return size == sizeof(u64) && memcpy(&target->address, nla_data(attr), size);
+	case TRACECTL_A_SEMAPHORE:
+		return size == sizeof(u64) && memcpy(&target->semaphore, nla_data(attr), size);
+	case TRACECTL_A_FLAGS:
+		return size == sizeof(u32) && memcpy(&target->flags, nla_data(attr), size);
+	case TRACECTL_A_NAME:
+		target->name = nla_data(attr);
+		return size && size <= TRACECTL_MAX_TEXT + 1 && !target->name[size - 1];
+	case TRACECTL_A_EXITS:
+		target->exits = nla_data(attr);
+		target->nr_exits = size / sizeof(*target->exits);
+		return !(size % sizeof(*target->exits)) && target->nr_exits <= TRACECTL_MAX_EXITS;
+	}
+	return attr->nla_type == TRACECTL_A_PAD;
+}
+
+static const char *parse_target(const struct tl_op *op, struct tl_target *target,
+				const struct nlattr *site)
 {
 	bool has_address = false;
 	const struct nlattr *attr;
-	int left, err;
-
-	err = __nla_validate(nla_data(site), nla_len(site), TRACECTL_A_MAX, tl_policy,
-			     NL_VALIDATE_STRICT, extack);
-	if (err)
-		return err;
+	int left;
 
 	*target = (struct tl_target) {};
 	nla_for_each_nested(attr, site, left) {
-		switch (nla_type(attr)) {
-		case TRACECTL_A_ADDRESS:
-			target->address = nla_get_u64(attr);
-			has_address = true;
-			break;
-		case TRACECTL_A_NAME:
-			target->name = nla_data(attr);
-			break;
-		case TRACECTL_A_FLAGS:
-			target->flags = nla_get_u32(attr);
-			break;
-		case TRACECTL_A_SEMAPHORE:
-			target->semaphore = nla_get_u64(attr);
-			break;
-		case TRACECTL_A_EXITS:
-			if (nla_len(attr) % sizeof(*target->exits))
-				return refuse(extack, -EINVAL, "an exit is cut short");
-			target->exits = nla_data(attr);
-			target->nr_exits = nla_len(attr) / sizeof(*target->exits);
-			break;
-		case TRACECTL_A_PAD:
-			break;
-		default:
-			return refuse(extack, -EINVAL, "an attribute does not belong in a site");
-		}
+		if (!take_site_attr(target, attr))
+			return nla_type(attr) > TRACECTL_A_MAX ? "unknown attribute in a site" :
+			       "an attribute of a site is malformed, or does not belong there";
+		has_address |= attr->nla_type == TRACECTL_A_ADDRESS;
 	}
-	extack->_msg = has_address ? check_target(op, target) : "a site needs an address";
-	return extack->_msg ? -EINVAL : 0;
+	if (left > 0)
+		return "a site is cut short";
+	return has_address ? check_target(op, target) : "a site needs an address";
 }
 
 static int parse_enable(struct tl_op *op, struct nlattr **attrs, struct netlink_ext_ack *extack)
@@ -216,10 +211,13 @@ static int parse_enable(struct tl_op *op, struct nlattr **attrs, struct netlink_
 		return -ENOMEM;
 
 	nla_for_each_nested(attr, whole, left) {
-		if (nla_type(attr) == TRACECTL_A_SITE && !err)
-			err = parse_target(op, &op->targets[op->count++], attr, extack);
+		if (nla_type(attr) != TRACECTL_A_SITE)
+			continue;
+		extack->_msg = parse_target(op, &op->targets[op->count++], attr);
+		if (extack->_msg)
+			return -EINVAL;
 	}
-	return err;
+	return 0;
 }
 
 static int parse_disable(struct tl_op *op, struct nlattr **attrs, struct netlink_ext_ack *extack)

@@ -99,13 +99,22 @@ static void put_rule(const struct enabling *e, const struct sym_target *target)
 		nla_put_u32(message, TRACECTL_A_FD, target->fd);
 }
 
+/* Returns the place of the next one. A batch has thousands, and nla_put() is slow. */
+static struct nlattr *put_at(struct nlattr *attr, int type, const void *data, size_t size)
+{
+	*attr = (struct nlattr){ .nla_len = NLA_HDRLEN + size, .nla_type = type };
+	memcpy(attr + 1, data, size);
+	return (void *)attr + NLA_ALIGN(attr->nla_len);
+}
+
 static int put_site(struct enabling *e, const struct sym_target *target,
 		    const struct sym_site *site)
 {
 	size_t name = strnlen(site->name, TRACECTL_MAX_TEXT);
 	size_t exits = site->nr_exits * sizeof(*site->exits);
 	struct tctl_batch *batch = e->batch;
-	struct nlattr *nest;
+	struct nlattr *nest, *text, *next;
+	struct nlmsghdr *header;
 
 	if (site->nr_exits > TRACECTL_MAX_EXITS)
 		return lib_error(E2BIG,
@@ -121,16 +130,21 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 		put_rule(e, target);
 	}
 
-	nest = nla_nest_start(batch->message, TRACECTL_A_SITE | NLA_F_NESTED);
-	nla_put_u64(batch->message, TRACECTL_A_ADDRESS, site->address);
-	put_text(batch->message, TRACECTL_A_NAME, site->name, name);
+	/* What lies beyond the tail is still zero, and so ends the name. */
+	header = nlmsg_hdr(batch->message);
+	nest = nlmsg_tail(header);
+	text = put_at(nest + 1, TRACECTL_A_ADDRESS, &site->address, sizeof(site->address));
+	put_at(text, TRACECTL_A_NAME, site->name, name);
+	next = (void *)text + NLA_ALIGN(++text->nla_len);
 	if (site->flags)
-		nla_put_u32(batch->message, TRACECTL_A_FLAGS, site->flags);
+		next = put_at(next, TRACECTL_A_FLAGS, &site->flags, sizeof(site->flags));
 	if (site->semaphore)
-		nla_put_u64(batch->message, TRACECTL_A_SEMAPHORE, site->semaphore);
+		next = put_at(next, TRACECTL_A_SEMAPHORE, &site->semaphore, sizeof(site->semaphore));
 	if (exits)
-		nla_put(batch->message, TRACECTL_A_EXITS, exits, site->exits);
-	nla_nest_end(batch->message, nest);
+		next = put_at(next, TRACECTL_A_EXITS, site->exits, exits);
+	nest->nla_type = TRACECTL_A_SITE | NLA_F_NESTED;
+	nest->nla_len = (void *)next - (void *)nest;
+	header->nlmsg_len += nest->nla_len;
 	e->sent++;
 	return 0;
 }
