@@ -8,10 +8,12 @@
 #include "uevent.h"
 
 struct tl_uprobe {
-	struct tl_hook hook;
+	union {
+		struct tl_hook hook;
+		void *handle;		/* while it is registered */
+	};
 	struct uprobe_consumer consumer;
 	const struct tl_site *site;
-	void *handle;
 };
 
 static const struct tl_site *site_of(struct uprobe_consumer *consumer)

@@ -80,6 +80,9 @@ static int match_names(struct sym_resolver *r, struct sym_file *file, struct mat
 	sym_load_matching(file, &r->pattern);
 	function = file->functions.v;
 	left = file->functions.n;
+	/* Memory that is not touched costs nothing, and growing would copy. */
+	if (r->pattern.glob && !sym_reserve(r->ctx, matches, left))
+		return -ENOMEM;
 	while (left && !error) {
 		/* At a resolver, its own name means it, and the IFUNC's its result. */
 		struct match best[2] = { 0 };
