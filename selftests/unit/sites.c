@@ -244,6 +244,35 @@ static void all_of_libc_is_on_instructions(void **state)
 	}
 }
 
+/* A rule that names one function loads only the symbols near it, unless more are loaded. */
+static void one_name_needs_no_other_symbols(void **state)
+{
+	struct sym_result all, whole, alone;
+
+	(void)state;
+	assert_int_equal(resolve((struct sym_query){ .file = "libc", .name = "*" }, &all), 0);
+	for (size_t i = 0; i < all.targets->nr_sites; i += 97) {
+		struct sym_query query = { .kind = TRACECTL_KIND_USER, .file = "libc",
+					   .name = all.targets->sites[i].name };
+		struct sym_context *fresh = sym_context_new();
+		int error = sym_resolve(ctx, &query, &whole);
+
+		assert_int_equal(sym_resolve(fresh, &query, &alone), error);
+		if (!error)
+			assert_int_equal(alone.targets->nr_sites, whole.targets->nr_sites);
+		for (size_t j = 0; !error && j < whole.targets->nr_sites; j++) {
+			const struct sym_site *a = &alone.targets->sites[j];
+			const struct sym_site *b = &whole.targets->sites[j];
+
+			assert_string_equal(a->name, b->name);
+			assert_int_equal(a->address, b->address);
+			assert_int_equal(a->nr_exits, b->nr_exits);
+			assert_memory_equal(a->exits, b->exits, a->nr_exits * sizeof(*a->exits));
+		}
+		sym_context_free(fresh);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -254,6 +283,7 @@ int main(void)
 		cmocka_unit_test(excludes_and_aliases),
 		cmocka_unit_test(ifunc_is_what_the_process_chose),
 		cmocka_unit_test(all_of_libc_is_on_instructions),
+		cmocka_unit_test(one_name_needs_no_other_symbols),
 	};
 	int failed;
 
