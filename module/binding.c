@@ -349,6 +349,8 @@ static struct tl_binding *find_refused(int *err)
 	struct tl_binding *binding;
 
 	list_for_each_entry(session, &tl_sessions, node) {
+		if (!(session->touched & TL_SESSION_GREW) && !session->is_heir)
+			continue;
 		list_for_each_entry(binding, &session->bindings, session_node) {
 			*err = tl_stays(&binding->life) ? refusal(binding) : 0;
 			if (*err)
