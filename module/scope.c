@@ -248,8 +248,8 @@ static u32 lineage_for(const struct tl_member *model)
 		holder = holder ?: member;
 	}
 	task = model->thread ?: pid_task(model->process->pid, PIDTYPE_TGID);
-	if (!holder && task)
-		holder = tl_scope_holder(model->session, task);
+	if (task)
+		holder = tl_scope_holder(model->session, task) ?: holder;
 	return holder ? holder->lineage : 0;
 }
 

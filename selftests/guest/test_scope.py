@@ -56,16 +56,18 @@ def process_has_all_its_threads():
     equal((changed_code(old_child.pid), changed_code(new_child.pid)), ({}, {}))
 
 
-@test(each=["thread_to_process", "cgroup_to_everything"])
-def widened_during_a_call(how):
+@test(each={"thread_to_process": ["--tid {thread}", "-p {pid}"],
+            "cgroup_to_everything": ["--cgroup {group}", "-a"],
+            "everything_to_thread": ["--tid {pid}", "-a", "--tid {thread}"]})
+def attached_again_during_a_call(scopes):
     workload, group = Workload(), new_cgroup()
     move_to_cgroup(group, workload.pid)
     thread = workload.start("thread")
-    narrow, wide = {"thread_to_process": (("--tid", thread.pid), ("-p", workload.pid)),
-                    "cgroup_to_everything": (("--cgroup", group), ("-a",))}[how]
-    apply(*trace_into("s", *narrow, rules=probe("held")))
+    *before, during = (f"attach s {scope}".format(thread=thread.pid, pid=workload.pid, group=group)
+                       for scope in scopes)
+    apply("create s", *before, f"enable s {probe('held')}")
     thread.do("hold 7")
-    tracectl("attach", "s", *wide)
+    apply(during)
     thread.do("go")
     equal([event["ret"] for event in only(drain("s"), "exit")], [7])
 
