@@ -72,8 +72,6 @@ int tl_batch_prepare(struct tl_binding **refused)
 	*refused = err ? NULL : tl_bindings_vet(&err);
 	if (!err && fatal_signal_pending(current))
 		err = -EINTR;
-	if (!err)
-		tl_stale_drop_stamped();
 	return err;
 }
 
@@ -82,8 +80,11 @@ u64 tl_batch_end(bool commit)
 {
 	u64 gen;
 
-	if (commit)
+	if (commit) {
+		tl_stale_drop_stamped();
 		tl_notice_commit();
+		tl_stale_drop_stamped();
+	}
 	gen = tl_gen();
 
 	tl_scopes_settle();

@@ -25,6 +25,7 @@ struct tl_process {
 	struct tl_member __rcu *sole;	/* the only one, if it is not picky */
 	struct tl_calls *calls;		/* see calls.h; NULL until the first */
 	unsigned int clients;		/* its descriptors of the device */
+	bool marked;			/* for stale.c */
 
 	/* Its nearest known ancestor, which an orphan's real_parent is not. */
 	struct tl_process *origin;

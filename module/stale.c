@@ -9,6 +9,11 @@
 #include "scope.h"
 #include "stale.h"
 
+static bool hooks_exits(const struct tl_binding *binding)
+{
+	return READ_ONCE(binding->nr_used) && (binding->nr_exits || binding->site->key.returns);
+}
+
 static bool is_watched(const struct tl_call *call, const void *data)
 {
 	const struct tl_process *process = data;
@@ -29,7 +34,7 @@ static bool is_watched(const struct tl_call *call, const void *data)
 		if (member->lineage != call->key.lineage)
 			continue;
 		binding = tl_binding_find(call->function, member->session, gen);
-		return binding && binding->nr_used &&
+		return binding && hooks_exits(binding) &&
 		       tl_event_may_end(binding, member->life.born, call->gen);
 	}
 	return false;
@@ -42,18 +47,36 @@ static void drop(struct tl_process *process)
 		tl_calls_filter(process->calls, is_watched, process);
 }
 
-/* In the processes whose members the batch changes. */
+static void drop_if_marked(struct tl_process *process)
+{
+	if (process->marked)
+		drop(process);
+	process->marked = false;
+}
+
+/*
+ * In the processes of the stamped members that are not alive: before the commit
+ * those that could revive a call, and after it those that have left one behind.
+ */
 void tl_stale_drop_stamped(void)
 {
-	struct tl_process *last = NULL;
 	struct tl_member *member;
+	bool some = false, all = false;
 
-	guard(spinlock)(&tl_scope_lock);
+	spin_lock(&tl_scope_lock);
 	list_for_each_entry(member, &tl_stamped_members, batch_node) {
-		if (member->process && member->process != last)
-			drop(member->process);
-		last = member->process;
+		if (tl_alive(&member->life, tl_gen()))
+			continue;
+		if (!member->process)
+			all = true;
+		else
+			member->process->marked = true;
+		some = true;
 	}
+	spin_unlock(&tl_scope_lock);
+
+	if (some)
+		tl_processes_for_each(all ? drop : drop_if_marked);
 }
 
 void tl_stale_drop_all(void)

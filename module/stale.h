@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Under the batch mutex, before the commit. */
+/* These may sleep. The first needs the batch mutex. */
 #ifndef TRACECTL_STALE_H
 #define TRACECTL_STALE_H
 

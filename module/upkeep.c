@@ -62,15 +62,23 @@ static void refresh_cgroups(struct work_struct *work)
 		if (has_cgroup(session))
 			tl_session_touch(session, TL_SESSION_SHRANK);
 	}
-	tl_stale_drop_all();
 	tl_batch_end(true);
 }
 
 static DECLARE_WORK(cgroup_work, refresh_cgroups);
 
+/* By itself, so that a long batch cannot delay it until the process is back. */
+static void drop_stale_calls(struct work_struct *work)
+{
+	tl_stale_drop_all();
+}
+
+static DECLARE_WORK(stale_work, drop_stale_calls);
+
 /* A process has changed cgroups: move the breakpoints. Sleeps only to @wait. */
 void tl_upkeep_cgroups(bool wait)
 {
+	queue_work(system_long_wq, &stale_work);
 	queue_work(system_long_wq, &cgroup_work);
 	if (wait)
 		flush_work(&cgroup_work);
@@ -142,6 +150,7 @@ void tl_upkeep_exit(void)
 	tl_batch_wait_for_freeing();
 	irq_work_sync(&throttle_irq_work);
 	flush_work(&throttle_work);
+	flush_work(&stale_work);
 	flush_work(&cgroup_work);
 	tl_batch_wait_for_freeing();
 }

@@ -95,33 +95,43 @@ def giver_attaches_again_in_the_same_batch():
               ["entry", "exit"] * 5)
 
 
-@test(each=["other_session", "other_session_enables", "other_cgroup"])
-def call_that_returned_unseen(where):
+# How session a holds the process, how the process gets out of sight, and how back into it.
+ABSENCES = {
+    "other_session": ("-p {pid}", ["handover a b -p {pid}"], ["handover b a -p {pid}"]),
+    "entry_only": ("-p {pid}", ["enable b {held} --entry-only", "handover a b -p {pid}"],
+                   ["handover b a -p {pid}"]),
+    "enabled_later": ("-p {pid}", ["handover a b -p {pid}"], ["enable b {held}"]),
+    "cgroup_detached": ("--cgroup {group}", ["attach a --cgroup {other}",
+                                             "detach a --cgroup {group}"], ["attach a -a"]),
+    "cgroup_left": ("--cgroup {group}", None, None),
+}
+
+
+@test(each=ABSENCES)
+def call_that_returned_unseen(absence):
     """Its start is not lent to a later call from the same place, whose entry was unseen too."""
-    workload, group = Workload(), new_cgroup()
-    if where == "other_cgroup":
-        move_to_cgroup(group, workload.pid)
-        apply(*trace_into("a", "--cgroup", group, rules=probe("held")))
-    else:
-        apply(*trace_into("a", "-p", workload.pid, rules=probe("held")), "create b")
+    scope, leave, come_back = absence
+    workload, group, other = Workload(), new_cgroup(), new_cgroup()
 
+    def batch(lines):
+        apply(*(line.format(pid=workload.pid, group=group, other=other, held=probe("held"))
+                for line in lines))
+
+    move_to_cgroup(group, workload.pid)
+    batch([*trace_into("a", scope, rules="{held}"), "create b"])
     workload.do("hold 1")
-    if where == "other_cgroup":
-        move_to_cgroup(group.parent, workload.pid)
+    if leave:
+        batch(leave)
+    else:
+        move_to_cgroup(other, workload.pid)
         wait_until(lambda: not changed_code(workload.pid), "the breakpoints to go")
-    else:
-        tracectl("handover", "a", "b", "-p", workload.pid)
     workload.do("go", "hold 2")
-    if where == "other_cgroup":
-        move_to_cgroup(group, workload.pid)
-    elif where == "other_session":
-        tracectl("handover", "b", "a", "-p", workload.pid)
+    if come_back:
+        batch(come_back)
     else:
-        tracectl("enable", "b", probe("held"))
+        move_to_cgroup(group, workload.pid)
     workload.do("go", "hold 3", "go")
-
-    events = [event for session in sessions() for event in only(drain(session), "exit")]
-    equal([event["ret"] for event in events], [3])
+    equal([event["ret"] for event in only(drain("a") + drain("b"), "exit")], [3])
 
 
 @test(each=["busy", "forking", "changing_rules"], timeout=300)
