@@ -159,7 +159,8 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 		flags |= TRACECTL_RECORD_F_ARGS;
 	if (rule->stack && (!call || rule->deferred)) {
 		flags |= TRACECTL_RECORD_F_STACK;
-		stack_size = tl_stack_measure(&scratch->stack, event->caller, rule->stack_size);
+		stack_size = tl_stack_measure(&scratch->stack, event->regs, event->caller,
+					      rule->stack_size);
 	}
 
 	size = sizeof(*record) + exit_size + fields_size + stack_size;

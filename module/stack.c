@@ -5,14 +5,26 @@
 #include "fetch.h"
 #include "stack.h"
 
-static void save_kernel(struct tl_stack *stack, unsigned long caller)
+static unsigned int find_frame(const struct tl_stack *stack, unsigned int count, unsigned long ip)
+{
+	unsigned int i = 0;
+
+	while (i < count && stack->frames[i] != ip)
+		i++;
+	return i;
+}
+
+static void save_kernel(struct tl_stack *stack, unsigned long caller, unsigned long ip)
 {
 	unsigned int count = stack_trace_save(stack->frames, ARRAY_SIZE(stack->frames), 0);
-	unsigned int own = 0;
+	unsigned int own = find_frame(stack, count, caller);
 
-	while (own < count && stack->frames[own] != caller)
-		own++;
+	/* Frame pointers lead from a function that has no frame yet past its caller. */
 	if (own == count)
+		own = find_frame(stack, count, ip);
+	if (own < count)
+		stack->frames[own] = caller;
+	else
 		own = 0;
 	stack->kernel = stack->frames + own;
 	stack->nr_kernel = min_t(unsigned int, count - own, TL_KERNEL_FRAMES);
@@ -29,12 +41,13 @@ static u32 readable_size(unsigned long sp, u32 limit)
 }
 
 /* Returns the size in a record. @kernel_caller is 0 under a user probe. */
-u32 tl_stack_measure(struct tl_stack *stack, unsigned long kernel_caller, u32 max_user_size)
+u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
+		     unsigned long kernel_caller, u32 max_user_size)
 {
 	stack->nr_kernel = 0;
 	stack->kernel = stack->frames;
 	if (kernel_caller)
-		save_kernel(stack, kernel_caller);
+		save_kernel(stack, kernel_caller, regs->ip);
 
 	/* What an interrupt does is none of the interrupted task's doing. */
 	stack->user = NULL;

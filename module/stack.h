@@ -18,7 +18,8 @@ struct tl_stack {
 	unsigned long frames[TL_OWN_FRAMES + TL_KERNEL_FRAMES];
 };
 
-u32 tl_stack_measure(struct tl_stack *stack, unsigned long kernel_caller, u32 max_user_size);
+u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
+		     unsigned long kernel_caller, u32 max_user_size);
 void tl_stack_write(const struct tl_stack *stack, struct tracectl_record_stack *to);
 
 #endif /* TRACECTL_STACK_H */
