@@ -88,7 +88,10 @@ def kernel_error(line):
 @recipe("What runs most, and how is its latency spread?", long=KERNEL == "6.1")
 def latency(line):
     os.mkdir("disk")
-    run("sh", "-ec", "modprobe -a loop ext4; mkfs.ext4 -q image 8M; mount -o loop image disk")
+    run("sh", "-ec", "modprobe -a loop ext4; mkfs.ext4 -q image 8M")
+    device = run("losetup", "--find", "--show", "image").out.strip()
+    undo.callback(subprocess.run, ["losetup", "--detach", device])
+    run("mount", device, "disk")
     undo.callback(subprocess.run, ["umount", os.path.abspath("disk")])
     tracer = start(line)
     with open("disk/file", "wb", 0) as file:
