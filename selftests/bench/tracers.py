@@ -341,6 +341,13 @@ class TraceCmd(Wrapper):
             raise Failure(f"{events} events, but only {saved} bytes in the file")
         return events, tracefs.sum_statistic(text, "overrun")
 
+    def check(self, calls: int) -> None:
+        """What a recorder on another CPU saves while the statistics are read counts twice."""
+        if COUNTED:
+            super().check(calls)
+        elif (delivered := self.delivered()) < calls * (1 + self.job.exits):
+            raise Failure(f"{delivered} events for {calls} calls")
+
 
 class Perf(Wrapper):
     def command(self) -> list[str]:
