@@ -16,6 +16,7 @@ from harness import (
     run,
     test,
     tracectl,
+    wait_until,
 )
 from machine import changed_code, move_to_cgroup, new_cgroup, wait_for_state
 from workload import KERNEL_RULE, Workload, exactly_once, numbers, probe, rule, save, trace_into
@@ -122,7 +123,7 @@ def cgroup():
     move_to_cgroup(group, outside.pid)
     move_to_cgroup(elsewhere, inside.pid)
     call_from(outside, inside)
-    equal(changed_code(inside.pid), {})
+    wait_until(lambda: not changed_code(inside.pid), "the breakpoints to go")
     equal(callers(drain("s")), twice(inside, nested, child, outside))
 
     assert "cgroup" in tracectl("detach", "s", "-p", nested.pid, status=1).err
