@@ -42,9 +42,10 @@ static bool is_watched(const struct tl_call *call, const void *data)
 
 static void drop(struct tl_process *process)
 {
-	guard(rcu)();
+	rcu_read_lock();
 	if (process->calls)
 		tl_calls_filter(process->calls, is_watched, process);
+	rcu_read_unlock();
 }
 
 static void drop_if_marked(struct tl_process *process)
