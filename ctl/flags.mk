@@ -11,7 +11,7 @@ CTL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -MMD -MP \
 	-I$(CTL) -I$(CTL)/include -I$(CTL)/.. $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 CTL_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lZydis -lm
 
-# Sources, relative to ctl/.
-sources = $(patsubst $(CTL)/%,%,$(wildcard $(1:%=$(CTL)/%/*.c)))
-LIB_SOURCES := $(call sources,lib symbols)
+# The sources in some folders and in all folders below them, relative to ctl/.
+sources = $(sort $(patsubst $(CTL)/%,%,$(shell find $(wildcard $(1:%=$(CTL)/%)) -name '*.c')))
+LIB_SOURCES := $(call sources,lib symbols util)
 CLI_SOURCES := $(call sources,cli output)
