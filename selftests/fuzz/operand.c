@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "symbols/args.h"
+#include "symbols/types/types.h"
 
 static bool lookup(void *data, const char *name, size_t length, uint64_t *address)
 {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <cmocka.h>
 
-#include "symbols/file.h"
+#include "symbols/elf/file.h"
 
 /* It has markers, sleds, an IFUNC, a switch, versions and DWARF. */
 #define BUILD "gcc -O2 -g -shared -fPIC -D_GNU_SOURCE -fpatchable-function-entry=2 "	\

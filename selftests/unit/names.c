@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <cmocka.h>
 
-#include "symbols/names.h"
-#include "symbols/process.h"
+#include "symbols/base/names.h"
+#include "symbols/process/process.h"
 
 #define DRAW "_ZN2ns6Widget4drawEi"
 

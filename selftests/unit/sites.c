@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <cmocka.h>
 
-#include "symbols/file.h"
+#include "symbols/elf/file.h"
 
 #define FUNCTION(name, code)							\
 	asm(".pushsection .text; .type " #name ", @function; " #name ": " code	\

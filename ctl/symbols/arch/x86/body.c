@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * One pass of the decoder over a function, keeping only its branches. Data among
+ * the code decodes as rubbish, which is harmless until exits.c reaches it.
+ */
+#include "symbols/arch/x86/code.h"
+#include "symbols/base/names.h"
+
+#define NR_REGISTERS	16
+#define MAX_SUM_AGE	32	/* bytes from a switch's add to its jump */
+
+struct sweep {
+	struct sym_file *file;
+	struct sym_body *body;
+	DECLARE_VECTOR(struct sym_branch, branches);
+	/* For telling the jump of a switch from a tail call: */
+	uint64_t table[NR_REGISTERS];	/* the address last put there by lea */
+	uint64_t summed[NR_REGISTERS];	/* where two registers were added there */
+	bool loads_offsets;
+};
+
+static unsigned int reg_field(const ZydisDecodedInstruction *insn)
+{
+	return insn->raw.modrm.reg | insn->raw.rex.R << 3;
+}
+
+static unsigned int rm_field(const ZydisDecodedInstruction *insn)
+{
+	return insn->raw.modrm.rm | insn->raw.rex.B << 3;
+}
+
+static bool has_index(const ZydisDecodedInstruction *insn)
+{
+	return insn->attributes & ZYDIS_ATTRIB_HAS_SIB &&
+	       (insn->raw.sib.index != 4 || insn->raw.rex.X);
+}
+
+static void track_registers(struct sweep *sweep, uint64_t at, const ZydisDecodedInstruction *insn)
+{
+	bool registers = insn->raw.modrm.mod == 3;
+
+	if (insn->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+	    insn->opcode_map != ZYDIS_OPCODE_MAP_DEFAULT)
+		return;
+	switch (insn->opcode) {
+	case 0x01:	/* add */
+		if (registers)
+			sweep->summed[rm_field(insn)] = at;
+		break;
+	case 0x03:
+		sweep->summed[reg_field(insn)] = at;
+		break;
+	case 0x63:	/* movslq */
+	case 0x98:	/* cltq */
+		sweep->loads_offsets = true;
+		break;
+	case 0x8b:	/* mov */
+		sweep->summed[reg_field(insn)] = 0;
+		break;
+	case 0x8d:	/* lea */
+		sweep->table[reg_field(insn)] = sym_rip_target(insn, at);
+		sweep->summed[reg_field(insn)] = has_index(insn) ? at : 0;
+		break;
+	}
+}
+
+/* Whether the jump goes through a table of labels, rather than of functions. */
+static bool indexes_labels(struct sweep *sweep, const ZydisDecodedInstruction *insn)
+{
+	uint64_t table = insn->raw.disp.value, label;
+	struct sym_range range;
+
+	if (!has_index(insn))
+		return false;
+	if (insn->raw.modrm.mod || insn->raw.sib.base != 5)
+		table += sweep->table[insn->raw.sib.base | insn->raw.rex.B << 3];
+	label = sym_pointer_at(sweep->file, table);
+	return label && sym_range_at(sweep->file, label, &range) &&
+	       (label != range.start || (range.function && sym_is_piece(range.function->name)));
+}
+
+static enum sym_branch_kind indirect_kind(struct sweep *sweep, uint64_t at,
+					  const ZydisDecodedInstruction *insn)
+{
+	bool notrack = insn->raw.prefix_count && insn->raw.prefixes[0].value == 0x3e;
+	uint64_t sum = sweep->summed[rm_field(insn)];
+
+	if (sym_rip_target(insn, at))
+		return SYM_BRANCH_MEMORY;
+	if (notrack || (insn->raw.modrm.mod == 3 && sweep->loads_offsets && at - sum <= MAX_SUM_AGE))
+		return SYM_BRANCH_SWITCH;
+	/* A tail call has given up its frame. */
+	if (sym_has_frame(sweep->file, at))
+		return SYM_BRANCH_SWITCH;
+	if (insn->raw.modrm.mod == 3)
+		return SYM_BRANCH_REGISTER;
+	return indexes_labels(sweep, insn) ? SYM_BRANCH_SWITCH : SYM_BRANCH_MEMORY;
+}
+
+static bool classify_direct(const struct sweep *sweep, const ZydisDecodedInstruction *insn,
+			    struct sym_branch *branch)
+{
+	const struct sym_range *range = &sweep->body->range;
+
+	branch->target = branch->address + insn->length + insn->raw.imm[0].value.s;
+	branch->kind = SYM_BRANCH_FORK;
+	if (insn->mnemonic == ZYDIS_MNEMONIC_CALL)	/* retpolines call their own labels */
+		return branch->target > range->start && branch->target < range->end;
+	if (insn->mnemonic == ZYDIS_MNEMONIC_JMP) {
+		branch->kind = SYM_BRANCH_JUMP;
+	} else if ((insn->opcode & 0xf0) == 0x70 || (insn->opcode & 0xf0) == 0x80) {
+		branch->kind = SYM_BRANCH_IF;
+		branch->arg = insn->opcode & 0x0f;
+	}
+	return true;
+}
+
+/* False if control just goes on to the next instruction. */
+static bool classify(struct sweep *sweep, const ZydisDecodedInstruction *insn,
+		     struct sym_branch *branch)
+{
+	if (insn->raw.imm[0].is_relative)
+		return classify_direct(sweep, insn, branch);
+
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_RET:
+		branch->kind = insn->opcode < 0xca ? SYM_BRANCH_RETURN : SYM_BRANCH_INVALID;
+		return true;
+	case ZYDIS_MNEMONIC_JMP:
+		branch->kind = indirect_kind(sweep, branch->address, insn);
+		branch->arg = rm_field(insn);
+		return true;
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_HLT:
+		branch->kind = SYM_BRANCH_STOP;
+		return true;
+	default:
+		track_registers(sweep, branch->address, insn);
+		return false;
+	}
+}
+
+/* add %al, (%rax) is valid, but only data is ever made of it. */
+static bool is_zeros(const ZydisDecodedInstruction *insn)
+{
+	return insn->length == 2 && !insn->opcode && insn->mnemonic == ZYDIS_MNEMONIC_ADD &&
+	       !insn->raw.modrm.mod && !insn->raw.modrm.reg && !insn->raw.modrm.rm;
+}
+
+static void sweep_body(struct sweep *sweep)
+{
+	struct sym_body *body = sweep->body;
+	const struct sym_range *range = &body->range;
+	ZydisDecodedInstruction insn;
+	uint64_t at;
+
+	for (at = range->start; at < range->end; at += insn.length) {
+		struct sym_branch branch = { .address = at, .kind = SYM_BRANCH_INVALID };
+
+		body->starts[(at - range->start) / 8] |= 1 << (at - range->start) % 8;
+		if (!sym_decode(sweep->file, at, &insn) || insn.length > range->end - at ||
+		    is_zeros(&insn)) {
+			insn.length = 1;
+		} else {
+			/* A call at the very end is one that does not return. */
+			if (insn.mnemonic != ZYDIS_MNEMONIC_NOP)
+				body->falls_through = insn.mnemonic != ZYDIS_MNEMONIC_CALL &&
+						      insn.mnemonic != ZYDIS_MNEMONIC_SYSCALL &&
+						      insn.mnemonic != ZYDIS_MNEMONIC_INT3;
+			if (!classify(sweep, &insn, &branch))
+				continue;
+		}
+		branch.length = insn.length;
+		sym_append(sweep->file->ctx, &sweep->branches, branch);
+	}
+	body->branches = sweep->branches.v;
+	body->nr_branches = sweep->branches.n;
+}
+
+struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
+{
+	struct sweep sweep = { .file = file };
+	struct sym_range range;
+	struct sym_body *body;
+
+	if (!sym_range_at(file, address, &range))
+		return NULL;
+	body = sym_map_get(&file->bodies, range.start);
+	if (body && address < body->range.end)
+		return body;
+
+	body = sym_alloc(file->ctx, sizeof(*body) + (range.end - range.start) / 8 + 1);
+	if (!body)
+		return NULL;
+	body->range = range;
+	body->starts = (uint8_t *)(body + 1);
+	sweep.body = body;
+	sweep_body(&sweep);
+	sym_map_put(file->ctx, &file->bodies, range.start, body);
+	return body;
+}
+
+bool sym_starts_insn(const struct sym_body *body, uint64_t address)
+{
+	uint64_t into = address - body->range.start;
+
+	return into < body->range.end - body->range.start && body->starts[into / 8] & 1 << into % 8;
+}

@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The instructions at which a call ends.
+ *
+ * A breakpoint in data, or inside an instruction, corrupts the program, while a
+ * missing one loses an exit. So the walk follows direct branches from the entry,
+ * into cold parts and into functions that are jumped to. Code that no direct
+ * branch reaches is taken only where something explains it (a switch, landing
+ * pads, Go's deferred returns), and then all of the body must decode.
+ *
+ * Listing too many exits is harmless: the module matches them by stack pointer.
+ */
+#include "symbols/arch/x86/code.h"
+#include "symbols/base/names.h"
+
+#define MAX_PADDING 64
+
+static const char undecodable[] = "its code cannot be decoded to find where it returns";
+
+struct place {
+	struct sym_body *body;
+	uint64_t address;
+};
+
+struct cold_part {
+	uint64_t hash;		/* of its function's name */
+	uint64_t address;
+};
+
+/* One for a file, so that its vectors serve every walk. */
+struct sym_walker {
+	struct sym_file *file;
+	DECLARE_VECTOR(struct cold_part, cold_parts);
+	bool cold_parts_loaded;
+
+	uint32_t walk;
+	const struct sym_body *home;
+	const struct sym_entry_point *entry;
+	bool follow_tail_calls, loops;
+	DECLARE_VECTOR(struct place, pending);
+	DECLARE_VECTOR(struct sym_body *, entered);
+	DECLARE_VECTOR(struct tracectl_exit, exits);
+	const char *refusal;
+};
+
+static bool is_cold(const struct sym_body *body)
+{
+	return body->range.function && sym_role(body->range.function->name, NULL) == SYM_COLD;
+}
+
+static void visit(struct sym_walker *w, struct sym_body *body, uint64_t address)
+{
+	const uint8_t *before = sym_bytes(w->file, address - 1, PF_X, NULL);
+
+	/* Single-threaded code jumps over a lock prefix. */
+	if (!sym_starts_insn(body, address) &&
+	    !(sym_starts_insn(body, address - 1) && *before == 0xf0)) {
+		w->refusal = undecodable;
+		return;
+	}
+	if (body->walk != w->walk) {
+		body->walk = w->walk;
+		sym_append(w->file->ctx, &w->entered, body);
+	}
+	sym_append(w->file->ctx, &w->pending, (struct place){ body, address });
+}
+
+static void add_exit(struct sym_walker *w, const struct tracectl_exit *exit)
+{
+	if (w->exits.n == TRACECTL_MAX_EXITS)
+		w->refusal = "it has too many exits";
+	else
+		sym_append(w->file->ctx, &w->exits, *exit);
+}
+
+static void add_jump_exit(struct sym_walker *w, const struct sym_body *body,
+			  const struct sym_branch *branch)
+{
+	struct tracectl_exit exit = {
+		.offset = sym_offset_of(w->file, branch->address),
+		.kind = TRACECTL_EXIT_TAIL,
+	};
+
+	if (branch->kind == SYM_BRANCH_FORK || sym_vet_at(w->file, branch->address)) {
+		w->refusal = "it leaves by a jump that the kernel cannot probe";
+		return;
+	}
+	if (branch->kind == SYM_BRANCH_IF) {
+		exit.kind = TRACECTL_EXIT_TAIL_IF;
+		exit.arg = branch->arg;
+	} else if (branch->kind == SYM_BRANCH_REGISTER) {
+		exit.kind = TRACECTL_EXIT_TAIL_OUTSIDE;
+		exit.arg = branch->arg;
+		exit.low = body->range.start + 1 - branch->address;
+		exit.high = body->range.end - branch->address;
+	}
+	add_exit(w, &exit);
+}
+
+static void add_exit_before_sled(struct sym_walker *w, uint64_t address, uint64_t sled)
+{
+	struct tracectl_exit exit;
+	const char *refusal = sym_exit_before_sled(w->file, address, sled, &exit);
+
+	if (refusal)
+		w->refusal = refusal;
+	else
+		add_exit(w, &exit);
+}
+
+/* The ret is in a sled, so every way to it gets the probe instead. */
+static void add_sled_exits(struct sym_walker *w, const struct sym_body *body,
+			   const struct sym_branch *ret)
+{
+	uint64_t before = ret->address - 1;
+	const struct sym_branch *branch;
+	bool falls_in = ret->address > body->range.start;
+
+	while (falls_in && !sym_starts_insn(body, before))
+		before--;
+	for (branch = body->branches; branch < body->branches + body->nr_branches; branch++) {
+		if (branch->target == ret->address)
+			add_exit_before_sled(w, branch->address, ret->address);
+		if (branch->address == before &&
+		    (branch->kind != SYM_BRANCH_IF || branch->target == ret->address))
+			falls_in = false;
+	}
+	if (falls_in)
+		add_exit_before_sled(w, before, ret->address);
+}
+
+/* Whether a ret is all that some function does, and so is that one's entry. */
+static bool is_an_entry(struct sym_walker *w, const struct sym_body *body,
+			const struct sym_branch *ret)
+{
+	const struct sym_function *function = sym_function_up_to(w->file, ret->address);
+	struct sym_entry_point entry;
+
+	if (function && function->address == ret->address)
+		return true;
+	if (body == w->home)
+		return w->entry->address == ret->address;
+	return !sym_find_entry(w->file, &body->range, &entry) && entry.address == ret->address;
+}
+
+static void add_return(struct sym_walker *w, const struct sym_body *body,
+		       const struct sym_branch *ret)
+{
+	const uint8_t *bytes = sym_bytes(w->file, ret->address, PF_X, NULL);
+	struct tracectl_exit exit = { .offset = bytes - w->file->image };
+	bool plain = ret->length == 1 || (ret->length == 2 && (bytes[0] & 0xfe) == 0xf2);
+
+	if (sym_sled_at(w->file, ret->address)) {
+		add_sled_exits(w, body, ret);
+	} else if (!plain && sym_vet_at(w->file, ret->address)) {
+		w->refusal = "it returns by an instruction that the kernel cannot probe";
+	} else {
+		exit.kind = plain && !is_an_entry(w, body, ret) ? TRACECTL_EXIT_RET :
+								  TRACECTL_EXIT_RETURNING;
+		add_exit(w, &exit);
+	}
+}
+
+/* A PLT entry or a retpoline: where it leads is known only at run time. */
+static bool is_stub(struct sym_file *file, uint64_t address)
+{
+	const struct sym_function *function = sym_function_up_to(file, address);
+	ZydisDecodedInstruction insn;
+
+	if (function && function->address == address)
+		return sym_starts_with(function->name, "__x86_indirect_thunk") ||
+		       sym_starts_with(function->name, "__llvm_retpoline");
+	if (!sym_decode(file, address, &insn))
+		return false;
+	if (insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 && !sym_decode(file, address + 4, &insn))
+		return false;
+	return insn.mnemonic == ZYDIS_MNEMONIC_JMP && sym_rip_target(&insn, address);
+}
+
+/* Goes on into whatever follows @body, as assembly with several entries does. */
+static void fall_through(struct sym_walker *w, const struct sym_body *body)
+{
+	ZydisDecodedInstruction insn;
+	struct sym_body *next;
+	uint64_t at;
+
+	for (at = body->range.end; at - body->range.end < MAX_PADDING; at += insn.length) {
+		next = sym_body_at(w->file, at);
+		if (next) {
+			if (sym_starts_insn(next, at))
+				visit(w, next, at);
+			return;
+		}
+		if (!sym_decode(w->file, at, &insn) || insn.mnemonic != ZYDIS_MNEMONIC_NOP)
+			return;
+	}
+}
+
+static void follow_jump(struct sym_walker *w, struct sym_body *body,
+			const struct sym_branch *branch)
+{
+	uint64_t target = branch->target;
+	struct sym_body *other;
+
+	if (target >= w->entry->restart && target <= w->entry->address &&
+	    (body == w->home || is_cold(body)))
+		w->loops = true;
+	if (target >= body->range.start && target < body->range.end) {
+		visit(w, body, target);
+		return;
+	}
+
+	other = is_stub(w->file, target) ? NULL : sym_body_at(w->file, target);
+	/* A branch that cannot be taken may point at the end of its function. */
+	if (!other && target == body->range.end)
+		return;
+	if (other && !w->follow_tail_calls && other != w->home && target == other->range.start &&
+	    !is_cold(other) && !sym_has_frame(w->file, branch->address))
+		other = NULL;
+	if (other)
+		visit(w, other, target);
+	else
+		add_jump_exit(w, body, branch);
+}
+
+static void load_cold_parts(struct sym_walker *w)
+{
+	const struct sym_function *function;
+	size_t length;
+
+	w->cold_parts_loaded = true;
+	sym_load_functions(w->file);
+	sym_for_each(function, &w->file->functions) {
+		if (sym_role(function->name, NULL) != SYM_COLD)
+			continue;
+		sym_role(function->name, &length);
+		sym_append(w->file->ctx, &w->cold_parts, (struct cold_part){
+			sym_hash(function->name, length), function->address
+		});
+	}
+	sym_sort(w->file->ctx, &w->cold_parts);
+}
+
+static void visit_every_block(struct sym_walker *w, struct sym_body *body)
+{
+	size_t i;
+
+	if (body->whole_walk == w->walk)
+		return;
+	body->whole_walk = w->walk;
+	for (i = 0; i < body->nr_branches; i++)
+		visit(w, body, body->branches[i].address);
+}
+
+/* A case of a switch, or a landing pad, may be all that leads to a cold part. */
+static void visit_whole(struct sym_walker *w, struct sym_body *body)
+{
+	const struct cold_part *part;
+	size_t length;
+	uint64_t hash;
+
+	if (body->whole_walk == w->walk)
+		return;
+	visit_every_block(w, body);
+	if (!body->range.function)
+		return;
+
+	if (!w->cold_parts_loaded)
+		load_cold_parts(w);
+	sym_role(body->range.function->name, &length);
+	hash = sym_hash(body->range.function->name, length);
+	for (part = sym_last_up_to(&w->cold_parts, hash); part && part->hash == hash;
+	     part = part > w->cold_parts.v ? part - 1 : NULL) {
+		struct sym_body *cold = sym_body_at(w->file, part->address);
+
+		if (cold)
+			visit_every_block(w, cold);
+	}
+}
+
+/* Returns whether control can also reach the next instruction. */
+static bool take_branch(struct sym_walker *w, struct sym_body *body,
+			const struct sym_branch *branch)
+{
+	switch (branch->kind) {
+	case SYM_BRANCH_RETURN:
+		add_return(w, body, branch);
+		break;
+	case SYM_BRANCH_JUMP:
+	case SYM_BRANCH_IF:
+	case SYM_BRANCH_FORK:
+		follow_jump(w, body, branch);
+		return branch->kind != SYM_BRANCH_JUMP;
+	case SYM_BRANCH_REGISTER:
+		add_jump_exit(w, body, branch);
+		visit_whole(w, body);
+		break;
+	case SYM_BRANCH_SWITCH:
+		visit_whole(w, body);
+		break;
+	case SYM_BRANCH_MEMORY:
+		add_jump_exit(w, body, branch);
+		break;
+	case SYM_BRANCH_INVALID:
+		w->refusal = undecodable;
+		break;
+	}
+	return false;
+}
+
+static void run_from(struct sym_walker *w, struct place place)
+{
+	struct sym_body *body = place.body;
+	struct sym_branch *passed = sym_search_array(body->branches, body->nr_branches,
+						     sizeof(*passed), place.address - 1);
+	size_t i;
+
+	for (i = passed ? passed + 1 - body->branches : 0; i < body->nr_branches; i++) {
+		struct sym_branch *branch = &body->branches[i];
+
+		if (branch->walk == w->walk)
+			return;
+		branch->walk = w->walk;
+		if (!take_branch(w, body, branch))
+			return;
+	}
+	if (body->falls_through && body->falls_walk != w->walk) {
+		body->falls_walk = w->walk;
+		fall_through(w, body);
+	}
+}
+
+/* Whether the runtime can resume @body at code that the walk has not reached. */
+static bool has_hidden_entries(struct sym_walker *w, const struct sym_body *body)
+{
+	const struct sym_frame *frame;
+	struct sym_go_function go;
+	size_t i;
+
+	for (i = 0; i < body->nr_branches && body->branches[i].walk == w->walk; i++)
+		;
+	if (i == body->nr_branches)
+		return false;
+	if (sym_go_function_at(w->file, body->range.start, &go))
+		return !go.assembly;
+	frame = sym_frame_at(w->file, body->range.start);
+	return frame && frame->landing_pads;
+}
+
+static void walk(struct sym_walker *w, struct sym_body *home, bool follow_tail_calls)
+{
+	size_t checked = 0;
+
+	w->walk++;
+	w->home = home;
+	w->follow_tail_calls = follow_tail_calls;
+	w->loops = false;
+	w->refusal = NULL;
+	w->pending.n = 0;
+	w->entered.n = 0;
+	w->exits.n = 0;
+
+	visit(w, home, w->entry->address);
+	while (!w->refusal && (w->pending.n || checked < w->entered.n)) {
+		if (w->pending.n)
+			run_from(w, w->pending.v[--w->pending.n]);
+		else if (has_hidden_entries(w, w->entered.v[checked++]))
+			visit_whole(w, w->entered.v[checked - 1]);
+	}
+}
+
+const char *sym_find_exits(struct sym_file *file, const struct sym_range *range,
+			   const struct sym_entry_point *entry, struct sym_exits *exits)
+{
+	struct sym_body *home = sym_body_at(file, range->start);
+	struct sym_walker *w;
+
+	if (!file->walker)
+		file->walker = sym_alloc(file->ctx, sizeof(*file->walker));
+	w = file->walker;
+	if (!w || !home)
+		return undecodable;
+	w->file = file;
+	w->entry = entry;
+
+	/* If the fault lies in a function that it jumps to, end the call at the jump. */
+	walk(w, home, true);
+	if (w->refusal && w->entered.n > 1)
+		walk(w, home, false);
+	if (w->refusal)
+		return w->refusal;
+
+	exits->v = sym_copy(file->ctx, w->exits.v, w->exits.n * sizeof(*exits->v));
+	exits->n = w->exits.n;
+	exits->loops = w->loops;
+	return NULL;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An IFUNC's symbol is its resolver, which returns the implementation. We are
+ * root, so we never run it: we read what it returned to the traced process, or
+ * else take every function whose address its code mentions.
+ */
+#include <unistd.h>
+
+#include "symbols/arch/x86/code.h"
+#include "symbols/process/process.h"
+
+#define MAX_CALL_DEPTH 2
+
+static const char elsewhere[] = "it is an IFUNC whose implementation is in the vDSO or another file";
+
+struct search {
+	struct sym_file *file;
+	uint64_t resolver;
+	struct sym_implementations *found;
+	bool vdso;
+};
+
+static bool add(struct search *search, uint64_t address)
+{
+	struct sym_implementations *found = search->found;
+	struct sym_range range;
+	size_t i;
+
+	if (address == search->resolver || !sym_bytes(search->file, address, PF_X, NULL) ||
+	    !sym_range_at(search->file, address, &range) || range.start != address)
+		return false;
+	for (i = 0; i < found->n && found->v[i] != address; i++)
+		;
+	if (i == found->n && i < SYM_MAX_IMPLEMENTATIONS)
+		found->v[found->n++] = address;
+	return true;
+}
+
+/* @address is a function, a table of them, or the name of one in the vDSO. */
+static void add_referent(struct search *search, uint64_t address)
+{
+	size_t available, i;
+	const uint8_t *bytes = sym_bytes(search->file, address, 0, &available);
+
+	if (!bytes || add(search, address))
+		return;
+	if (available > 7 && !memcmp(bytes, "__vdso_", 7))
+		search->vdso = true;
+	for (i = 0; i < SYM_MAX_IMPLEMENTATIONS; i++)
+		if (!add(search, sym_pointer_at(search->file, address + 8 * i)))
+			break;
+}
+
+static void scan(struct search *search, uint64_t function, int depth)
+{
+	struct sym_file *file = search->file;
+	ZydisDecodedInstruction insn;
+	struct sym_range range;
+	uint64_t at, target;
+
+	if (!sym_range_at(file, function, &range) || range.start != function)
+		return;
+	for (at = range.start; at < range.end && sym_decode(file, at, &insn); at += insn.length) {
+		target = sym_rip_target(&insn, at);
+		if (insn.raw.imm[0].is_relative) {
+			target = at + insn.length + insn.raw.imm[0].value.s;
+			if (depth < MAX_CALL_DEPTH && (target < range.start || target >= range.end))
+				scan(search, target, depth + 1);
+		} else if (target && insn.mnemonic == ZYDIS_MNEMONIC_LEA) {
+			add_referent(search, target);
+		} else if (target && insn.mnemonic != ZYDIS_MNEMONIC_CALL &&
+			   insn.mnemonic != ZYDIS_MNEMONIC_JMP) {
+			add(search, sym_pointer_at(file, target));
+		} else if (!target && file->header.e_type == ET_EXEC) {
+			add_referent(search, insn.raw.imm[0].value.u);
+			add_referent(search, insn.raw.disp.value);
+		}
+	}
+}
+
+/* The GOT slot in which the file keeps the resolver's answer, or 0. */
+static uint64_t find_slot(struct sym_file *file, uint64_t resolver)
+{
+	const struct sym_relocation *relocation;
+
+	sym_load_relocations(file);
+	sym_for_each(relocation, &file->relocations)
+		if (relocation->type == R_X86_64_IRELATIVE && relocation->value == resolver)
+			return relocation->address;
+	return 0;
+}
+
+/* As an address of the file, which it may be outside; 0 if it is not known. */
+static uint64_t read_slot(struct sym_file *file, const struct sym_process *process, uint64_t slot)
+{
+	const struct sym_mapping *mapping = sym_find_mapping(process, file);
+	const GElf_Phdr *segment;
+	uint64_t bias, value;
+	int memory;
+	bool read;
+
+	if (!mapping)
+		return 0;
+	sym_for_each(segment, &file->segments)
+		if (segment->p_flags & PF_X && mapping->offset < segment->p_offset + segment->p_filesz)
+			break;
+	if (segment == file->segments.v + file->segments.n)
+		return 0;
+	bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
+
+	memory = sym_process_open(process, "mem");
+	if (memory < 0)
+		return 0;
+	read = pread(memory, &value, sizeof(value), bias + slot) == sizeof(value);
+	close(memory);
+	/* The loader may not have come to it yet. */
+	return read && value && value != sym_pointer_at(file, slot) ? value - bias : 0;
+}
+
+const char *sym_find_implementations(struct sym_file *file, uint64_t resolver,
+				     const struct sym_scope *scope, bool every,
+				     struct sym_implementations *found)
+{
+	struct search search = { file, resolver, found, false };
+	uint64_t slot = scope->nr_pids ? find_slot(file, resolver) : 0;
+	const struct sym_process *process;
+	size_t index = 0;
+
+	found->n = 0;
+	every |= scope->command || scope->all;
+	while (slot && (process = sym_next_process(file->ctx, scope, &index))) {
+		uint64_t chosen = read_slot(file, process, slot);
+
+		if (chosen && !sym_bytes(file, chosen, PF_X, NULL))
+			return elsewhere;
+		every |= !chosen || !add(&search, chosen);
+	}
+	if (every || !found->n)
+		scan(&search, resolver, 0);
+	if (search.vdso)
+		return elsewhere;
+	return found->n ? NULL : "it is an IFUNC whose implementation cannot be found";
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The arguments of an SDT marker: "SIZE@OPERAND", separated by spaces. A negative
+ * SIZE is signed, and one that ends in "f" floating. OPERAND is AT&T assembly:
+ *
+ *	%reg    $expression    [expression][(%base[,%index[,scale]])]
+ *
+ * where an expression adds and subtracts numbers and at most one symbol.
+ */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "symbols/types/types.h"
+
+struct parser {
+	const char *at, *end;
+	const struct sym_operand_site *site;
+};
+
+struct reg {
+	uint8_t number, size;
+	bool high_byte;
+};
+
+struct expression {
+	uint64_t value;
+	bool symbolic;
+};
+
+/* By encoding; in 64, 32, 16 and 8 bits, and bits 8 to 15. */
+static const char *const register_names[][5] = {
+	{ "rax", "eax", "ax", "al", "ah" },
+	{ "rcx", "ecx", "cx", "cl", "ch" },
+	{ "rdx", "edx", "dx", "dl", "dh" },
+	{ "rbx", "ebx", "bx", "bl", "bh" },
+	{ "rsp", "esp", "sp", "spl" },
+	{ "rbp", "ebp", "bp", "bpl" },
+	{ "rsi", "esi", "si", "sil" },
+	{ "rdi", "edi", "di", "dil" },
+	{ "r8", "r8d", "r8w", "r8b" },
+	{ "r9", "r9d", "r9w", "r9b" },
+	{ "r10", "r10d", "r10w", "r10b" },
+	{ "r11", "r11d", "r11w", "r11b" },
+	{ "r12", "r12d", "r12w", "r12b" },
+	{ "r13", "r13d", "r13w", "r13b" },
+	{ "r14", "r14d", "r14w", "r14b" },
+	{ "r15", "r15d", "r15w", "r15b" },
+	{ "rip" },
+};
+
+static char peek(struct parser *p)
+{
+	while (p->at < p->end && *p->at == ' ')
+		p->at++;
+	return p->at < p->end ? *p->at : '\0';
+}
+
+static bool accept(struct parser *p, char expected)
+{
+	if (peek(p) != expected)
+		return false;
+	p->at++;
+	return true;
+}
+
+/* Takes a name or a number, and returns its length. */
+static size_t take_word(struct parser *p, const char **word)
+{
+	peek(p);
+	*word = p->at;
+	while (p->at < p->end && (isalnum((unsigned char)*p->at) || strchr("_.$", *p->at)))
+		p->at++;
+	return p->at - *word;
+}
+
+static bool parse_register(struct parser *p, struct reg *reg)
+{
+	static const uint8_t sizes[] = { 8, 4, 2, 1, 1 };
+	size_t length, i, j;
+	const char *word;
+	char name[8];
+
+	if (!accept(p, '%'))
+		return false;
+	length = take_word(p, &word);
+	for (i = 0; i < ARRAY_SIZE(register_names); i++) {
+		for (j = 0; j < ARRAY_SIZE(sizes) && register_names[i][j]; j++) {
+			*reg = (struct reg){ i, sizes[j], j == 4 };
+			if (strlen(register_names[i][j]) == length &&
+			    !memcmp(register_names[i][j], word, length))
+				return true;
+		}
+	}
+	for (i = 0; i < 16; i++) {
+		*reg = (struct reg){ TRACECTL_REG_XMM0 + i, 8, false };
+		if ((size_t)snprintf(name, sizeof(name), "xmm%zu", i) == length &&
+		    !memcmp(name, word, length))
+			return true;
+	}
+	return false;
+}
+
+static bool parse_expression(struct parser *p, struct expression *sum)
+{
+	*sum = (struct expression){ 0 };
+	do {
+		bool negative = accept(p, '-');
+		const char *word;
+		uint64_t term;
+		size_t length;
+		char *end;
+
+		accept(p, '+');
+		length = take_word(p, &word);
+		if (!length)
+			return false;
+		if (isdigit((unsigned char)*word)) {
+			term = strtoull(word, &end, 0);
+			if (end != word + length)
+				return false;
+		} else {
+			if (negative || sum->symbolic ||
+			    !p->site->lookup(p->site->data, word, length, &term))
+				return false;
+			sum->symbolic = true;
+		}
+		sum->value += negative ? -term : term;
+	} while (peek(p) == '+' || peek(p) == '-');
+	return true;
+}
+
+/* A symbol is found from the site, so that it is right wherever the file is loaded. */
+static bool set_displacement(const struct parser *p, const struct expression *sum,
+			     struct tracectl_field *field)
+{
+	field->value = sum->value;
+	if (field->base == TRACECTL_REG_IP && !sum->symbolic)
+		return false;
+	if (sum->symbolic && (field->base == TRACECTL_REG_IP || field->base == TRACECTL_REG_NONE)) {
+		field->base = TRACECTL_REG_IP;
+		field->value = sum->value - p->site->address;
+	}
+	return true;
+}
+
+static bool parse_address_register(struct parser *p, uint8_t highest, uint8_t *number)
+{
+	struct reg reg;
+
+	if (!parse_register(p, &reg) || reg.size != 8 || reg.number > highest)
+		return false;
+	*number = reg.number;
+	return true;
+}
+
+static bool parse_index(struct parser *p, struct tracectl_field *field)
+{
+	if (!parse_address_register(p, TRACECTL_REG_R15, &field->index))
+		return false;
+	if (!accept(p, ','))
+		return true;
+	for (field->scale = 0; field->scale <= 3; field->scale++)
+		if (accept(p, '0' + (1 << field->scale)))
+			return true;
+	return false;
+}
+
+static bool parse_memory(struct parser *p, struct tracectl_field *field)
+{
+	struct expression displacement = { 0 };
+
+	field->loads = 1;
+	if (peek(p) != '(' && !parse_expression(p, &displacement))
+		return false;
+	if (accept(p, '(')) {
+		if (peek(p) != ',' && !parse_address_register(p, TRACECTL_REG_IP, &field->base))
+			return false;
+		if ((accept(p, ',') && !parse_index(p, field)) || !accept(p, ')'))
+			return false;
+	}
+	return set_displacement(p, &displacement, field);
+}
+
+static bool parse_size(struct parser *p, struct tracectl_field *field)
+{
+	if (!memchr(p->at, '@', p->end - p->at))
+		return true;
+	field->type = accept(p, '-') ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
+	for (field->size = 8; field->size > 1 && peek(p) != '0' + field->size; field->size /= 2)
+		;
+	if (!accept(p, '0' + field->size))
+		return false;
+	if (accept(p, 'f'))
+		field->type = field->size >= 4 ? TRACECTL_TYPE_FLOAT : TRACECTL_TYPE_HEX;
+	return accept(p, '@');
+}
+
+static bool parse_operand(struct parser *p, struct tracectl_field *field)
+{
+	struct expression constant;
+	struct reg reg;
+
+	if (!parse_size(p, field))
+		return false;
+	if (accept(p, '$'))
+		return parse_expression(p, &constant) && set_displacement(p, &constant, field);
+	if (peek(p) != '%')
+		return parse_memory(p, field);
+
+	if (!parse_register(p, &reg))
+		return false;
+	field->base = reg.number;
+	if (reg.high_byte)
+		field->flags |= TRACECTL_FIELD_HIGH_BYTE;
+	if (reg.size < field->size) {
+		field->size = reg.size;
+		return field->type != TRACECTL_TYPE_FLOAT;
+	}
+	return true;
+}
+
+static const char *end_of_operand(const char *text)
+{
+	bool inside = false;
+
+	for (; *text && (inside || *text != ' '); text++)
+		if (*text == '(' || *text == ')')
+			inside = *text == '(';
+	return text;
+}
+
+size_t sym_parse_operands(const char *text, const struct sym_operand_site *site,
+			  struct tracectl_field *fields, size_t room)
+{
+	static const struct tracectl_field blank = {
+		.base = TRACECTL_REG_NONE, .index = TRACECTL_REG_NONE, .size = 8,
+	};
+	size_t count;
+
+	for (count = 0; count < room; count++) {
+		struct tracectl_field *field = &fields[count];
+		struct parser p = { .at = text + strspn(text, " "), .site = site };
+
+		if (!*p.at)
+			break;
+		p.end = end_of_operand(p.at);
+		text = p.end;
+		*field = blank;
+		if (!parse_operand(&p, field) || peek(&p)) {
+			*field = blank;
+			field->base = TRACECTL_REG_UNKNOWN;
+		} else if (field->type == TRACECTL_TYPE_SIGNED) {
+			field->flags |= TRACECTL_FIELD_EXTEND;
+		}
+		snprintf(field->name, sizeof(field->name), "arg%zu", count + 1);
+	}
+	return count;
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A context's memory, and the containers that live in it.
+ *
+ * Nothing is freed before the context is. A failed allocation marks the
+ * context, and every public function then fails. So a caller that gets NULL
+ * need only not use it: what it goes on to compute is thrown away.
+ */
+#ifndef TRACECTL_SYMBOLS_CONTEXT_H
+#define TRACECTL_SYMBOLS_CONTEXT_H
+
+#include <string.h>
+
+#include "symbols/symbols.h"
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#endif
+#define __printf(string, first) __attribute__((__format__(printf, string, first)))
+
+#define DECLARE_VECTOR(type, name) struct { __typeof__(type) (*v); size_t n, room; } name
+
+/* Appends an element, and points to it; NULL if memory is short. */
+#define sym_push(ctx, vec)							\
+	((vec)->n < (vec)->room ||						\
+	 sym_grow(ctx, &(vec)->v, &(vec)->room, (vec)->n + 1, sizeof(*(vec)->v)) ? \
+	 &(vec)->v[(vec)->n++] : NULL)
+
+#define sym_append(ctx, vec, ...) do {						\
+	__typeof__((vec)->v) slot_ = sym_push(ctx, vec);			\
+										\
+	if (slot_)								\
+		*slot_ = __VA_ARGS__;						\
+} while (0)
+
+#define sym_reserve(ctx, vec, more)						\
+	sym_grow(ctx, &(vec)->v, &(vec)->room, (vec)->n + (more), sizeof(*(vec)->v))
+
+#define sym_for_each(item, vec)							\
+	for (item = (vec)->v; item && item < (vec)->v + (vec)->n; item++)
+
+/* These two are for elements that begin with a uint64_t, which is their key. */
+#define sym_sort(ctx, vec) sym_sort_array(ctx, (vec)->v, (vec)->n, sizeof(*(vec)->v))
+#define sym_last_up_to(vec, key)						\
+	((__typeof__((vec)->v))sym_search_array((vec)->v, (vec)->n, sizeof(*(vec)->v), key))
+
+struct sym_map {
+	struct sym_map_slot *slots;
+	size_t count, room;
+};
+
+struct sym_context {
+	struct sym_chunk *chunks;
+	char *free;
+	size_t nr_free;
+	struct sym_cleanup *cleanups;
+	bool out_of_memory;
+
+	DECLARE_VECTOR(struct sym_file *, files);
+	struct sym_map processes, roots;
+	struct sym_kernel_list *hookable, *kallsyms;
+	struct sym_btf *btfs;
+	char error[1024];
+};
+
+/* Zeroed. */
+void *sym_alloc(struct sym_context *ctx, size_t size);
+void *sym_copy(struct sym_context *ctx, const void *data, size_t size);
+
+/* These give "" if memory is short. */
+const char *sym_strndup(struct sym_context *ctx, const char *text, size_t length);
+__printf(2, 3) const char *sym_format(struct sym_context *ctx, const char *format, ...);
+
+/* Has @release called when the context is freed; or at once, giving false. */
+bool sym_defer(struct sym_context *ctx, void (*release)(void *), void *object);
+
+/* Sets the message, and returns -@error. */
+__printf(3, 4) int sym_fail(struct sym_context *ctx, int error, const char *format, ...);
+
+/* What a public function returns for @result. */
+int sym_finish(struct sym_context *ctx, int result);
+
+/* All that @fd gives, with a NUL after it; else NULL and errno. Closes @fd. */
+char *sym_read_all(struct sym_context *ctx, int fd, size_t *size);
+
+bool sym_grow(struct sym_context *ctx, void *array, size_t *room, size_t need, size_t size);
+void sym_sort_array(struct sym_context *ctx, void *array, size_t count, size_t size);
+void *sym_search_array(void *array, size_t count, size_t size, uint64_t key);
+
+void *sym_map_get(const struct sym_map *map, uint64_t key);
+void sym_map_put(struct sym_context *ctx, struct sym_map *map, uint64_t key, void *value);
+uint64_t sym_hash(const char *text, size_t length);
+
+static inline bool sym_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* Nothing in a file can be trusted to be aligned. */
+static inline uint32_t sym_load32(const void *bytes)
+{
+	uint32_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+static inline uint64_t sym_load64(const void *bytes)
+{
+	uint64_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+#endif /* TRACECTL_SYMBOLS_CONTEXT_H */

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Symbols that are kept elsewhere: by build ID, by debuglink, or MiniDebugInfo. */
+#include <elfutils/libdwelf.h>
+#include <lzma.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "symbols/elf/file.h"
+
+#define DEBUG_DIRECTORY	"/usr/lib/debug"
+#define MAX_BUILD_ID	64
+#define MAX_MINIDEBUG	(512UL << 20)
+
+struct identity {
+	const void *build_id;
+	ssize_t build_id_size;
+	GElf_Word crc;
+};
+
+static void release_elf(void *elf)
+{
+	elf_end(elf);
+}
+
+static bool is_x86_64(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getclass(elf) == ELFCLASS64 && gelf_getehdr(elf, &header) &&
+	       header.e_machine == EM_X86_64;
+}
+
+/* Symbols of another build would put breakpoints in the middle of instructions. */
+static bool belongs(Elf *elf, const struct identity *identity)
+{
+	const void *bytes;
+	size_t size;
+
+	if (!is_x86_64(elf))
+		return false;
+	if (identity->build_id_size > 0)
+		return dwelf_elf_gnu_build_id(elf, &bytes) == identity->build_id_size &&
+		       !memcmp(bytes, identity->build_id, identity->build_id_size);
+	bytes = elf_rawfile(elf, &size);
+	return bytes && lzma_crc32(bytes, size, 0) == identity->crc;
+}
+
+static bool try_in(struct sym_file *file, int root, const char *path,
+		   const struct identity *identity)
+{
+	int fd = sym_open_in(root, path);
+	GElf_Shdr header;
+	Elf *elf;
+
+	if (fd < 0)
+		return false;
+	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (elf && belongs(elf, identity) && sym_next_section(elf, NULL, SHT_SYMTAB, &header) &&
+	    !elf_cntl(elf, ELF_C_FDREAD))
+		file->debug = sym_defer(file->ctx, release_elf, elf) ? elf : NULL;
+	else
+		elf_end(elf);
+	close(fd);
+	return file->debug;
+}
+
+static bool try_path(struct sym_file *file, const char *path, const struct identity *identity)
+{
+	return (file->root >= 0 && try_in(file, file->root, path, identity)) ||
+	       try_in(file, -1, path, identity);
+}
+
+static bool by_build_id(struct sym_file *file, const struct identity *identity)
+{
+	const uint8_t *id = identity->build_id;
+	char hex[2 * MAX_BUILD_ID + 1];
+	ssize_t i;
+
+	if (identity->build_id_size < 2 || identity->build_id_size > MAX_BUILD_ID)
+		return false;
+	for (i = 0; i < identity->build_id_size; i++)
+		sprintf(hex + 2 * i, "%02x", id[i]);
+	return try_path(file, sym_format(file->ctx, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
+					 hex, hex + 2), identity);
+}
+
+static bool by_debuglink(struct sym_file *file, struct identity *identity)
+{
+	static const struct { const char *before, *after; } places[] = {
+		{ "", "" }, { "", ".debug/" }, { DEBUG_DIRECTORY, "" },
+	};
+	const char *name = dwelf_elf_gnu_debuglink(file->elf, &identity->crc);
+	int length = basename(file->path) - file->path;
+	size_t i;
+
+	for (i = 0; name && i < ARRAY_SIZE(places); i++)
+		if (try_path(file, sym_format(file->ctx, "%s%.*s%s%s", places[i].before, length,
+					      file->path, places[i].after, name), identity))
+			return true;
+	return false;
+}
+
+/* The caller frees the result. */
+static uint8_t *unxz(const Elf_Data *data, size_t *size)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_MINIDEBUG, 0);
+	uint8_t *image = NULL, *larger;
+	size_t room = 4 * data->d_size;
+
+	stream.next_in = data->d_buf;
+	stream.avail_in = data->d_size;
+	while (status == LZMA_OK && room < MAX_MINIDEBUG) {
+		room *= 2;
+		larger = realloc(image, room);
+		if (!larger)
+			break;
+		image = larger;
+		stream.next_out = image + stream.total_out;
+		stream.avail_out = room - stream.total_out;
+		status = lzma_code(&stream, LZMA_FINISH);
+	}
+	*size = stream.total_out;
+	lzma_end(&stream);
+	if (status == LZMA_STREAM_END)
+		return image;
+	free(image);
+	return NULL;
+}
+
+static void load_minidebug(struct sym_file *file)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(sym_section(file->elf, ".gnu_debugdata", &header), NULL);
+	uint8_t *image;
+	size_t size;
+	Elf *elf;
+
+	if (!data || !data->d_size)
+		return;
+	image = unxz(data, &size);
+	if (!image || !sym_defer(file->ctx, free, image))
+		return;
+	elf = elf_memory((char *)image, size);
+	if (elf && sym_defer(file->ctx, release_elf, elf) && is_x86_64(elf))
+		file->minidebug = elf;
+}
+
+void sym_load_debug(struct sym_file *file)
+{
+	struct identity identity = { 0 };
+
+	if (file->loaded.debug)
+		return;
+	file->loaded.debug = true;
+
+	identity.build_id_size = dwelf_elf_gnu_build_id(file->elf, &identity.build_id);
+	if (!by_build_id(file, &identity) && !by_debuglink(file, &identity))
+		load_minidebug(file);
+}

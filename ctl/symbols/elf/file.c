@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opening and checking an ELF file, and finding bytes in it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "symbols/elf/file.h"
+
+int sym_open_in(int root, const char *path)
+{
+	/* The path may name a FIFO or a terminal. */
+	struct open_how how = {
+		.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+		.resolve = RESOLVE_IN_ROOT,
+	};
+
+	if (root < 0)
+		return open(path, how.flags);
+	return syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+Elf_Scn *sym_next_section(Elf *elf, Elf_Scn *after, GElf_Word type, GElf_Shdr *header)
+{
+	while (elf && (after = elf_nextscn(elf, after)))
+		if (gelf_getshdr(after, header) && header->sh_type == type)
+			return after;
+	return NULL;
+}
+
+Elf_Scn *sym_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(elf, section))) {
+		const char *found;
+
+		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+			continue;
+		found = elf_strptr(elf, names, header->sh_name);
+		if (found && !strcmp(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+const uint8_t *sym_bytes(const struct sym_file *file, uint64_t address, unsigned int flags,
+			 size_t *available)
+{
+	const GElf_Phdr *segment;
+
+	sym_for_each(segment, &file->segments) {
+		uint64_t into = address - segment->p_vaddr;
+
+		if (into < segment->p_filesz && (segment->p_flags & flags) == flags) {
+			if (available)
+				*available = segment->p_filesz - into;
+			return file->image + segment->p_offset + into;
+		}
+	}
+	return NULL;
+}
+
+uint64_t sym_offset_of(const struct sym_file *file, uint64_t address)
+{
+	const uint8_t *bytes = sym_bytes(file, address, 0, NULL);
+
+	return bytes ? bytes - file->image : 0;
+}
+
+uint64_t sym_address_of(const struct sym_file *file, uint64_t offset)
+{
+	const GElf_Phdr *segment;
+
+	sym_for_each(segment, &file->segments)
+		if (offset - segment->p_offset < segment->p_filesz)
+			return offset - segment->p_offset + segment->p_vaddr;
+	return 0;
+}
+
+static bool next_dynamic(struct sym_file *file, int64_t tag, size_t *index, GElf_Dyn *entry,
+			 GElf_Shdr *header)
+{
+	Elf_Data *data = elf_getdata(sym_next_section(file->elf, NULL, SHT_DYNAMIC, header), NULL);
+
+	while (data && gelf_getdyn(data, (*index)++, entry) && entry->d_tag != DT_NULL)
+		if (entry->d_tag == tag)
+			return true;
+	return false;
+}
+
+const char *sym_dynamic_string(struct sym_file *file, int64_t tag, size_t *index)
+{
+	GElf_Shdr header;
+	GElf_Dyn entry;
+
+	if (!next_dynamic(file, tag, index, &entry, &header))
+		return NULL;
+	return elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
+}
+
+static void add_relocations(struct sym_file *file, Elf_Data *data, Elf_Data *symbols)
+{
+	GElf_Rela rela;
+	int i;
+
+	for (i = 0; data && gelf_getrela(data, i, &rela); i++) {
+		struct sym_relocation new = { rela.r_offset, 0, GELF_R_TYPE(rela.r_info) };
+		GElf_Sym symbol;
+
+		if (new.type == R_X86_64_RELATIVE || new.type == R_X86_64_IRELATIVE)
+			new.value = rela.r_addend;
+		else if (symbols && gelf_getsym(symbols, GELF_R_SYM(rela.r_info), &symbol) &&
+			 symbol.st_shndx != SHN_UNDEF)
+			new.value = symbol.st_value + rela.r_addend;
+		sym_append(file->ctx, &file->relocations, new);
+	}
+}
+
+void sym_load_relocations(struct sym_file *file)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	if (file->loaded.relocations)
+		return;
+	file->loaded.relocations = true;
+
+	while ((section = sym_next_section(file->elf, section, SHT_RELA, &header)))
+		if (header.sh_flags & SHF_ALLOC)
+			add_relocations(file, elf_getdata(section, NULL),
+					elf_getdata(elf_getscn(file->elf, header.sh_link), NULL));
+	sym_sort(file->ctx, &file->relocations);
+}
+
+uint64_t sym_pointer_at(struct sym_file *file, uint64_t address)
+{
+	const struct sym_relocation *relocation;
+	const uint8_t *bytes;
+	size_t available;
+
+	bytes = sym_bytes(file, address, 0, &available);
+	if (!bytes || available < 8)
+		return 0;
+	if (sym_load64(bytes))
+		return sym_load64(bytes);
+
+	sym_load_relocations(file);
+	relocation = sym_last_up_to(&file->relocations, address);
+	return relocation && relocation->address == address ? relocation->value : 0;
+}
+
+static bool within(const struct sym_file *file, uint64_t offset, uint64_t size)
+{
+	return offset <= file->size && size <= file->size - offset;
+}
+
+/* Each of these checks returns what is wrong with the file, or NULL. */
+static const char *check_header(struct sym_file *file)
+{
+	const GElf_Ehdr *header = &file->header;
+	ssize_t got = pread(file->fd, &file->header, sizeof(*header), 0);
+
+	if (got >= 2 && !memcmp(header, "#!", 2))
+		return "is a script, not an ELF file; probe its interpreter";
+	if (got < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG))
+		return "is not an ELF file";
+	if (got > EI_CLASS && header->e_ident[EI_CLASS] == ELFCLASS32)
+		return "is a 32-bit ELF file; only x86-64 can be traced";
+	if (got < (ssize_t)sizeof(*header))
+		return "is truncated: its ELF header is incomplete";
+	if (header->e_ident[EI_CLASS] != ELFCLASS64)
+		return "is corrupt: its ELF class is unknown";
+	if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != EM_X86_64)
+		return "is for another architecture; only x86-64 can be traced";
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+		return "is neither a program nor a shared library";
+	if (header->e_phentsize != sizeof(GElf_Phdr) ||
+	    (header->e_shnum && header->e_shentsize != sizeof(GElf_Shdr)) ||
+	    header->e_phoff % 8 || header->e_shoff % 8)
+		return "is corrupt: its ELF header is inconsistent";
+	if (!within(file, header->e_phoff, header->e_phnum * sizeof(GElf_Phdr)) ||
+	    !within(file, header->e_shoff, header->e_shnum * sizeof(GElf_Shdr)))
+		return "is truncated or corrupt: its headers lie beyond its end";
+	return NULL;
+}
+
+static const char *check_segments(struct sym_file *file)
+{
+	bool code = false;
+	GElf_Phdr segment;
+	int i;
+
+	for (i = 0; i < file->header.e_phnum; i++) {
+		if (!gelf_getphdr(file->elf, i, &segment))
+			return "is corrupt: its program headers cannot be read";
+		if (segment.p_type != PT_LOAD || !segment.p_filesz)
+			continue;
+		if (!within(file, segment.p_offset, segment.p_filesz) ||
+		    segment.p_vaddr + segment.p_filesz < segment.p_vaddr)
+			return "is truncated or corrupt: a segment lies beyond its end";
+		code |= segment.p_flags & PF_X;
+		sym_append(file->ctx, &file->segments, segment);
+	}
+	return code ? NULL : "holds no code; if it is a debug file, name the program instead";
+}
+
+static const char *check_sections(struct sym_file *file)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t index = 0;
+	GElf_Dyn entry;
+
+	while ((section = elf_nextscn(file->elf, section))) {
+		if (!gelf_getshdr(section, &header))
+			return "is corrupt: its section headers cannot be read";
+		if (header.sh_type != SHT_NOBITS && !within(file, header.sh_offset, header.sh_size))
+			return "is truncated or corrupt: a section lies beyond its end";
+	}
+	file->text_relocations = next_dynamic(file, DT_TEXTREL, &index, &entry, &header);
+	index = 0;
+	if (next_dynamic(file, DT_FLAGS, &index, &entry, &header) && entry.d_un.d_val & DF_TEXTREL)
+		file->text_relocations = true;
+	return NULL;
+}
+
+static const char *check(struct sym_file *file)
+{
+	const char *fault = check_header(file);
+	void *image;
+
+	if (fault)
+		return fault;
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	image = elf_rawfile(file->elf, &file->size);
+	if (!image || elf_kind(file->elf) != ELF_K_ELF)
+		return "is corrupt: it cannot be read as an ELF file";
+	/*
+	 * libelf's mapping is private, so the kernel would visit it for each uprobe,
+	 * and put breakpoints there if we are traced. It passes over a shared one.
+	 */
+	if (mmap(image, file->size, PROT_READ, MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
+		return "cannot be mapped";
+	file->image = image;
+	return check_segments(file) ?: check_sections(file);
+}
+
+static void release(void *object)
+{
+	struct sym_file *file = object;
+
+	if (file->cfi)
+		dwarf_cfi_end(file->cfi);
+	elf_end(file->elf);
+	close(file->fd);
+}
+
+int sym_file_open(struct sym_context *ctx, int fd, const char *path, int root,
+		  struct sym_file **result)
+{
+	struct sym_file *file, **known;
+	const char *fault;
+	struct stat st;
+
+	if (fstat(fd, &st) || !S_ISREG(st.st_mode)) {
+		close(fd);
+		return sym_fail(ctx, ENOEXEC, "%s is not a regular file", path);
+	}
+	sym_for_each(known, &ctx->files) {
+		if ((*known)->device == st.st_dev && (*known)->inode == st.st_ino) {
+			close(fd);
+			*result = *known;
+			return 0;
+		}
+	}
+
+	file = sym_alloc(ctx, sizeof(*file));
+	if (!file) {
+		close(fd);
+		return -ENOMEM;
+	}
+	file->ctx = ctx;
+	file->path = sym_strndup(ctx, path, strlen(path));
+	file->fd = fd;
+	file->root = root;
+	file->device = st.st_dev;
+	file->inode = st.st_ino;
+	file->size = st.st_size;
+
+	fault = check(file);
+	if (fault) {
+		release(file);
+		return sym_fail(ctx, ENOEXEC, "%s %s", path, fault);
+	}
+	if (!sym_defer(ctx, release, file))
+		return -ENOMEM;
+	sym_append(ctx, &ctx->files, file);
+	*result = file;
+	return 0;
+}
+
+struct sym_file *sym_file_from_fd(struct sym_context *ctx, int fd, const char *path)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	struct sym_file *file;
+
+	if (copy < 0) {
+		sym_fail(ctx, errno, "cannot open %s: %m", path);
+		return NULL;
+	}
+	return sym_finish(ctx, sym_file_open(ctx, copy, path, -1, &file)) ? NULL : file;
+}

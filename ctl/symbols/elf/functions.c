@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The functions of a file, from every symbol table that it has. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "symbols/elf/file.h"
+#include "symbols/base/names.h"
+
+#define VERSION_HIDDEN	0x8000
+#define MAX_VERSIONS	1024
+
+struct table {
+	Elf_Data *symbols;
+	size_t count;
+	const char *strings;
+	size_t strings_size;
+};
+
+struct versions {
+	Elf_Data *of_symbol;
+	const char *names[MAX_VERSIONS];
+};
+
+static bool open_table(Elf *elf, GElf_Word type, struct table *table)
+{
+	GElf_Shdr header;
+	Elf_Data *strings;
+
+	table->symbols = elf_getdata(sym_next_section(elf, NULL, type, &header), NULL);
+	if (!table->symbols || table->symbols->d_type != ELF_T_SYM)
+		return false;
+	strings = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+	if (!strings || !strings->d_buf || !strings->d_size)
+		return false;
+	table->count = table->symbols->d_size / sizeof(GElf_Sym);
+	table->strings = strings->d_buf;
+	table->strings_size = strings->d_size;
+	return !table->strings[table->strings_size - 1];
+}
+
+/* The table that has the local symbols too. */
+static bool open_full_table(struct sym_file *file, struct table *table)
+{
+	if (open_table(file->elf, SHT_SYMTAB, table))
+		return true;
+	sym_load_debug(file);
+	return open_table(file->debug ?: file->minidebug, SHT_SYMTAB, table);
+}
+
+static bool is_function(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_value;
+}
+
+static bool in_span(struct sym_span span, uint64_t address)
+{
+	return address >= span.low && address <= span.high;
+}
+
+/* Returns the name of a symbol that the file defines, or NULL. */
+static const char *get_symbol(const struct table *table, size_t i, GElf_Sym *symbol)
+{
+	memcpy(symbol, (GElf_Sym *)table->symbols->d_buf + i, sizeof(*symbol));
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_name >= table->strings_size ||
+	    !table->strings[symbol->st_name])
+		return NULL;
+	return table->strings + symbol->st_name;
+}
+
+static void read_versions(Elf *elf, struct versions *versions)
+{
+	GElf_Verdef definition;
+	size_t offset = 0;
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	versions->of_symbol = elf_getdata(sym_next_section(elf, NULL, SHT_GNU_versym, &header),
+					  NULL);
+	data = elf_getdata(sym_next_section(elf, NULL, SHT_GNU_verdef, &header), NULL);
+	while (data && offset < data->d_size && !(offset % 4) &&
+	       gelf_getverdef(data, offset, &definition)) {
+		GElf_Verdaux aux;
+
+		if (!(definition.vd_flags & VER_FLG_BASE) && definition.vd_ndx < MAX_VERSIONS &&
+		    definition.vd_aux < data->d_size && !(definition.vd_aux % 4) &&
+		    gelf_getverdaux(data, offset + definition.vd_aux, &aux))
+			versions->names[definition.vd_ndx] =
+				elf_strptr(elf, header.sh_link, aux.vda_name);
+		if (!definition.vd_next)
+			break;
+		offset += definition.vd_next;
+	}
+}
+
+/* .dynsym has the version in a table of its own, and .symtab in the name. */
+static void set_version(struct sym_file *file, struct sym_function *function,
+			const struct versions *versions, size_t i)
+{
+	GElf_Versym version;
+	const char *at;
+
+	if (versions) {
+		if (versions->of_symbol && gelf_getversym(versions->of_symbol, i, &version) &&
+		    (version & ~VERSION_HIDDEN) < MAX_VERSIONS) {
+			function->version = versions->names[version & ~VERSION_HIDDEN];
+			function->old_version = function->version && version & VERSION_HIDDEN;
+		}
+		return;
+	}
+	at = strchr(function->name + 1, '@');
+	if (at) {
+		function->old_version = at[1] != '@';
+		function->version = at + (function->old_version ? 1 : 2);
+		function->name = sym_strndup(file->ctx, function->name, at - function->name);
+	}
+}
+
+static void add_table(struct sym_file *file, const struct table *table,
+		      const struct versions *versions)
+{
+	struct sym_span span = file->span;
+	size_t i;
+
+	if (!sym_reserve(file->ctx, &file->functions, table->count))
+		return;
+	for (i = 0; i < table->count; i++) {
+		struct sym_function *function;
+		GElf_Sym symbol;
+		const char *name = get_symbol(table, i, &symbol);
+
+		if (!in_span(span, symbol.st_value) || !name || !is_function(&symbol))
+			continue;
+		function = &file->functions.v[file->functions.n++];
+		*function = (struct sym_function){
+			.address = symbol.st_value,
+			.name = name,
+			.size = symbol.st_size <= UINT32_MAX ? symbol.st_size : 0,
+			.ifunc = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+			.local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+		};
+		set_version(file, function, versions, i);
+	}
+}
+
+static bool same_symbol(const struct sym_function *first, const struct sym_function *second)
+{
+	return !strcmp(first->name, second->name) &&
+	       (!second->version || (first->version && !strcmp(first->version, second->version)));
+}
+
+/* Drops what two tables both have, and gives aliases one size. */
+static void merge_aliases(struct sym_file *file)
+{
+	struct sym_function *all = file->functions.v;
+	size_t i, j, first = 0, kept = 0;
+
+	for (i = 0; i < file->functions.n; i++) {
+		bool repeated = false;
+
+		if (kept && all[first].address != all[i].address)
+			first = kept;
+		/* Folding of identical code can make thousands of aliases. */
+		for (j = first; j < kept && j < first + 64; j++) {
+			if (all[j].size < all[i].size)
+				all[j].size = all[i].size;
+			all[i].size = all[j].size;
+			repeated |= same_symbol(&all[j], &all[i]);
+		}
+		if (!repeated)
+			all[kept++] = all[i];
+	}
+	file->functions.n = kept;
+}
+
+static void add_dynamic_table(struct sym_file *file, const struct table *table)
+{
+	struct versions versions = { 0 };
+
+	read_versions(file->elf, &versions);
+	add_table(file, table, &versions);
+}
+
+static void load_span(struct sym_file *file, struct sym_span span)
+{
+	struct table table;
+
+	file->loaded.functions = true;
+	file->span = span;
+	memset(&file->functions, 0, sizeof(file->functions));
+
+	if (open_table(file->elf, SHT_DYNSYM, &table))
+		add_dynamic_table(file, &table);
+	file->stripped = !open_full_table(file, &table);
+	if (file->stripped)
+		sym_add_go_functions(file);
+	else
+		add_table(file, &table, NULL);
+	sym_sort(file->ctx, &file->functions);
+	merge_aliases(file);
+}
+
+void sym_load_functions(struct sym_file *file)
+{
+	if (!file->loaded.functions || file->span.high != UINT64_MAX)
+		load_span(file, (struct sym_span){ 0, UINT64_MAX });
+}
+
+static void widen_to_matches(struct sym_span *span, const struct table *table,
+			     const struct sym_pattern *pattern)
+{
+	size_t i;
+
+	for (i = 0; i < table->count; i++) {
+		GElf_Sym symbol;
+		const char *name = get_symbol(table, i, &symbol);
+
+		if (!name || !sym_may_match(pattern, name) || !is_function(&symbol))
+			continue;
+		span->low = MIN(span->low, symbol.st_value);
+		span->high = MAX(span->high, symbol.st_value + (uint32_t)symbol.st_size);
+	}
+}
+
+/* To sort all the symbols of a large program would be most of the cost of one rule. */
+void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
+{
+	struct sym_span span = { UINT64_MAX, 0 };
+	struct table table;
+
+	if (!file->loaded.functions && !pattern->glob && !pattern->versioned && !sym_is_go(file)) {
+		if (open_table(file->elf, SHT_DYNSYM, &table))
+			widen_to_matches(&span, &table, pattern);
+		if (open_full_table(file, &table))
+			widen_to_matches(&span, &table, pattern);
+	}
+	if (span.low <= span.high && span.high != UINT64_MAX)
+		load_span(file, span);
+	else
+		sym_load_functions(file);
+}
+
+const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t address)
+{
+	const struct sym_function *all, *found;
+	size_t next = file->last_found + 1;
+
+	if (!file->loaded.functions || !in_span(file->span, address))
+		sym_load_functions(file);
+	all = file->functions.v;
+
+	/* A glob or a listing goes through them in order. */
+	if (next + 1 < file->functions.n && all[next].address <= address &&
+	    address < all[next + 1].address)
+		found = &all[next];
+	else
+		found = sym_last_up_to(&file->functions, address);
+	file->last_found = found ? found - all : 0;
+	return found;
+}
+
+bool sym_is_split_off(struct sym_file *file, const struct sym_function *function)
+{
+	struct sym_go_function go;
+
+	/* In Go, main.cold is a function like any other. */
+	return sym_is_piece(function->name) && !sym_go_function_at(file, function->address, &go);
+}
+
+bool sym_better_name(const struct sym_function *a, const struct sym_function *b)
+{
+	if (a->local != b->local)
+		return b->local;
+	if (a->old_version != b->old_version)
+		return b->old_version;
+	return sym_plainer(a->name, b->name);
+}
+
+bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *range)
+{
+	const struct sym_function *function, *next;
+	const struct sym_frame *frame;
+	size_t available;
+
+	function = sym_function_up_to(file, address);
+	if (function && address - function->address < function->size) {
+		*range = (struct sym_range){ function->address, function->address + function->size,
+					     function };
+		goto clip;
+	}
+
+	/* The next function may be needed, wherever it is. */
+	sym_load_functions(file);
+	function = sym_function_up_to(file, address);
+	frame = sym_frame_at(file, address);
+	if (function && !function->size && (!frame || frame->start <= function->address)) {
+		/* Assembly often gives no size; only code that is reached will be used. */
+		next = function + 1;
+		*range = (struct sym_range){ function->address, function->address + 4096, function };
+		if (frame)
+			range->end = frame->end;
+		if (next < file->functions.v + file->functions.n && next->address < range->end)
+			range->end = next->address;
+	} else if (frame) {
+		*range = (struct sym_range){ frame->start, frame->end, NULL };
+	} else {
+		return false;
+	}
+clip:
+	if (!sym_bytes(file, range->start, PF_X, &available))
+		return false;
+	if (range->end - range->start > available)
+		range->end = range->start + available;
+	return address < range->end;
+}
+
+static int lookup_in(const struct table *table, const char *name, size_t length,
+		     uint64_t *address)
+{
+	int found = 0;
+	size_t i;
+
+	for (i = 0; i < table->count; i++) {
+		GElf_Sym symbol;
+		const char *other = get_symbol(table, i, &symbol);
+
+		if (!other || *other != *name || strncmp(other, name, length) ||
+		    (other[length] && other[length] != '@') ||
+		    GELF_ST_TYPE(symbol.st_info) == STT_TLS ||
+		    GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			continue;
+		if (!found || *address != symbol.st_value)
+			found++;
+		*address = symbol.st_value;
+	}
+	return found;
+}
+
+bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address)
+{
+	struct table table;
+	int found = 0;
+
+	if (open_full_table(file, &table))
+		found = lookup_in(&table, name, length, address);
+	if (!found && open_table(file->elf, SHT_DYNSYM, &table))
+		found = lookup_in(&table, name, length, address);
+	return found == 1;
+}
+
+bool sym_file_name(struct sym_file *file, uint64_t offset, struct sym_name *name)
+{
+	uint64_t address = sym_address_of(file, offset);
+	const struct sym_function *best, *alias;
+	struct sym_range range;
+	const char *shown;
+
+	sym_load_functions(file);
+	if (!address || !sym_range_at(file, address, &range) || !range.function)
+		return false;
+
+	shown = sym_map_get(&file->names, range.start);
+	if (!shown) {
+		best = range.function;
+		for (alias = best; alias > file->functions.v && alias[-1].address == range.start;)
+			if (sym_better_name(--alias, best))
+				best = alias;
+		shown = sym_display_name(file->ctx, best->name);
+		sym_map_put(file->ctx, &file->names, range.start, (void *)shown);
+	}
+	*name = (struct sym_name){ .name = shown, .offset = address - range.start };
+	return true;
+}

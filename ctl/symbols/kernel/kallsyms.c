@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The kernel's lists of functions. Each takes the kernel longer to print than a
+ * thousand hooks take to arm, so a context reads one, once, wherever one will do.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "symbols/resolve/resolve.h"
+
+#define MAX_FUNCTION_SIZE	(1 << 20)
+#define NAME_COLUMN		19	/* in kallsyms */
+
+/* Through a mount that nobody sees, so tracefs need not be mounted. */
+static int open_unmounted(const char *name)
+{
+	int config = syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), mount = -1, fd = -1;
+
+	if (config < 0)
+		return -1;
+	if (!syscall(SYS_fsconfig, config, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		mount = syscall(SYS_fsmount, config, FSMOUNT_CLOEXEC, 0);
+	if (mount >= 0) {
+		fd = openat(mount, name, O_RDONLY | O_CLOEXEC);
+		close(mount);
+	}
+	close(config);
+	return fd;
+}
+
+static int open_tracefs(struct sym_context *ctx, const char *name)
+{
+	int fd = sym_open_in(-1, sym_format(ctx, "/sys/kernel/tracing/%s", name));
+
+	return fd >= 0 ? fd : open_unmounted(name);
+}
+
+static char *parse_address(char *line, uint64_t *address)
+{
+	uint64_t value = 0;
+
+	for (; *line > ' '; line++)
+		value = value << 4 | ((*line & 0xf) + (*line > '9' ? 9 : 0));
+	*address = value;
+	return *line ? line + 1 : line;
+}
+
+/* "NAME", or "NAME [MODULE]" with a space or a tab. */
+static void add_function(struct sym_context *ctx, struct sym_kernel_list *list, uint64_t address,
+			 char *name, char *end)
+{
+	const char *last = list->n ? list->v[list->n - 1].module : NULL;
+	char *module = end > name && end[-1] == ']' ? memrchr(name, '[', end - name) : NULL;
+
+	if (module && module > name) {
+		end[-1] = '\0';
+		module[-1] = '\0';
+		module++;
+	}
+	sym_append(ctx, list, (struct sym_kernel_function){
+		address, name, module && last && !strcmp(module, last) ? last : module
+	});
+}
+
+/* "ADDRESS T NAME", but not the padding before a function. */
+static bool is_function(const char *line, const char *end)
+{
+	return end - line > NAME_COLUMN && ((line[17] | 0x20) == 't' || (line[17] | 0x20) == 'w') &&
+	       !(end - line > NAME_COLUMN + 6 && (!memcmp(line + NAME_COLUMN, "__pfx_", 6) ||
+						  !memcmp(line + NAME_COLUMN, "__cfi_", 6)));
+}
+
+static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool addresses,
+					 bool traceable)
+{
+	struct sym_kernel_list *list = sym_alloc(ctx, sizeof(*list));
+	bool past_text = false;
+	char *line, *end;
+	size_t size;
+
+	line = sym_read_all(ctx, fd, &size);
+	if (!line || !list || !sym_reserve(ctx, list, size / 32))
+		return NULL;
+	list->traceable = traceable;
+	for (; (end = strchr(line, '\n')); line = end + 1) {
+		uint64_t address = 0;
+
+		*end = '\0';
+		if (!traceable) {
+			/* Behind _etext is init code, long since freed. */
+			if (!is_function(line, end) || (past_text && end[-1] != ']'))
+				continue;
+			line = parse_address(line, &address) + 2;
+			past_text |= line[1] == 'e' && !strcmp(line, "_etext");
+		} else {
+			if (addresses)
+				line = parse_address(line, &address);
+			/* What is left of a weak function. */
+			if (sym_starts_with(line, "__ftrace_invalid_address__"))
+				continue;
+		}
+		add_function(ctx, list, address, line, end);
+	}
+	return list;
+}
+
+int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
+{
+	if (!ctx->kallsyms)
+		ctx->kallsyms = read_list(ctx, sym_open_in(-1, "/proc/kallsyms"), true, false);
+	*list = ctx->kallsyms;
+	return *list ? 0 : sym_fail(ctx, errno, "cannot read /proc/kallsyms: %m");
+}
+
+/*
+ * kallsyms, although the module must then skip what has no hook: ftrace's list
+ * lacks aliases, and the kernel prints it in quadratic time. But that one, since
+ * Linux 6.5, has addresses even where kptr_restrict hides the others.
+ */
+int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **list)
+{
+	if (!ctx->hookable && !sym_all_kernel_functions(ctx, list) && (*list)->n &&
+	    (*list)->v[(*list)->n - 1].address)
+		ctx->hookable = *list;
+	if (!ctx->hookable)
+		ctx->hookable = read_list(ctx, open_tracefs(ctx, "available_filter_functions_addrs"),
+					  true, true);
+	*list = ctx->hookable;
+	return *list ? 0 : sym_fail(ctx, EPERM,
+				    "the kernel hides its addresses; run as root, with kernel.kptr_restrict at most 1");
+}
+
+int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
+{
+	*list = read_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
+	return *list ? 0 : sym_all_kernel_functions(ctx, list);
+}
+
+bool sym_kernel_name(struct sym_context *ctx, uint64_t address, struct sym_name *name)
+{
+	const struct sym_kernel_function *function;
+	struct sym_kernel_list *list;
+
+	if (sym_all_kernel_functions(ctx, &list))
+		return false;
+	if (!list->sorted)
+		sym_sort(ctx, list);
+	list->sorted = true;
+
+	function = sym_last_up_to(list, address);
+	if (!function || !function->address || address - function->address > MAX_FUNCTION_SIZE ||
+	    !strcmp(function->name, "_etext"))
+		return false;
+	*name = (struct sym_name){ function->name, function->module, address - function->address };
+	return true;
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Code that a process has rewritten. The kernel takes a probed instruction from
+ * the file, so a probe there would undo the change, or half of it.
+ *
+ * Only a private copy of a page can differ from the file, and pagemap says which
+ * those are: the rest of the code is neither read nor faulted in.
+ */
+#include <unistd.h>
+
+#include "symbols/arch/x86/code.h"
+#include "symbols/process/process.h"
+
+#define PAGE		4096
+#define PAGE_PRESENT	(1ULL << 63)
+#define PAGE_SWAPPED	(1ULL << 62)
+#define PAGE_OF_FILE	(1ULL << 61)
+#define BREAKPOINT	0xcc
+
+struct sym_patched_page {
+	uint64_t offset;
+	uint64_t address;
+	const struct sym_process *process;
+	uint8_t *bytes;		/* read when a site is in it */
+	size_t size;
+};
+
+static void add_private_pages(struct sym_patches *patches, const struct sym_process *process,
+			      int pagemap, const struct sym_mapping *mapping)
+{
+	uint64_t entries[512], at = mapping->start;
+
+	while (at < mapping->end) {
+		size_t count = (mapping->end - at) / PAGE, i;
+		ssize_t got;
+
+		if (count > ARRAY_SIZE(entries))
+			count = ARRAY_SIZE(entries);
+		got = pread(pagemap, entries, count * 8, at / PAGE * 8);
+		if (got < 8)
+			return;
+		for (i = 0; i < (size_t)got / 8; i++, at += PAGE) {
+			if (!(entries[i] & (PAGE_PRESENT | PAGE_SWAPPED)) ||
+			    entries[i] & PAGE_OF_FILE)
+				continue;
+			sym_append(patches->file->ctx, &patches->pages, (struct sym_patched_page){
+				.offset = at - mapping->start + mapping->offset,
+				.address = at,
+				.process = process,
+			});
+		}
+	}
+}
+
+void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,
+		      struct sym_patches *patches)
+{
+	const struct sym_process *process;
+	const struct sym_mapping *mapping;
+	size_t index = 0;
+
+	*patches = (struct sym_patches){ .file = file };
+	while ((process = sym_next_process(file->ctx, scope, &index))) {
+		int pagemap = sym_find_mapping(process, file) ?
+			      sym_process_open(process, "pagemap") : -1;
+
+		if (pagemap < 0)
+			continue;
+		sym_for_each(mapping, &process->mappings)
+			if (sym_mapping_is(mapping, file))
+				add_private_pages(patches, process, pagemap, mapping);
+		close(pagemap);
+	}
+	sym_sort(file->ctx, &patches->pages);
+}
+
+static void read_page(struct sym_context *ctx, struct sym_patched_page *page)
+{
+	int memory = sym_process_open(page->process, "mem");
+	ssize_t got = -1;
+
+	page->bytes = sym_alloc(ctx, PAGE);
+	if (memory < 0)
+		return;
+	if (page->bytes)
+		got = pread(memory, page->bytes, PAGE, page->address);
+	page->size = got < 0 ? 0 : got;
+	close(memory);
+}
+
+/* The process in which the byte at @offset is not the file's, or NULL. */
+static const struct sym_process *changed_in(struct sym_patches *patches, uint64_t offset,
+					    bool first)
+{
+	struct sym_patched_page *page = sym_last_up_to(&patches->pages, offset);
+
+	for (; page && offset - page->offset < PAGE;
+	     page = page > patches->pages.v ? page - 1 : NULL) {
+		size_t at = offset - page->offset;
+
+		if (!page->bytes)
+			read_page(patches->file->ctx, page);
+		/* A breakpoint is another session's, or another tool's. */
+		if (at < page->size && page->bytes[at] != patches->file->image[offset] &&
+		    !(first && page->bytes[at] == BREAKPOINT))
+			return page->process;
+	}
+	return NULL;
+}
+
+const char *sym_check_patches(struct sym_patches *patches, uint64_t offset)
+{
+	struct sym_file *file = patches->file;
+	const struct sym_patched_page *page;
+	ZydisDecodedInstruction insn;
+	int i;
+
+	page = sym_last_up_to(&patches->pages, offset + ZYDIS_MAX_INSTRUCTION_LENGTH);
+	if (!page || page->offset + PAGE <= offset ||
+	    !sym_decode(file, sym_address_of(file, offset), &insn))
+		return NULL;
+	/* Newer kernels turn a probed long nop into a call. */
+	if (insn.mnemonic == ZYDIS_MNEMONIC_NOP && insn.length >= 5)
+		return NULL;
+	for (i = 0; i < insn.length; i++) {
+		const struct sym_process *process = changed_in(patches, offset + i, !i);
+
+		if (process)
+			return sym_format(file->ctx, "process %d has rewritten its code in memory",
+					  process->pid);
+	}
+	return NULL;
+}

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "symbols/process/process.h"
+
+#define DELETED " (deleted)"
+
+static int open_proc(pid_t tid, const char *entry)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, entry);
+	return sym_open_in(-1, path);
+}
+
+int sym_process_open(const struct sym_process *process, const char *entry)
+{
+	return open_proc(process->tid, entry);
+}
+
+static bool strip_deleted(char *path)
+{
+	size_t length = strlen(path);
+
+	if (length <= strlen(DELETED) || strcmp(path + length - strlen(DELETED), DELETED))
+		return false;
+	path[length - strlen(DELETED)] = '\0';
+	return true;
+}
+
+const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise)
+{
+	char link[32], path[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, path, sizeof(path) - 1);
+	if (length <= 0 || path[0] != '/')
+		return otherwise;
+	path[length] = '\0';
+	strip_deleted(path);
+	return sym_strndup(ctx, path, strlen(path));
+}
+
+static void parse_mapping(struct sym_context *ctx, struct sym_process *process, char *line)
+{
+	const char *permissions = strchr(line, ' ');
+	struct sym_mapping mapping = { 0 };
+	unsigned int major, minor;
+	int path = 0;
+
+	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x')
+		return;
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %lu %n", &mapping.start,
+		   &mapping.end, &mapping.offset, &major, &minor, &mapping.inode, &path) != 6 ||
+	    line[path] != '/')
+		return;
+	mapping.device = makedev(major, minor);
+	mapping.deleted = strip_deleted(line + path);
+	mapping.path = line + path;
+	sym_append(ctx, &process->mappings, mapping);
+}
+
+/* A thread that has an address space: the leader may have exited. Else 0. */
+static pid_t live_thread(pid_t pid)
+{
+	struct dirent *entry;
+	char path[64], byte;
+	pid_t tid = pid;
+	DIR *tasks = NULL;
+
+	for (;;) {
+		snprintf(path, sizeof(path), "/proc/%d/exe", tid);
+		if (tid && (readlink(path, &byte, 1) > 0 || errno == EACCES))
+			break;
+		if (!tasks) {
+			snprintf(path, sizeof(path), "/proc/%d/task", pid);
+			tasks = opendir(path);
+		}
+		entry = tasks ? readdir(tasks) : NULL;
+		tid = entry ? atoi(entry->d_name) : 0;
+		if (!entry)
+			break;
+	}
+	if (tasks)
+		closedir(tasks);
+	return tid;
+}
+
+static void close_root(void *root)
+{
+	close(*(int *)root);
+}
+
+/* Tells one directory in one mount from any other; 0 if it cannot be read. */
+static uint64_t identify(const char *path)
+{
+	struct statx st;
+
+	if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &st))
+		return 0;
+	return st.stx_mnt_id << 40 ^ st.stx_ino;
+}
+
+/* The processes of a container share one descriptor, for there may be thousands. */
+static int open_root(struct sym_context *ctx, const struct sym_process *process)
+{
+	uint64_t identity = identify(sym_format(ctx, "/proc/%d/root", process->tid));
+	int *root = sym_map_get(&ctx->roots, identity);
+
+	if (root)
+		return *root;
+	root = sym_alloc(ctx, sizeof(*root));
+	if (!root || !identity)
+		return -1;
+	*root = identity == identify("/") ? -1 : sym_process_open(process, "root");
+	if (*root >= 0 && !sym_defer(ctx, close_root, root))
+		return -1;
+	sym_map_put(ctx, &ctx->roots, identity, root);
+	return *root;
+}
+
+int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **result)
+{
+	struct sym_process *process = sym_map_get(&ctx->processes, pid);
+	char *maps, *line;
+
+	*result = process;
+	if (process)
+		return 0;
+
+	process = sym_alloc(ctx, sizeof(*process));
+	if (!process)
+		return -ENOMEM;
+	process->pid = pid;
+	process->tid = pid > 0 ? live_thread(pid) : 0;
+	if (!process->tid)
+		return sym_fail(ctx, ESRCH, "no such process, or it runs no program: %d", pid);
+	maps = sym_read_all(ctx, sym_process_open(process, "maps"), NULL);
+	if (!maps)
+		return sym_fail(ctx, errno == ENOENT ? ESRCH : errno,
+				"cannot read the mappings of process %d: %m", pid);
+	while ((line = strsep(&maps, "\n")))
+		parse_mapping(ctx, process, line);
+	process->root = open_root(ctx, process);
+
+	sym_map_put(ctx, &ctx->processes, pid, process);
+	*result = process;
+	return 0;
+}
+
+struct sym_process *sym_next_process(struct sym_context *ctx, const struct sym_scope *scope,
+				     size_t *index)
+{
+	struct sym_process *process;
+
+	while (*index < scope->nr_pids)
+		if (!sym_process_get(ctx, scope->pids[(*index)++], &process))
+			return process;
+	return NULL;
+}
+
+struct sym_scope sym_everybody(struct sym_context *ctx)
+{
+	DECLARE_VECTOR(pid_t, pids) = { 0 };
+	DIR *proc = opendir("/proc");
+	pid_t self = getpid();
+	struct dirent *entry;
+
+	while (proc && (entry = readdir(proc))) {
+		pid_t pid = atoi(entry->d_name);
+
+		if (pid > 0 && pid != self)
+			sym_append(ctx, &pids, pid);
+	}
+	if (proc)
+		closedir(proc);
+	return (struct sym_scope){ .pids = pids.v, .nr_pids = pids.n };
+}
+
+int sym_mappings(struct sym_context *ctx, pid_t pid, const struct sym_mapping **mappings,
+		 size_t *count)
+{
+	struct sym_process *process;
+	int error = sym_finish(ctx, sym_process_get(ctx, pid, &process));
+
+	if (error)
+		return error;
+	*mappings = process->mappings.v;
+	*count = process->mappings.n;
+	return 0;
+}
+
+/*
+ * On overlayfs and btrfs, /proc/PID/maps and stat() disagree about the device,
+ * and about the upper half of the inode number.
+ */
+static bool same_inode(ino_t a, ino_t b)
+{
+	return (uint32_t)a == (uint32_t)b;
+}
+
+/* The inode number that a mapping of @fd shows, or 0. */
+static ino_t inode_when_mapped(int fd)
+{
+	void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
+	unsigned long start = 0, inode = 0;
+	FILE *maps;
+
+	if (page == MAP_FAILED)
+		return 0;
+	maps = fopen("/proc/self/maps", "re");
+	while (maps && start != (unsigned long)page &&
+	       fscanf(maps, "%lx-%*x %*s %*x %*s %lu%*[^\n]", &start, &inode) == 2)
+		;
+	if (maps)
+		fclose(maps);
+	munmap(page, 1);
+	return start == (unsigned long)page ? inode : 0;
+}
+
+/* Once overlayfs has copied a file up, stat() has its old number, and a mapping may have the new. */
+bool sym_has_inode(int fd, ino_t inode)
+{
+	struct stat st;
+
+	return (!fstat(fd, &st) && same_inode(st.st_ino, inode)) ||
+	       same_inode(inode_when_mapped(fd), inode);
+}
+
+bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *file)
+{
+	if (same_inode(mapping->inode, file->inode))
+		return mapping->device == file->device || !strcmp(mapping->path, file->path);
+	return !strcmp(mapping->path, file->path) && sym_has_inode(file->fd, mapping->inode);
+}
+
+const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
+					   const struct sym_file *file)
+{
+	const struct sym_mapping *mapping;
+
+	sym_for_each(mapping, &process->mappings)
+		if (sym_mapping_is(mapping, file))
+			return mapping;
+	return NULL;
+}
+
+static int keep_if_mapped(int fd, const struct sym_mapping *mapping)
+{
+	if (fd < 0 || sym_has_inode(fd, mapping->inode))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int sym_mapping_open(pid_t pid, const struct sym_mapping *mapping)
+{
+	pid_t tid = live_thread(pid);
+	int fd, root, error;
+	char entry[64];
+
+	snprintf(entry, sizeof(entry), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	fd = open_proc(tid, entry);
+	if (fd >= 0)
+		return fd;
+	error = errno;
+
+	/* That takes privilege, and a process that is still there. */
+	root = open_proc(tid, "root");
+	fd = keep_if_mapped(sym_open_in(root, mapping->path), mapping);
+	if (root >= 0)
+		close(root);
+	if (fd < 0)
+		fd = keep_if_mapped(open_proc(tid, "exe"), mapping);
+	return fd < 0 ? -error : fd;
+}
+
+int sym_mapped_file(struct sym_context *ctx, const struct sym_process *process,
+		    const struct sym_mapping *mapping, struct sym_file **file)
+{
+	int fd = sym_mapping_open(process->tid, mapping);
+
+	if (fd < 0)
+		return sym_fail(ctx, -fd, "cannot open %s of process %d: %s", mapping->path,
+				process->pid, strerror(-fd));
+	return sym_file_open(ctx, fd, mapping->path, process->root, file);
+}
+
+int sym_process_executable(struct sym_context *ctx, const struct sym_process *process,
+			   struct sym_file **file)
+{
+	int fd = sym_process_open(process, "exe");
+
+	if (fd < 0)
+		return sym_fail(ctx, errno, "cannot open the executable of process %d: %m",
+				process->pid);
+	return sym_file_open(ctx, fd, sym_path_of(ctx, fd, "the executable"), process->root, file);
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Kernel functions to sites. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "symbols/resolve/resolve.h"
+
+/* Beside modules, kallsyms lists BPF programs and ftrace's own trampolines. */
+bool sym_is_traceable_module(const char *name)
+{
+	return !name || (strcmp(name, "bpf") && !sym_starts_with(name, "__builtin__") &&
+			 strcmp(name, TRACECTL_GENL_NAME));
+}
+
+/* modprobe takes a dash for an underscore. */
+static const char *module_name(struct sym_context *ctx, const char *given)
+{
+	char *name = sym_copy(ctx, given, strlen(given) + 1), *dash;
+
+	while (name && !strchr(name, '[') && (dash = strchr(name, '-')))
+		*dash = '_';
+	return name ?: given;
+}
+
+static bool is_wanted(const struct sym_pattern *modules, const char *module)
+{
+	return sym_is_traceable_module(module) &&
+	       sym_pattern_test(modules, module ?: SYM_KERNEL_PROPER);
+}
+
+static int add_prototype(struct sym_resolver *r, const struct sym_kernel_function *function,
+			 struct sym_site *site)
+{
+	struct sym_prototype prototype;
+
+	if (sym_btf_prototype(r->ctx, function->module, function->name, &prototype))
+		site->args = sym_prototype_args(r->ctx, site->args->abi, &prototype);
+	else if (r->named)
+		return sym_fail(r->ctx, ENOENT,
+				"%s has no prototype for (*)%s; name the fields, as in (arg1, arg2:str)",
+				function->name, sym_has_btf(r->ctx, function->module) ?
+				" in the kernel's BTF" : ", as there is no BTF for it");
+	else
+		r->nr_untyped++;
+	return 0;
+}
+
+static int add_site(struct sym_resolver *r, const struct sym_kernel_function *function)
+{
+	enum sym_role role = sym_role(function->name, NULL);
+	struct sym_site site = {
+		.name = function->name,
+		.address = function->address,
+		.flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL,
+		.args = sym_plain_args(role == SYM_CLONE ? SYM_ABI_UNKNOWN : SYM_ABI_KERNEL),
+	};
+	int error = 0;
+
+	if (role >= SYM_PART)
+		return strcmp(site.name, r->pattern.text) ? 0 :
+		       sym_refuse(r, site.name, SYM_PIECE_REFUSAL);
+	if (sym_is_excluded(r, site.name, NULL, true)) {
+		r->nr_excluded++;
+		return 0;
+	}
+	if (r->query->flags & SYM_PROTOTYPE)
+		error = add_prototype(r, function, &site);
+	sym_append(r->ctx, &r->sites, site);
+	return error;
+}
+
+/* Of several functions with one name, some may have no hook. */
+static void make_optional(struct sym_resolver *r)
+{
+	const struct sym_target *target;
+	size_t i;
+
+	if (r->targets.n == 1 && r->targets.v[0].nr_sites == 1)
+		return;
+	sym_for_each(target, &r->targets)
+		for (i = 0; i < target->nr_sites; i++)
+			((struct sym_site *)target->sites)[i].flags |= TRACECTL_SITE_OPTIONAL;
+}
+
+int sym_resolve_kernel(struct sym_resolver *r)
+{
+	const struct sym_kernel_function *function;
+	struct sym_kernel_list *list;
+	struct sym_pattern modules;
+	const char *module = NULL;
+	struct sym_map seen = { 0 };
+	bool wanted;
+	int error = sym_hookable_functions(r->ctx, &list);
+
+	if (error)
+		return error;
+	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
+	wanted = is_wanted(&modules, NULL);
+	sym_for_each(function, list) {
+		if (function->module != module) {
+			sym_end_target(r, -1, module);
+			module = function->module;
+			wanted = is_wanted(&modules, module);
+		}
+		if (!wanted || !sym_match(r->ctx, &r->pattern, function->name, NULL))
+			continue;
+		/* Only kallsyms has aliases. */
+		if (!list->traceable) {
+			if (sym_map_get(&seen, function->address))
+				continue;
+			sym_map_put(r->ctx, &seen, function->address, list);
+		}
+		error = add_site(r, function);
+		if (error)
+			return error;
+	}
+	sym_end_target(r, -1, module);
+	if (r->named && !list->traceable)
+		make_optional(r);
+	return 0;
+}
+
+static int no_module(struct sym_resolver *r, const char *name)
+{
+	if (!access(sym_format(r->ctx, "/sys/module/%s", name), F_OK) &&
+	    access(sym_format(r->ctx, "/sys/module/%s/initstate", name), F_OK))
+		return sym_fail(r->ctx, ENOENT, "%s is built into this kernel; try k:%s_*", name, name);
+	return sym_fail(r->ctx, ENOENT, "no kernel module '%s' with traceable functions is loaded",
+			name);
+}
+
+int sym_no_kernel_function(struct sym_resolver *r)
+{
+	const struct sym_kernel_function *function;
+	struct sym_suggestions nearest;
+	struct sym_pattern modules;
+	bool loaded = false;
+
+	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
+	sym_suggest_init(&nearest, r->ctx, r->pattern.text);
+	sym_for_each(function, r->ctx->hookable) {
+		if (is_wanted(&modules, function->module)) {
+			loaded = true;
+			sym_suggest(&nearest, function->name);
+		} else if (r->query->file && !strcmp(function->name, r->pattern.text)) {
+			return sym_fail(r->ctx, ENOENT, "%s is not in %s, but in %s", function->name,
+					modules.text, function->module ?: SYM_KERNEL_PROPER);
+		}
+	}
+	if (!loaded)
+		return no_module(r, modules.text);
+	return sym_fail(r->ctx, ENOENT, "no kernel function matches '%s'%s", r->pattern.text,
+			sym_suggestion(&nearest, "; it may be inlined, or in a module that is not loaded"));
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What can be probed in a file, a process or the kernel. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "symbols/arch/x86/code.h"
+#include "symbols/resolve/resolve.h"
+
+struct lister {
+	struct sym_context *ctx;
+	struct sym_pattern pattern;
+	struct sym_scope scope;
+	sym_list_fn fn;
+	void *data;
+};
+
+static const char *sled_of(struct sym_file *file, uint64_t address)
+{
+	const size_t endbr64_size = 4;
+	const struct sym_sled *sled = sym_sled_at(file, address);
+	const uint8_t *code = sym_bytes(file, address, PF_X, NULL);
+
+	if (!sled && code && *code == 0xf3)
+		sled = sym_sled_at(file, address + endbr64_size);
+	if (!sled)
+		return NULL;
+	return sled->kind == SYM_SLED_PATCHABLE ? "patchable" : "xray";
+}
+
+/* Judges the entry alone: to find the exits of every function would take too long. */
+static const char *vet(struct lister *l, struct sym_file *file, const struct sym_function *function)
+{
+	struct sym_implementations found;
+	struct sym_range range;
+	const char *refusal;
+	size_t i;
+
+	found.v[0] = function->address;
+	found.n = 1;
+	refusal = function->ifunc ?
+		  sym_find_implementations(file, function->address, &l->scope, false, &found) : NULL;
+	if (refusal)
+		return refusal;
+	for (i = 0; i < found.n; i++) {
+		refusal = sym_range_at(file, found.v[i], &range) ?
+			  sym_vet_entry(file, &range) : "its address is not in the file's code";
+		if (!refusal)
+			break;
+	}
+	return refusal;
+}
+
+static int list_function(struct lister *l, struct sym_file *file,
+			 const struct sym_function *function, const char *refusal)
+{
+	char *demangled = sym_demangle(function->name, true);
+	struct sym_entry entry = {
+		.kind = TRACECTL_KIND_USER,
+		.file = file->path,
+		.name = demangled ?: function->name,
+		.symbol = demangled ? function->name : NULL,
+		.sled = sled_of(file, function->address),
+		.refusal = refusal,
+		.address = function->address,
+		.size = function->size,
+		.ifunc = function->ifunc,
+	};
+	struct sym_text declaration;
+	int result;
+
+	if (function->old_version && !demangled)
+		entry.name = sym_format(l->ctx, "%s@%s", function->name, function->version);
+	if (!function->ifunc && sym_dwarf_declaration(file, function->address, &declaration))
+		entry.prototype = declaration.v;
+	result = l->fn(&entry, l->data);
+	free(demangled);
+	return result;
+}
+
+static bool matches_all(const struct lister *l)
+{
+	return l->pattern.prefix && !l->pattern.fixed;
+}
+
+static int list_functions(struct lister *l, struct sym_file *file)
+{
+	const struct sym_function *function, *vetted = NULL;
+	const char *refusal = NULL;
+	int result;
+
+	sym_load_functions(file);
+	sym_for_each(function, &file->functions) {
+		if ((!matches_all(l) &&
+		     !sym_match(l->ctx, &l->pattern, function->name, function->version)) ||
+		    sym_is_split_off(file, function))
+			continue;
+		if (!vetted || vetted->address != function->address ||
+		    vetted->ifunc != function->ifunc)
+			refusal = vet(l, file, function);
+		vetted = function;
+		result = list_function(l, file, function, refusal);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static int list_markers(struct lister *l, struct sym_file *file)
+{
+	const struct sym_marker *marker;
+	int result;
+
+	sym_load_markers(file);
+	sym_for_each(marker, &file->markers) {
+		struct sym_entry entry = {
+			.kind = TRACECTL_KIND_MARKER,
+			.file = file->path,
+			.provider = marker->provider,
+			.name = marker->name,
+			.prototype = marker->operands,
+			.address = marker->address,
+			.semaphore = marker->semaphore,
+		};
+
+		if (!sym_pattern_test(&l->pattern, marker->name) &&
+		    !sym_pattern_test(&l->pattern,
+				      sym_format(l->ctx, "%s:%s", marker->provider, marker->name)))
+			continue;
+		entry.refusal = sym_vet_marker(file, marker);
+		result = l->fn(&entry, l->data);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static int list_file(struct lister *l, struct sym_file *file)
+{
+	return list_functions(l, file) ?: list_markers(l, file);
+}
+
+int sym_list_file(struct sym_context *ctx, const char *file, const char *pattern, sym_list_fn fn,
+		  void *data)
+{
+	struct lister l = { .ctx = ctx, .fn = fn, .data = data };
+	struct sym_files files;
+	struct stat st;
+	int result;
+
+	/* As with nm, a file in this directory comes first. */
+	if (!strchr(file, '/') && !stat(file, &st) && S_ISREG(st.st_mode))
+		file = sym_format(ctx, "./%s", file);
+	sym_pattern_init(&l.pattern, pattern ?: "*", false);
+	result = sym_finish(ctx, sym_locate(ctx, file, &l.scope, &files));
+	return result ?: sym_finish(ctx, list_file(&l, files.v[0]));
+}
+
+int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern, sym_list_fn fn,
+		     void *data)
+{
+	struct lister l = {
+		.ctx = ctx, .scope = { .pids = &pid, .nr_pids = 1 }, .fn = fn, .data = data,
+	};
+	const struct sym_mapping *mapping;
+	struct sym_process *process;
+	struct sym_map listed = { 0 };
+	struct sym_file *file;
+	int result = sym_process_get(ctx, pid, &process);
+
+	if (result)
+		return sym_finish(ctx, result);
+	sym_pattern_init(&l.pattern, pattern ?: "*", false);
+	sym_for_each(mapping, &process->mappings) {
+		result = sym_mapped_file(ctx, process, mapping, &file);
+		/* A JIT maps files that are no ELF. */
+		if (result == -ENOEXEC && listed.count)
+			continue;
+		if (!result && !sym_map_get(&listed, (uintptr_t)file)) {
+			sym_map_put(ctx, &listed, (uintptr_t)file, file);
+			result = list_file(&l, file);
+		}
+		if (result)
+			return sym_finish(ctx, result);
+	}
+	return sym_finish(ctx, 0);
+}
+
+static bool kernel_matches(struct lister *l, const struct sym_kernel_function *function)
+{
+	char name[1024];
+
+	if (!strchr(l->pattern.text, ':'))
+		return sym_match(l->ctx, &l->pattern, function->name, NULL);
+	snprintf(name, sizeof(name), "%s:%s", function->module ?: SYM_KERNEL_PROPER, function->name);
+	return sym_pattern_test(&l->pattern, name);
+}
+
+int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn, void *data)
+{
+	const struct sym_kernel_function *function;
+	struct lister l = { .ctx = ctx };
+	struct sym_kernel_list *list;
+	struct sym_text declaration;
+	int result = sym_listed_kernel_functions(ctx, &list);
+
+	if (result)
+		return sym_finish(ctx, result);
+	sym_pattern_init(&l.pattern, pattern ?: "*", false);
+	sym_for_each(function, list) {
+		struct sym_entry entry = {
+			.kind = TRACECTL_KIND_KERNEL,
+			.file = function->module,
+			.name = function->name,
+			.address = function->address,
+		};
+
+		if (!kernel_matches(&l, function) || sym_is_piece(function->name) ||
+		    !sym_is_traceable_module(function->module))
+			continue;
+		if (sym_btf_declaration(ctx, function->module, function->name, &declaration))
+			entry.prototype = declaration.v;
+		result = fn(&entry, data);
+		if (result)
+			break;
+	}
+	return sym_finish(ctx, result);
+}

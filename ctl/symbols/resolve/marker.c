@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* SDT markers to sites. */
+#include <errno.h>
+
+#include "symbols/arch/x86/code.h"
+#include "symbols/resolve/resolve.h"
+
+#define MAX_OPERANDS	12	/* as in <sys/sdt.h> */
+#define PAGE		4096
+
+const char *sym_vet_marker(struct sym_file *file, const struct sym_marker *marker)
+{
+	ZydisDecodedInstruction insn;
+	size_t available;
+
+	if (!sym_decode(file, marker->address, &insn) || insn.mnemonic != ZYDIS_MNEMONIC_NOP)
+		return "there is no nop where its note says";
+	if (marker->semaphore &&
+	    (!sym_bytes(file, marker->semaphore, PF_W, &available) || available < 2 ||
+	     marker->semaphore % 2))
+		return "its semaphore is not in the file's writable data";
+	return sym_vet(file, marker->address, &insn);
+}
+
+/*
+ * The kernel raises the semaphore in the first writable mapping of its page. lld
+ * lets two segments share a page, and both are writable until relocation is done.
+ */
+static bool semaphore_mapped_twice(const struct sym_file *file, uint64_t offset)
+{
+	const GElf_Phdr *segment;
+	int count = 0;
+
+	sym_for_each(segment, &file->segments)
+		count += segment->p_flags & PF_W && segment->p_offset / PAGE <= offset / PAGE &&
+			 (segment->p_offset + segment->p_filesz - 1) / PAGE >= offset / PAGE;
+	return count > 1;
+}
+
+static bool lookup(void *file, const char *name, size_t length, uint64_t *address)
+{
+	return sym_lookup(file, name, length, address);
+}
+
+static const struct sym_args *marker_args(struct sym_file *file, const struct sym_marker *marker,
+					  bool *unknown)
+{
+	struct sym_operand_site site = { marker->address, lookup, file };
+	struct tracectl_field fields[MAX_OPERANDS];
+	struct sym_args args = { .abi = SYM_ABI_MARKER };
+	size_t i;
+
+	args.nr_params = sym_parse_operands(marker->operands, &site, fields, MAX_OPERANDS);
+	args.params = sym_copy(file->ctx, fields, args.nr_params * sizeof(*fields));
+	for (i = 0; i < args.nr_params; i++)
+		*unknown |= fields[i].base == TRACECTL_REG_UNKNOWN;
+	return sym_copy(file->ctx, &args, sizeof(args));
+}
+
+static const char *full_name(struct sym_context *ctx, const struct sym_marker *marker)
+{
+	return sym_format(ctx, "%s:%s", marker->provider, marker->name);
+}
+
+static void add_notes(struct sym_resolver *r, const struct sym_file *file, const char *unknown,
+		      const char *shared)
+{
+	if (unknown)
+		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
+			   "an argument of %s cannot be located%s, and will be null", unknown,
+			   file->stripped ? " in a stripped file" : ""));
+	if (shared)
+		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
+			   "the kernel may miss the semaphore of %s in a process that loads %s later; link it with -z separate-loadable-segments",
+			   shared, file->path));
+}
+
+int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
+{
+	const struct sym_query *query = r->query;
+	const char *unknown = NULL, *shared = NULL;
+	struct sym_patches patches = { .file = file };
+	const struct sym_marker *marker;
+	struct sym_pattern provider;
+
+	sym_pattern_init(&provider, query->provider, query->provider_literal);
+	r->named &= !provider.glob;
+	sym_load_markers(file);
+	if (!(query->flags & SYM_LOCATE))
+		sym_find_patches(file, &query->scope, &patches);
+
+	sym_for_each(marker, &file->markers) {
+		struct sym_site site = { .address = sym_offset_of(file, marker->address) };
+		bool has_unknown = false;
+		const char *refusal;
+
+		if (!sym_pattern_test(&provider, marker->provider) ||
+		    !sym_pattern_test(&r->pattern, marker->name) ||
+		    (r->sites.n && r->sites.v[r->sites.n - 1].address == site.address))
+			continue;
+		site.name = full_name(r->ctx, marker);
+		if (sym_is_excluded(r, site.name, NULL, true) ||
+		    sym_is_excluded(r, marker->name, NULL, true)) {
+			r->nr_excluded++;
+			continue;
+		}
+		refusal = sym_vet_marker(file, marker) ?: sym_check_patches(&patches, site.address);
+		if (refusal) {
+			if (sym_refuse(r, site.name, refusal))
+				return -EOPNOTSUPP;
+			continue;
+		}
+
+		site.flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL;
+		site.semaphore = marker->semaphore ? sym_offset_of(file, marker->semaphore) : 0;
+		site.args = marker_args(file, marker, &has_unknown);
+		if (has_unknown)
+			unknown = site.name;
+		if (site.semaphore && semaphore_mapped_twice(file, site.semaphore) &&
+		    (query->scope.command || query->scope.all))
+			shared = site.name;
+		sym_append(r->ctx, &r->sites, site);
+	}
+	add_notes(r, file, unknown, shared);
+	return 0;
+}
+
+int sym_no_marker(struct sym_resolver *r, struct sym_file *file)
+{
+	const char *text = sym_format(r->ctx, "%s:%s", r->query->provider, r->query->name);
+	const struct sym_marker *marker;
+	struct sym_suggestions nearest;
+
+	if (!file->markers.n)
+		return sym_fail(r->ctx, ENOENT, "no marker matches '%s': %s has no SDT markers", text,
+				file->path);
+	sym_suggest_init(&nearest, r->ctx, text);
+	sym_for_each(marker, &file->markers)
+		sym_suggest(&nearest, full_name(r->ctx, marker));
+	return sym_fail(r->ctx, ENOENT, "no marker matches '%s' in %s%s", text, file->path,
+			sym_suggestion(&nearest, "; see tracectl list"));
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A query to its sites: what is common to functions, markers and the kernel. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "symbols/resolve/resolve.h"
+
+bool sym_is_excluded(struct sym_resolver *r, const char *symbol, const char *version, bool shown)
+{
+	size_t i;
+
+	for (i = 0; i < r->query->nr_excludes; i++)
+		if ((shown || !r->excludes[i].glob) &&
+		    sym_match(r->ctx, &r->excludes[i], symbol, version))
+			return true;
+	return false;
+}
+
+void sym_skip(struct sym_resolver *r, const char *name, const char *refusal)
+{
+	if (r->nr_skipped++)
+		return;
+	r->first_skipped = name;
+	r->first_refusal = refusal;
+}
+
+int sym_refuse(struct sym_resolver *r, const char *name, const char *refusal)
+{
+	if (r->named && !(r->query->flags & SYM_LOCATE))
+		return sym_fail(r->ctx, EOPNOTSUPP, "cannot probe %s: %s", name, refusal);
+	sym_skip(r, name, refusal);
+	return 0;
+}
+
+static int by_args(const void *first, const void *second)
+{
+	const struct sym_site *a = first, *b = second;
+
+	if (a->args != b->args)
+		return (uintptr_t)a->args < (uintptr_t)b->args ? -1 : 1;
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+/* Moves the few that differ from the first behind the rest, and sorts only those. */
+static void group_by_args(struct sym_context *ctx, struct sym_site *sites, size_t count)
+{
+	const struct sym_args *usual = sites[0].args;
+	DECLARE_VECTOR(struct sym_site, others) = { 0 };
+	size_t kept = 0, i;
+
+	for (i = 0; i < count; i++) {
+		if (sites[i].args == usual)
+			sites[kept++] = sites[i];
+		else
+			sym_append(ctx, &others, sites[i]);
+	}
+	if (!others.n)
+		return;
+	qsort(others.v, others.n, sizeof(*sites), by_args);
+	memcpy(sites + kept, others.v, others.n * sizeof(*sites));
+}
+
+void sym_end_target(struct sym_resolver *r, int fd, const char *path)
+{
+	if (!r->sites.n)
+		return;
+	group_by_args(r->ctx, r->sites.v, r->sites.n);
+	sym_append(r->ctx, &r->targets, (struct sym_target){ fd, path, r->sites.v, r->sites.n });
+	memset(&r->sites, 0, sizeof(r->sites));
+}
+
+static void note_if_replaced(struct sym_resolver *r, struct sym_file *file)
+{
+	const struct sym_process *process;
+	size_t index = 0;
+
+	while ((process = sym_next_process(r->ctx, &r->query->scope, &index))) {
+		const struct sym_mapping *mapping = sym_find_mapping(process, file);
+
+		if (!mapping || !mapping->deleted)
+			continue;
+		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
+			   "%s was deleted or replaced; tracing the copy that process %d runs",
+			   file->path, process->pid));
+		return;
+	}
+}
+
+static bool matched(const struct sym_resolver *r)
+{
+	return r->targets.n || r->nr_skipped || r->nr_excluded;
+}
+
+static int resolve_in_files(struct sym_resolver *r)
+{
+	bool markers = r->query->kind == TRACECTL_KIND_MARKER;
+	struct sym_files files;
+	struct sym_file **file;
+	int error = sym_locate(r->ctx, r->query->file, &r->query->scope, &files);
+
+	if (error || !files.n)
+		return error;
+	sym_for_each(file, &files) {
+		error = markers ? sym_resolve_markers(r, *file) : sym_resolve_functions(r, *file);
+		if (error)
+			return error;
+		if (r->sites.n)
+			note_if_replaced(r, *file);
+		sym_end_target(r, (*file)->fd, (*file)->path);
+	}
+	if (matched(r))
+		return 0;
+	return markers ? sym_no_marker(r, files.v[0]) : sym_no_function(r, files.v[0]);
+}
+
+static int conclude(struct sym_resolver *r)
+{
+	const char *what = r->query->kind == TRACECTL_KIND_MARKER ? "marker" : "function";
+	struct sym_context *ctx = r->ctx;
+
+	if (!r->targets.n && r->nr_skipped)
+		return sym_fail(ctx, EOPNOTSUPP, "cannot probe %s%s: %s", r->first_skipped,
+				r->nr_skipped > 1 ? ", nor any other match" : "", r->first_refusal);
+	if (!r->targets.n)
+		return sym_fail(ctx, ENOENT, "every %s that matches is excluded", what);
+
+	if (r->nr_skipped)
+		sym_append(ctx, &r->notes, sym_format(ctx,
+			   "skipped %zu %s%s that cannot be probed safely (%s%s: %s)",
+			   r->nr_skipped, what, r->nr_skipped > 1 ? "s" : "",
+			   r->nr_skipped > 1 ? "such as " : "", r->first_skipped, r->first_refusal));
+	if (r->nr_untyped)
+		sym_append(ctx, &r->notes, sym_format(ctx,
+			   "%zu of the functions %s no known prototype, so (*) shows no arguments there",
+			   r->nr_untyped, r->nr_untyped > 1 ? "have" : "has"));
+	return 0;
+}
+
+static int resolve(struct sym_resolver *r)
+{
+	const struct sym_query *query = r->query;
+	size_t i;
+	int error;
+
+	sym_pattern_init(&r->pattern, query->name ?: "", query->name_literal);
+	r->named = !r->pattern.glob;
+	r->excludes = sym_alloc(r->ctx, query->nr_excludes * sizeof(*r->excludes));
+	if (!r->excludes)
+		return -ENOMEM;
+	for (i = 0; i < query->nr_excludes; i++)
+		sym_pattern_init(&r->excludes[i], query->excludes[i], false);
+
+	if (query->kind != TRACECTL_KIND_KERNEL) {
+		error = resolve_in_files(r);
+	} else {
+		error = sym_resolve_kernel(r);
+		if (!error && !matched(r))
+			error = sym_no_kernel_function(r);
+	}
+	return error ?: conclude(r);
+}
+
+int sym_resolve(struct sym_context *ctx, const struct sym_query *query, struct sym_result *result)
+{
+	struct sym_resolver r = { .ctx = ctx, .query = query };
+	int error = sym_finish(ctx, resolve(&r));
+
+	*result = (struct sym_result){ 0 };
+	if (!error)
+		*result = (struct sym_result){ r.targets.v, r.targets.n, r.notes.v, r.notes.n };
+	return error;
+}

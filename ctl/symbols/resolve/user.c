@@ -1,0 +1,404 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Functions of a file to sites: matching, then one vetted site for each address. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "symbols/arch/x86/code.h"
+#include "symbols/resolve/resolve.h"
+
+struct match {
+	uint64_t address;
+	const char *name;			/* as the rule spelled it */
+	const struct sym_function *function;	/* NULL for an address with no symbol */
+	bool excluded;
+};
+
+struct matches {
+	struct match *v;
+	size_t n, room;
+};
+
+/* They copy their return address, which a uretprobe would have replaced. */
+static const char *const return_twice[] = {
+	"setjmp", "sigsetjmp", "vfork", "getcontext", "swapcontext",
+};
+
+static void add_implementations(struct sym_resolver *r, struct sym_file *file,
+				struct match match, struct matches *matches)
+{
+	struct sym_implementations found;
+	const char *refusal;
+	size_t i;
+
+	refusal = sym_find_implementations(file, match.address, &r->query->scope,
+					   r->query->flags & SYM_LOCATE, &found);
+	if (refusal) {
+		if (match.excluded || sym_is_excluded(r, match.function->name, NULL, true))
+			r->nr_excluded++;
+		else
+			sym_skip(r, match.name, refusal);
+		return;
+	}
+	for (i = 0; i < found.n; i++) {
+		match.address = found.v[i];
+		sym_append(r->ctx, matches, match);
+	}
+}
+
+/* Aliases are one site, under the best of the names that match. */
+static void merge(struct match *into, const struct match *other)
+{
+	bool excluded = into->excluded || other->excluded;
+
+	if (other->name && (!into->name || sym_better_name(other->function, into->function)))
+		*into = *other;
+	into->excluded = excluded;
+}
+
+static int add_match(struct sym_resolver *r, struct sym_file *file, const struct match *match,
+		     struct matches *matches)
+{
+	if (!match->name)
+		return 0;
+	if (!sym_is_split_off(file, match->function)) {
+		if (match->function->ifunc)
+			add_implementations(r, file, *match, matches);
+		else
+			sym_append(r->ctx, matches, *match);
+	} else if (r->named && !strcmp(match->name, r->pattern.text)) {
+		return sym_refuse(r, match->name, SYM_PIECE_REFUSAL);
+	}
+	return 0;
+}
+
+static int match_names(struct sym_resolver *r, struct sym_file *file, struct matches *matches)
+{
+	const struct sym_function *function;
+	int error = 0;
+	size_t left;
+
+	sym_load_matching(file, &r->pattern);
+	function = file->functions.v;
+	left = file->functions.n;
+	/* Memory that is not touched costs nothing, and growing would copy. */
+	if (r->pattern.glob && !sym_reserve(r->ctx, matches, left))
+		return -ENOMEM;
+	while (left && !error) {
+		/* At a resolver, its own name means it, and the IFUNC's its result. */
+		struct match best[2] = { 0 };
+		uint64_t address = function->address;
+
+		for (; left && function->address == address; function++, left--) {
+			struct match match = { address, NULL, function, false };
+
+			match.name = sym_match(r->ctx, &r->pattern, function->name, function->version);
+			match.excluded = r->query->nr_excludes &&
+					 sym_is_excluded(r, function->name, function->version, false);
+			if (match.name || match.excluded)
+				merge(&best[function->ifunc], &match);
+		}
+		if (best[0].name || best[1].name)
+			error = add_match(r, file, &best[0], matches) ?:
+				add_match(r, file, &best[1], matches);
+	}
+	return error;
+}
+
+static enum sym_abi abi_of(struct sym_file *file, const struct match *match,
+			   const struct sym_entry_point *entry, uint32_t *flags)
+{
+	const char *name = match->function ? match->function->name : "";
+	struct sym_go_function go;
+
+	if (sym_go_function_at(file, match->address, &go)) {
+		if (strstr(name, ".abi0"))
+			return SYM_ABI_GO_STACK;
+		/* Assembly may use R14 for anything, and only its symbol tells its ABI. */
+		if (go.assembly)
+			return file->stripped ? SYM_ABI_UNKNOWN : SYM_ABI_GO;
+		*flags |= TRACECTL_SITE_GO;
+		return SYM_ABI_GO;
+	}
+	if (sym_role(name, NULL) == SYM_CLONE)
+		return SYM_ABI_UNKNOWN;
+	return entry->floats_lost ? SYM_ABI_SYSV_NO_FLOATS : SYM_ABI_SYSV;
+}
+
+static const char *vet_uretprobe(struct sym_file *file, const struct match *match, bool loops)
+{
+	const char *name = match->function ? match->function->name : "";
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(return_twice); i++)
+		if (!strcmp(name + strspn(name, "_"), return_twice[i]))
+			return "it saves its return address, which --uretprobe would replace";
+	if (match->address == file->header.e_entry || sym_has_frame(file, match->address))
+		return "it has no return address for --uretprobe to replace";
+	return loops ? "it jumps back to its entry, where --uretprobe would see new calls" : NULL;
+}
+
+static const char *add_exits(struct sym_resolver *r, struct sym_file *file,
+			     const struct match *match, const struct sym_range *range,
+			     const struct sym_entry_point *entry, struct sym_site *site)
+{
+	unsigned int flags = r->query->flags;
+	bool wanted = !(flags & (SYM_ENTRY_ONLY | SYM_URETPROBE));
+	struct sym_exits exits = { 0 };
+	const char *refusal = NULL;
+
+	if (wanted || entry->may_loop)
+		refusal = sym_find_exits(file, range, entry, &exits);
+	if (refusal && wanted)
+		return sym_format(r->ctx, "%s; try --entry-only or --uretprobe", refusal);
+	if (!wanted && !(flags & SYM_ENTRY_ONLY))
+		return vet_uretprobe(file, match, exits.loops);
+
+	if (exits.loops)
+		site->flags |= TRACECTL_SITE_LOOP;
+	if (wanted || exits.loops) {
+		site->exits = exits.v;
+		site->nr_exits = exits.n;
+	}
+	return NULL;
+}
+
+static const char *check_patches(struct sym_patches *patches, const struct sym_site *site)
+{
+	const char *refusal = sym_check_patches(patches, site->address);
+	size_t i;
+
+	for (i = 0; !refusal && i < site->nr_exits; i++)
+		refusal = sym_check_patches(patches, site->exits[i].offset);
+	return refusal;
+}
+
+static int add_prototype(struct sym_resolver *r, struct sym_file *file, const struct match *match,
+			 struct sym_site *site)
+{
+	struct sym_prototype prototype;
+
+	if (sym_dwarf_prototype(file, match->address, &prototype))
+		site->args = sym_prototype_args(r->ctx, site->args->abi, &prototype);
+	else if (r->named)
+		return sym_fail(r->ctx, ENOENT,
+				"%s has no prototype for (*) in %s%s; name the fields, as in (arg1, arg2:str)",
+				match->name, file->path,
+				sym_has_dwarf(file) ? "" : ", which has no DWARF");
+	else
+		r->nr_untyped++;
+	return 0;
+}
+
+/* Every uprobe at an address must name the same semaphore. */
+static void set_address(struct sym_file *file, struct sym_site *site, uint64_t address)
+{
+	const struct sym_marker *marker = sym_marker_at(file, address);
+
+	site->address = sym_offset_of(file, address);
+	if (marker && marker->semaphore)
+		site->semaphore = sym_offset_of(file, marker->semaphore);
+}
+
+static const char *build_site(struct sym_resolver *r, struct sym_patches *patches,
+			      const struct match *match, struct sym_site *site)
+{
+	struct sym_file *file = patches->file;
+	struct sym_entry_point entry;
+	struct sym_range range;
+	const char *refusal;
+
+	if (!sym_range_at(file, match->address, &range))
+		return "its address is not in the file's code";
+	refusal = sym_find_entry(file, &range, &entry);
+	if (refusal)
+		return refusal;
+	set_address(file, site, entry.address);
+	site->args = sym_plain_args(abi_of(file, match, &entry, &site->flags));
+	if (r->query->flags & SYM_LOCATE)
+		return NULL;
+	return add_exits(r, file, match, &range, &entry, site) ?: check_patches(patches, site);
+}
+
+static int add_site(struct sym_resolver *r, struct sym_patches *patches, const struct match *match)
+{
+	struct sym_site site = { .name = match->name, .flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL };
+	const char *refusal = build_site(r, patches, match, &site);
+	int error = 0;
+
+	/* It may be an implementation that this processor never runs. */
+	if (refusal && match->function && match->function->ifunc) {
+		sym_skip(r, match->name, refusal);
+		return 0;
+	}
+	if (refusal)
+		return sym_refuse(r, match->name, refusal);
+	/* Two symbols a nop apart have one entry. */
+	if (r->sites.n && r->sites.v[r->sites.n - 1].address == site.address)
+		return 0;
+	if (r->query->flags & SYM_PROTOTYPE)
+		error = add_prototype(r, patches->file, match, &site);
+	sym_append(r->ctx, &r->sites, site);
+	return error;
+}
+
+static int add_sites(struct sym_resolver *r, struct sym_patches *patches, struct matches *matches)
+{
+	size_t i = 0;
+	int error = 0;
+
+	sym_sort(r->ctx, matches);
+	if (!sym_reserve(r->ctx, &r->sites, matches->n))
+		return -ENOMEM;
+	while (!error && i < matches->n) {
+		struct match match = matches->v[i];
+		const struct sym_function *function;
+
+		while (++i < matches->n && matches->v[i].address == match.address)
+			merge(&match, &matches->v[i]);
+		function = match.function;
+		if (match.excluded ||
+		    (function && sym_is_excluded(r, function->name, function->version, true)))
+			r->nr_excluded++;
+		else
+			error = add_site(r, patches, &match);
+	}
+	return error;
+}
+
+/* An instruction within a function can be watched, but is no call. */
+static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
+			  const struct match *match, const struct sym_range *range)
+{
+	struct sym_site site = { .name = match->name, .args = sym_plain_args(SYM_ABI_UNKNOWN) };
+	struct sym_file *file = patches->file;
+	const struct sym_body *body = sym_body_at(file, match->address);
+	ZydisDecodedInstruction insn;
+	const char *refusal;
+
+	set_address(file, &site, match->address);
+	if (!body || !sym_starts_insn(body, match->address) ||
+	    !sym_decode(file, match->address, &insn))
+		refusal = "it is inside an instruction";
+	else if (!(r->query->flags & (SYM_ENTRY_ONLY | SYM_LOCATE)))
+		refusal = sym_format(r->ctx,
+				     "it is not where a call begins (its code starts at 0x%" PRIx64
+				     "); only --entry-only can probe it", range->start);
+	else if (insn.mnemonic == ZYDIS_MNEMONIC_RET)
+		refusal = "it is a return; probe the function instead";
+	else
+		refusal = sym_vet(file, match->address, &insn) ?: check_patches(patches, &site);
+	if (refusal)
+		return sym_refuse(r, match->name, refusal);
+	sym_append(r->ctx, &r->sites, site);
+	return 0;
+}
+
+static int match_address(struct sym_resolver *r, struct sym_patches *patches,
+			 struct matches *matches)
+{
+	struct match match = { .address = r->query->address };
+	struct sym_file *file = patches->file;
+	struct sym_entry_point entry;
+	struct sym_range range;
+
+	match.name = sym_format(r->ctx, "0x%" PRIx64, match.address);
+	if (!sym_bytes(file, match.address, PF_X, NULL))
+		return sym_fail(r->ctx, ENOENT, "%s is not in the code of %s; give the address that nm prints",
+				match.name, file->path);
+	if (!sym_range_at(file, match.address, &range))
+		return sym_refuse(r, match.name,
+				  "no symbol or unwind table says that an instruction begins there");
+	if ((range.function && sym_is_split_off(file, range.function)) ||
+	    sym_has_frame(file, match.address) ||
+	    (match.address != range.start &&
+	     (sym_find_entry(file, &range, &entry) || entry.address != match.address)))
+		return add_inner_site(r, patches, &match, &range);
+
+	match.address = range.start;
+	match.function = range.function;
+	sym_append(r->ctx, matches, match);
+	return 0;
+}
+
+static void note_inlined(struct sym_resolver *r, struct sym_file *file, uint64_t address)
+{
+	struct sym_inlined inlined;
+
+	sym_find_inlined(file, &r->pattern, true, address, &inlined);
+	if (inlined.count)
+		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
+			   "%s%s inlined in %zu place%s, where calls cannot be seen", inlined.name,
+			   inlined.several ? " and others are also" : " is also", inlined.count,
+			   inlined.count > 1 ? "s" : ""));
+}
+
+int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file)
+{
+	const struct sym_query *query = r->query;
+	struct sym_patches patches = { .file = file };
+	struct matches matches = { 0 };
+	int error;
+
+	if (query->flags & SYM_URETPROBE && !(query->flags & SYM_ENTRY_ONLY) && sym_is_go(file))
+		return sym_fail(r->ctx, EOPNOTSUPP,
+				"%s is a Go program, which --uretprobe would crash; leave it out",
+				file->path);
+	if (!(query->flags & SYM_LOCATE))
+		sym_find_patches(file, &query->scope, &patches);
+
+	error = query->name ? match_names(r, file, &matches) : match_address(r, &patches, &matches);
+	error = error ?: add_sites(r, &patches, &matches);
+	if (!error && r->sites.n && query->name && !(query->flags & SYM_LOCATE))
+		note_inlined(r, file, r->named ? matches.v[0].address : 0);
+	return error;
+}
+
+/* A library of the scope that has the function, when the program has not. */
+static const struct sym_file *library_with(struct sym_resolver *r, const struct sym_file *program)
+{
+	size_t index = 0;
+	const struct sym_process *process = sym_next_process(r->ctx, &r->query->scope, &index);
+	const struct sym_function *function;
+	const struct sym_mapping *mapping;
+	struct sym_file *file;
+
+	if (!process || r->query->file || !r->named)
+		return NULL;
+	sym_for_each(mapping, &process->mappings) {
+		if (sym_mapped_file(r->ctx, process, mapping, &file) || file == program)
+			continue;
+		sym_load_functions(file);
+		sym_for_each(function, &file->functions)
+			if (sym_match(r->ctx, &r->pattern, function->name, function->version))
+				return file;
+	}
+	return NULL;
+}
+
+int sym_no_function(struct sym_resolver *r, struct sym_file *file)
+{
+	const char *text = r->pattern.text, *hint;
+	const struct sym_function *function;
+	struct sym_suggestions nearest;
+	const struct sym_file *library;
+	struct sym_inlined inlined;
+
+	sym_find_inlined(file, &r->pattern, false, 0, &inlined);
+	if (inlined.count)
+		return sym_fail(r->ctx, ENOENT,
+				"%s is inlined wherever %s calls it, so it has no entry; probe a caller",
+				inlined.name, file->path);
+	library = library_with(r, file);
+	if (library)
+		return sym_fail(r->ctx, ENOENT, "no function matches '%s' in %s; try u:%s:%s", text,
+				file->path, basename(library->path), text);
+
+	sym_suggest_init(&nearest, r->ctx, text);
+	sym_load_functions(file);
+	sym_for_each(function, &file->functions)
+		sym_suggest(&nearest, function->name);
+	hint = file->stripped ? ", which is stripped; install its debug symbols, or give an address" :
+				"; see tracectl list";
+	return sym_fail(r->ctx, ENOENT, "no function matches '%s' in %s%s", text, file->path,
+			sym_suggestion(&nearest, hint));
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Prototypes of kernel functions. The kernel has checked its BTF, so we trust it. */
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+
+#include "symbols/types/types.h"
+
+/* The kernel proper's, or a module's, which builds on that. */
+struct sym_btf {
+	struct sym_btf *next;
+	const char *module;
+	struct btf *btf;	/* NULL if there is none */
+	struct sym_map functions;
+};
+
+static void release(void *btf)
+{
+	btf__free(btf);
+}
+
+static struct sym_btf *load(struct sym_context *ctx, const char *module)
+{
+	const char *path = sym_format(ctx, "/sys/kernel/btf/%s", module ?: "vmlinux");
+	struct sym_btf *base = module ? load(ctx, NULL) : NULL, *new;
+	libbpf_print_fn_t print;
+
+	for (new = ctx->btfs; new; new = new->next)
+		if (!strcmp(new->module, module ?: ""))
+			return new->btf ? new : NULL;
+	new = sym_alloc(ctx, sizeof(*new));
+	if (!new)
+		return NULL;
+	new->module = module ? sym_strndup(ctx, module, strlen(module)) : "";
+	new->next = ctx->btfs;
+	ctx->btfs = new;
+	if (module && !base)
+		return NULL;
+
+	print = libbpf_set_print(NULL);
+	new->btf = btf__parse_raw_split(path, base ? base->btf : NULL);
+	libbpf_set_print(print);
+	if (new->btf && !sym_defer(ctx, release, new->btf))
+		new->btf = NULL;
+	return new->btf ? new : NULL;
+}
+
+bool sym_has_btf(struct sym_context *ctx, const char *module)
+{
+	return load(ctx, module);
+}
+
+static void index_functions(struct sym_context *ctx, struct sym_btf *types)
+{
+	const struct btf *base = btf__base_btf(types->btf);
+	uint32_t id;
+
+	for (id = base ? btf__type_cnt(base) : 1; id < btf__type_cnt(types->btf); id++) {
+		const struct btf_type *type = btf__type_by_id(types->btf, id);
+		const char *name;
+
+		if (!btf_is_func(type))
+			continue;
+		name = btf__name_by_offset(types->btf, type->name_off);
+		sym_map_put(ctx, &types->functions, sym_hash(name, strlen(name)), (void *)type);
+	}
+}
+
+/* The FUNC_PROTO of @name, which may be a clone's. */
+static const struct btf_type *find(struct sym_context *ctx, const char *module, const char *name,
+				   const struct btf **btf)
+{
+	struct sym_btf *types = load(ctx, module);
+	const struct btf_type *function;
+	size_t length;
+
+	if (!types)
+		return NULL;
+	if (!types->functions.count)
+		index_functions(ctx, types);
+	*btf = types->btf;
+	sym_role(name, &length);
+	function = sym_map_get(&types->functions, sym_hash(name, length));
+	/* What a module has in common with the kernel is kept only there. */
+	if (!function)
+		return module ? find(ctx, NULL, name, btf) : NULL;
+	return btf__type_by_id(*btf, function->type);
+}
+
+static const struct btf_type *peel(const struct btf *btf, uint32_t id, bool *constant)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	for (; btf_is_mod(type) || btf_is_typedef(type); type = btf__type_by_id(btf, type->type))
+		*constant |= btf_is_const(type);
+	return type;
+}
+
+/* Without const it is a buffer to fill, more often than not. */
+static bool points_to_string(const struct btf *btf, const struct btf_type *pointer)
+{
+	bool constant = false;
+	const struct btf_type *target = peel(btf, pointer->type, &constant);
+
+	return constant && btf_is_int(target) &&
+	       !strcmp(btf__name_by_offset(btf, target->name_off), "char");
+}
+
+static void describe(const struct btf *btf, uint32_t id, struct sym_value *value)
+{
+	enum tracectl_type kind = TRACECTL_TYPE_HEX;
+	bool constant = false;
+	const struct btf_type *type = peel(btf, id, &constant);
+
+	*value = (struct sym_value){ .size = type->size, .align = 8 };
+	if (btf_is_void(type)) {
+		value->size = 0;
+	} else if (btf_is_ptr(type)) {
+		value->size = 8;
+		kind = points_to_string(btf, type) ? TRACECTL_TYPE_STR : TRACECTL_TYPE_PTR;
+	} else if (btf_is_int(type)) {
+		kind = btf_int_encoding(type) & BTF_INT_SIGNED ? TRACECTL_TYPE_SIGNED :
+								 TRACECTL_TYPE_UNSIGNED;
+	} else if (btf_is_any_enum(type)) {
+		kind = type->size >= 4 ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
+	} else {
+		value->aggregate = true;
+		value->opaque = !btf_is_composite(type);
+	}
+	sym_add_scalar(value, 0, value->size, kind);
+}
+
+bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *name,
+		       struct sym_prototype *prototype)
+{
+	const struct btf *btf;
+	const struct btf_type *type = find(ctx, module, name, &btf);
+	size_t i;
+
+	if (!type)
+		return false;
+	describe(btf, type->type, &prototype->result);
+	for (i = 0; i < btf_vlen(type) && i < SYM_MAX_PARAMS && btf_params(type)[i].type; i++) {
+		describe(btf, btf_params(type)[i].type, &prototype->params[i]);
+		prototype->params[i].name = btf__name_by_offset(btf, btf_params(type)[i].name_off);
+	}
+	prototype->nr_params = i;
+	return true;
+}
+
+static void add_type(const struct btf *btf, uint32_t id, struct sym_text *text)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+	const char *name = btf__name_by_offset(btf, type->name_off);
+
+	if (btf_is_const(type) && !btf_is_ptr(btf__type_by_id(btf, type->type)))
+		sym_text_word(text, "const");
+	if (btf_is_mod(type) || btf_is_ptr(type) || btf_is_array(type)) {
+		add_type(btf, btf_is_array(type) ? btf_array(type)->type : type->type, text);
+		name = btf_is_ptr(type) ? "*" : btf_is_array(type) ? "[]" : NULL;
+	} else if (btf_is_struct(type) || btf_is_fwd(type)) {
+		sym_text_word(text, "struct");
+	} else if (btf_is_union(type)) {
+		sym_text_word(text, "union");
+	} else if (btf_is_any_enum(type)) {
+		sym_text_word(text, "enum");
+	} else if (btf_is_void(type) || btf_is_func_proto(type)) {
+		name = id ? "function" : "void";
+	}
+	sym_text_word(text, name);
+}
+
+bool sym_btf_declaration(struct sym_context *ctx, const char *module, const char *name,
+			 struct sym_text *text)
+{
+	const struct btf *btf;
+	const struct btf_type *type = find(ctx, module, name, &btf);
+	int i;
+
+	if (!type)
+		return false;
+	text->n = 0;
+	add_type(btf, type->type, text);
+	sym_text_word(text, btf_vlen(type) ? "(" : "(void");
+	for (i = 0; i < btf_vlen(type); i++) {
+		const struct btf_param *param = &btf_params(type)[i];
+
+		sym_text_add(text, i ? ", " : "");
+		if (param->type)
+			add_type(btf, param->type, text);
+		sym_text_word(text, param->type ? btf__name_by_offset(btf, param->name_off) : "...");
+	}
+	sym_text_add(text, ")");
+	return true;
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finding a function in DWARF, and its inlined copies. */
+#include <dwarf.h>
+
+#include "symbols/types/types.h"
+
+/* Bytes of .debug_info that can be walked in a millisecond or two. */
+#define QUICK_SIZE	(64 * 1024)
+#define MAX_DEPTH	128
+
+struct sym_dwarf {
+	Dwarf *dwarf;
+	struct sym_map functions;	/* address to Dwarf_Die */
+	struct sym_map units;		/* those that are in @functions */
+	bool all_units;
+};
+
+struct inline_search {
+	struct sym_context *ctx;
+	const struct sym_pattern *pattern;
+	struct sym_map verdicts;	/* abstract DIE to its matching name, or "" */
+	struct sym_inlined *inlined;
+};
+
+static void release(void *dwarf)
+{
+	dwarf_end(dwarf);
+}
+
+static Elf *elf_with_dwarf(struct sym_file *file, GElf_Shdr *info)
+{
+	if (sym_section(file->elf, ".debug_info", info))
+		return file->elf;
+	if (sym_section(file->elf, ".zdebug_info", info)) {
+		info->sh_flags |= SHF_COMPRESSED;
+		return file->elf;
+	}
+	sym_load_debug(file);
+	return sym_section(file->debug, ".debug_info", info) ? file->debug : NULL;
+}
+
+bool sym_has_dwarf(struct sym_file *file)
+{
+	GElf_Shdr info;
+	Dwarf *dwarf;
+	Elf *elf;
+
+	if (file->loaded.dwarf)
+		return file->dwarf;
+	file->loaded.dwarf = true;
+
+	elf = elf_with_dwarf(file, &info);
+	dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	if (dwarf && sym_defer(file->ctx, release, dwarf))
+		file->dwarf = sym_copy(file->ctx, &(struct sym_dwarf){ .dwarf = dwarf },
+				       sizeof(*file->dwarf));
+	return file->dwarf;
+}
+
+static bool next_unit(struct sym_file *file, Dwarf_CU **unit, Dwarf_Die *die)
+{
+	Dwarf_Die split;
+	uint8_t type;
+
+	if (dwarf_get_units(file->dwarf->dwarf, *unit, unit, NULL, &type, die, &split))
+		return false;
+	if (type == DW_UT_skeleton && split.addr)
+		*die = split;
+	return true;
+}
+
+static int index_function(Dwarf_Die *die, void *data)
+{
+	struct sym_file *file = data;
+	Dwarf_Addr base, start, end;
+	ptrdiff_t next = 0;
+
+	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
+		sym_map_put(file->ctx, &file->dwarf->functions, start,
+			    sym_copy(file->ctx, die, sizeof(*die)));
+	return DWARF_CB_OK;
+}
+
+static void index_unit(struct sym_file *file, Dwarf_Die *unit)
+{
+	if (!unit->addr || sym_map_get(&file->dwarf->units, (uintptr_t)unit->addr))
+		return;
+	sym_map_put(file->ctx, &file->dwarf->units, (uintptr_t)unit->addr, file);
+	dwarf_getfuncs(unit, index_function, file, 0);
+}
+
+bool sym_dwarf_function(struct sym_file *file, uint64_t address, Dwarf_Die *function)
+{
+	Dwarf_CU *unit = NULL;
+	const Dwarf_Die *found;
+	Dwarf_Die die;
+
+	if (!sym_has_dwarf(file))
+		return false;
+	/* Not every compiler writes the table of ranges. */
+	if (!file->dwarf->all_units && dwarf_addrdie(file->dwarf->dwarf, address, &die) &&
+	    dwarf_haschildren(&die) > 0) {
+		index_unit(file, &die);
+	} else if (!file->dwarf->all_units) {
+		while (next_unit(file, &unit, &die))
+			index_unit(file, &die);
+		file->dwarf->all_units = true;
+	}
+	found = sym_map_get(&file->dwarf->functions, address);
+	if (found)
+		*function = *found;
+	return found;
+}
+
+static const char *matching_name(struct inline_search *search, Dwarf_Die *copy)
+{
+	Dwarf_Attribute attribute;
+	const char *name;
+	Dwarf_Die origin;
+
+	if (!dwarf_formref_die(dwarf_attr(copy, DW_AT_abstract_origin, &attribute), &origin))
+		return "";
+	name = sym_map_get(&search->verdicts, (uintptr_t)origin.addr);
+	if (name)
+		return name;
+
+	name = dwarf_formstring(dwarf_attr_integrate(&origin, DW_AT_linkage_name, &attribute));
+	name = name ?: dwarf_diename(&origin);
+	name = (name ? sym_match(search->ctx, search->pattern, name, NULL) : NULL) ?: "";
+	sym_map_put(search->ctx, &search->verdicts, (uintptr_t)origin.addr, (void *)name);
+	return name;
+}
+
+/* @within is the matching function, if any, whose own code we are in. */
+static void count_copies(struct inline_search *search, Dwarf_Die *parent, const char *within,
+			 int depth)
+{
+	struct sym_inlined *inlined = search->inlined;
+	Dwarf_Die die;
+
+	if (depth > MAX_DEPTH || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		const char *name;
+
+		if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) {
+			if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
+			    tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
+				count_copies(search, &die, within, depth + 1);
+			continue;
+		}
+		name = matching_name(search, &die);
+		/* Within itself it is a part that was split off and put back. */
+		if (tag == DW_TAG_inlined_subroutine && *name && name != within) {
+			inlined->several |= inlined->count && strcmp(name, inlined->name);
+			inlined->name = inlined->name ?: name;
+			inlined->count++;
+		}
+		count_copies(search, &die, name, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+/* The abbreviations tell at little cost whether a unit is worth walking. */
+static void search_unit(struct inline_search *search, Dwarf_Die *unit)
+{
+	Dwarf_Abbrev *abbrev;
+	Dwarf_Off offset = 0;
+	size_t length;
+
+	while (unit->addr && (abbrev = dwarf_getabbrev(unit, offset, &length)) &&
+	       abbrev != DWARF_END_ABBREV) {
+		if (dwarf_getabbrevtag(abbrev) == DW_TAG_inlined_subroutine) {
+			count_copies(search, unit, NULL, 0);
+			return;
+		}
+		offset += length;
+	}
+}
+
+static bool is_small_unit(Dwarf *dwarf, Dwarf_Die *unit)
+{
+	Dwarf_Off start = dwarf_dieoffset(unit) - dwarf_cuoffset(unit), next;
+
+	return !dwarf_nextcu(dwarf, start, &next, NULL, NULL, NULL, NULL) &&
+	       next - start <= QUICK_SIZE;
+}
+
+void sym_find_inlined(struct sym_file *file, const struct sym_pattern *pattern, bool quick,
+		      uint64_t address, struct sym_inlined *inlined)
+{
+	struct inline_search search = { .ctx = file->ctx, .pattern = pattern, .inlined = inlined };
+	Dwarf_CU *unit = NULL;
+	GElf_Shdr info;
+	Dwarf_Die die;
+
+	*inlined = (struct sym_inlined){ 0 };
+	if (!elf_with_dwarf(file, &info))
+		return;
+	if (quick && info.sh_size > QUICK_SIZE) {
+		if (address && (file->dwarf || !(info.sh_flags & SHF_COMPRESSED)) &&
+		    sym_has_dwarf(file) && dwarf_addrdie(file->dwarf->dwarf, address, &die) &&
+		    is_small_unit(file->dwarf->dwarf, &die))
+			search_unit(&search, &die);
+	} else if (sym_has_dwarf(file)) {
+		while (next_unit(file, &unit, &die))
+			search_unit(&search, &die);
+	}
+}
