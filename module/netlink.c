@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/file.h>
 #include <linux/sizes.h>
+#include <linux/utsname.h>
 
 #include "../uapi/version.h"
 #include "chardev.h"
@@ -55,7 +56,8 @@ static int get_info(struct sk_buff *skb, struct genl_info *info)
 	return send_reply(reply, header, info,
 			  !header || nla_put_u32(reply, TRACECTL_A_ABI, TRACECTL_ABI) ||
 			  nla_put_string(reply, TRACECTL_A_VERSION, TRACECTL_VERSION) ||
-			  nla_put_u32(reply, TRACECTL_A_FEATURES, FEATURES));
+			  nla_put_u32(reply, TRACECTL_A_FEATURES, FEATURES) ||
+			  nla_put_string(reply, TRACECTL_A_ARCH, init_utsname()->machine));
 }
 
 /* On failure, *@culprit has the tag of the operation at fault. */

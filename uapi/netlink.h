@@ -6,7 +6,7 @@
  * ignores those that it does not know.
  *
  * CMD_INFO
- *	Reply: A_ABI, A_VERSION, A_FEATURES.
+ *	Reply: A_ABI, A_VERSION, A_FEATURES, and from ABI 2 on A_ARCH.
  *
  * CMD_BATCH: A_DEVICE, A_FLAGS (TRACECTL_BATCH_*), any number of A_OP
  *	Appends the operations to the batch staged on A_DEVICE, an open
@@ -72,7 +72,7 @@
 #define TRACECTL_GENL_VERSION	1
 
 /* Grows when the module gains something; nothing is ever taken away. */
-#define TRACECTL_ABI		1
+#define TRACECTL_ABI		2
 
 #define TRACECTL_MAX_SESSIONS	4096
 #define TRACECTL_MAX_SITES	524288	/* hooked addresses, exits included */
@@ -140,6 +140,7 @@ enum tracectl_attr {
 	TRACECTL_A_HITS,	/* u64: calls that matched, before sampling */
 	TRACECTL_A_MISSED,	/* u64: by the probe's hook; an upper bound */
 	TRACECTL_A_STAT,	/* struct tracectl_stat */
+	TRACECTL_A_ARCH,	/* string: the architecture, as "uname -m" prints it */
 	__TRACECTL_A_MAX
 };
 
