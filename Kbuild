@@ -2,13 +2,21 @@
 
 obj-m := tracectl.o
 
-control := main netlink request query chardev batch operation upkeep \
-	   session binding probe rule site scope holder process counter quota
-hooks	:= ftrace kreturn_kprobe kreturn_pool kreturn_graph uprobe lifecycle
-events	:= generation kevent uevent event notice calls stale fetch predicate \
-	   stack stat block emulate resume buffer ring
+# The layers, from the top. Each uses only those below it.
+control	:= main netlink request query chardev operation batch maintenance
+hooks	:= lifecycle \
+	   kernel/ftrace kernel/return_kprobe kernel/return_pool kernel/return_graph \
+	   kernel/handler \
+	   user/uprobe user/trap user/emulate
+event	:= event notice unwatched fetch predicate stack block
+model	:= session binding probe rule site scope holder process calls
+base	:= generation buffer ring counter stat quota resume
 
-tracectl-y := $(patsubst %,module/%.o,$(control) $(hooks) $(events))
+tracectl-y := $(foreach layer,control hooks event model base, \
+		$(patsubst %,module/$(layer)/%.o,$($(layer))))
+
+# Headers are named from module/, as in "model/scope.h", or as in "uapi/ring.h".
+ccflags-y := -I$(src)/module -I$(src)
 
 # Debian's kernels export this, and Linus's does not.
 TASK_WORK := $(shell grep -csw task_work_add $(objtree)/Module.symvers)

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpu.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+#include <linux/vmalloc.h>
+
+#include "base/buffer.h"
+#include "base/compat.h"
+#include "base/guard.h"
+#include "base/quota.h"
+
+#define RINGS_OFFSET	0
+#define CURSORS_OFFSET	(1ULL << 46)
+
+/* Records too few to wake the reader wait this long: the longer, the idler. */
+#define MIN_INTERVAL_MS	10U
+#define MAX_INTERVAL_MS	100U
+
+#define for_each_ring(ring, cpu, buffer) \
+	for ((cpu) = -1; ((ring) = next_ring(buffer, &(cpu)));)
+
+DEFINE_PER_CPU(u32, tl_guard);
+
+static struct tl_ring *next_ring(const struct tl_buffer *buffer, int *cpu)
+{
+	*cpu = cpumask_next(*cpu, cpu_possible_mask);
+	return *cpu < nr_cpu_ids ? per_cpu_ptr(buffer->rings, *cpu) : NULL;
+}
+
+static u64 stride(const struct tl_buffer *buffer)
+{
+	return PAGE_SIZE + buffer->size;
+}
+
+static size_t cursors_size(void)
+{
+	return PAGE_ALIGN(nr_cpu_ids * sizeof(struct tracectl_cursor));
+}
+
+/* Not from the event path, which may hold the scheduler's locks. */
+void tl_buffer_notify(struct tl_buffer *buffer)
+{
+	WRITE_ONCE(buffer->news, true);
+	wake_up_interruptible_all(&buffer->readers);
+}
+
+bool tl_buffer_has_news(const struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer) {
+		if (tl_ring_unread(ring) >= buffer->size / 4)
+			return true;
+	}
+	return READ_ONCE(buffer->news);
+}
+
+static void on_watermark(struct irq_work *work)
+{
+	tl_buffer_notify(container_of(work, struct tl_buffer, wakeup));
+}
+
+static void on_timer(struct timer_list *timer)
+{
+	struct tl_buffer *buffer = container_of(timer, struct tl_buffer, timer);
+	struct tl_ring *ring;
+	bool waiting = false;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer)
+		waiting = waiting || tl_ring_unread(ring) || tl_ring_has_losses(ring);
+
+	if (waiting)
+		tl_buffer_notify(buffer);
+	buffer->interval_ms = waiting ? MIN_INTERVAL_MS :
+					min(2 * buffer->interval_ms, MAX_INTERVAL_MS);
+	mod_timer(timer, jiffies + msecs_to_jiffies(buffer->interval_ms));
+}
+
+/* There is a ring for every possible CPU, so hotplug needs no code. */
+int tl_buffer_init(struct tl_buffer *buffer, u32 size, enum tracectl_on_full on_full)
+{
+	struct tl_ring *ring;
+	int cpu, err;
+
+	err = tl_quota_charge((u64)size * nr_cpu_ids);
+	if (err)
+		return err;
+
+	buffer->size = size;
+	buffer->on_full = on_full;
+	init_waitqueue_head(&buffer->readers);
+	init_waitqueue_head(&buffer->writers);
+	init_irq_work(&buffer->wakeup, on_watermark);
+	timer_setup(&buffer->timer, on_timer, 0);
+
+	buffer->rings = alloc_percpu(struct tl_ring);
+	buffer->cursors = vzalloc(cursors_size());
+	buffer->marks = kcalloc(nr_cpu_ids, sizeof(*buffer->marks), GFP_KERNEL);
+	if (!buffer->rings || !buffer->cursors || !buffer->marks)
+		goto fail;
+
+	for_each_ring(ring, cpu, buffer) {
+		if (tl_ring_init(ring, cpu, size, on_full == TRACECTL_ON_FULL_OVERWRITE,
+				 &buffer->cursors[cpu]))
+			goto fail;
+	}
+	return 0;
+
+fail:
+	tl_buffer_destroy(buffer);
+	return -ENOMEM;
+}
+
+/* After the last writer, reader and mapping. */
+void tl_buffer_destroy(struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	irq_work_sync(&buffer->wakeup);
+	if (buffer->rings) {
+		for_each_ring(ring, cpu, buffer)
+			tl_ring_destroy(ring);
+	}
+	kfree(buffer->marks);
+	vfree(buffer->cursors);
+	free_percpu(buffer->rings);
+	tl_quota_uncharge((u64)buffer->size * nr_cpu_ids);
+}
+
+/* The last consumer may have left anything in its cursor. */
+static void mend_cursor(struct tl_ring *ring)
+{
+	u64 position = READ_ONCE(ring->cursor->position), head = READ_ONCE(ring->header->head);
+
+	if (position <= head && IS_ALIGNED(position, 8) &&
+	    (ring->overwrite || head - position <= tl_ring_size(ring)))
+		return;
+	WRITE_ONCE(ring->cursor->position, ring->overwrite ? 0 : head);
+	WRITE_ONCE(ring->cursor->hits, 0);
+}
+
+/* Makes the caller the one consumer. */
+int tl_buffer_claim(struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	if (atomic_xchg(&buffer->has_consumer, 1))
+		return -EBUSY;
+
+	for_each_ring(ring, cpu, buffer) {
+		mend_cursor(ring);
+		WRITE_ONCE(ring->wakeup, &buffer->wakeup);
+	}
+	buffer->interval_ms = MIN_INTERVAL_MS;
+	mod_timer(&buffer->timer, jiffies);
+	return 0;
+}
+
+void tl_buffer_release(struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	timer_delete_sync(&buffer->timer);
+	for_each_ring(ring, cpu, buffer)
+		WRITE_ONCE(ring->wakeup, NULL);
+	wake_up_all(&buffer->writers);
+	atomic_set_release(&buffer->has_consumer, 0);
+}
+
+void tl_buffer_layout(const struct tl_buffer *buffer, struct tracectl_open *layout)
+{
+	layout->nr_rings = nr_cpu_ids;
+	layout->on_full = buffer->on_full;
+	layout->ring_stride = stride(buffer);
+	layout->rings_offset = RINGS_OFFSET;
+	layout->rings_size = stride(buffer) * nr_cpu_ids;
+	layout->cursors_offset = CURSORS_OFFSET;
+	layout->cursors_size = cursors_size();
+}
+
+static int map_pages(struct vm_area_struct *vma, u64 offset, void *memory, u64 size)
+{
+	int err = 0;
+	u64 done;
+
+	for (done = 0; done < size && !err; done += PAGE_SIZE) {
+		err = vm_insert_page(vma, vma->vm_start + offset + done,
+				     vmalloc_to_page(memory + done));
+		cond_resched();
+	}
+	return err;
+}
+
+int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool consumer)
+{
+	bool cursors = vma->vm_pgoff == CURSORS_OFFSET >> PAGE_SHIFT;
+	bool writable = cursors && consumer;
+	struct tl_ring *ring;
+	int cpu, err;
+
+	if (!cursors && vma->vm_pgoff != RINGS_OFFSET >> PAGE_SHIFT)
+		return -EINVAL;
+	if (vma->vm_end - vma->vm_start != (cursors ? cursors_size() : stride(buffer) * nr_cpu_ids))
+		return -EINVAL;
+	if (!(vma->vm_flags & VM_MAYSHARE))
+		return -EINVAL;
+	if (vma->vm_flags & (writable ? VM_EXEC : VM_EXEC | VM_WRITE))
+		return -EPERM;
+
+	/* A child's copy would keep the descriptor, and so a one-off session, alive. */
+	tl_vma_flags(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP,
+		     writable ? VM_MAYEXEC : VM_MAYEXEC | VM_MAYWRITE);
+
+	if (cursors)
+		return map_pages(vma, 0, buffer->cursors, cursors_size());
+	for_each_ring(ring, cpu, buffer) {
+		err = map_pages(vma, cpu * stride(buffer), ring->header, stride(buffer));
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+struct flush {
+	struct tl_buffer *buffer;
+	u64 time;
+	cpumask_var_t left;
+};
+
+static void flush_this_cpu(void *data)
+{
+	struct flush *flush = data;
+	u32 outer = tl_guard_begin();
+
+	if (!outer) {
+		tl_ring_flush(tl_buffer_ring(flush->buffer), flush->time);
+		cpumask_clear_cpu(smp_processor_id(), flush->left);
+	}
+	tl_guard_end(outer);
+}
+
+/*
+ * Returns a time before which no more records will appear, or 0 for want of
+ * memory. Each CPU is interrupted until it is caught outside the event path,
+ * which takes microseconds where a grace period would take milliseconds.
+ */
+u64 tl_buffer_flush(struct tl_buffer *buffer)
+{
+	static DEFINE_SPINLOCK(offline_lock);
+	struct flush flush = { .buffer = buffer };
+	cpumask_var_t asked;
+	struct tl_ring *ring;
+	int cpu;
+
+	if (!alloc_cpumask_var(&flush.left, GFP_KERNEL))
+		return 0;
+	if (!alloc_cpumask_var(&asked, GFP_KERNEL))
+		goto out;
+
+	wake_up_all(&buffer->writers);
+
+	cpus_read_lock();
+	flush.time = ktime_get_mono_fast_ns();
+	cpumask_copy(flush.left, cpu_online_mask);
+	while (!cpumask_empty(flush.left)) {
+		cpumask_copy(asked, flush.left);
+		on_each_cpu_mask(asked, flush_this_cpu, &flush, true);
+		cond_resched();
+	}
+	for_each_ring(ring, cpu, buffer) {
+		if (cpu_online(cpu))
+			continue;
+		/* Stand in for its writers, one flush at a time. */
+		spin_lock(&offline_lock);
+		tl_ring_flush(ring, flush.time);
+		spin_unlock(&offline_lock);
+	}
+	cpus_read_unlock();
+
+	free_cpumask_var(asked);
+out:
+	free_cpumask_var(flush.left);
+	return flush.time;
+}
+
+void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX])
+{
+	struct tl_ring *ring;
+	int cpu, cause;
+
+	for (cause = 0; cause < __TRACECTL_LOST_MAX; cause++) {
+		lost[cause] = 0;
+		for_each_ring(ring, cpu, buffer)
+			lost[cause] += local_read(&ring->lost[cause]);
+	}
+}
+
+/* A number that changes when a record is written. */
+u64 tl_buffer_written(const struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	u64 sum = 0;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer)
+		sum += READ_ONCE(ring->reserved);
+	return sum;
+}
+
+/* A number that changes when the consumer moves on. */
+u64 tl_buffer_consumed(const struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	u64 sum = 0;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer)
+		sum += READ_ONCE(ring->cursor->position);
+	return sum;
+}
+
+/* Notes what has been written so far, for tl_buffer_past_mark(). */
+void tl_buffer_mark(struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer)
+		buffer->marks[cpu] = READ_ONCE(ring->reserved);
+}
+
+/* Whether all that was written before the mark has left the rings. */
+bool tl_buffer_past_mark(const struct tl_buffer *buffer)
+{
+	struct tl_ring *ring;
+	int cpu;
+
+	for_each_ring(ring, cpu, buffer) {
+		if (tl_ring_start(ring) < buffer->marks[cpu])
+			return false;
+	}
+	return true;
+}

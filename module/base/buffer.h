@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The rings of one session, and how their reader is told of news. */
+#ifndef TRACECTL_BUFFER_H
+#define TRACECTL_BUFFER_H
+
+#include <linux/percpu.h>
+#include <linux/timer.h>
+#include <linux/wait.h>
+
+#include "base/ring.h"
+#include "uapi/netlink.h"
+
+struct vm_area_struct;
+
+struct tl_buffer {
+	struct tl_ring __percpu *rings;
+	enum tracectl_on_full on_full;
+	u32 size;				/* of each ring's data */
+	struct tracectl_cursor *cursors;
+
+	atomic_t has_consumer;
+	bool news;				/* since the last flush */
+	wait_queue_head_t readers;
+	wait_queue_head_t writers;		/* see block.c */
+	struct irq_work wakeup;
+	struct timer_list timer;		/* runs while there is a consumer */
+	unsigned int interval_ms;
+	u64 *marks;				/* by CPU; see tl_buffer_mark() */
+};
+
+int tl_buffer_init(struct tl_buffer *buffer, u32 size, enum tracectl_on_full on_full);
+void tl_buffer_destroy(struct tl_buffer *buffer);
+int tl_buffer_claim(struct tl_buffer *buffer);
+void tl_buffer_release(struct tl_buffer *buffer);
+void tl_buffer_layout(const struct tl_buffer *buffer, struct tracectl_open *layout);
+int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool consumer);
+void tl_buffer_notify(struct tl_buffer *buffer);
+bool tl_buffer_has_news(const struct tl_buffer *buffer);
+u64 tl_buffer_flush(struct tl_buffer *buffer);
+void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX]);
+u64 tl_buffer_written(const struct tl_buffer *buffer);
+u64 tl_buffer_consumed(const struct tl_buffer *buffer);
+void tl_buffer_mark(struct tl_buffer *buffer);
+bool tl_buffer_past_mark(const struct tl_buffer *buffer);
+
+/* With preemption off. */
+static __always_inline struct tl_ring *tl_buffer_ring(const struct tl_buffer *buffer)
+{
+	return raw_cpu_ptr(buffer->rings);
+}
+
+#endif /* TRACECTL_BUFFER_H */

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/bitmap.h>
+#include <linux/slab.h>
+#include <linux/spinlock.h>
+
+#include "base/counter.h"
+
+#define BLOCK_COUNTERS	256
+
+struct tl_counter_block {
+	struct list_head node;		/* in with_room, unless it is full */
+	u64 __percpu *values;
+	unsigned int nr_used;
+	DECLARE_BITMAP(used, BLOCK_COUNTERS);
+};
+
+static DEFINE_SPINLOCK(lock);
+static LIST_HEAD(with_room);
+
+static bool take(struct tl_counter *counter, struct tl_counter_block *fresh)
+{
+	struct tl_counter_block *block;
+	unsigned int index;
+
+	spin_lock_bh(&lock);
+	if (fresh)
+		list_add(&fresh->node, &with_room);
+	block = list_first_entry_or_null(&with_room, struct tl_counter_block, node);
+	if (block) {
+		index = find_first_zero_bit(block->used, BLOCK_COUNTERS);
+		__set_bit(index, block->used);
+		if (++block->nr_used == BLOCK_COUNTERS)
+			list_del(&block->node);
+		counter->value = block->values + index;
+		counter->block = block;
+	}
+	spin_unlock_bh(&lock);
+	return block;
+}
+
+/* It starts at zero. May sleep. */
+int tl_counter_init(struct tl_counter *counter)
+{
+	struct tl_counter_block *block;
+
+	if (take(counter, NULL))
+		return 0;
+
+	block = kzalloc(sizeof(*block), GFP_KERNEL);
+	if (!block)
+		return -ENOMEM;
+	block->values = __alloc_percpu(BLOCK_COUNTERS * sizeof(u64), sizeof(u64));
+	if (!block->values) {
+		kfree(block);
+		return -ENOMEM;
+	}
+	take(counter, block);
+	return 0;
+}
+
+/* Task or softirq context. A zeroed @counter is ignored. */
+void tl_counter_destroy(struct tl_counter *counter)
+{
+	struct tl_counter_block *block = counter->block;
+	bool empty;
+	int cpu;
+
+	if (!block)
+		return;
+	for_each_possible_cpu(cpu)
+		*per_cpu_ptr(counter->value, cpu) = 0;
+
+	spin_lock_bh(&lock);
+	__clear_bit(counter->value - block->values, block->used);
+	if (block->nr_used-- == BLOCK_COUNTERS)
+		list_add(&block->node, &with_room);
+	empty = !block->nr_used;
+	if (empty)
+		list_del(&block->node);
+	spin_unlock_bh(&lock);
+
+	if (empty) {
+		free_percpu(block->values);
+		kfree(block);
+	}
+}
+
+u64 tl_counter_sum(const struct tl_counter *counter)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(*per_cpu_ptr(counter->value, cpu));
+	return sum;
+}

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The writer's side of one CPU's ring; uapi/ring.h has the reader's.
+ *
+ * Only that CPU writes, with preemption off, but writers nest: task, softirq,
+ * interrupt, NMI. Each takes its space with a CPU-local cmpxchg, and only the
+ * outermost publishes. Everything that is seldom needed (the end of the ring,
+ * the reader's position, waking it, losses) hides behind one comparison with
+ * @limit.
+ */
+#ifndef TRACECTL_RING_H
+#define TRACECTL_RING_H
+
+#include <linux/irq_work.h>
+#include <asm/local.h>
+
+#include "uapi/record.h"
+#include "uapi/ring.h"
+
+struct tl_ring {
+	u64 reserved;			/* the end of what writers have taken */
+	u64 limit;			/* up to here, no questions asked */
+	u64 last_time;
+	u64 mask;
+	void *data;
+	struct tracectl_ring *header;	/* read-only to user space */
+	local_t nest;
+	bool in_slow_path;
+	bool overwrite;
+
+	struct tracectl_cursor *cursor;	/* user space writes this: any value */
+	struct irq_work *wakeup;	/* NULL while there is no consumer */
+	local_t lost[__TRACECTL_LOST_MAX];
+	unsigned long reported[__TRACECTL_LOST_MAX];
+};
+
+/* The less a record can be done without, the further it may fill the ring. */
+enum tl_ring_rank {
+	TL_RING_HIT,
+	TL_RING_NOTICE,
+	TL_RING_LOSSES,
+};
+
+int tl_ring_init(struct tl_ring *ring, int cpu, u32 size, bool overwrite,
+		 struct tracectl_cursor *cursor);
+void tl_ring_destroy(struct tl_ring *ring);
+void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank);
+bool tl_ring_has_losses(struct tl_ring *ring);
+void tl_ring_flush(struct tl_ring *ring, u64 time);
+u64 tl_ring_start(const struct tl_ring *ring);
+
+/* The first four members of a struct tracectl_record, to be stored at once. */
+static __always_inline u64 tl_record_head(u16 size, u8 type, u8 flags, u32 probe)
+{
+	return size | type << 16 | (u64)flags << 24 | (u64)probe << 32;
+}
+
+static inline u64 tl_ring_size(const struct tl_ring *ring)
+{
+	return ring->mask + 1;
+}
+
+static inline u64 tl_ring_unread(const struct tl_ring *ring)
+{
+	return READ_ONCE(ring->header->head) - READ_ONCE(ring->cursor->position);
+}
+
+static __always_inline void tl_ring_lose(struct tl_ring *ring, enum tracectl_lost_cause cause)
+{
+	local_inc(&ring->lost[cause]);
+	WRITE_ONCE(ring->limit, 0);
+}
+
+/* For a writer that knows it has interrupted no other. */
+static __always_inline void tl_ring_commit_outermost(struct tl_ring *ring)
+{
+	u64 head;
+
+	barrier();
+	for (;;) {
+		head = READ_ONCE(ring->reserved);
+		/* B in uapi/ring.h. */
+		smp_store_release(&ring->header->head, head);
+		local_set(&ring->nest, 0);
+		/* A writer that nested just now has left its record to us. */
+		if (likely(head == READ_ONCE(ring->reserved)))
+			return;
+		local_set(&ring->nest, 1);
+	}
+}
+
+static __always_inline void tl_ring_commit(struct tl_ring *ring)
+{
+	barrier();
+	if (unlikely(local_read(&ring->nest) > 1))
+		local_dec(&ring->nest);
+	else
+		tl_ring_commit_outermost(ring);
+}
+
+/*
+ * Returns a record of @size bytes, to be filled and committed, or NULL with the
+ * loss counted. Its time is set: @time, or as much later as keeps the order.
+ */
+static __always_inline struct tracectl_record *tl_ring_reserve(struct tl_ring *ring, u32 size,
+							       u64 time, enum tl_ring_rank rank)
+{
+	struct tracectl_record *record;
+	u64 head;
+
+	local_inc(&ring->nest);
+	barrier();
+	head = ring->reserved;
+	barrier();
+	if (unlikely(head + size > ring->limit || time < ring->last_time))
+		return tl_ring_reserve_slow(ring, size, time, rank);
+
+	ring->last_time = time;
+	/* If a writer has nested since, we may have erased its time: read the clock anew. */
+	if (unlikely(cmpxchg_local(&ring->reserved, head, head + size) != head))
+		return tl_ring_reserve_slow(ring, size, 0, rank);
+
+	record = ring->data + (head & ring->mask);
+	record->time = time;
+	/* Spares the caller's test. */
+	if (!record)
+		__builtin_unreachable();
+	return record;
+}
+
+#endif /* TRACECTL_RING_H */

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* /dev/tracectl. An open one is a client: it owns, stages and reads. */
+#ifndef TRACECTL_CHARDEV_H
+#define TRACECTL_CHARDEV_H
+
+#include <linux/mutex.h>
+
+#include "control/operation.h"
+
+struct tl_client {
+	struct tl_process *process;
+
+	/* The staged batch; see netlink.c. */
+	struct mutex lock;
+	struct list_head ops;
+	unsigned int nr_ops;
+	size_t staged_bytes;
+	struct tl_origin *last_batch;
+	unsigned int nr_last;
+	bool owns_sessions;
+
+	/* Set once, by TRACECTL_IOC_OPEN. */
+	struct tl_session *session;
+	bool consumer;
+};
+
+int tl_chardev_init(void);
+void tl_chardev_exit(void);
+struct file *tl_client_file(u32 fd);
+void tl_client_unstage(struct tl_client *client);
+const char *tl_lockdown_reason(void);
+
+#endif /* TRACECTL_CHARDEV_H */

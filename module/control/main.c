@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/module.h>
+#include <linux/rcupdate.h>
+
+#include "control/chardev.h"
+#include "control/maintenance.h"
+#include "control/netlink.h"
+#include "hooks/kernel/handler.h"
+#include "hooks/lifecycle.h"
+#include "model/calls.h"
+#include "uapi/version.h"
+
+static int __init tracectl_init(void)
+{
+	int err;
+
+	tl_rule_init();
+	tl_kevent_init();
+	err = tl_lifecycle_init() ?: tl_upkeep_init();
+	if (err)
+		return err;
+	err = tl_chardev_init();
+	if (err)
+		goto exit_upkeep;
+	err = genl_register_family(&tl_family);
+	if (err)
+		goto exit_chardev;
+	return 0;
+
+exit_chardev:
+	tl_chardev_exit();
+exit_upkeep:
+	tl_upkeep_exit();
+	return err;
+}
+
+/* Every session, client and waiting thread holds the module, so there are none. */
+static void __exit tracectl_exit(void)
+{
+	genl_unregister_family(&tl_family);
+	tl_chardev_exit();
+	tl_upkeep_exit();
+	tl_call_cache_drain();
+	rcu_barrier();
+	/* See resume.c. */
+	synchronize_rcu_tasks();
+}
+
+module_init(tracectl_init);
+module_exit(tracectl_exit);
+
+MODULE_DESCRIPTION("Function tracer for live processes");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(TRACECTL_VERSION);
+MODULE_ALIAS_GENL_FAMILY(TRACECTL_GENL_NAME);

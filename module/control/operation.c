@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "base/compat.h"
+#include "control/batch.h"
+#include "control/operation.h"
+
+#define DEFAULT_BUFFER		SZ_1M
+#define DEFAULT_TIMEOUT_MS	10000
+
+#define NO_SESSION		"there is no such session"
+#define TOO_MANY_SITES		"too many sites or probes: the limits are " \
+				__stringify(TRACECTL_MAX_SITES) " and " \
+				__stringify(TRACECTL_MAX_PROBES)
+#define NO_BLOCKING		"kernel functions cannot block for a reader: use drop or overwrite"
+
+struct run {
+	const void *owner;
+	struct tl_outcome *outcome;
+	bool disabled_some;	/* in this row of DISABLEs with one tag */
+};
+
+static int fail(struct run *run, int err, const char *reason)
+{
+	run->outcome->reason = reason;
+	return err;
+}
+
+static bool has_kernel_rule(const struct tl_session *session)
+{
+	const struct tl_binding *binding;
+
+	list_for_each_entry(binding, &session->bindings, session_node) {
+		if (tl_stays(&binding->life) && binding->rule->kind == TRACECTL_KIND_KERNEL)
+			return true;
+	}
+	return false;
+}
+
+static struct tl_session_config configure(const struct tl_op *op, const struct tl_session *model)
+{
+	struct tl_session_config config = op->config;
+	u32 least;
+
+	if (config.buffer_size == TL_UNSET)
+		config.buffer_size = model ? model->buffer.size : DEFAULT_BUFFER;
+	if (config.on_full == TL_UNSET)
+		config.on_full = model ? model->buffer.on_full : TRACECTL_ON_FULL_DROP;
+	if (config.timeout_ms == TL_UNSET)
+		config.timeout_ms = model ? model->timeout_ms : DEFAULT_TIMEOUT_MS;
+
+	/* Every thread may write once more after a blocking ring is half full. */
+	least = config.on_full == TRACECTL_ON_FULL_BLOCK ? TRACECTL_MIN_BLOCK_BUFFER :
+							   TRACECTL_MIN_BUFFER;
+	config.buffer_size = roundup_pow_of_two(max(config.buffer_size, least));
+	return config;
+}
+
+static int binding_failed(struct run *run, int err)
+{
+	switch (err) {
+	case -ENOSPC:
+		return fail(run, err, TOO_MANY_SITES);
+	case -ENOENT:
+		return fail(run, err, "ftrace cannot hook this function");
+	case -EEXIST:
+		return fail(run, err, "the site is already hooked with another semaphore");
+	case -ESTALE:
+		return fail(run, err,
+			    "the file has been written to since it was hooked: disable its rules first");
+	case -EMSGSIZE:
+		return fail(run, err,
+			    "one event of the rule could fill over a quarter of a ring: use a larger buffer");
+	case -EBUSY:
+		return fail(run, err,
+			    "another session probes this function, and on this kernel a uretprobe would reach the processes of both");
+	}
+	return err;
+}
+
+static int create(struct run *run, struct tl_op *op)
+{
+	struct tl_session *session, *model = op->other ? tl_session_find(op->other) : NULL;
+	struct tl_session_config config = configure(op, model);
+	int err;
+
+	if (tl_session_find(op->session))
+		return fail(run, -EEXIST, "a session of that name exists");
+	if (op->other && !model)
+		return fail(run, -ENOENT, "there is no such session to copy");
+	if (model && config.on_full == TRACECTL_ON_FULL_BLOCK && has_kernel_rule(model))
+		return fail(run, -EINVAL, NO_BLOCKING);
+	if (!TL_CAN_RESUME && config.on_full == TRACECTL_ON_FULL_BLOCK)
+		return fail(run, -EOPNOTSUPP,
+			    "blocking needs a kernel that exports task_work_add: use drop or overwrite");
+
+	err = tl_batch_open_event_path();
+	if (err)
+		return err;
+	session = tl_session_create(op->session, &config, op->owned ? run->owner : NULL);
+	if (session == ERR_PTR(-ENOSPC))
+		return fail(run, -ENOSPC,
+			    "too many sessions: the limit is " __stringify(TRACECTL_MAX_SESSIONS));
+	if (IS_ERR(session))
+		return PTR_ERR(session);
+
+	run->outcome->session_id = session->id;
+	return model ? binding_failed(run, tl_bind_like(session, model, &op->origin)) : 0;
+}
+
+/* Within a batch. */
+void tl_destroy(struct tl_session *session, struct tracectl_changes *changes)
+{
+	changes->disabled += tl_unbind_all(session);
+	changes->detached += tl_scope_detach_all(session);
+	tl_session_touch(session, TL_SESSION_SHRANK);
+	tl_session_destroy(session);
+}
+
+static int enable(struct run *run, struct tl_op *op, struct tl_session *session)
+{
+	unsigned int i;
+	int err;
+
+	if (op->kind == TRACECTL_KIND_KERNEL && session->buffer.on_full == TRACECTL_ON_FULL_BLOCK)
+		return fail(run, -EINVAL, NO_BLOCKING);
+
+	for (i = 0; i < op->count; i++) {
+		err = tl_bind(session, op->rule, op->file, &op->targets[i], &op->origin);
+		if (err) {
+			run->outcome->site = kstrdup(op->targets[i].name, GFP_KERNEL);
+			return binding_failed(run, err);
+		}
+	}
+	return 0;
+}
+
+static int disable(struct run *run, struct tl_op *op, struct tl_session *session,
+		   const struct tl_op *next)
+{
+	struct tl_binding *binding;
+	unsigned int i;
+	u64 address;
+
+	for (i = 0; i < op->count; i++) {
+		if (op->probe_ids) {
+			binding = tl_binding_by_id(session, op->probe_ids[i]);
+		} else {
+			memcpy(&address, &op->addresses[i], sizeof(address));
+			binding = tl_binding_at(session, op->kind, op->file, address);
+		}
+		if (!binding)
+			continue;
+		tl_unbind(binding);
+		op->origin.changes.disabled++;
+		run->disabled_some = true;
+	}
+
+	if (next && next->type == op->type && next->origin.tag == op->origin.tag)
+		return 0;
+	if (!run->disabled_some)
+		return fail(run, -ENOENT, "no such probe is enabled in the session");
+	run->disabled_some = false;
+	return 0;
+}
+
+/* Takes what a tl_scope_*() function returned. */
+static int count_members(struct run *run, int ret, u32 *count)
+{
+	switch (ret) {
+	case -ESRCH:
+		return fail(run, ret, "there is no such process");
+	case -ENOENT:
+		return fail(run, ret, "the session does not hold it");
+	case -EBUSY:
+		return fail(run, ret, "the session holds it as part of everything or of a cgroup");
+	}
+	if (ret < 0)
+		return ret;
+	*count += ret;
+	return 0;
+}
+
+static int hand_over(struct run *run, struct tl_op *op, struct tl_session *from)
+{
+	struct tl_session *to = tl_session_find(op->other);
+	int err;
+
+	if (!to)
+		return fail(run, -ENOENT, "there is no such session to hand over to");
+	if (to == from)
+		return fail(run, -EINVAL, "a session cannot hand over to itself");
+
+	err = count_members(run, tl_scope_hand_over(from, to, op->selector.pid),
+			    &op->origin.changes.moved);
+	if (err)
+		return err;
+	to->is_heir = true;
+	tl_sites_hand_over(from, to);
+	return 0;
+}
+
+static int run_op(struct run *run, struct tl_op *op, const struct tl_op *next)
+{
+	struct tracectl_changes *changes = &op->origin.changes;
+	struct tl_session *session;
+	int err;
+
+	*changes = (struct tracectl_changes) {};
+	if (op->type == TRACECTL_OP_CREATE)
+		return create(run, op);
+
+	session = tl_session_find(op->session);
+	if (!session)
+		return fail(run, -ENOENT, NO_SESSION);
+
+	switch (op->type) {
+	case TRACECTL_OP_DESTROY:
+		tl_destroy(session, changes);
+		return 0;
+	case TRACECTL_OP_ENABLE:
+		return enable(run, op, session);
+	case TRACECTL_OP_DISABLE:
+		return disable(run, op, session, next);
+	case TRACECTL_OP_ATTACH:
+		err = count_members(run, tl_scope_attach(session, &op->selector),
+				    &changes->attached);
+		if (changes->attached)
+			tl_session_touch(session, TL_SESSION_CHANGED | TL_SESSION_GREW);
+		return err;
+	case TRACECTL_OP_DETACH:
+		err = count_members(run, tl_scope_detach(session, &op->selector),
+				    &changes->detached);
+		if (changes->detached)
+			tl_session_touch(session, TL_SESSION_CHANGED | TL_SESSION_SHRANK);
+		return err;
+	default:
+		return hand_over(run, op, session);
+	}
+}
+
+static int prepare(struct run *run, struct list_head *ops, bool dry_run)
+{
+	struct tl_outcome *outcome = run->outcome;
+	struct tl_binding *refused;
+	struct tl_op *op;
+	int err;
+
+	list_for_each_entry(op, ops, node) {
+		bool last = list_is_last(&op->node, ops);
+
+		err = fatal_signal_pending(current) ? -EINTR :
+		      run_op(run, op, last ? NULL : list_next_entry(op, node));
+		if (err) {
+			outcome->culprit = &op->origin;
+			return err;
+		}
+		cond_resched();
+	}
+	if (dry_run)
+		return 0;
+
+	err = tl_batch_prepare(&refused);
+	if (!refused)
+		return err;
+	outcome->culprit = refused->origin;
+	outcome->site = kstrdup(refused->probe->name, GFP_KERNEL);
+	/* The kernel's own ENOTSUPP means nothing to user space. */
+	return fail(run, -EOPNOTSUPP, refused->site->key.inode ?
+		    "the kernel cannot put a uprobe there" :
+		    "the kernel cannot hook this function");
+}
+
+static int run_once(struct list_head *ops, const void *owner, bool dry_run,
+		    struct tl_outcome *outcome)
+{
+	struct run run = { .owner = owner, .outcome = outcome };
+	int err;
+
+	kfree(outcome->site);
+	*outcome = (struct tl_outcome) {};
+
+	tl_batch_begin();
+	err = prepare(&run, ops, dry_run);
+	outcome->gen = tl_batch_end(!err && !dry_run);
+	return err;
+}
+
+/* Runs @ops as one batch. @outcome starts out zeroed. */
+int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl_outcome *outcome)
+{
+	int err = run_once(ops, owner, dry_run, outcome);
+
+	/* The rings of sessions destroyed a moment ago may still be counted. */
+	if (err == -EDQUOT && tl_batch_wait_for_freeing())
+		err = run_once(ops, owner, dry_run, outcome);
+
+	if (err == -EDQUOT)
+		outcome->reason = "rings and histograms would exceed the memory limit (module parameter max_memory_mb)";
+	else if (err == -ENOMEM)
+		outcome->reason = "the kernel is out of memory";
+	return err;
+}

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Events whose rule loads, tests, samples, counts or unwinds. */
+#include <linux/slab.h>
+
+#include "control/maintenance.h"
+#include "event/event.h"
+#include "event/notice.h"
+#include "event/stack.h"
+#include "model/process.h"
+
+/* Task, softirq, interrupt, NMI. */
+#define MAX_NESTING	4
+
+struct scratch {
+	struct tl_values values;
+	struct tl_stack stack;
+};
+
+struct scratches {
+	unsigned int depth;
+	struct scratch at[MAX_NESTING];
+};
+
+static struct scratches __percpu *scratches;
+
+int tl_events_open(void)
+{
+	scratches = alloc_percpu(struct scratches);
+	return scratches ? 0 : -ENOMEM;
+}
+
+void tl_events_close(void)
+{
+	free_percpu(scratches);
+}
+
+/* Follow with put_scratch(), even if it is NULL. */
+static struct scratch *get_scratch(void)
+{
+	unsigned int depth = this_cpu_inc_return(scratches->depth);
+	struct scratch *scratch;
+
+	barrier();
+	if (unlikely(depth > MAX_NESTING))
+		return NULL;
+	scratch = &raw_cpu_ptr(scratches)->at[depth - 1];
+	tl_values_reset(&scratch->values);
+	return scratch;
+}
+
+static void put_scratch(void)
+{
+	barrier();
+	this_cpu_dec(scratches->depth);
+}
+
+void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
+		    struct task_struct *task, u64 head)
+{
+	const struct pid_namespace *ns = session->pid_ns;
+
+	tl_record_init_plain(record, task, head);
+	if (ns) {
+		record->pid = tl_pid_in(READ_ONCE(task->signal->pids[PIDTYPE_TGID]), ns);
+		record->tid = tl_pid_in(READ_ONCE(task->thread_pid), ns);
+	}
+}
+
+/* The first @max_rate hits of a second write a shared line; no more ever will. */
+static bool too_hot(struct tl_binding *binding, const struct tl_event *event)
+{
+	u64 rate = binding->rule->max_rate;
+
+	if (READ_ONCE(binding->throttled))
+		return true;
+	if ((s64)(event->time - READ_ONCE(binding->window)) >= NSEC_PER_SEC) {
+		WRITE_ONCE(binding->window, event->time);
+		atomic_set(&binding->in_window, 0);
+	}
+	if ((u32)atomic_inc_return(&binding->in_window) <= rate)
+		return false;
+
+	/* A CPU on its way down cannot ask for work; the next hit will. */
+	if (cpu_online(raw_smp_processor_id()) && !xchg(&binding->throttled, true)) {
+		tl_notice(binding->session, current, TRACECTL_RECORD_THROTTLE, binding->id,
+			  event->time, &rate, sizeof(rate));
+		WRITE_ONCE(binding->session->throttled, true);
+		tl_upkeep_throttle();
+	}
+	return true;
+}
+
+static bool selected(const struct tl_binding *binding, const struct tl_values *values)
+{
+	const struct tl_rule *rule = binding->rule;
+	u64 earlier;
+
+	if (rule->nr_tests && !tl_predicate(rule, values))
+		return false;
+	earlier = this_cpu_inc_return(*binding->hits) - 1;
+	return rule->sample <= 1 || !(earlier % rule->sample);
+}
+
+static void write_fields(u64 *slot, const struct tl_rule *rule, const struct tl_values *values,
+			 u32 fields, bool with_masks, u32 data_size)
+{
+	struct tracectl_record_masks masks = {};
+	char *data = (char *)(slot + hweight32(fields) + with_masks);
+	unsigned int n;
+
+	if (data_size)
+		*(u64 *)(data + data_size - sizeof(u64)) = 0;
+
+	for (n = 0; fields; fields &= fields - 1, n++) {
+		unsigned int i = __ffs(fields);
+
+		if (values->unreadable & BIT(i)) {
+			masks.unreadable |= BIT(n);
+			slot[n] = 0;
+			continue;
+		}
+		if (values->truncated & BIT(i))
+			masks.truncated |= BIT(n);
+		slot[n] = values->slot[i];
+		if (rule->has_data & BIT(i)) {
+			memcpy(data, values->data + values->start[i], values->slot[i]);
+			data += values->slot[i];
+		}
+	}
+	if (with_masks)
+		memcpy(&slot[n], &masks, sizeof(masks));
+}
+
+/* @call is NULL but for an exit. Returns the time as recorded. */
+static u64 write_record(const struct tl_binding *binding, const struct tl_event *event, u8 type,
+			const struct tl_return *call, struct scratch *scratch, u32 fields)
+{
+	const struct tl_values *values = &scratch->values;
+	const struct tl_rule *rule = binding->rule;
+	u32 exit_size = call ? sizeof(struct tracectl_record_exit) : 0;
+	u32 data_size = 0, stack_size = 0, fields_size, size, left;
+	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
+	u8 flags = call ? call->flags : 0;
+	struct tracectl_record *record;
+	void *payload;
+	u64 time;
+
+	fields &= rule->visible;
+	for (left = fields & rule->has_data & ~values->unreadable; left; left &= left - 1)
+		data_size += values->slot[__ffs(left)];
+	data_size = round_up(data_size, 8);
+	fields_size = hweight32(fields) * sizeof(u64) + data_size;
+
+	if (fields & (values->unreadable | values->truncated)) {
+		flags |= TRACECTL_RECORD_F_MASKS;
+		fields_size += sizeof(struct tracectl_record_masks);
+	}
+	if (rule->deferred)
+		flags |= TRACECTL_RECORD_F_ARGS;
+	if (rule->stack && (!call || rule->deferred)) {
+		flags |= TRACECTL_RECORD_F_STACK;
+		stack_size = tl_stack_measure(&scratch->stack, event->regs, event->caller,
+					      rule->stack_size);
+	}
+
+	size = sizeof(*record) + exit_size + fields_size + stack_size;
+	record = tl_ring_reserve(ring, size, event->time, TL_RING_HIT);
+	if (!record)
+		return event->time;
+
+	time = record->time;
+	payload = record + 1;
+	tl_record_init(record, binding->session, current,
+		       tl_record_head(size, type, flags, binding->id));
+	if (call)
+		tl_record_exit(record, call->began, event->regs);
+	write_fields(payload + exit_size, rule, values, fields, flags & TRACECTL_RECORD_F_MASKS,
+		     data_size);
+	if (stack_size)
+		tl_stack_write(&scratch->stack, payload + exit_size + fields_size);
+	tl_ring_commit(ring);
+	return time;
+}
+
+static struct tl_opened defer(const struct tl_binding *binding, const struct tl_event *event,
+			      const struct tl_values *values)
+{
+	void *saved = kmemdup(values, tl_values_size(values), GFP_NOWAIT | __GFP_NOWARN);
+
+	if (!saved)
+		tl_event_lose(binding->session, TRACECTL_LOST_DEPTH);
+	return (struct tl_opened) { .time = saved ? event->time : 0, .saved = saved };
+}
+
+static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_event *event,
+				    struct scratch *scratch)
+{
+	struct tl_opened opened = { .time = event->time };
+	const struct tl_rule *rule = binding->rule;
+	u8 type = tl_rule_entry_type(rule);
+
+	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
+	if (rule->deferred)
+		opened = defer(binding, event, &scratch->values);
+	else if (!selected(binding, &scratch->values))
+		opened.time = 0;
+	else if (!rule->stat)
+		opened.time = write_record(binding, event, type, NULL, scratch, rule->at_entry);
+	return opened;
+}
+
+struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
+				     const struct pt_regs *regs, unsigned long caller)
+{
+	const struct tl_event event = { .time = time, .regs = regs, .caller = caller };
+	const struct tl_rule *rule = binding->rule;
+	struct tl_opened opened = {};
+	struct scratch *scratch;
+
+	if (rule->max_rate && too_hot(binding, &event))
+		return opened;
+	if (rule->deferred && (rule->kind == TRACECTL_KIND_KERNEL || !rule->at_entry))
+		return (struct tl_opened) { .time = time };
+	if (rule->stat && !rule->nr_tests && !rule->deferred)
+		return (struct tl_opened) { .time = selected(binding, NULL) ? time : 0 };
+
+	scratch = get_scratch();
+	if (scratch)
+		opened = fetch_entry(binding, &event, scratch);
+	else
+		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
+	put_scratch();
+	return opened;
+}
+
+static void add_duration(const struct tl_binding *binding, const struct tl_event *event,
+			 const struct tl_return *call)
+{
+	if (!(call->flags & TRACECTL_RECORD_F_TAIL))
+		tl_stat_add(binding->probe->stat, tl_duration(call->began, event->time));
+}
+
+static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
+		       const struct tl_return *call, struct scratch *scratch)
+{
+	const struct tl_rule *rule = binding->rule;
+	struct tl_values *values = &scratch->values;
+
+	if (rule->deferred && call->saved)
+		memcpy(values, call->saved, tl_values_size(call->saved));
+	else if (rule->deferred && call->entry_regs)
+		tl_fetch(values, rule, rule->at_entry, call->entry_regs);
+	if (!call->flags)
+		tl_fetch(values, rule, rule->at_exit, event->regs);
+
+	if (rule->deferred && !selected(binding, values))
+		return;
+	if (rule->stat)
+		add_duration(binding, event, call);
+	else
+		write_record(binding, event, TRACECTL_RECORD_EXIT, call, scratch,
+			     rule->at_exit | (rule->deferred ? rule->at_entry : 0));
+}
+
+void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
+			unsigned long caller, struct tl_return call)
+{
+	const struct tl_event event = { .time = time, .regs = regs, .caller = caller };
+	const struct tl_rule *rule = binding->rule;
+	struct scratch *scratch;
+
+	if (rule->stat && !rule->deferred) {
+		add_duration(binding, &event, &call);
+		return;
+	}
+	if (rule->slower_than && (call.flags & TRACECTL_RECORD_F_TAIL ||
+				  tl_duration(call.began, event.time) <= rule->slower_than))
+		return;
+
+	scratch = get_scratch();
+	if (scratch)
+		fetch_exit(binding, &event, &call, scratch);
+	else
+		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
+	put_scratch();
+}
+
+/*
+ * Tries @fields. Returns one more than an address at which one of them would
+ * fail, after passing over *@skip such fields, or 0.
+ */
+unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
+				   const struct pt_regs *regs, unsigned int *skip)
+{
+	struct scratch *scratch = get_scratch();
+	unsigned long fault = 0;
+
+	for (; scratch && fields && !fault; fields &= fields - 1) {
+		fault = tl_fetch(&scratch->values, rule, BIT(__ffs(fields)), regs);
+		if (fault && *skip) {
+			--*skip;
+			fault = 0;
+		}
+	}
+	put_scratch();
+	return fault;
+}

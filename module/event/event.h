@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * From a hit to a record, once the binding is known. Any context, under the
+ * guard. A plain record is written inline; event.c has the rest.
+ *
+ * What goes out of line goes by value, here and in the callers: a local whose
+ * address escapes would have to live on the stack, on the plain path too.
+ */
+#ifndef TRACECTL_EVENT_H
+#define TRACECTL_EVENT_H
+
+#include <linux/sched.h>
+
+#include "event/fetch.h"
+#include "model/binding.h"
+
+struct tl_event {
+	u64 time;
+	const struct pt_regs *regs;
+	unsigned long caller;	/* of a kernel function; 0 under a user probe */
+	bool outermost;		/* known to have interrupted no event */
+};
+
+/* What became of an entry. */
+struct tl_opened {
+	u64 time;		/* as recorded; 0 if the exit is of no interest */
+	struct tl_values *saved;	/* of a user call whose verdict waits; for kfree() */
+};
+
+/* The call that an exit ends. Its arguments are in one of the last two, or unknown. */
+struct tl_return {
+	u64 began;
+	u8 flags;		/* TRACECTL_RECORD_F_TAIL, TRACECTL_RECORD_F_NO_VALUE */
+	const struct pt_regs *entry_regs;
+	const struct tl_values *saved;
+};
+
+int tl_events_open(void);
+void tl_events_close(void);
+struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
+				     const struct pt_regs *regs, unsigned long caller);
+void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
+			unsigned long caller, struct tl_return call);
+unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
+				   const struct pt_regs *regs, unsigned int *skip);
+void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
+		    struct task_struct *task, u64 head);
+
+/* As tl_record_init(), for the initial PID namespace. */
+static __always_inline void tl_record_init_plain(struct tracectl_record *record,
+						 const struct task_struct *task, u64 head)
+{
+	*(u64 *)record = head;
+	record->pid = task->tgid;
+	record->tid = task->pid;
+	memcpy(record->comm, task->comm, sizeof(record->comm));
+}
+
+static __always_inline void tl_event_lose(const struct tl_session *session,
+					  enum tracectl_lost_cause cause)
+{
+	tl_ring_lose(tl_buffer_ring(&session->buffer), cause);
+}
+
+static __always_inline void tl_event_commit(struct tl_ring *ring, struct tl_event event)
+{
+	if (event.outermost)
+		tl_ring_commit_outermost(ring);
+	else
+		tl_ring_commit(ring);
+}
+
+/* An entry or a marker. */
+static __always_inline struct tl_opened tl_event_entry(struct tl_binding *binding,
+						       struct tl_event event)
+{
+	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
+	struct tracectl_record *record;
+	unsigned long i;
+
+	if (unlikely(!binding->plain_entry))
+		return tl_event_entry_slow(binding, event.time, event.regs, event.caller);
+
+	this_cpu_inc(*binding->hits);
+	record = tl_ring_reserve(ring, (u16)binding->plain_entry, event.time, TL_RING_HIT);
+	if (likely(record)) {
+		const struct tl_rule *rule = binding->rule;
+		u64 *slots = (u64 *)(record + 1);
+
+		event.time = record->time;
+		tl_record_init_plain(record, current, binding->plain_entry);
+		for (i = rule->nr_plain; i; i--)
+			slots[i - 1] = tl_reg_at(event.regs, rule->plain_regs[i - 1]);
+		tl_event_commit(ring, event);
+	}
+	return (struct tl_opened) { .time = event.time };
+}
+
+static __always_inline u64 tl_duration(u64 began, u64 ended)
+{
+	/* It may have begun on a CPU whose clock is a little ahead. */
+	return max(began, ended) - began;
+}
+
+static __always_inline void tl_record_exit(struct tracectl_record *record, u64 began,
+					   const struct pt_regs *regs)
+{
+	struct tracectl_record_exit *exit = (void *)(record + 1);
+
+	exit->duration = tl_duration(began, record->time);
+	exit->value = regs->ax;
+}
+
+static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_event event,
+					  struct tl_return call)
+{
+	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
+	struct tracectl_record *record;
+
+	if (unlikely(!binding->plain_exit)) {
+		tl_event_exit_slow(binding, event.time, event.regs, event.caller,
+				   (struct tl_return) { call.began, call.flags, call.entry_regs,
+							call.saved });
+		return;
+	}
+
+	record = tl_ring_reserve(ring, sizeof(*record) + sizeof(struct tracectl_record_exit),
+				 event.time, TL_RING_HIT);
+	if (likely(record)) {
+		tl_record_exit(record, call.began, event.regs);
+		tl_record_init_plain(record, current,
+				     binding->plain_exit | tl_record_head(0, 0, call.flags, 0));
+		tl_event_commit(ring, event);
+	}
+}
+
+/* A call that began before its rule has no exit, unless a hand-over brought it. */
+static __always_inline bool tl_event_may_end(const struct tl_binding *binding,
+					     u64 member_born, u64 call_gen)
+{
+	return likely(binding->life.born <= call_gen) || binding->life.born <= member_born;
+}
+
+#endif /* TRACECTL_EVENT_H */

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/glob.h>
+#include <linux/string.h>
+
+#include "event/fetch.h"
+
+/* Turns an IEEE number into an integer of the same order. False for a NaN. */
+static bool order_float(u64 *value, unsigned int size)
+{
+	u64 sign = BIT_ULL(8 * size - 1), magnitude = *value & (sign - 1);
+	u64 infinity = size == 4 ? GENMASK_ULL(30, 23) : GENMASK_ULL(62, 52);
+
+	*value = *value & sign ? -magnitude : magnitude;
+	return magnitude <= infinity;
+}
+
+static bool compare_numbers(const struct tracectl_field *field, u8 op, u64 left, u64 right)
+{
+	if (op == TRACECTL_TEST_AND)
+		return left & right;
+
+	switch (field->type) {
+	case TRACECTL_TYPE_FLOAT:
+		if (!order_float(&left, field->size) || !order_float(&right, field->size))
+			return false;
+		fallthrough;
+	case TRACECTL_TYPE_SIGNED:
+	case TRACECTL_TYPE_ERRNO:
+		left ^= BIT_ULL(63);
+		right ^= BIT_ULL(63);
+	}
+
+	switch (op) {
+	case TRACECTL_TEST_EQ:
+		return left == right;
+	case TRACECTL_TEST_NE:
+		return left != right;
+	case TRACECTL_TEST_LT:
+		return left < right;
+	case TRACECTL_TEST_LE:
+		return left <= right;
+	case TRACECTL_TEST_GT:
+		return left > right;
+	default:
+		return left >= right;
+	}
+}
+
+static bool holds(const struct tl_rule *rule, const struct tracectl_test *test,
+		  const struct tl_values *values)
+{
+	bool constant = test->right == TRACECTL_TEST_CONSTANT;
+	const char *left, *right;
+
+	if (values->unreadable & (BIT(test->left) | (constant ? 0 : BIT(test->right))))
+		return false;
+
+	if (!(rule->has_data & BIT(test->left)))
+		return compare_numbers(&rule->fields[test->left], test->op,
+				       values->slot[test->left],
+				       constant ? test->value : values->slot[test->right]);
+
+	left = values->data + values->start[test->left];
+	right = constant ? rule->strings + test->value : values->data + values->start[test->right];
+	if (test->op == TRACECTL_TEST_GLOB)
+		return glob_match(right, left);
+	return !strcmp(left, right) == (test->op == TRACECTL_TEST_EQ);
+}
+
+bool tl_predicate(const struct tl_rule *rule, const struct tl_values *values)
+{
+	unsigned int next = 0;
+
+	while (next < rule->nr_tests) {
+		const struct tracectl_test *test = &rule->tests[next];
+
+		next = holds(rule, test, values) ? test->if_true : test->if_false;
+	}
+	return next != TRACECTL_TEST_REJECT;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched/task_stack.h>
+#include <linux/stacktrace.h>
+
+#include "event/fetch.h"
+#include "event/stack.h"
+
+static unsigned int find_frame(const struct tl_stack *stack, unsigned int count, unsigned long ip)
+{
+	unsigned int i = 0;
+
+	while (i < count && stack->frames[i] != ip)
+		i++;
+	return i;
+}
+
+static void save_kernel(struct tl_stack *stack, unsigned long caller, unsigned long ip)
+{
+	unsigned int count = stack_trace_save(stack->frames, ARRAY_SIZE(stack->frames), 0);
+	unsigned int own = find_frame(stack, count, caller);
+
+	/* Frame pointers lead from a function that has no frame yet past its caller. */
+	if (own == count)
+		own = find_frame(stack, count, ip);
+	if (own < count)
+		stack->frames[own] = caller;
+	else
+		own = 0;
+	stack->kernel = stack->frames + own;
+	stack->nr_kernel = min_t(unsigned int, count - own, TL_KERNEL_FRAMES);
+}
+
+static u32 readable_size(unsigned long sp, u32 limit)
+{
+	u32 size = 0;
+	char byte;
+
+	while (size < limit && tl_read(&byte, sp + size, 1, false))
+		size += PAGE_SIZE - offset_in_page(sp + size);
+	return round_down(min(size, limit), 8);
+}
+
+/* Returns the size in a record. @kernel_caller is 0 under a user probe. */
+u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
+		     unsigned long kernel_caller, u32 max_user_size)
+{
+	stack->nr_kernel = 0;
+	stack->kernel = stack->frames;
+	if (kernel_caller)
+		save_kernel(stack, kernel_caller, regs->ip);
+
+	/* What an interrupt does is none of the interrupted task's doing. */
+	stack->user = NULL;
+	stack->user_size = 0;
+	if (in_task() && current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	    user_mode(task_pt_regs(current))) {
+		stack->user = task_pt_regs(current);
+		stack->user_size = readable_size(stack->user->sp, max_user_size);
+	}
+	return sizeof(struct tracectl_record_stack) + stack->nr_kernel * sizeof(u64) +
+	       stack->user_size;
+}
+
+void tl_stack_write(const struct tl_stack *stack, struct tracectl_record_stack *to)
+{
+	const struct pt_regs *user = stack->user;
+	u64 *kernel = (u64 *)(to + 1);
+
+	*to = (struct tracectl_record_stack) { .nr_kernel = stack->nr_kernel };
+	memcpy(kernel, stack->kernel, stack->nr_kernel * sizeof(*kernel));
+	if (!user)
+		return;
+
+	to->ip = user->ip;
+	to->sp = user->sp;
+	to->bp = user->bp;
+	to->bx = user->bx;
+	to->r12 = user->r12;
+	to->r13 = user->r13;
+	to->r14 = user->r14;
+	to->r15 = user->r15;
+	/* It was there a moment ago, but another thread may unmap it. */
+	if (tl_read(kernel + stack->nr_kernel, user->sp, stack->user_size, false))
+		to->user_size = stack->user_size;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An open call that no session watches can return unseen. Were its lineage to
+ * be watched again, after a hand-over or on a return to a cgroup, it would be
+ * paired with the exit of a later call from the same place. So it is dropped.
+ */
+#include "event/event.h"
+#include "event/unwatched.h"
+#include "model/calls.h"
+#include "model/scope.h"
+
+static bool hooks_exits(const struct tl_binding *binding)
+{
+	return READ_ONCE(binding->nr_used) && (binding->nr_exits || binding->site->key.returns);
+}
+
+static bool is_watched(const struct tl_call *call, const void *data)
+{
+	const struct tl_process *process = data;
+	struct task_struct *task = pid_task(find_pid_ns(call->tid, &init_pid_ns), PIDTYPE_PID);
+	const struct tl_binding *binding;
+	struct tl_member *member;
+	struct tl_walk walk;
+	u64 gen = tl_gen();
+
+	/* A fiber outlives the thread that it began on. */
+	if (!task || tl_process_find(task) != process)
+		task = pid_task(process->pid, PIDTYPE_TGID);
+	if (!task)
+		return false;
+
+	tl_walk_init(&walk, task);
+	tl_for_each_holder(member, &walk, gen) {
+		if (member->lineage != call->key.lineage)
+			continue;
+		binding = tl_binding_find(call->function, member->session, gen);
+		return binding && hooks_exits(binding) &&
+		       tl_event_may_end(binding, member->life.born, call->gen);
+	}
+	return false;
+}
+
+static void drop(struct tl_process *process)
+{
+	rcu_read_lock();
+	if (process->calls)
+		tl_calls_filter(process->calls, is_watched, process);
+	rcu_read_unlock();
+}
+
+static void drop_if_marked(struct tl_process *process)
+{
+	if (process->marked)
+		drop(process);
+	process->marked = false;
+}
+
+/*
+ * In the processes of the stamped members that are not alive: before the commit
+ * those that could revive a call, and after it those that have left one behind.
+ */
+void tl_stale_drop_stamped(void)
+{
+	struct tl_member *member;
+	bool some = false, all = false;
+
+	spin_lock(&tl_scope_lock);
+	list_for_each_entry(member, &tl_stamped_members, batch_node) {
+		if (tl_alive(&member->life, tl_gen()))
+			continue;
+		if (!member->process)
+			all = true;
+		else
+			member->process->marked = true;
+		some = true;
+	}
+	spin_unlock(&tl_scope_lock);
+
+	if (some)
+		tl_processes_for_each(all ? drop : drop_if_marked);
+}
+
+void tl_stale_drop_all(void)
+{
+	tl_processes_for_each(drop);
+}

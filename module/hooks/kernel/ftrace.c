@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The hook of kernel functions whose exit nobody wants, and what all ftrace users share. */
+#include <linux/ftrace.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <asm/nops.h>
+#include <asm/text-patching.h>
+
+#include "hooks/kernel/ftrace.h"
+#include "hooks/kernel/handler.h"
+
+#define ENDBR_SIZE	4
+
+/* The call to ftrace, the nop in its place, or either while it is being patched. */
+static bool is_patch_site(unsigned long address)
+{
+	static const u8 nop[MCOUNT_INSN_SIZE] = { BYTES_NOP5 };
+	u8 code[MCOUNT_INSN_SIZE];
+
+	if (copy_from_kernel_nofault(code, (void *)address, sizeof(code)))
+		return false;
+	return code[0] == CALL_INSN_OPCODE || code[0] == JMP32_INSN_OPCODE ||
+	       code[0] == INT3_INSN_OPCODE || !memcmp(code, nop, sizeof(code));
+}
+
+/*
+ * The address that ftrace passes to callbacks of @function, which may already
+ * be that address; or 0. ftrace_location() is not exported.
+ */
+unsigned long tl_ftrace_address(unsigned long function)
+{
+	if (function < __START_KERNEL_map || function >= MODULES_END)
+		return 0;
+	if (is_patch_site(function))
+		return function;
+	return is_patch_site(function + ENDBR_SIZE) ? function + ENDBR_SIZE : 0;
+}
+
+static int bisect(struct ftrace_ops *ops, struct tl_site_set *set, unsigned int first,
+		  unsigned int count)
+{
+	int err = ftrace_set_filter_ips(ops, set->ips + first, count, 0, 1);
+
+	if (err != -EINVAL)
+		return err;
+	if (count == 1) {
+		set->sites[first]->refused = -ENOENT;
+		return 0;
+	}
+	return bisect(ops, set, first, count / 2) ?:
+	       bisect(ops, set, first + count / 2, count - count / 2);
+}
+
+/*
+ * One address that ftrace does not know fails a whole update. Finds those, on
+ * ops that are never registered, and takes them out of @set, refused.
+ */
+int tl_ftrace_vet(struct tl_site_set *set)
+{
+	struct ftrace_ops *ops = kzalloc(sizeof(*ops), GFP_KERNEL);
+	unsigned int i, kept = 0;
+	int err;
+
+	if (!ops)
+		return -ENOMEM;
+	err = bisect(ops, set, 0, set->count);
+	ftrace_free_filter(ops);
+	kfree(ops);
+
+	for (i = 0; i < set->count; i++) {
+		if (set->sites[i]->refused)
+			continue;
+		set->sites[kept] = set->sites[i];
+		set->ips[kept++] = set->ips[i];
+	}
+	set->count = kept;
+	return err;
+}
+
+int tl_filter_add(struct tl_filter *filter, struct tl_site_set *set)
+{
+	unsigned int i;
+	int err;
+
+	if (filter->count)
+		err = ftrace_set_filter_ips(filter->ops, set->ips, set->count, 0, 0);
+	else
+		err = filter->start(set);
+	if (err)
+		return err;
+
+	filter->count += set->count;
+	for (i = 0; i < set->count; i++)
+		WRITE_ONCE(set->sites[i]->hook, filter);
+	return 0;
+}
+
+/* Should ftrace fail, the functions stay hooked, to no effect, until all are gone. */
+void tl_filter_remove(struct tl_filter *filter, struct tl_site_set *set)
+{
+	unsigned int i;
+
+	filter->count -= set->count;
+	for (i = 0; i < set->count; i++)
+		WRITE_ONCE(set->sites[i]->hook, NULL);
+
+	/* An empty filter would mean every function. */
+	if (!filter->count)
+		filter->stop();
+	else if (ftrace_set_filter_ips(filter->ops, set->ips, set->count, 1, 0) == -EINVAL &&
+		 !tl_ftrace_vet(set) && set->count)
+		ftrace_set_filter_ips(filter->ops, set->ips, set->count, 1, 0);
+}
+
+static struct ftrace_ops entry_ops;
+
+static int start(struct tl_site_set *set)
+{
+	int err;
+
+	/* No RECURSION flag: the event path has its own guard, and counts. */
+	entry_ops = (struct ftrace_ops) { .func = tl_kevent_ftrace };
+	err = ftrace_set_filter_ips(&entry_ops, set->ips, set->count, 0, 0) ?:
+	      register_ftrace_function(&entry_ops);
+	if (err)
+		ftrace_free_filter(&entry_ops);
+	return err;
+}
+
+static void stop(void)
+{
+	unregister_ftrace_function(&entry_ops);
+	ftrace_free_filter(&entry_ops);
+}
+
+static struct tl_filter entries = { .ops = &entry_ops, .start = start, .stop = stop };
+
+int tl_ftrace_hook(struct tl_site_set *set)
+{
+	return tl_filter_add(&entries, set);
+}
+
+void tl_ftrace_unhook(struct tl_site_set *set)
+{
+	tl_filter_remove(&entries, set);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The kernel's hooks, as site.c drives them. Under the batch mutex, or in work
+ * that its holder waits for.
+ */
+#ifndef TRACECTL_HOOK_H
+#define TRACECTL_HOOK_H
+
+#include <linux/list.h>
+
+#include "model/site.h"
+
+struct ftrace_ops;
+struct module;
+
+/* Kernel sites of one kind, to be switched with one update. */
+struct tl_site_set {
+	struct tl_site **sites;
+	unsigned long *ips;
+	unsigned int count;
+};
+
+/*
+ * The hook functions set ->hook or ->refused in each site that they get to.
+ * -EINVAL and -ENOENT mean that ftrace does not know some address, and that
+ * nothing was done: see tl_ftrace_vet().
+ */
+int tl_ftrace_hook(struct tl_site_set *set);
+void tl_ftrace_unhook(struct tl_site_set *set);
+int tl_kreturn_hook(struct tl_site_set *set);
+void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave);
+void tl_kreturn_forget(const struct module *module);
+u64 tl_kreturn_missed(const void *hook);
+
+unsigned long tl_ftrace_address(unsigned long function);
+int tl_ftrace_vet(struct tl_site_set *set);
+
+/* An ftrace_ops whose filter is changed in place, and that is off when empty. */
+struct tl_filter {
+	struct ftrace_ops *ops;
+	unsigned int count;
+	int (*start)(struct tl_site_set *set);
+	void (*stop)(void);
+};
+
+int tl_filter_add(struct tl_filter *filter, struct tl_site_set *set);
+void tl_filter_remove(struct tl_filter *filter, struct tl_site_set *set);
+
+struct tl_hook *tl_uprobe_alloc(gfp_t gfp);
+int tl_uprobe_hook(struct tl_site *site, struct tl_hook *hook);
+void tl_uprobe_unhook(struct tl_site *site);
+int tl_uprobe_refresh(struct tl_site *site, struct tl_hook *hook);
+
+#endif /* TRACECTL_HOOK_H */

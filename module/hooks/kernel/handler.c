@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Each handler serves the usual case itself: one session holds the task, and no
+ * event is interrupted. It leaves every other case to a walk, out of line.
+ */
+#include <linux/random.h>
+
+#include "base/compat.h"
+#include "base/guard.h"
+#include "event/event.h"
+#include "hooks/kernel/handler.h"
+#include "model/scope.h"
+
+static_assert(sizeof(struct tl_kcall) <= 120);
+
+/* Tells our generations from those of a module that was loaded before. */
+static u64 secret __ro_after_init;
+
+void __init tl_kevent_init(void)
+{
+	secret = get_random_u64();
+}
+
+/* Whether a listing is needed to tell that the rule wanted a call's exit. */
+static bool is_selective(const struct tl_rule *rule)
+{
+	return !rule->deferred && (rule->nr_tests || rule->sample > 1);
+}
+
+static void save_regs(struct tl_kcall *call, const struct pt_regs *regs)
+{
+	call->has_regs = true;
+	call->di = regs->di;
+	call->si = regs->si;
+	call->dx = regs->dx;
+	call->cx = regs->cx;
+	call->r8 = regs->r8;
+	call->r9 = regs->r9;
+	call->sp = regs->sp;
+}
+
+/* @call is NULL where no exit will come. */
+static void enter(const struct tl_member *member, struct tl_binding *binding,
+		  struct tl_event event, struct tl_kcall *call)
+{
+	u64 time = tl_event_entry(binding, event).time;
+
+	if (!call || !time)
+		return;
+
+	call->time = time;
+	if (binding->rule->deferred)
+		save_regs(call, event.regs);
+	if (call->count < TL_KCALL_LINEAGES)
+		call->lineage[call->count++] = member->lineage;
+	else if (is_selective(binding->rule))
+		tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
+	else
+		call->overflowed = true;
+}
+
+static bool wanted_by(const struct tl_kcall *call, const struct tl_member *member,
+		      const struct tl_binding *binding)
+{
+	unsigned int i;
+
+	for (i = 0; i < min_t(u8, call->count, TL_KCALL_LINEAGES); i++) {
+		if (call->lineage[i] == member->lineage)
+			return tl_event_may_end(binding, member->life.born, call->gen);
+	}
+	return call->overflowed && !is_selective(binding->rule) &&
+	       member->life.born <= call->gen && binding->life.born <= call->gen;
+}
+
+/* There is no room to keep what the arguments point to: it is read now. */
+static noinline void leave_with_args(struct tl_binding *binding, struct tl_event event,
+				     const struct tl_kcall *call)
+{
+	const struct pt_regs regs = {
+		.di = call->di, .si = call->si, .dx = call->dx, .cx = call->cx,
+		.r8 = call->r8, .r9 = call->r9, .sp = call->sp,
+	};
+
+	tl_event_exit(binding, event,
+		      (struct tl_return) { .began = call->time, .entry_regs = &regs });
+}
+
+/* An entry, or with @ending an exit, for every session that holds the task. */
+static noinline void walk_holders(unsigned long key, unsigned long caller,
+				  const struct pt_regs *regs, struct tl_kcall *opening,
+				  const struct tl_kcall *ending)
+{
+	struct tl_event event = { .regs = regs, .caller = caller };
+	u32 outer = tl_guard_enter();
+	struct tl_member *member;
+	struct tl_walk walk;
+	u64 gen = tl_gen();
+
+	tl_walk_init(&walk, current);
+	tl_for_each_holder(member, &walk, gen) {
+		struct tl_binding *binding = tl_binding_find(key, member->session, gen);
+
+		if (!binding || (ending && !wanted_by(ending, member, binding)))
+			continue;
+		if (tl_guard_recursed(outer)) {
+			tl_event_lose(member->session, TRACECTL_LOST_RECURSION);
+			continue;
+		}
+
+		if (!event.time)
+			event.time = tl_gen_time(gen);
+		if (!ending)
+			enter(member, binding, event, opening);
+		else if (ending->has_regs)
+			leave_with_args(binding, event, ending);
+		else
+			tl_event_exit(binding, event, (struct tl_return) { .began = ending->time });
+	}
+	if (opening)
+		opening->gen = gen;
+	tl_guard_leave(outer);
+}
+
+static __always_inline struct tl_event outermost(u64 gen, const struct pt_regs *regs,
+						 unsigned long caller)
+{
+	return (struct tl_event) {
+		.time = tl_steady_time(gen), .regs = regs, .caller = caller, .outermost = true,
+	};
+}
+
+/* Returns false, with nothing done, unless it is the usual case. */
+static __always_inline bool enter_directly(const struct tl_process *process, unsigned long key,
+					   unsigned long caller, const struct pt_regs *regs,
+					   bool returns, struct tl_kcall *call)
+{
+	u64 gen = tl_steady_gen();
+	struct tl_member *member = tl_sole_holder(process, gen);
+	struct tl_binding *binding;
+
+	if (unlikely(!member))
+		return false;
+	binding = tl_binding_find(key, member->session, gen);
+	if (unlikely(!binding))
+		return true;
+
+	if (!returns) {
+		tl_event_entry(binding, outermost(gen, regs, caller));
+		return true;
+	}
+	if (unlikely(!binding->plain_entry) && binding->rule->deferred)
+		return false;
+
+	call->gen = gen;
+	call->lineage[0] = member->lineage;
+	call->binding = binding;
+	call->seal = gen ^ secret;
+	call->time = tl_event_entry(binding, outermost(gen, regs, caller)).time;
+	if (likely(call->time)) {
+		call->count = 1;
+		call->has_binding = true;
+	}
+	return true;
+}
+
+static __always_inline void on_entry(unsigned long ip, unsigned long caller,
+				     const struct pt_regs *regs, bool returns,
+				     struct tl_kcall *call)
+{
+	unsigned long key = tl_kernel_key(ip, returns);
+	struct tl_process *process;
+	bool done = false;
+
+	preempt_disable_notrace();
+	if (!tl_rcu_watching())
+		goto out;
+	process = tl_process_find(current);
+	if (!tl_may_be_held(process))
+		goto out;
+
+	if (likely(!raw_cpu_read(tl_guard))) {
+		tl_guard_enter();
+		done = enter_directly(process, key, caller, regs, returns, call);
+		tl_guard_leave(0);
+	}
+	if (unlikely(!done))
+		walk_holders(key, caller, regs, call, NULL);
+out:
+	preempt_enable_notrace();
+}
+
+/* The ftrace callback, for rules that want no exit. */
+void tl_kevent_ftrace(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+		      struct ftrace_regs *fregs)
+{
+	on_entry(ip, caller, tl_ftrace_regs(fregs), false, NULL);
+}
+
+/* As the kernel's return hooks expect: 0 if the exit is wanted. */
+int tl_kevent_entry(void *unused, unsigned long ip, unsigned long caller,
+		    const struct pt_regs *regs, struct tl_kcall *call)
+{
+	call->count = 0;
+	call->overflowed = false;
+	call->has_regs = false;
+	call->has_binding = false;
+	on_entry(ip, caller, regs, true, call);
+	return !call->count;
+}
+
+/* With no commit since the entry, the binding that it found is alive, and the only one. */
+static __always_inline bool leave_directly(unsigned long caller, const struct pt_regs *regs,
+					   const struct tl_kcall *call)
+{
+	u64 gen = tl_steady_gen();
+
+	if (unlikely(call->seal != (gen ^ secret)))
+		return false;
+	tl_event_exit(call->binding, outermost(gen, regs, caller),
+		      (struct tl_return) { .began = call->time });
+	return true;
+}
+
+void tl_kevent_exit(void *unused, unsigned long ip, unsigned long caller,
+		    const struct pt_regs *regs, const struct tl_kcall *call)
+{
+	bool done = false;
+
+	preempt_disable_notrace();
+	if (!tl_rcu_watching())
+		goto out;
+
+	if (likely(call->has_binding && !raw_cpu_read(tl_guard))) {
+		tl_guard_enter();
+		done = leave_directly(caller, regs, call);
+		tl_guard_leave(0);
+	}
+	if (unlikely(!done))
+		walk_holders(tl_kernel_key(ip, true), caller, regs, NULL, call);
+out:
+	preempt_enable_notrace();
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Entries and exits of kernel functions where an fprobe rides on the function
+ * graph tracer and cannot be changed: one fprobe for each batch.
+ *
+ * Moving a function to another fprobe would lose its exits in flight. So one
+ * that is no longer wanted stays in its fprobe, to no effect, until none of the
+ * others is wanted either, and is found there if it is wanted again.
+ */
+#include "base/compat.h"
+#include "hooks/kernel/ftrace.h"
+#include "hooks/kernel/handler.h"
+
+#ifdef TL_KRETURN_GRAPH
+#include <linux/fprobe.h>
+#include <linux/hashtable.h>
+#include <linux/module.h>
+
+struct function {
+	struct hlist_node node;
+	unsigned long ip;
+	struct group *group;
+};
+
+struct group {
+	struct tl_hook hook;
+	struct fprobe fprobe;
+	unsigned int wanted;
+	unsigned int count;
+	struct function functions[];
+};
+
+static DEFINE_HASHTABLE(functions, 12);
+
+static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
+		    struct ftrace_regs *fregs, void *call)
+{
+	return tl_kevent_entry(fp, ip, caller, tl_ftrace_regs(fregs), call);
+}
+
+static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
+		    struct ftrace_regs *fregs, void *call)
+{
+	tl_kevent_exit(fp, ip, caller, tl_ftrace_regs(fregs), call);
+}
+
+static struct group *group_of(unsigned long ip)
+{
+	struct function *function;
+
+	hash_for_each_possible(functions, function, node, ip) {
+		if (function->ip == ip)
+			return function->group;
+	}
+	return NULL;
+}
+
+static int add_group(unsigned long *ips, unsigned int count)
+{
+	struct group *group = kvzalloc(struct_size(group, functions, count), GFP_KERNEL);
+	unsigned int i;
+	int err;
+
+	if (!group)
+		return -ENOMEM;
+	group->fprobe.entry_handler = on_entry;
+	group->fprobe.exit_handler = on_exit;
+	group->fprobe.entry_data_size = sizeof(struct tl_kcall);
+	err = register_fprobe_ips(&group->fprobe, ips, count);
+	if (err) {
+		kvfree(group);
+		return err;
+	}
+
+	group->count = count;
+	for (i = 0; i < count; i++) {
+		group->functions[i].ip = ips[i];
+		group->functions[i].group = group;
+		hash_add(functions, &group->functions[i].node, ips[i]);
+	}
+	return 0;
+}
+
+int tl_kreturn_hook(struct tl_site_set *set)
+{
+	unsigned long *fresh = kvmalloc_array(set->count, sizeof(*fresh), GFP_KERNEL);
+	unsigned int i, count = 0;
+	int err;
+
+	if (!fresh)
+		return -ENOMEM;
+	for (i = 0; i < set->count; i++) {
+		if (!group_of(set->ips[i]))
+			fresh[count++] = set->ips[i];
+	}
+	err = count ? add_group(fresh, count) : 0;
+	kvfree(fresh);
+	if (err)
+		return err;
+
+	for (i = 0; i < set->count; i++) {
+		struct group *group = group_of(set->ips[i]);
+
+		group->wanted++;
+		WRITE_ONCE(set->sites[i]->hook, group);
+	}
+	return 0;
+}
+
+void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
+{
+	unsigned int i, j;
+
+	for (i = 0; i < set->count; i++) {
+		struct group *group = set->sites[i]->hook;
+
+		WRITE_ONCE(set->sites[i]->hook, NULL);
+		if (--group->wanted)
+			continue;
+		unregister_fprobe(&group->fprobe);
+		for (j = 0; j < group->count; j++)
+			hash_del(&group->functions[j].node);
+		list_add_tail(&group->hook.grave_node, grave);
+	}
+}
+
+/* The kernel takes a module's functions out of their fprobes when it goes. */
+void tl_kreturn_forget(const struct module *module)
+{
+	struct function *function;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	hash_for_each_safe(functions, bucket, next, function, node) {
+		if (within_module(function->ip, module))
+			hash_del(&function->node);
+	}
+}
+
+u64 tl_kreturn_missed(const void *hook)
+{
+	const struct group *group = hook;
+
+	return READ_ONCE(group->fprobe.nmissed);
+}
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Entries and exits of kernel functions where there is no usable fprobe: a
+ * kretprobe for each, at the price of an ftrace update for each.
+ */
+#include "base/compat.h"
+#include "hooks/kernel/ftrace.h"
+#include "hooks/kernel/handler.h"
+
+#ifdef TL_KRETURN_KPROBE
+#include <linux/kprobes.h>
+#include <linux/slab.h>
+
+/* Each has a pool of its own for calls in progress; a batch shares out the first. */
+#define BATCH_POOL	32768U
+#define MIN_POOL	64U
+#define MAX_POOL	4096U
+
+struct tl_kretprobe {
+	struct tl_hook hook;
+	struct kretprobe probe;
+	unsigned long ip;
+};
+
+static int on_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(instance);
+
+	return !probe || tl_kevent_entry(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
+					 *(unsigned long *)regs->sp, regs, (void *)instance->data);
+}
+
+static int on_exit(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(instance);
+
+	if (probe)
+		tl_kevent_exit(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
+			       get_kretprobe_retaddr(instance), regs, (void *)instance->data);
+	return 0;
+}
+
+int tl_kreturn_hook(struct tl_site_set *set)
+{
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < set->count; i++) {
+		struct tl_kretprobe *hook;
+
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		hook = kzalloc(sizeof(*hook), GFP_KERNEL);
+		if (!hook)
+			return -ENOMEM;
+
+		hook->ip = set->ips[i];
+		hook->probe.kp.addr = (kprobe_opcode_t *)hook->ip;
+		hook->probe.entry_handler = on_entry;
+		hook->probe.handler = on_exit;
+		hook->probe.data_size = sizeof(struct tl_kcall);
+		hook->probe.maxactive = clamp(BATCH_POOL / set->count, MIN_POOL, MAX_POOL);
+		err = register_kretprobe(&hook->probe);
+		if (!err) {
+			WRITE_ONCE(set->sites[i]->hook, hook);
+			continue;
+		}
+		kfree(hook);
+		if (err == -ENOMEM)
+			return err;
+		set->sites[i]->refused = err;
+	}
+	return 0;
+}
+
+void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
+{
+	/* The addresses are of no more use, and their room is just right. */
+	struct kretprobe **probes = (struct kretprobe **)set->ips;
+	unsigned int i;
+
+	for (i = 0; i < set->count; i++) {
+		struct tl_kretprobe *hook = set->sites[i]->hook;
+
+		WRITE_ONCE(set->sites[i]->hook, NULL);
+		probes[i] = &hook->probe;
+		list_add_tail(&hook->hook.grave_node, grave);
+	}
+	unregister_kretprobes(probes, set->count);
+}
+
+void tl_kreturn_forget(const struct module *module)
+{
+}
+
+u64 tl_kreturn_missed(const void *data)
+{
+	const struct tl_kretprobe *hook = data;
+
+	return READ_ONCE(hook->probe.nmissed) + READ_ONCE(hook->probe.kp.nmissed);
+}
+#endif

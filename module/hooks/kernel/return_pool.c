@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Entries and exits of kernel functions where an fprobe is an ftrace_ops with a
+ * pool of return hooks: one fprobe for all, its filter changed in place.
+ */
+#include "base/compat.h"
+#include "hooks/kernel/ftrace.h"
+#include "hooks/kernel/handler.h"
+
+#ifdef TL_KRETURN_POOL
+#include <linux/fprobe.h>
+
+/* Calls in progress, those asleep included; a call beyond them is missed. */
+#define POOL_SIZE	16384
+
+static struct fprobe fprobe;
+
+static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
+		    struct pt_regs *regs, void *call)
+{
+	return tl_kevent_entry(fp, ip, caller, regs, call);
+}
+
+static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
+		    struct pt_regs *regs, void *call)
+{
+	tl_kevent_exit(fp, ip, caller, regs, call);
+}
+
+static int start(struct tl_site_set *set)
+{
+	fprobe = (struct fprobe) {
+		.entry_handler = on_entry,
+		.exit_handler = on_exit,
+		.entry_data_size = sizeof(struct tl_kcall),
+		.nr_maxactive = POOL_SIZE,
+	};
+	return register_fprobe_ips(&fprobe, set->ips, set->count);
+}
+
+static void stop(void)
+{
+	unregister_fprobe(&fprobe);
+}
+
+static struct tl_filter returns = { .ops = &fprobe.ops, .start = start, .stop = stop };
+
+int tl_kreturn_hook(struct tl_site_set *set)
+{
+	return tl_filter_add(&returns, set);
+}
+
+void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
+{
+	tl_filter_remove(&returns, set);
+}
+
+void tl_kreturn_forget(const struct module *module)
+{
+}
+
+u64 tl_kreturn_missed(const void *hook)
+{
+	return READ_ONCE(fprobe.nmissed);
+}
+#endif

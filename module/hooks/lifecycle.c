@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/binfmts.h>
+#include <linux/tracepoint.h>
+
+#include "base/compat.h"
+#include "base/resume.h"
+#include "control/maintenance.h"
+#include "event/notice.h"
+#include "hooks/lifecycle.h"
+#include "hooks/user/trap.h"
+#include "model/scope.h"
+
+#define RECENT_EXITS	256
+
+/* Tracepoints of later kernels leave preemption on, so each probe turns it off. */
+
+static void follow_cgroups(void *unused)
+{
+	tl_upkeep_cgroups(true);
+}
+
+/* A process that enters a traced cgroup has its breakpoints before @waiter goes on. */
+static void on_cgroup_change(struct task_struct *waiter, struct cgroup *cgroup)
+{
+	if (!READ_ONCE(tl_scopes.nr_cgroups))
+		return;
+	if (waiter->flags & PF_KTHREAD || !tl_scope_has_cgroup_over(cgroup) ||
+	    !tl_on_resume(waiter, follow_cgroups, NULL))
+		tl_upkeep_cgroups(false);
+}
+
+static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *path,
+			     struct task_struct *task, bool threadgroup)
+{
+	guard(preempt)();
+	on_cgroup_change(current, cgroup);
+}
+
+static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
+{
+	if (!thread_group_leader(child))
+		return;
+
+	guard(preempt)();
+	tl_scope_fork(parent, child);
+	tl_uevent_fork(parent, child);
+	tl_notice_fork(parent, child);
+	if (tl_task_cgroup(child) != tl_task_cgroup(parent))
+		on_cgroup_change(child, tl_task_cgroup(child));
+}
+
+static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *bprm)
+{
+	guard(preempt)();
+	tl_scope_exec(task);
+	tl_notice_exec(task, bprm->filename);
+}
+
+/* Threads that exit together may each find that none is left. One of them is told so. */
+static bool claim_last_exit(struct task_struct *task)
+{
+	static u64 recent[RECENT_EXITS];
+	u64 process = task->group_leader->start_time + task->tgid;
+
+	return xchg(&recent[task->tgid % RECENT_EXITS], process) != process;
+}
+
+static void on_exit(void *unused, TL_EXIT_ARGS)
+{
+	struct signal_struct *signal = task->signal;
+	int status = task->exit_code;
+	bool last;
+
+	guard(preempt)();
+	last = TL_EXIT_GROUP_DEAD && claim_last_exit(task);
+	if (last && signal->flags & SIGNAL_GROUP_EXIT)
+		status = signal->group_exit_code;
+	tl_notice_exit(task, status, last);
+	tl_scope_exit(task, last);
+}
+
+static struct lifecycle_hook {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;
+} hooks[] = {
+	{ .name = "sched_process_exit", .probe = on_exit },
+	{ .name = "sched_process_exec", .probe = on_exec },
+	{ .name = "sched_process_fork", .probe = on_fork },
+	{ .name = "cgroup_attach_task", .probe = on_cgroup_attach },
+};
+
+static void __init look_at(struct tracepoint *tracepoint, void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+	}
+}
+
+int __init tl_lifecycle_init(void)
+{
+	unsigned int i;
+
+	for_each_kernel_tracepoint(look_at, NULL);
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!hooks[i].tracepoint) {
+			pr_err("tracectl: the kernel has no tracepoint %s\n", hooks[i].name);
+			return -ENODEV;
+		}
+	}
+	return 0;
+}
+
+static void unhook_first(unsigned int count)
+{
+	while (count--)
+		tracepoint_probe_unregister(hooks[count].tracepoint, hooks[count].probe, NULL);
+	tracepoint_synchronize_unregister();
+}
+
+int tl_lifecycle_hook(void)
+{
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
+		if (err) {
+			unhook_first(i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+/* Waits for the probes that are running. */
+void tl_lifecycle_unhook(void)
+{
+	unhook_first(ARRAY_SIZE(hooks));
+}

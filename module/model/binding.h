@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A binding: one session's rule at one function or marker, for a lifetime.
+ * Changed under the batch mutex. The event path finds it, with preemption off,
+ * by a key that its hook already has.
+ */
+#ifndef TRACECTL_BINDING_H
+#define TRACECTL_BINDING_H
+
+#include <linux/hash.h>
+#include <linux/rculist.h>
+
+#include "model/probe.h"
+#include "model/session.h"
+#include "model/site.h"
+
+#define TL_BINDING_BITS	16
+
+/* A site of an OP_ENABLE. */
+struct tl_target {
+	u64 address;
+	u64 semaphore;
+	const char *name;
+	const struct tracectl_exit *exits;
+	u32 nr_exits;
+	u32 flags;
+};
+
+/* Where a binding of the batch in progress came from, to count and to blame. */
+struct tl_origin {
+	u32 tag;
+	struct tracectl_changes changes;
+};
+
+struct tl_binding {
+	struct hlist_node node;
+	unsigned long key;
+	struct tl_session *session;
+	struct tl_life life;
+	/* The first word of its records, if those are plain; else 0. */
+	u64 plain_entry;
+	u64 plain_exit;
+	struct tl_ring __percpu *rings;
+	const struct tl_rule *rule;
+	u64 __percpu *hits;
+	u32 id;
+	u32 flags;			/* TRACECTL_SITE_* */
+	struct tl_probe *probe;
+	struct tl_site *site;
+
+	/* With a max_rate; written by the event path. */
+	u64 window;
+	atomic_t in_window;
+	bool throttled;
+
+	bool replaces;
+	u16 nr_exits;
+	u16 nr_used;			/* of its sites, ->site first */
+	u64 missed_before;
+	struct tl_origin *origin;
+	struct list_head session_node;
+	struct list_head batch_node;	/* stamped, then in the grave */
+	struct tl_site *exits[];
+};
+
+/* Allocated while there are sessions. */
+extern struct hlist_head *tl_bindings;
+
+static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool returns)
+{
+	return ip + returns;
+}
+
+static __always_inline unsigned long tl_user_key(const struct tl_site *site, bool marker)
+{
+	return (unsigned long)site + marker;
+}
+
+static __always_inline struct hlist_head *tl_binding_bucket(unsigned long key,
+							    const struct tl_session *session)
+{
+	return &tl_bindings[hash_32(key + session->salt, TL_BINDING_BITS)];
+}
+
+static __always_inline struct tl_binding *tl_binding_find(unsigned long key,
+							  const struct tl_session *session, u64 gen)
+{
+	struct tl_binding *binding;
+
+	hlist_for_each_entry_rcu_notrace(binding, tl_binding_bucket(key, session), node) {
+		if (likely(binding->key == key && binding->session == session &&
+			   tl_alive(&binding->life, gen)))
+			return binding;
+	}
+	return NULL;
+}
+
+int tl_bindings_open(void);
+void tl_bindings_close(void);
+int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
+	    const struct tl_target *target, struct tl_origin *origin);
+int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl_origin *origin);
+struct tl_binding *tl_binding_at(struct tl_session *session, u32 kind, struct file *file,
+				 u64 address);
+struct tl_binding *tl_binding_by_id(struct tl_session *session, u32 id);
+void tl_unbind(struct tl_binding *binding);
+unsigned int tl_unbind_all(struct tl_session *session);
+void tl_bindings_throttle(struct tl_session *session);
+struct tl_binding *tl_bindings_vet(int *err);
+void tl_bindings_settle(void);
+bool tl_bindings_reap(void);
+
+/* Under RCU. */
+u64 tl_binding_missed(const struct tl_binding *binding);
+
+#endif /* TRACECTL_BINDING_H */

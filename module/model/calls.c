@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "event/fetch.h"
+#include "model/calls.h"
+
+/* With TL_CALL_BITS, this bounds a process at 32,768 open calls. */
+#define MAX_CHAIN	64
+
+DEFINE_PER_CPU(struct tl_call_cache, tl_call_cache);
+
+/* When the module is removed. */
+void tl_call_cache_drain(void)
+{
+	struct tl_call *call, *next;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		for (call = per_cpu(tl_call_cache, cpu).first; call; call = next) {
+			next = call->next;
+			kfree(call);
+		}
+	}
+}
+
+struct tl_calls *tl_calls_alloc(void)
+{
+	return kzalloc(sizeof(struct tl_calls), TL_GFP_CALLS);
+}
+
+void tl_calls_free(struct tl_calls *calls)
+{
+	struct tl_call *call, *next;
+	unsigned int i;
+
+	if (!calls)
+		return;
+	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
+		for (call = (struct tl_call *)calls->buckets[i]; call; call = next) {
+			next = call->next;
+			tl_call_free(call);
+		}
+	}
+	kfree(calls);
+}
+
+static struct tl_call *lock_chain(unsigned long *bucket)
+{
+	while (unlikely(test_and_set_bit_lock(0, bucket)))
+		cpu_relax();
+	return (struct tl_call *)(READ_ONCE(*bucket) & ~1UL);
+}
+
+static void unlock_chain(unsigned long *bucket, struct tl_call *first)
+{
+	/* Pairs with lock_chain(). */
+	smp_store_release(bucket, (unsigned long)first);
+}
+
+static bool is_at(const struct tl_call *call, unsigned long stack, unsigned long slot, u32 lineage)
+{
+	return call->key.slot == slot && call->key.stack == stack && call->key.lineage == lineage;
+}
+
+struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
+				u32 lineage)
+{
+	struct tl_call *first = lock_chain(bucket), *before = NULL, *taken, *last;
+
+	/* They went in together, so they are neighbours. */
+	for (taken = first; taken && !is_at(taken, stack, slot, lineage); taken = taken->next)
+		before = taken;
+	if (likely(taken)) {
+		for (last = taken; last->next && is_at(last->next, stack, slot, lineage);)
+			last = last->next;
+		if (before)
+			before->next = last->next;
+		else
+			first = last->next;
+		last->next = NULL;
+	}
+	unlock_chain(bucket, first);
+	return taken;
+}
+
+struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list)
+{
+	struct tl_call *call = list, *evicted;
+	unsigned int length = 1;
+
+	while (call->next)
+		call = call->next;
+	call->next = lock_chain(bucket);
+
+	for (call = list; call->next && length < MAX_CHAIN; call = call->next)
+		length++;
+	evicted = call->next;
+	call->next = NULL;
+	unlock_chain(bucket, list);
+	return evicted;
+}
+
+static struct tl_call *duplicate(const struct tl_call *call)
+{
+	struct tl_call *copy = tl_call_alloc();
+
+	if (!copy)
+		return NULL;
+	*copy = *call;
+	if (!call->saved)
+		return copy;
+
+	copy->saved = kmemdup(call->saved, tl_values_size(call->saved), TL_GFP_CALLS);
+	if (copy->saved)
+		return copy;
+	tl_call_free(copy);
+	return NULL;
+}
+
+/* Copies the calls that one thread has made, outermost first. @lose gets those it cannot. */
+struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
+			      void (*lose)(const struct tl_call *call))
+{
+	struct tl_call *list = NULL, *first, *call, *copy;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
+		if (!READ_ONCE(calls->buckets[i]))
+			continue;
+		first = lock_chain(&calls->buckets[i]);
+		for (call = first; call; call = call->next) {
+			if (call->tid != tid)
+				continue;
+			copy = duplicate(call);
+			if (!copy) {
+				lose(call);
+				continue;
+			}
+			copy->tid = new_tid;
+			copy->next = list;
+			list = copy;
+		}
+		unlock_chain(&calls->buckets[i], first);
+	}
+	return list;
+}
+
+void tl_calls_filter(struct tl_calls *calls,
+		     bool (*keep)(const struct tl_call *call, const void *data), const void *data)
+{
+	struct tl_call *first, **link, *call;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
+		if (!READ_ONCE(calls->buckets[i]))
+			continue;
+		first = lock_chain(&calls->buckets[i]);
+		for (link = &first; (call = *link);) {
+			if (keep(call, data)) {
+				link = &call->next;
+			} else {
+				*link = call->next;
+				tl_call_free(call);
+			}
+		}
+		unlock_chain(&calls->buckets[i], first);
+	}
+}

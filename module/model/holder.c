@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Who holds a task: the questions about scopes that need no lock. */
+#include "model/scope.h"
+#include "model/site.h"
+
+/* Whether @member, found on a walk that has come to @cgroup, names @task's process. */
+static bool covers(const struct tl_member *member, struct task_struct *task,
+		   const struct cgroup *cgroup)
+{
+	const struct pid_namespace *ns = member->session->pid_ns;
+
+	if (member->process)
+		return true;
+	if (member->kind == TRACECTL_SCOPE_CGROUP && member->cgroup != cgroup_id(cgroup))
+		return false;
+	/* A session has no name for what is outside its PID namespace. */
+	return !ns || tl_pid_in(READ_ONCE(task->thread_pid), ns);
+}
+
+static bool fits(const struct tl_member *member, struct task_struct *task,
+		 const struct cgroup *cgroup)
+{
+	return !(READ_ONCE(member->flags) & TRACECTL_SCOPE_ON_EXEC) &&
+	       (!member->thread || member->thread == task) && covers(member, task, cgroup);
+}
+
+static const struct tl_member *first_holder(const struct tl_session *session,
+					    struct task_struct *task, u64 gen)
+{
+	const struct tl_member *member;
+	struct tl_walk walk;
+
+	tl_walk_init(&walk, task);
+	tl_for_each_candidate(member, &walk) {
+		if (member->session == session && tl_alive(&member->life, gen) &&
+		    fits(member, task, walk.cgroup))
+			return member;
+	}
+	return NULL;
+}
+
+/* Of the members by which a session holds a task, only the first one counts. */
+bool tl_member_picks(const struct tl_member *member, struct task_struct *task,
+		     const struct cgroup *cgroup, u64 gen)
+{
+	return fits(member, task, cgroup) &&
+	       (!READ_ONCE(member->session->overlaps) ||
+		first_holder(member->session, task, gen) == member);
+}
+
+const struct tl_member *tl_scope_holder(const struct tl_session *session, struct task_struct *task)
+{
+	return first_holder(session, task, tl_gen());
+}
+
+bool tl_scope_has_cgroup_over(struct cgroup *cgroup)
+{
+	const struct tl_member *member;
+
+	for (; cgroup; cgroup = cgroup_parent(cgroup)) {
+		u64 id = cgroup_id(cgroup);
+
+		hlist_for_each_entry_rcu_notrace(member, tl_cgroup_bucket(id), node) {
+			if (member->cgroup == id)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool owner_wants(const struct tl_site *site, struct task_struct *owner)
+{
+	unsigned int state = READ_ONCE(owner->__state);
+	const struct tl_member *member;
+	struct tl_walk walk;
+	u64 gen = tl_gen();
+
+	/* A fork that failed, whose signal_struct does not wait for RCU. */
+	if (state & TASK_DEAD)
+		return false;
+	/* It has no members yet, and would miss the batch that is asking. */
+	if (state & TASK_NEW)
+		return READ_ONCE(tl_scopes.nr_following) || READ_ONCE(tl_scopes.nr_wide);
+
+	if (!tl_walk_init(&walk, owner))
+		return false;
+	tl_for_each_candidate(member, &walk) {
+		if (READ_ONCE(member->life.dead) > gen && covers(member, owner, walk.cgroup) &&
+		    tl_site_used_by(site, member->session))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether @mm should have the breakpoint of @site, now or after the batch being
+ * prepared. May be asked under mmap_lock, so it takes no lock.
+ */
+bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm)
+{
+	struct task_struct *owner;
+	bool wants;
+
+	rcu_read_lock();
+	owner = rcu_dereference(mm->owner);
+	wants = owner && owner_wants(site, owner) && !tl_site_is_stale(site);
+	rcu_read_unlock();
+	return wants;
+}

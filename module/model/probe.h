@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A probe: what a record's id means, and the counts that go with it. It
+ * outlives its binding for as long as the rings may hold records of it, and a
+ * rule that is enabled again takes its old probe back. Under the batch mutex;
+ * queries read probes under RCU.
+ */
+#ifndef TRACECTL_PROBE_H
+#define TRACECTL_PROBE_H
+
+#include <linux/rhashtable-types.h>
+
+#include "base/counter.h"
+#include "base/stat.h"
+#include "model/rule.h"
+
+struct tl_binding;
+struct tl_session;
+
+struct tl_probe {
+	u32 id;
+	bool indexed;			/* in session->disabled */
+	u64 born;			/* the generation from which it shows */
+	u64 digest;			/* while it is indexed */
+	u64 address;
+	u64 missed;			/* by the hooks that it has left */
+	u64 written;			/* tl_buffer_written() when it was made */
+	struct tl_counter hits;
+	struct tracectl_stat __percpu *stat;
+	struct tl_rule *rule;
+	struct tl_binding __rcu *binding;	/* the latest, until that is unlinked */
+	struct rhash_head index_node;
+	union {
+		struct list_head node;	/* in session->retired or ->marked */
+		struct rcu_head rcu;
+	};
+	char name[];
+};
+
+int tl_probes_init(struct tl_session *session);
+void tl_probes_destroy(struct tl_session *session);
+void tl_probes_collect(struct tl_session *session);
+struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 address,
+			      const char *name);
+bool tl_probe_is(const struct tl_probe *probe, const struct tl_rule *rule, u64 address,
+		 const char *name);
+void tl_probe_disabled(struct tl_session *session, struct tl_probe *probe);
+void tl_probe_retire(struct tl_session *session, struct tl_probe *probe);
+
+#endif /* TRACECTL_PROBE_H */

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+
+#include "model/calls.h"
+#include "model/process.h"
+
+DEFINE_SPINLOCK(tl_scope_lock);
+struct hlist_head tl_processes[TL_PROCESS_BUCKETS];
+
+/* Finds or makes it; follow with tl_process_tidy() unless something was added. */
+struct tl_process *tl_process_get(struct task_struct *task)
+{
+	struct tl_process *process = tl_process_find(task);
+	struct pid *pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
+
+	lockdep_assert_held(&tl_scope_lock);
+	if (process || !pid)
+		return process;
+
+	process = kzalloc(sizeof(*process), GFP_ATOMIC | __GFP_NOWARN);
+	if (!process)
+		return NULL;
+	process->pid = get_pid(pid);
+	INIT_LIST_HEAD(&process->offspring);
+	INIT_LIST_HEAD(&process->sibling);
+	hlist_add_head_rcu(&process->node, tl_process_bucket(task));
+	return process;
+}
+
+static void free_process(struct rcu_head *rcu)
+{
+	struct tl_process *process = container_of(rcu, struct tl_process, rcu);
+
+	put_pid(process->pid);
+	kfree(process);
+}
+
+void tl_process_adopt(struct tl_process *origin, struct tl_process *child)
+{
+	child->origin = origin;
+	list_del_init(&child->sibling);
+	if (origin)
+		list_add(&child->sibling, &origin->offspring);
+}
+
+/* Frees @process if nothing is kept for it. */
+void tl_process_tidy(struct tl_process *process)
+{
+	struct tl_process *child, *next;
+
+	if (!hlist_empty(&process->members) || process->calls || process->clients)
+		return;
+
+	list_for_each_entry_safe(child, next, &process->offspring, sibling)
+		tl_process_adopt(process->origin, child);
+	list_del(&process->sibling);
+	hlist_del_rcu(&process->node);
+	call_rcu(&process->rcu, free_process);
+}
+
+static bool is_below(struct pid *pid, const struct pid *ancestor)
+{
+	struct task_struct *task;
+	bool below;
+
+	rcu_read_lock();
+	task = pid_task(pid, PIDTYPE_TGID);
+	while (task && pid_alive(task) && !is_idle_task(task) && task_tgid(task) != ancestor)
+		task = rcu_dereference(task->real_parent);
+	below = task && task_tgid(task) == ancestor;
+	rcu_read_unlock();
+	return below;
+}
+
+/* True for @from itself too. */
+bool tl_process_descends(const struct tl_process *process, const struct tl_process *from)
+{
+	for (; process; process = process->origin) {
+		if (process == from || is_below(process->pid, from->pid))
+			return true;
+	}
+	return false;
+}
+
+/* When none of its threads can be in a user probe's handler. */
+void tl_process_forget_calls(struct tl_process *process)
+{
+	tl_calls_free(process->calls);
+	WRITE_ONCE(process->calls, NULL);
+}
+
+/* The open calls of @task, which is current or not yet running. NULL without memory. */
+struct tl_calls *tl_process_calls(struct task_struct *task)
+{
+	struct tl_calls *calls = NULL;
+	struct tl_process *process;
+
+	spin_lock(&tl_scope_lock);
+	process = tl_process_get(task);
+	if (process) {
+		if (!process->calls) {
+			/* Other threads find the table, empty, without the lock. */
+			smp_store_release(&process->calls, tl_calls_alloc());
+		}
+		calls = process->calls;
+		tl_process_tidy(process);
+	}
+	spin_unlock(&tl_scope_lock);
+	return calls;
+}
+
+/* Keeps the calling process out of the scopes that name no process. */
+struct tl_process *tl_process_add_client(void)
+{
+	struct tl_process *process;
+
+	spin_lock(&tl_scope_lock);
+	process = tl_process_get(current);
+	if (process)
+		WRITE_ONCE(process->clients, process->clients + 1);
+	spin_unlock(&tl_scope_lock);
+	return process;
+}
+
+void tl_process_drop_client(struct tl_process *process)
+{
+	spin_lock(&tl_scope_lock);
+	WRITE_ONCE(process->clients, process->clients - 1);
+	tl_process_tidy(process);
+	spin_unlock(&tl_scope_lock);
+}
+
+/* Calls @func under the lock; it may tidy the process. May sleep. */
+void tl_processes_for_each(void (*func)(struct tl_process *process))
+{
+	struct tl_process *process;
+	struct hlist_node *next;
+	unsigned int i;
+
+	for (i = 0; i < TL_PROCESS_BUCKETS; i++) {
+		if (hlist_empty(&tl_processes[i]))
+			continue;
+		spin_lock(&tl_scope_lock);
+		hlist_for_each_entry_safe(process, next, &tl_processes[i], node)
+			func(process);
+		spin_unlock(&tl_scope_lock);
+		cond_resched();
+	}
+}
+
+static void purge(struct tl_process *process)
+{
+	tl_process_forget_calls(process);
+	tl_process_tidy(process);
+}
+
+/* Once nothing is hooked: no exit will be seen that could free the open calls. */
+void tl_processes_purge(void)
+{
+	tl_processes_for_each(purge);
+}

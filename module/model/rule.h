@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A rule: what to read, test and record at its sites. Immutable, and shared. */
+#ifndef TRACECTL_RULE_H
+#define TRACECTL_RULE_H
+
+#include <linux/refcount.h>
+
+#include "uapi/netlink.h"
+#include "uapi/record.h"
+#include "uapi/rule.h"
+
+struct netlink_ext_ack;
+struct nlattr;
+struct sk_buff;
+
+struct tl_rule {
+	/* A plain event is only stored: nothing is loaded, tested or counted. */
+	bool plain_entry;
+	bool plain_exit;
+	bool has_exits;
+	bool deferred;		/* the verdict comes at the exit */
+	bool stat;
+	bool stack;
+	bool reads_memory;
+	u8 nr_plain;
+	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
+
+	/* Sets of fields, by index. */
+	u32 at_entry;
+	u32 at_exit;
+	u32 visible;
+	u32 has_data;		/* STR and BYTES */
+
+	u32 max_record;		/* bytes */
+
+	/* As it was sent. */
+	u32 kind;
+	u32 flags;
+	u32 sample;
+	u32 max_rate;
+	u32 stack_size;
+	u64 slower_than;
+	unsigned int nr_fields;
+	unsigned int nr_tests;
+	const struct tracectl_field *fields;
+	const struct tracectl_test *tests;
+	const char *strings;
+
+	u64 digest;		/* equal for equal rules, and unforgeable */
+	refcount_t refs;
+	unsigned int size;
+	u8 attrs[] __aligned(4);	/* its netlink attributes, in order */
+};
+
+void tl_rule_init(void);
+struct tl_rule *tl_rule_parse(struct nlattr **attrs, struct netlink_ext_ack *extack);
+int tl_rule_describe(const struct tl_rule *rule, struct sk_buff *skb);
+u64 tl_rule_digest_at(const struct tl_rule *rule, u64 address, const char *name);
+void tl_rule_put(struct tl_rule *rule);
+
+static inline enum tracectl_record_type tl_rule_entry_type(const struct tl_rule *rule)
+{
+	return rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
+}
+
+static inline struct tl_rule *tl_rule_get(struct tl_rule *rule)
+{
+	refcount_inc(&rule->refs);
+	return rule;
+}
+
+#endif /* TRACECTL_RULE_H */

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/hashtable.h>
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+#include <linux/stringhash.h>
+
+#include "model/probe.h"
+#include "model/session.h"
+#include "model/site.h"
+
+LIST_HEAD(tl_sessions);
+LIST_HEAD(tl_touched_sessions);
+
+static DEFINE_XARRAY(by_id);		/* until the last reference goes */
+static DEFINE_HASHTABLE(by_name, 10);	/* until it is destroyed; RCU for readers */
+static TL_DEFINE_GRAVE(grave);
+static unsigned int nr_sessions;
+static u32 last_id;
+
+static u32 name_hash(const char *name)
+{
+	return full_name_hash(NULL, name, strlen(name));
+}
+
+struct tl_session *tl_session_create(const char *name, const struct tl_session_config *config,
+				     const void *owner)
+{
+	struct pid_namespace *pid_ns = task_active_pid_ns(current);
+	struct tl_session *session;
+	int err;
+
+	if (nr_sessions >= TRACECTL_MAX_SESSIONS)
+		return ERR_PTR(-ENOSPC);
+	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	if (!session)
+		return ERR_PTR(-ENOMEM);
+
+	strscpy(session->name, name, sizeof(session->name));
+	session->timeout_ms = config->timeout_ms;
+	session->owner = owner;
+	tl_life_begin(&session->life);
+	kref_init(&session->refs);
+	INIT_LIST_HEAD(&session->batch_node);
+	INIT_LIST_HEAD(&session->bindings);
+	INIT_LIST_HEAD(&session->members);
+
+	err = tl_buffer_init(&session->buffer, config->buffer_size, config->on_full);
+	if (err)
+		goto free_session;
+	err = tl_probes_init(session);
+	if (err)
+		goto free_buffer;
+	err = tl_uses_init(session);
+	if (err)
+		goto free_probes;
+	do {
+		session->id = ++last_id;
+		err = session->id ? xa_insert(&by_id, session->id, session, GFP_KERNEL) : -EBUSY;
+	} while (err == -EBUSY);
+	if (err)
+		goto free_uses;
+
+	session->salt = (unsigned long)hash_32(session->id, 32) << 4;
+	if (pid_ns != &init_pid_ns)
+		session->pid_ns = get_pid_ns(pid_ns);
+	hash_add_rcu(by_name, &session->name_node, name_hash(name));
+	list_add_tail(&session->node, &tl_sessions);
+	nr_sessions++;
+	__module_get(THIS_MODULE);
+	tl_session_touch(session, 0);
+	return session;
+
+free_uses:
+	tl_uses_destroy(session);
+free_probes:
+	tl_probes_destroy(session);
+free_buffer:
+	tl_buffer_destroy(&session->buffer);
+free_session:
+	kfree(session);
+	return ERR_PTR(err);
+}
+
+/* Its bindings and members must end in the same batch. */
+void tl_session_destroy(struct tl_session *session)
+{
+	tl_life_end(&session->life);
+	tl_session_touch(session, 0);
+}
+
+/* As the batch being prepared has left things so far. */
+struct tl_session *tl_session_find(const char *name)
+{
+	struct tl_session *session;
+
+	hash_for_each_possible(by_name, session, name_node, name_hash(name)) {
+		if (tl_stays(&session->life) && !strcmp(session->name, name))
+			return session;
+	}
+	return NULL;
+}
+
+void tl_session_touch(struct tl_session *session, unsigned int how)
+{
+	session->touched |= how;
+	if (list_empty(&session->batch_node))
+		list_add_tail(&session->batch_node, &tl_touched_sessions);
+}
+
+void tl_sessions_settle(void)
+{
+	struct tl_session *session, *next;
+
+	list_for_each_entry_safe(session, next, &tl_touched_sessions, batch_node) {
+		session->touched = 0;
+		list_del_init(&session->batch_node);
+		if (!tl_life_settle(&session->life)) {
+			tl_probes_collect(session);
+			continue;
+		}
+		hash_del_rcu(&session->name_node);
+		list_del(&session->node);
+		list_add_tail(&session->batch_node, &grave.dead);
+		nr_sessions--;
+		tl_buffer_notify(&session->buffer);
+		wake_up_all(&session->buffer.writers);
+		/* The caller is a client, or work that module removal waits for. */
+		module_put(THIS_MODULE);
+	}
+}
+
+static void drop(struct list_head *entry)
+{
+	tl_session_put(list_entry(entry, struct tl_session, batch_node));
+}
+
+bool tl_sessions_reap(void)
+{
+	return tl_grave_advance(&grave, NULL, drop);
+}
+
+/* Under RCU. The session may be destroyed, and then only its life is of use. */
+struct tl_session *tl_session_peek(u32 id)
+{
+	return xa_load(&by_id, id);
+}
+
+static bool was_committed(const struct tl_session *session)
+{
+	return session->life.born <= tl_gen() && READ_ONCE(session->life.dead) > session->life.born;
+}
+
+/* Finds a destroyed session too, while somebody else still has it. */
+struct tl_session *tl_session_get(u32 id)
+{
+	struct tl_session *session;
+
+	rcu_read_lock();
+	session = tl_session_peek(id);
+	if (session && (!was_committed(session) || !kref_get_unless_zero(&session->refs)))
+		session = NULL;
+	rcu_read_unlock();
+	return session;
+}
+
+static bool get_if_alive(struct tl_session *session, u64 gen)
+{
+	return tl_alive(&session->life, gen) && kref_get_unless_zero(&session->refs);
+}
+
+struct tl_session *tl_session_get_named(const char *name)
+{
+	struct tl_session *session;
+	u64 gen = tl_gen();
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(by_name, session, name_node, name_hash(name)) {
+		if (!strcmp(session->name, name) && get_if_alive(session, gen))
+			break;
+	}
+	rcu_read_unlock();
+	return session;
+}
+
+/* The first living session from *@id on. */
+struct tl_session *tl_session_get_next(unsigned long *id)
+{
+	struct tl_session *session;
+	u64 gen = tl_gen();
+
+	rcu_read_lock();
+	xa_for_each_start(&by_id, *id, session, *id) {
+		if (get_if_alive(session, gen))
+			break;
+	}
+	rcu_read_unlock();
+	return session;
+}
+
+static void release(struct kref *refs)
+{
+	struct tl_session *session = container_of(refs, struct tl_session, refs);
+
+	xa_erase(&by_id, session->id);
+	tl_uses_destroy(session);
+	tl_probes_destroy(session);
+	tl_buffer_destroy(&session->buffer);
+	if (session->pid_ns)
+		put_pid_ns(session->pid_ns);
+	kfree_rcu(session, rcu);
+}
+
+/* May sleep. */
+void tl_session_put(struct tl_session *session)
+{
+	kref_put(&session->refs, release);
+}
