@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "symbols/types/types.h"
+#include "symbols/arch/arch.h"
 
 static bool lookup(void *data, const char *name, size_t length, uint64_t *address)
 {

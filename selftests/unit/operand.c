@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <cmocka.h>
 
-#include "symbols/types/types.h"
+#include "symbols/arch/arch.h"
 
 #define SITE	0x1000
 #define GLOBAL	0x5000

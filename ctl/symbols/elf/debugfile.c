@@ -23,12 +23,12 @@ static void release_elf(void *elf)
 	elf_end(elf);
 }
 
-static bool is_x86_64(Elf *elf)
+static bool is_for_our_machine(Elf *elf)
 {
 	GElf_Ehdr header;
 
 	return gelf_getclass(elf) == ELFCLASS64 && gelf_getehdr(elf, &header) &&
-	       header.e_machine == EM_X86_64;
+	       header.e_machine == SYM_ELF_MACHINE;
 }
 
 /* Symbols of another build would put breakpoints in the middle of instructions. */
@@ -37,7 +37,7 @@ static bool belongs(Elf *elf, const struct identity *identity)
 	const void *bytes;
 	size_t size;
 
-	if (!is_x86_64(elf))
+	if (!is_for_our_machine(elf))
 		return false;
 	if (identity->build_id_size > 0)
 		return dwelf_elf_gnu_build_id(elf, &bytes) == identity->build_id_size &&
@@ -143,7 +143,7 @@ static void load_minidebug(struct sym_file *file)
 	if (!image || !sym_defer(file->ctx, free, image))
 		return;
 	elf = elf_memory((char *)image, size);
-	if (elf && sym_defer(file->ctx, release_elf, elf) && is_x86_64(elf))
+	if (elf && sym_defer(file->ctx, release_elf, elf) && is_for_our_machine(elf))
 		file->minidebug = elf;
 }
 

@@ -114,7 +114,7 @@ static void add_relocations(struct sym_file *file, Elf_Data *data, Elf_Data *sym
 		struct sym_relocation new = { rela.r_offset, 0, GELF_R_TYPE(rela.r_info) };
 		GElf_Sym symbol;
 
-		if (new.type == R_X86_64_RELATIVE || new.type == R_X86_64_IRELATIVE)
+		if (new.type == SYM_R_RELATIVE || new.type == SYM_R_IRELATIVE)
 			new.value = rela.r_addend;
 		else if (symbols && gelf_getsym(symbols, GELF_R_SYM(rela.r_info), &symbol) &&
 			 symbol.st_shndx != SHN_UNDEF)
@@ -172,13 +172,13 @@ static const char *check_header(struct sym_file *file)
 	if (got < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG))
 		return "is not an ELF file";
 	if (got > EI_CLASS && header->e_ident[EI_CLASS] == ELFCLASS32)
-		return "is a 32-bit ELF file; only x86-64 can be traced";
+		return "is a 32-bit ELF file; only " SYM_MACHINE_NAME " can be traced";
 	if (got < (ssize_t)sizeof(*header))
 		return "is truncated: its ELF header is incomplete";
 	if (header->e_ident[EI_CLASS] != ELFCLASS64)
 		return "is corrupt: its ELF class is unknown";
-	if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != EM_X86_64)
-		return "is for another architecture; only x86-64 can be traced";
+	if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != SYM_ELF_MACHINE)
+		return "is for another architecture; only " SYM_MACHINE_NAME " can be traced";
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return "is neither a program nor a shared library";
 	if (header->e_phentsize != sizeof(GElf_Phdr) ||

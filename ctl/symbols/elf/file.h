@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "symbols/arch/machine.h"
 #include "symbols/base/context.h"
 
 struct sym_function {
@@ -41,18 +42,6 @@ struct sym_relocation {
 	uint64_t address;
 	uint64_t value;		/* 0 if it is in another file */
 	uint32_t type;
-};
-
-enum sym_sled_kind {
-	SYM_SLED_PATCHABLE,
-	SYM_SLED_XRAY_ENTRY,
-	SYM_SLED_XRAY_OTHER,
-};
-
-/* Code that the program may rewrite while it runs. */
-struct sym_sled {
-	uint64_t start, end;
-	enum sym_sled_kind kind;
 };
 
 struct sym_marker {
@@ -151,9 +140,6 @@ const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address);
 
 /* True if the unwind table says that SP is not at the return address. */
 bool sym_has_frame(struct sym_file *file, uint64_t address);
-
-/* sled.c */
-const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address);
 
 /* sdt.c */
 void sym_load_markers(struct sym_file *file);

@@ -10,7 +10,7 @@ struct cie {
 	bool landing_pads;
 };
 
-/* 0 for the encodings that no x86-64 toolchain uses for an address. */
+/* 0 for the encodings that no toolchain uses for an address. */
 static size_t encoded_size(uint8_t encoding)
 {
 	switch (encoding & 0x0f) {
@@ -113,7 +113,6 @@ const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address)
 
 bool sym_has_frame(struct sym_file *file, uint64_t address)
 {
-	const unsigned int dwarf_rsp = 7;
 	Dwarf_Frame *frame;
 	bool found = false;
 	Dwarf_Op *ops;
@@ -124,8 +123,8 @@ bool sym_has_frame(struct sym_file *file, uint64_t address)
 	if (!file->cfi || dwarf_cfi_addrframe(file->cfi, address, &frame))
 		return false;
 	if (!dwarf_frame_cfa(frame, &ops, &count) && count)
-		found = count != 1 || ops->atom != DW_OP_bregx || ops->number != dwarf_rsp ||
-			ops->number2 != 8;
+		found = count != 1 || ops->atom != DW_OP_bregx || ops->number != SYM_DWARF_SP ||
+			ops->number2 != SYM_ENTRY_CFA_OFFSET;
 	free(frame);
 	return found;
 }

@@ -41,8 +41,8 @@ static bool parse_table(struct sym_file *file, uint64_t address, struct sym_go *
 		return false;
 	memcpy(&header, bytes, sizeof(header));
 	if ((header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20) ||
-	    header.zero[0] || header.zero[1] || header.quantum != 1 || header.pointer_size != 8 ||
-	    header.names >= size || header.functions >= size ||
+	    header.zero[0] || header.zero[1] || header.quantum != SYM_MIN_INSN_LENGTH ||
+	    header.pointer_size != 8 || header.names >= size || header.functions >= size ||
 	    header.nr_functions >= (size - header.functions) / 8)
 		return false;
 

@@ -8,14 +8,12 @@
  */
 #include <unistd.h>
 
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/arch.h"
 #include "symbols/process/process.h"
 
-#define PAGE		4096
 #define PAGE_PRESENT	(1ULL << 63)
 #define PAGE_SWAPPED	(1ULL << 62)
 #define PAGE_OF_FILE	(1ULL << 61)
-#define BREAKPOINT	0xcc
 
 struct sym_patched_page {
 	uint64_t offset;
@@ -31,15 +29,15 @@ static void add_private_pages(struct sym_patches *patches, const struct sym_proc
 	uint64_t entries[512], at = mapping->start;
 
 	while (at < mapping->end) {
-		size_t count = (mapping->end - at) / PAGE, i;
+		size_t count = (mapping->end - at) / SYM_PAGE_SIZE, i;
 		ssize_t got;
 
 		if (count > ARRAY_SIZE(entries))
 			count = ARRAY_SIZE(entries);
-		got = pread(pagemap, entries, count * 8, at / PAGE * 8);
+		got = pread(pagemap, entries, count * 8, at / SYM_PAGE_SIZE * 8);
 		if (got < 8)
 			return;
-		for (i = 0; i < (size_t)got / 8; i++, at += PAGE) {
+		for (i = 0; i < (size_t)got / 8; i++, at += SYM_PAGE_SIZE) {
 			if (!(entries[i] & (PAGE_PRESENT | PAGE_SWAPPED)) ||
 			    entries[i] & PAGE_OF_FILE)
 				continue;
@@ -79,11 +77,11 @@ static void read_page(struct sym_context *ctx, struct sym_patched_page *page)
 	int memory = sym_process_open(page->process, "mem");
 	ssize_t got = -1;
 
-	page->bytes = sym_alloc(ctx, PAGE);
+	page->bytes = sym_alloc(ctx, SYM_PAGE_SIZE);
 	if (memory < 0)
 		return;
 	if (page->bytes)
-		got = pread(memory, page->bytes, PAGE, page->address);
+		got = pread(memory, page->bytes, SYM_PAGE_SIZE, page->address);
 	page->size = got < 0 ? 0 : got;
 	close(memory);
 }
@@ -94,7 +92,7 @@ static const struct sym_process *changed_in(struct sym_patches *patches, uint64_
 {
 	struct sym_patched_page *page = sym_last_up_to(&patches->pages, offset);
 
-	for (; page && offset - page->offset < PAGE;
+	for (; page && offset - page->offset < SYM_PAGE_SIZE;
 	     page = page > patches->pages.v ? page - 1 : NULL) {
 		size_t at = offset - page->offset;
 
@@ -102,7 +100,7 @@ static const struct sym_process *changed_in(struct sym_patches *patches, uint64_
 			read_page(patches->file->ctx, page);
 		/* A breakpoint is another session's, or another tool's. */
 		if (at < page->size && page->bytes[at] != patches->file->image[offset] &&
-		    !(first && page->bytes[at] == BREAKPOINT))
+		    !(first && page->bytes[at] == SYM_BREAKPOINT))
 			return page->process;
 	}
 	return NULL;
@@ -112,17 +110,13 @@ const char *sym_check_patches(struct sym_patches *patches, uint64_t offset)
 {
 	struct sym_file *file = patches->file;
 	const struct sym_patched_page *page;
-	ZydisDecodedInstruction insn;
-	int i;
+	size_t length, i;
 
-	page = sym_last_up_to(&patches->pages, offset + ZYDIS_MAX_INSTRUCTION_LENGTH);
-	if (!page || page->offset + PAGE <= offset ||
-	    !sym_decode(file, sym_address_of(file, offset), &insn))
+	page = sym_last_up_to(&patches->pages, offset + SYM_MAX_INSN_LENGTH);
+	if (!page || page->offset + SYM_PAGE_SIZE <= offset)
 		return NULL;
-	/* Newer kernels turn a probed long nop into a call. */
-	if (insn.mnemonic == ZYDIS_MNEMONIC_NOP && insn.length >= 5)
-		return NULL;
-	for (i = 0; i < insn.length; i++) {
+	length = sym_probed_length(file, sym_address_of(file, offset));
+	for (i = 0; i < length; i++) {
 		const struct sym_process *process = changed_in(patches, offset + i, !i);
 
 		if (process)

@@ -47,6 +47,23 @@ void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,
 /* Why the instruction at @offset cannot be probed in the scope, or NULL. */
 const char *sym_check_patches(struct sym_patches *patches, uint64_t offset);
 
+/* ifunc.c */
+#define SYM_MAX_IMPLEMENTATIONS 32
+
+struct sym_implementations {
+	uint64_t v[SYM_MAX_IMPLEMENTATIONS];
+	size_t n;
+};
+
+/*
+ * Finds the implementations that the processes in @scope have chosen. If that is
+ * not known for them all, or with @every, it adds each that the resolver could
+ * choose. Returns NULL, or why the IFUNC cannot be probed.
+ */
+const char *sym_find_implementations(struct sym_file *file, uint64_t resolver,
+				     const struct sym_scope *scope, bool every,
+				     struct sym_implementations *found);
+
 /* locate.c */
 struct sym_files {
 	struct sym_file **v;

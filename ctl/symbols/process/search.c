@@ -11,7 +11,6 @@
 #define CACHE_MAGIC	"glibc-ld.so.cache1.1"
 #define CACHE_COUNT	20	/* offsets in its header */
 #define CACHE_ENTRIES	48
-#define CACHE_X86_64	0x0303
 
 #define DEFAULT_PATH	"/usr/local/bin:/usr/bin:/bin"
 #define SYSTEM_PATH	"/usr/local/sbin:/usr/sbin:/sbin"
@@ -139,7 +138,7 @@ static const char *search_cache(struct sym_context *ctx, int root, const char *n
 	count = sym_load32(cache + CACHE_COUNT);
 	for (i = 0; i < count && CACHE_ENTRIES + (i + 1) * sizeof(entry) <= size; i++) {
 		memcpy(&entry, cache + CACHE_ENTRIES + i * sizeof(entry), sizeof(entry));
-		if (entry.flags == CACHE_X86_64 && entry.name < size && entry.path < size &&
+		if (entry.flags == SYM_LD_CACHE_FLAGS && entry.name < size && entry.path < size &&
 		    cache[entry.name] == name[0] && sym_short_name_matches(name, cache + entry.name))
 			return cache + entry.path;
 	}

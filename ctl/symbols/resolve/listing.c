@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/arch.h"
 #include "symbols/resolve/resolve.h"
 
 struct lister {
@@ -15,19 +15,6 @@ struct lister {
 	sym_list_fn fn;
 	void *data;
 };
-
-static const char *sled_of(struct sym_file *file, uint64_t address)
-{
-	const size_t endbr64_size = 4;
-	const struct sym_sled *sled = sym_sled_at(file, address);
-	const uint8_t *code = sym_bytes(file, address, PF_X, NULL);
-
-	if (!sled && code && *code == 0xf3)
-		sled = sym_sled_at(file, address + endbr64_size);
-	if (!sled)
-		return NULL;
-	return sled->kind == SYM_SLED_PATCHABLE ? "patchable" : "xray";
-}
 
 /* Judges the entry alone: to find the exits of every function would take too long. */
 static const char *vet(struct lister *l, struct sym_file *file, const struct sym_function *function)
@@ -61,7 +48,7 @@ static int list_function(struct lister *l, struct sym_file *file,
 		.file = file->path,
 		.name = demangled ?: function->name,
 		.symbol = demangled ? function->name : NULL,
-		.sled = sled_of(file, function->address),
+		.sled = sym_entry_sled_name(file, function->address),
 		.refusal = refusal,
 		.address = function->address,
 		.size = function->size,

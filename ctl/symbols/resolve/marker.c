@@ -2,24 +2,23 @@
 /* SDT markers to sites. */
 #include <errno.h>
 
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/arch.h"
 #include "symbols/resolve/resolve.h"
 
 #define MAX_OPERANDS	12	/* as in <sys/sdt.h> */
-#define PAGE		4096
 
 const char *sym_vet_marker(struct sym_file *file, const struct sym_marker *marker)
 {
-	ZydisDecodedInstruction insn;
+	struct sym_insn insn;
 	size_t available;
 
-	if (!sym_decode(file, marker->address, &insn) || insn.mnemonic != ZYDIS_MNEMONIC_NOP)
+	if (!sym_examine_insn(file, marker->address, &insn) || !insn.is_nop)
 		return "there is no nop where its note says";
 	if (marker->semaphore &&
 	    (!sym_bytes(file, marker->semaphore, PF_W, &available) || available < 2 ||
 	     marker->semaphore % 2))
 		return "its semaphore is not in the file's writable data";
-	return sym_vet(file, marker->address, &insn);
+	return insn.refusal;
 }
 
 /*
@@ -28,12 +27,13 @@ const char *sym_vet_marker(struct sym_file *file, const struct sym_marker *marke
  */
 static bool semaphore_mapped_twice(const struct sym_file *file, uint64_t offset)
 {
+	uint64_t page = offset / SYM_PAGE_SIZE;
 	const GElf_Phdr *segment;
 	int count = 0;
 
 	sym_for_each(segment, &file->segments)
-		count += segment->p_flags & PF_W && segment->p_offset / PAGE <= offset / PAGE &&
-			 (segment->p_offset + segment->p_filesz - 1) / PAGE >= offset / PAGE;
+		count += segment->p_flags & PF_W && segment->p_offset / SYM_PAGE_SIZE <= page &&
+			 (segment->p_offset + segment->p_filesz - 1) / SYM_PAGE_SIZE >= page;
 	return count > 1;
 }
 

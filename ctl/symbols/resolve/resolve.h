@@ -3,7 +3,7 @@
 #ifndef TRACECTL_SYMBOLS_RESOLVE_H
 #define TRACECTL_SYMBOLS_RESOLVE_H
 
-#include "symbols/types/types.h"
+#include "symbols/arch/arch.h"
 #include "symbols/process/process.h"
 
 #define SYM_PIECE_REFUSAL "it is a piece that the compiler split off a function, not a call"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/arch.h"
 #include "symbols/resolve/resolve.h"
 
 struct match {
@@ -271,22 +271,21 @@ static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 {
 	struct sym_site site = { .name = match->name, .args = sym_plain_args(SYM_ABI_UNKNOWN) };
 	struct sym_file *file = patches->file;
-	const struct sym_body *body = sym_body_at(file, match->address);
-	ZydisDecodedInstruction insn;
+	struct sym_insn insn;
 	const char *refusal;
 
 	set_address(file, &site, match->address);
-	if (!body || !sym_starts_insn(body, match->address) ||
-	    !sym_decode(file, match->address, &insn))
+	if (!sym_is_insn_boundary(file, match->address) ||
+	    !sym_examine_insn(file, match->address, &insn))
 		refusal = "it is inside an instruction";
 	else if (!(r->query->flags & (SYM_ENTRY_ONLY | SYM_LOCATE)))
 		refusal = sym_format(r->ctx,
 				     "it is not where a call begins (its code starts at 0x%" PRIx64
 				     "); only --entry-only can probe it", range->start);
-	else if (insn.mnemonic == ZYDIS_MNEMONIC_RET)
+	else if (insn.is_return)
 		refusal = "it is a return; probe the function instead";
 	else
-		refusal = sym_vet(file, match->address, &insn) ?: check_patches(patches, &site);
+		refusal = insn.refusal ?: check_patches(patches, &site);
 	if (refusal)
 		return sym_refuse(r, match->name, refusal);
 	sym_append(r->ctx, &r->sites, site);

@@ -67,7 +67,7 @@ static void flatten_base(struct flattener *f, Dwarf_Die *type, uint64_t offset, 
 		break;
 	case DW_ATE_float:
 		add_scalar(f, offset, size, TRACECTL_TYPE_FLOAT);
-		if (size > 8 && name && !strcmp(name, "long double"))
+		if (SYM_LONG_DOUBLE_IN_MEMORY && size > 8 && name && !strcmp(name, "long double"))
 			f->value->in_memory = true;
 		else
 			f->value->opaque |= size > 8;

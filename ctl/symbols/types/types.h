@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Calling conventions and prototypes: from "the second argument" to a register. */
-#ifndef TRACECTL_SYMBOLS_ARGS_H
-#define TRACECTL_SYMBOLS_ARGS_H
+#ifndef TRACECTL_SYMBOLS_TYPES_H
+#define TRACECTL_SYMBOLS_TYPES_H
 
 #include "symbols/elf/file.h"
 #include "symbols/base/names.h"
@@ -51,10 +51,7 @@ struct sym_prototype {
 	struct sym_value params[SYM_MAX_PARAMS];
 };
 
-/* args.c */
-const struct sym_args *sym_plain_args(enum sym_abi abi);
-const struct sym_args *sym_prototype_args(struct sym_context *ctx, enum sym_abi abi,
-					  const struct sym_prototype *prototype);
+/* prototype.c */
 void sym_add_scalar(struct sym_value *value, uint64_t offset, uint64_t size,
 		    enum tracectl_type type);
 
@@ -97,16 +94,4 @@ bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *
 bool sym_btf_declaration(struct sym_context *ctx, const char *module, const char *name,
 			 struct sym_text *text);
 
-/* operand.c: the arguments of an SDT marker, which are assembler operands. */
-struct sym_operand_site {
-	uint64_t address;
-	/* The address of a symbol; false if it is unknown. */
-	bool (*lookup)(void *data, const char *name, size_t length, uint64_t *address);
-	void *data;
-};
-
-/* Returns how many there are, up to @room. One that is not understood is UNKNOWN. */
-size_t sym_parse_operands(const char *text, const struct sym_operand_site *site,
-			  struct tracectl_field *fields, size_t room);
-
-#endif /* TRACECTL_SYMBOLS_ARGS_H */
+#endif /* TRACECTL_SYMBOLS_TYPES_H */

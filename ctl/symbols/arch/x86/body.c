@@ -208,3 +208,10 @@ bool sym_starts_insn(const struct sym_body *body, uint64_t address)
 
 	return into < body->range.end - body->range.start && body->starts[into / 8] & 1 << into % 8;
 }
+
+bool sym_is_insn_boundary(struct sym_file *file, uint64_t address)
+{
+	const struct sym_body *body = sym_body_at(file, address);
+
+	return body && sym_starts_insn(body, address);
+}

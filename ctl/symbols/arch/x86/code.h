@@ -3,18 +3,14 @@
  * Where in a function's code breakpoints can go. A function here that returns a
  * string returns NULL, or why the site is refused.
  */
-#ifndef TRACECTL_SYMBOLS_CODE_H
-#define TRACECTL_SYMBOLS_CODE_H
+#ifndef TRACECTL_SYMBOLS_X86_CODE_H
+#define TRACECTL_SYMBOLS_X86_CODE_H
 
 #include <Zydis/Zydis.h>
 
-#include "symbols/elf/file.h"
+#include "symbols/arch/arch.h"
 
 /* insn.c */
-
-/* Whether a uprobe on this instruction leaves the program as it is. */
-const char *sym_vet_at(struct sym_file *file, uint64_t address);
-const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
 
 /* The address that an operand relative to RIP names, or 0. */
 uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address);
@@ -30,17 +26,26 @@ bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstr
 
 unsigned int sym_writes(const struct sym_file *file, uint64_t address);
 
-/* entry.c */
-struct sym_entry_point {
-	uint64_t address;
-	uint64_t restart;	/* jumps to before this repeat no part of the call */
-	bool may_loop;		/* only sym_find_exits() can tell */
-	bool floats_lost;	/* it is behind a write to a vector register */
+/* sled.c */
+enum sym_sled_kind {
+	SYM_SLED_PATCHABLE,
+	SYM_SLED_XRAY_ENTRY,
+	SYM_SLED_XRAY_OTHER,
 };
 
-const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
-			   struct sym_entry_point *entry);
-const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range);
+/* Code that the program may rewrite while it runs. */
+struct sym_sled {
+	uint64_t start, end;
+	enum sym_sled_kind kind;
+};
+
+const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address);
+
+/* vet.c */
+
+/* Whether a uprobe on this instruction leaves the program as it is. */
+const char *sym_vet_at(struct sym_file *file, uint64_t address);
+const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
 
 /* body.c: the instructions of one range that pass control elsewhere. */
 enum sym_branch_kind {
@@ -78,34 +83,4 @@ struct sym_body {
 struct sym_body *sym_body_at(struct sym_file *file, uint64_t address);
 bool sym_starts_insn(const struct sym_body *body, uint64_t address);
 
-/* exits.c */
-struct sym_exits {
-	struct tracectl_exit *v;
-	size_t n;
-	bool loops;		/* the function jumps back to its entry */
-};
-
-const char *sym_find_exits(struct sym_file *file, const struct sym_range *range,
-			   const struct sym_entry_point *entry, struct sym_exits *exits);
-
-/* sled.c: an exit for the instruction before, or a jump to, an XRay return. */
-const char *sym_exit_before_sled(struct sym_file *file, uint64_t address, uint64_t sled,
-				 struct tracectl_exit *exit);
-
-/* ifunc.c */
-#define SYM_MAX_IMPLEMENTATIONS 32
-
-struct sym_implementations {
-	uint64_t v[SYM_MAX_IMPLEMENTATIONS];
-	size_t n;
-};
-
-/*
- * Those that the processes in @scope have chosen, where that is known for all;
- * else, and with @every, also each that the resolver could choose.
- */
-const char *sym_find_implementations(struct sym_file *file, uint64_t resolver,
-				     const struct sym_scope *scope, bool every,
-				     struct sym_implementations *found);
-
-#endif /* TRACECTL_SYMBOLS_CODE_H */
+#endif /* TRACECTL_SYMBOLS_X86_CODE_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 
-#include "symbols/types/types.h"
+#include "symbols/arch/arch.h"
 
 #define STRING_SIZE	256
 #define MAX_STRINGS	8
@@ -88,26 +88,6 @@ bool sym_ret(const struct sym_args *args, bool floating, struct tracectl_field *
 	field->type = floating ? TRACECTL_TYPE_FLOAT : TRACECTL_TYPE_SIGNED;
 	field->flags = TRACECTL_FIELD_AT_EXIT;
 	return args->abi != SYM_ABI_MARKER && !(floating && args->abi == SYM_ABI_KERNEL);
-}
-
-size_t sym_params(const struct sym_args *args, const struct tracectl_field **fields)
-{
-	*fields = args->params;
-	return args->nr_params;
-}
-
-const struct tracectl_field *sym_result_field(const struct sym_args *args)
-{
-	return args->result;
-}
-
-void sym_add_scalar(struct sym_value *value, uint64_t offset, uint64_t size,
-		    enum tracectl_type type)
-{
-	if (value->nr_scalars < SYM_MAX_SCALARS && offset <= UINT32_MAX && size <= UINT32_MAX)
-		value->scalars[value->nr_scalars++] = (struct sym_scalar){ offset, size, type };
-	else
-		value->in_memory = true;
 }
 
 /* Hands out registers and stack slots to the parameters of one function, in order. */
@@ -304,22 +284,4 @@ const struct sym_args *sym_prototype_args(struct sym_context *ctx, enum sym_abi 
 	args->params = sym_copy(ctx, a.fields, a.nr_fields * sizeof(*a.fields));
 	args->nr_params = a.nr_fields;
 	return args;
-}
-
-void sym_text_add(struct sym_text *text, const char *string)
-{
-	size_t length = strnlen(string, sizeof(text->v) - 1 - text->n);
-
-	memcpy(text->v + text->n, string, length);
-	text->n += length;
-	text->v[text->n] = '\0';
-}
-
-void sym_text_word(struct sym_text *text, const char *word)
-{
-	if (!word || !*word)
-		return;
-	if (text->n && !strchr("*&( ", text->v[text->n - 1]))
-		sym_text_add(text, " ");
-	sym_text_add(text, word);
 }

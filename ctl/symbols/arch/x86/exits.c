@@ -97,10 +97,55 @@ static void add_jump_exit(struct sym_walker *w, const struct sym_body *body,
 	add_exit(w, &exit);
 }
 
+/* How far an instruction of an epilogue raises SP; negative if it is unknown. */
+static int64_t stack_released(const ZydisDecodedInstruction *insn)
+{
+	if (insn->mnemonic == ZYDIS_MNEMONIC_POP)
+		return 8;
+	if (insn->mnemonic == ZYDIS_MNEMONIC_ADD && insn->raw.imm[0].size)
+		return insn->raw.imm[0].value.s;
+	return -1;
+}
+
+static const char *describe_sled_exit(struct sym_file *file, uint64_t address, uint64_t sled,
+				      struct tracectl_exit *exit)
+{
+	const char *unknown = "it returns through an XRay sled in a way that cannot be followed";
+	ZydisDecodedInstruction insn;
+	unsigned int writes;
+
+	if (!sym_decode(file, address, &insn) || sym_vet(file, address, &insn))
+		return unknown;
+	*exit = (struct tracectl_exit){
+		.offset = sym_offset_of(file, address),
+		.kind = TRACECTL_EXIT_RETURNING,
+	};
+
+	if (insn.raw.imm[0].is_relative && insn.mnemonic != ZYDIS_MNEMONIC_JMP) {
+		if ((insn.opcode & 0xf0) != 0x70 && (insn.opcode & 0xf0) != 0x80)
+			return unknown;
+		/* A condition's lowest bit negates it. */
+		exit->kind = TRACECTL_EXIT_TAIL_IF;
+		exit->arg = (insn.opcode & 0x0f) ^
+			    (address + insn.length + insn.raw.imm[0].value.s != sled);
+		return NULL;
+	}
+
+	writes = sym_writes(file, address);
+	if (writes & (SYM_WRITES_AX | SYM_WRITES_XMM0))
+		exit->kind = TRACECTL_EXIT_NO_VALUE;
+	if (writes & SYM_WRITES_SP) {
+		if (stack_released(&insn) < 0)
+			return unknown;
+		exit->sp_offset = stack_released(&insn);
+	}
+	return NULL;
+}
+
 static void add_exit_before_sled(struct sym_walker *w, uint64_t address, uint64_t sled)
 {
 	struct tracectl_exit exit;
-	const char *refusal = sym_exit_before_sled(w->file, address, sled, &exit);
+	const char *refusal = describe_sled_exit(w->file, address, sled, &exit);
 
 	if (refusal)
 		w->refusal = refusal;

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "symbols/types/types.h"
+#include "symbols/arch/arch.h"
 
 struct parser {
 	const char *at, *end;

@@ -88,47 +88,15 @@ const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address)
 	return sled && address < sled->end ? sled : NULL;
 }
 
-/* How far an instruction of an epilogue raises SP; negative if it is unknown. */
-static int64_t stack_released(const ZydisDecodedInstruction *insn)
+const char *sym_entry_sled_name(struct sym_file *file, uint64_t address)
 {
-	if (insn->mnemonic == ZYDIS_MNEMONIC_POP)
-		return 8;
-	if (insn->mnemonic == ZYDIS_MNEMONIC_ADD && insn->raw.imm[0].size)
-		return insn->raw.imm[0].value.s;
-	return -1;
-}
+	const size_t endbr64_size = 4;
+	const struct sym_sled *sled = sym_sled_at(file, address);
+	const uint8_t *code = sym_bytes(file, address, PF_X, NULL);
 
-const char *sym_exit_before_sled(struct sym_file *file, uint64_t address, uint64_t sled,
-				 struct tracectl_exit *exit)
-{
-	const char *unknown = "it returns through an XRay sled in a way that cannot be followed";
-	ZydisDecodedInstruction insn;
-	unsigned int writes;
-
-	if (!sym_decode(file, address, &insn) || sym_vet(file, address, &insn))
-		return unknown;
-	*exit = (struct tracectl_exit){
-		.offset = sym_offset_of(file, address),
-		.kind = TRACECTL_EXIT_RETURNING,
-	};
-
-	if (insn.raw.imm[0].is_relative && insn.mnemonic != ZYDIS_MNEMONIC_JMP) {
-		if ((insn.opcode & 0xf0) != 0x70 && (insn.opcode & 0xf0) != 0x80)
-			return unknown;
-		/* A condition's lowest bit negates it. */
-		exit->kind = TRACECTL_EXIT_TAIL_IF;
-		exit->arg = (insn.opcode & 0x0f) ^
-			    (address + insn.length + insn.raw.imm[0].value.s != sled);
+	if (!sled && code && *code == 0xf3)
+		sled = sym_sled_at(file, address + endbr64_size);
+	if (!sled)
 		return NULL;
-	}
-
-	writes = sym_writes(file, address);
-	if (writes & (SYM_WRITES_AX | SYM_WRITES_XMM0))
-		exit->kind = TRACECTL_EXIT_NO_VALUE;
-	if (writes & SYM_WRITES_SP) {
-		if (stack_released(&insn) < 0)
-			return unknown;
-		exit->sp_offset = stack_released(&insn);
-	}
-	return NULL;
+	return sled->kind == SYM_SLED_PATCHABLE ? "patchable" : "xray";
 }

@@ -6,10 +6,8 @@
  */
 #include <unistd.h>
 
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/arch.h"
 #include "symbols/process/process.h"
-
-#define MAX_CALL_DEPTH 2
 
 static const char elsewhere[] = "it is an IFUNC whose implementation is in the vDSO or another file";
 
@@ -51,31 +49,14 @@ static void add_referent(struct search *search, uint64_t address)
 			break;
 }
 
-static void scan(struct search *search, uint64_t function, int depth)
+static void add_reference(uint64_t address, bool loaded, void *data)
 {
-	struct sym_file *file = search->file;
-	ZydisDecodedInstruction insn;
-	struct sym_range range;
-	uint64_t at, target;
+	struct search *search = data;
 
-	if (!sym_range_at(file, function, &range) || range.start != function)
-		return;
-	for (at = range.start; at < range.end && sym_decode(file, at, &insn); at += insn.length) {
-		target = sym_rip_target(&insn, at);
-		if (insn.raw.imm[0].is_relative) {
-			target = at + insn.length + insn.raw.imm[0].value.s;
-			if (depth < MAX_CALL_DEPTH && (target < range.start || target >= range.end))
-				scan(search, target, depth + 1);
-		} else if (target && insn.mnemonic == ZYDIS_MNEMONIC_LEA) {
-			add_referent(search, target);
-		} else if (target && insn.mnemonic != ZYDIS_MNEMONIC_CALL &&
-			   insn.mnemonic != ZYDIS_MNEMONIC_JMP) {
-			add(search, sym_pointer_at(file, target));
-		} else if (!target && file->header.e_type == ET_EXEC) {
-			add_referent(search, insn.raw.imm[0].value.u);
-			add_referent(search, insn.raw.disp.value);
-		}
-	}
+	if (loaded)
+		add(search, sym_pointer_at(search->file, address));
+	else
+		add_referent(search, address);
 }
 
 /* The GOT slot in which the file keeps the resolver's answer, or 0. */
@@ -85,7 +66,7 @@ static uint64_t find_slot(struct sym_file *file, uint64_t resolver)
 
 	sym_load_relocations(file);
 	sym_for_each(relocation, &file->relocations)
-		if (relocation->type == R_X86_64_IRELATIVE && relocation->value == resolver)
+		if (relocation->type == SYM_R_IRELATIVE && relocation->value == resolver)
 			return relocation->address;
 	return 0;
 }
@@ -136,7 +117,7 @@ const char *sym_find_implementations(struct sym_file *file, uint64_t resolver,
 		every |= !chosen || !add(&search, chosen);
 	}
 	if (every || !found->n)
-		scan(&search, resolver, 0);
+		sym_find_references(file, resolver, add_reference, &search);
 	if (search.vdso)
 		return elsewhere;
 	return found->n ? NULL : "it is an IFUNC whose implementation cannot be found";
