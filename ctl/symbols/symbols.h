@@ -7,6 +7,20 @@
  * hands out, descriptors included, until it is freed. Use one for a batch, from
  * one thread. Functions that return int give 0 or a negative errno, and then
  * sym_error() has one line for the user.
+ *
+ * This header is all that the rest of ctl/ uses. Behind it are these folders,
+ * each of which uses only those that are listed after it:
+ *
+ *   resolve/   queries to sites, listings, and why a rule stayed silent
+ *   process/   running processes: mappings, memory, and the file that a name means
+ *   kernel/    the running kernel's lists of functions
+ *   arch/      machine code and calling conventions, behind arch/arch.h
+ *   types/     prototypes and inlined copies, from DWARF and BTF
+ *   elf/       one ELF file and its tables
+ *   base/      the context and its memory, and the matching of names
+ *
+ * arch/machine.h stands outside that order: it holds only constants of the
+ * processor, and any folder may include it.
  */
 #ifndef TRACECTL_SYMBOLS_H
 #define TRACECTL_SYMBOLS_H

@@ -115,6 +115,11 @@ uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
 void sym_load_debug(struct sym_file *file);
 
 /* symtab.c */
+
+/* The address of any kind of symbol; false if it is missing or ambiguous. */
+bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address);
+
+/* functions.c */
 struct sym_pattern;
 
 void sym_load_functions(struct sym_file *file);
@@ -131,9 +136,6 @@ bool sym_is_split_off(struct sym_file *file, const struct sym_function *function
 
 /* The one of two aliases that a person would call the function. */
 bool sym_better_name(const struct sym_function *a, const struct sym_function *b);
-
-/* The address of any kind of symbol; false if it is missing or ambiguous. */
-bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address);
 
 /* frames.c */
 const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address);

@@ -3,49 +3,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "symbols/elf/file.h"
 #include "symbols/base/names.h"
+#include "symbols/elf/symtab.h"
 
 #define VERSION_HIDDEN	0x8000
 #define MAX_VERSIONS	1024
-
-struct table {
-	Elf_Data *symbols;
-	size_t count;
-	const char *strings;
-	size_t strings_size;
-};
 
 struct versions {
 	Elf_Data *of_symbol;
 	const char *names[MAX_VERSIONS];
 };
-
-static bool open_table(Elf *elf, GElf_Word type, struct table *table)
-{
-	GElf_Shdr header;
-	Elf_Data *strings;
-
-	table->symbols = elf_getdata(sym_next_section(elf, NULL, type, &header), NULL);
-	if (!table->symbols || table->symbols->d_type != ELF_T_SYM)
-		return false;
-	strings = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
-	if (!strings || !strings->d_buf || !strings->d_size)
-		return false;
-	table->count = table->symbols->d_size / sizeof(GElf_Sym);
-	table->strings = strings->d_buf;
-	table->strings_size = strings->d_size;
-	return !table->strings[table->strings_size - 1];
-}
-
-/* The table that has the local symbols too. */
-static bool open_full_table(struct sym_file *file, struct table *table)
-{
-	if (open_table(file->elf, SHT_SYMTAB, table))
-		return true;
-	sym_load_debug(file);
-	return open_table(file->debug ?: file->minidebug, SHT_SYMTAB, table);
-}
 
 static bool is_function(const GElf_Sym *symbol)
 {
@@ -57,16 +24,6 @@ static bool is_function(const GElf_Sym *symbol)
 static bool in_span(struct sym_span span, uint64_t address)
 {
 	return address >= span.low && address <= span.high;
-}
-
-/* Returns the name of a symbol that the file defines, or NULL. */
-static const char *get_symbol(const struct table *table, size_t i, GElf_Sym *symbol)
-{
-	memcpy(symbol, (GElf_Sym *)table->symbols->d_buf + i, sizeof(*symbol));
-	if (symbol->st_shndx == SHN_UNDEF || symbol->st_name >= table->strings_size ||
-	    !table->strings[symbol->st_name])
-		return NULL;
-	return table->strings + symbol->st_name;
 }
 
 static void read_versions(Elf *elf, struct versions *versions)
@@ -117,7 +74,7 @@ static void set_version(struct sym_file *file, struct sym_function *function,
 	}
 }
 
-static void add_table(struct sym_file *file, const struct table *table,
+static void add_table(struct sym_file *file, const struct sym_symtab *table,
 		      const struct versions *versions)
 {
 	struct sym_span span = file->span;
@@ -128,7 +85,7 @@ static void add_table(struct sym_file *file, const struct table *table,
 	for (i = 0; i < table->count; i++) {
 		struct sym_function *function;
 		GElf_Sym symbol;
-		const char *name = get_symbol(table, i, &symbol);
+		const char *name = sym_symtab_get(table, i, &symbol);
 
 		if (!in_span(span, symbol.st_value) || !name || !is_function(&symbol))
 			continue;
@@ -174,7 +131,7 @@ static void merge_aliases(struct sym_file *file)
 	file->functions.n = kept;
 }
 
-static void add_dynamic_table(struct sym_file *file, const struct table *table)
+static void add_dynamic_table(struct sym_file *file, const struct sym_symtab *table)
 {
 	struct versions versions = { 0 };
 
@@ -184,15 +141,15 @@ static void add_dynamic_table(struct sym_file *file, const struct table *table)
 
 static void load_span(struct sym_file *file, struct sym_span span)
 {
-	struct table table;
+	struct sym_symtab table;
 
 	file->loaded.functions = true;
 	file->span = span;
 	memset(&file->functions, 0, sizeof(file->functions));
 
-	if (open_table(file->elf, SHT_DYNSYM, &table))
+	if (sym_open_symtab(file->elf, SHT_DYNSYM, &table))
 		add_dynamic_table(file, &table);
-	file->stripped = !open_full_table(file, &table);
+	file->stripped = !sym_open_full_symtab(file, &table);
 	if (file->stripped)
 		sym_add_go_functions(file);
 	else
@@ -207,14 +164,14 @@ void sym_load_functions(struct sym_file *file)
 		load_span(file, (struct sym_span){ 0, UINT64_MAX });
 }
 
-static void widen_to_matches(struct sym_span *span, const struct table *table,
+static void widen_to_matches(struct sym_span *span, const struct sym_symtab *table,
 			     const struct sym_pattern *pattern)
 {
 	size_t i;
 
 	for (i = 0; i < table->count; i++) {
 		GElf_Sym symbol;
-		const char *name = get_symbol(table, i, &symbol);
+		const char *name = sym_symtab_get(table, i, &symbol);
 
 		if (!name || !sym_may_match(pattern, name) || !is_function(&symbol))
 			continue;
@@ -227,12 +184,12 @@ static void widen_to_matches(struct sym_span *span, const struct table *table,
 void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
 {
 	struct sym_span span = { UINT64_MAX, 0 };
-	struct table table;
+	struct sym_symtab table;
 
 	if (!file->loaded.functions && !pattern->glob && !pattern->versioned && !sym_is_go(file)) {
-		if (open_table(file->elf, SHT_DYNSYM, &table))
+		if (sym_open_symtab(file->elf, SHT_DYNSYM, &table))
 			widen_to_matches(&span, &table, pattern);
-		if (open_full_table(file, &table))
+		if (sym_open_full_symtab(file, &table))
 			widen_to_matches(&span, &table, pattern);
 	}
 	if (span.low <= span.high && span.high != UINT64_MAX)
@@ -313,40 +270,6 @@ clip:
 	if (range->end - range->start > available)
 		range->end = range->start + available;
 	return address < range->end;
-}
-
-static int lookup_in(const struct table *table, const char *name, size_t length,
-		     uint64_t *address)
-{
-	int found = 0;
-	size_t i;
-
-	for (i = 0; i < table->count; i++) {
-		GElf_Sym symbol;
-		const char *other = get_symbol(table, i, &symbol);
-
-		if (!other || *other != *name || strncmp(other, name, length) ||
-		    (other[length] && other[length] != '@') ||
-		    GELF_ST_TYPE(symbol.st_info) == STT_TLS ||
-		    GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-			continue;
-		if (!found || *address != symbol.st_value)
-			found++;
-		*address = symbol.st_value;
-	}
-	return found;
-}
-
-bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address)
-{
-	struct table table;
-	int found = 0;
-
-	if (open_full_table(file, &table))
-		found = lookup_in(&table, name, length, address);
-	if (!found && open_table(file->elf, SHT_DYNSYM, &table))
-		found = lookup_in(&table, name, length, address);
-	return found == 1;
 }
 
 bool sym_file_name(struct sym_file *file, uint64_t offset, struct sym_name *name)

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "symbols/resolve/resolve.h"
+#include "symbols/kernel/kallsyms.h"
 
 #define MAX_FUNCTION_SIZE	(1 << 20)
 #define NAME_COLUMN		19	/* in kallsyms */
@@ -33,7 +33,7 @@ static int open_unmounted(const char *name)
 
 static int open_tracefs(struct sym_context *ctx, const char *name)
 {
-	int fd = sym_open_in(-1, sym_format(ctx, "/sys/kernel/tracing/%s", name));
+	int fd = open(sym_format(ctx, "/sys/kernel/tracing/%s", name), O_RDONLY | O_CLOEXEC);
 
 	return fd >= 0 ? fd : open_unmounted(name);
 }
@@ -110,7 +110,7 @@ static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool a
 int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
 {
 	if (!ctx->kallsyms)
-		ctx->kallsyms = read_list(ctx, sym_open_in(-1, "/proc/kallsyms"), true, false);
+		ctx->kallsyms = read_list(ctx, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC), true, false);
 	*list = ctx->kallsyms;
 	return *list ? 0 : sym_fail(ctx, errno, "cannot read /proc/kallsyms: %m");
 }
@@ -137,6 +137,13 @@ int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list 
 {
 	*list = read_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
 	return *list ? 0 : sym_all_kernel_functions(ctx, list);
+}
+
+/* Beside modules, kallsyms lists BPF programs and ftrace's own trampolines. */
+bool sym_is_traceable_module(const char *name)
+{
+	return !name || (strcmp(name, "bpf") && !sym_starts_with(name, "__builtin__") &&
+			 strcmp(name, TRACECTL_GENL_NAME));
 }
 
 bool sym_kernel_name(struct sym_context *ctx, uint64_t address, struct sym_name *name)

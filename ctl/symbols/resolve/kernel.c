@@ -3,14 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/resolve/resolve.h"
-
-/* Beside modules, kallsyms lists BPF programs and ftrace's own trampolines. */
-bool sym_is_traceable_module(const char *name)
-{
-	return !name || (strcmp(name, "bpf") && !sym_starts_with(name, "__builtin__") &&
-			 strcmp(name, TRACECTL_GENL_NAME));
-}
 
 /* modprobe takes a dash for an underscore. */
 static const char *module_name(struct sym_context *ctx, const char *given)

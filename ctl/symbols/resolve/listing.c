@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "symbols/arch/arch.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/resolve/resolve.h"
 
 struct lister {

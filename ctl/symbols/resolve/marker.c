@@ -2,7 +2,6 @@
 /* SDT markers to sites. */
 #include <errno.h>
 
-#include "symbols/arch/arch.h"
 #include "symbols/resolve/resolve.h"
 
 #define MAX_OPERANDS	12	/* as in <sys/sdt.h> */

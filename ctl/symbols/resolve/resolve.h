@@ -22,7 +22,7 @@ struct sym_resolver {
 	const char *first_skipped, *first_refusal;
 };
 
-/* resolve.c */
+/* resolver.c */
 
 /*
  * Of a function's aliases, a glob excludes only by the one that is shown, since
@@ -47,31 +47,7 @@ int sym_no_marker(struct sym_resolver *r, struct sym_file *file);
 const char *sym_vet_marker(struct sym_file *file, const struct sym_marker *marker);
 
 /* kernel.c */
-#define SYM_KERNEL_PROPER "vmlinux"	/* as a MODULE */
-
-bool sym_is_traceable_module(const char *name);
 int sym_resolve_kernel(struct sym_resolver *r);
 int sym_no_kernel_function(struct sym_resolver *r);
-
-/* kallsyms.c */
-struct sym_kernel_function {
-	uint64_t address;	/* 0 if it is hidden, or the list has none */
-	const char *name;
-	const char *module;	/* one pointer for the functions of one module */
-};
-
-struct sym_kernel_list {
-	struct sym_kernel_function *v;
-	size_t n, room;
-	bool traceable;		/* it is ftrace's list, not all functions */
-	bool sorted;
-};
-
-/* With addresses, to choose sites from. Some may turn out to have no hook. */
-int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **list);
-
-/* Only those that have a hook, if we may ask; perhaps without addresses. */
-int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
-int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
 
 #endif /* TRACECTL_SYMBOLS_RESOLVE_H */

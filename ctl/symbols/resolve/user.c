@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "symbols/arch/arch.h"
 #include "symbols/resolve/resolve.h"
 
 struct match {

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opening one ELF symbol table, and looking a symbol of any type up by its name. */
+#include "symbols/elf/symtab.h"
+
+bool sym_open_symtab(Elf *elf, GElf_Word type, struct sym_symtab *table)
+{
+	GElf_Shdr header;
+	Elf_Data *strings;
+
+	table->symbols = elf_getdata(sym_next_section(elf, NULL, type, &header), NULL);
+	if (!table->symbols || table->symbols->d_type != ELF_T_SYM)
+		return false;
+	strings = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+	if (!strings || !strings->d_buf || !strings->d_size)
+		return false;
+	table->count = table->symbols->d_size / sizeof(GElf_Sym);
+	table->strings = strings->d_buf;
+	table->strings_size = strings->d_size;
+	return !table->strings[table->strings_size - 1];
+}
+
+bool sym_open_full_symtab(struct sym_file *file, struct sym_symtab *table)
+{
+	if (sym_open_symtab(file->elf, SHT_SYMTAB, table))
+		return true;
+	sym_load_debug(file);
+	return sym_open_symtab(file->debug ?: file->minidebug, SHT_SYMTAB, table);
+}
+
+static int lookup_in(const struct sym_symtab *table, const char *name, size_t length,
+		     uint64_t *address)
+{
+	int found = 0;
+	size_t i;
+
+	for (i = 0; i < table->count; i++) {
+		GElf_Sym symbol;
+		const char *other = sym_symtab_get(table, i, &symbol);
+
+		if (!other || *other != *name || strncmp(other, name, length) ||
+		    (other[length] && other[length] != '@') ||
+		    GELF_ST_TYPE(symbol.st_info) == STT_TLS ||
+		    GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			continue;
+		if (!found || *address != symbol.st_value)
+			found++;
+		*address = symbol.st_value;
+	}
+	return found;
+}
+
+bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address)
+{
+	struct sym_symtab table;
+	int found = 0;
+
+	if (sym_open_full_symtab(file, &table))
+		found = lookup_in(&table, name, length, address);
+	if (!found && sym_open_symtab(file->elf, SHT_DYNSYM, &table))
+		found = lookup_in(&table, name, length, address);
+	return found == 1;
+}
