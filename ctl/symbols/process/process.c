@@ -3,17 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "symbols/process/process.h"
-
-#define DELETED " (deleted)"
 
 static int open_proc(pid_t tid, const char *entry)
 {
@@ -26,49 +21,6 @@ static int open_proc(pid_t tid, const char *entry)
 int sym_process_open(const struct sym_process *process, const char *entry)
 {
 	return open_proc(process->tid, entry);
-}
-
-static bool strip_deleted(char *path)
-{
-	size_t length = strlen(path);
-
-	if (length <= strlen(DELETED) || strcmp(path + length - strlen(DELETED), DELETED))
-		return false;
-	path[length - strlen(DELETED)] = '\0';
-	return true;
-}
-
-const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise)
-{
-	char link[32], path[PATH_MAX];
-	ssize_t length;
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	length = readlink(link, path, sizeof(path) - 1);
-	if (length <= 0 || path[0] != '/')
-		return otherwise;
-	path[length] = '\0';
-	strip_deleted(path);
-	return sym_strndup(ctx, path, strlen(path));
-}
-
-static void parse_mapping(struct sym_context *ctx, struct sym_process *process, char *line)
-{
-	const char *permissions = strchr(line, ' ');
-	struct sym_mapping mapping = { 0 };
-	unsigned int major, minor;
-	int path = 0;
-
-	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x')
-		return;
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %lu %n", &mapping.start,
-		   &mapping.end, &mapping.offset, &major, &minor, &mapping.inode, &path) != 6 ||
-	    line[path] != '/')
-		return;
-	mapping.device = makedev(major, minor);
-	mapping.deleted = strip_deleted(line + path);
-	mapping.path = line + path;
-	sym_append(ctx, &process->mappings, mapping);
 }
 
 /* A thread that has an address space: the leader may have exited. Else 0. */
@@ -133,6 +85,7 @@ static int open_root(struct sym_context *ctx, const struct sym_process *process)
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **result)
 {
 	struct sym_process *process = sym_map_get(&ctx->processes, pid);
+	struct sym_mapping mapping;
 	char *maps, *line;
 
 	*result = process;
@@ -151,7 +104,8 @@ int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **res
 		return sym_fail(ctx, errno == ENOENT ? ESRCH : errno,
 				"cannot read the mappings of process %d: %m", pid);
 	while ((line = strsep(&maps, "\n")))
-		parse_mapping(ctx, process, line);
+		if (sym_parse_mapping(line, true, &mapping))
+			sym_append(ctx, &process->mappings, mapping);
 	process->root = open_root(ctx, process);
 
 	sym_map_put(ctx, &ctx->processes, pid, process);
@@ -199,50 +153,6 @@ int sym_mappings(struct sym_context *ctx, pid_t pid, const struct sym_mapping **
 	*mappings = process->mappings.v;
 	*count = process->mappings.n;
 	return 0;
-}
-
-/*
- * On overlayfs and btrfs, /proc/PID/maps and stat() disagree about the device,
- * and about the upper half of the inode number.
- */
-static bool same_inode(ino_t a, ino_t b)
-{
-	return (uint32_t)a == (uint32_t)b;
-}
-
-/* The inode number that a mapping of @fd shows, or 0. */
-static ino_t inode_when_mapped(int fd)
-{
-	void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
-	unsigned long start = 0, inode = 0;
-	FILE *maps;
-
-	if (page == MAP_FAILED)
-		return 0;
-	maps = fopen("/proc/self/maps", "re");
-	while (maps && start != (unsigned long)page &&
-	       fscanf(maps, "%lx-%*x %*s %*x %*s %lu%*[^\n]", &start, &inode) == 2)
-		;
-	if (maps)
-		fclose(maps);
-	munmap(page, 1);
-	return start == (unsigned long)page ? inode : 0;
-}
-
-/* Once overlayfs has copied a file up, stat() has its old number, and a mapping may have the new. */
-bool sym_has_inode(int fd, ino_t inode)
-{
-	struct stat st;
-
-	return (!fstat(fd, &st) && same_inode(st.st_ino, inode)) ||
-	       same_inode(inode_when_mapped(fd), inode);
-}
-
-bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *file)
-{
-	if (same_inode(mapping->inode, file->inode))
-		return mapping->device == file->device || !strcmp(mapping->path, file->path);
-	return !strcmp(mapping->path, file->path) && sym_has_inode(file->fd, mapping->inode);
 }
 
 const struct sym_mapping *sym_find_mapping(const struct sym_process *process,

@@ -12,6 +12,18 @@ struct sym_process {
 	DECLARE_VECTOR(struct sym_mapping, mappings);
 };
 
+/* maps.c */
+
+/*
+ * Parses one line of /proc/PID/maps, which it changes, and into which the path then
+ * points. Returns false unless the line maps a file, and with @only_code its code.
+ */
+bool sym_parse_mapping(char *line, bool only_code, struct sym_mapping *mapping);
+bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *file);
+
+/* The path by which @fd was opened, with symbolic links resolved; or @otherwise. */
+const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise);
+
 /* process.c */
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **process);
 
@@ -28,12 +40,8 @@ int sym_process_executable(struct sym_context *ctx, const struct sym_process *pr
 			   struct sym_file **file);
 int sym_mapped_file(struct sym_context *ctx, const struct sym_process *process,
 		    const struct sym_mapping *mapping, struct sym_file **file);
-bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *file);
 const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
 					   const struct sym_file *file);
-
-/* The path by which @fd was opened, with symbolic links resolved; or @otherwise. */
-const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise);
 
 /* patches.c: the pages of a file's code that differ from it in some process. */
 struct sym_patches {
