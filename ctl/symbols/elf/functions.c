@@ -158,9 +158,14 @@ static void load_span(struct sym_file *file, struct sym_span span)
 	merge_aliases(file);
 }
 
+static bool has_all_functions(const struct sym_file *file)
+{
+	return file->loaded.functions && file->span.high == UINT64_MAX;
+}
+
 void sym_load_functions(struct sym_file *file)
 {
-	if (!file->loaded.functions || file->span.high != UINT64_MAX)
+	if (!has_all_functions(file))
 		load_span(file, (struct sym_span){ 0, UINT64_MAX });
 }
 
@@ -248,8 +253,10 @@ bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *ran
 	}
 
 	/* The next function may be needed, wherever it is. */
-	sym_load_functions(file);
-	function = sym_function_up_to(file, address);
+	if (!has_all_functions(file)) {
+		sym_load_functions(file);
+		function = sym_function_up_to(file, address);
+	}
 	frame = sym_frame_at(file, address);
 	if (function && !function->size && (!frame || frame->start <= function->address)) {
 		/* Assembly often gives no size; only code that is reached will be used. */
@@ -279,8 +286,10 @@ bool sym_file_name(struct sym_file *file, uint64_t offset, struct sym_name *name
 	struct sym_range range;
 	const char *shown;
 
+	if (!address)
+		return false;
 	sym_load_functions(file);
-	if (!address || !sym_range_at(file, address, &range) || !range.function)
+	if (!sym_range_at(file, address, &range) || !range.function)
 		return false;
 
 	shown = sym_map_get(&file->names, range.start);
