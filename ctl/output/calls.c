@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "lib/frame.h"
+#include "lib/unwind/frame.h"
 #include "output/calls.h"
 
 /* Threads end without an event, and calls may never end: both need a bound. */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "lib/map.h"
-#include "lib/reader.h"
+#include "lib/read/reader.h"
 #include "output/describe.h"
 
 #define PACKET_MAGIC	0xc1fc1fc1

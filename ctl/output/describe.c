@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/wait.h>
 
-#include "lib/errnos.h"
 #include "output/describe.h"
+#include "util/errnos.h"
 
 #define MAX_ERRNO 4095
 

@@ -16,9 +16,9 @@
 #include <errno.h>
 #include <tracectl.h>
 
-#include "lib/newfile.h"
 #include "output/output.h"
 #include "output/put.h"
+#include "util/newfile.h"
 
 #define OUTPUT_BATCH	(64U << 10)
 #define OUTPUT_ROOM	(1U << 20)

@@ -2,8 +2,8 @@
 /* The table and the histograms of "tracectl stat". */
 #include <stdlib.h>
 
+#include "output/columns.h"
 #include "output/json.h"
-#include "output/table.h"
 #include "uapi/rule.h"
 
 #define BAR_WIDTH	40

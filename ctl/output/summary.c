@@ -2,9 +2,9 @@
 /* A table of functions: calls, total and self time, percentiles. */
 #include <stdlib.h>
 
+#include "output/columns.h"
 #include "output/describe.h"
 #include "output/profile.h"
-#include "output/table.h"
 
 /* A loss can take the entry of a call and leave its exit. */
 static uint64_t calls_of(const struct function *function)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <tracectl.h>
 
-#include "lib/reader.h"
+#include "lib/read/reader.h"
 
 #define FUNCTIONS	100
 #define THREADS		16

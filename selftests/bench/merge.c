@@ -10,7 +10,7 @@
 #include <tracectl.h>
 
 #include "clock.h"
-#include "lib/merge.h"
+#include "lib/read/merge.h"
 
 #define EVENTS		65536
 #define DATA_OFFSET	4096

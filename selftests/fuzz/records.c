@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/merge.h"
-#include "lib/reader.h"
+#include "lib/read/merge.h"
+#include "lib/read/reader.h"
 
 #define SIZE 512
 

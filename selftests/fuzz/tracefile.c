@@ -12,7 +12,7 @@
 #include <tracectl.h>
 #include <unistd.h>
 
-#include "lib/tracefile.h"
+#include "lib/file/tracefile.h"
 #include "output/output.h"
 
 static void check(bool condition)

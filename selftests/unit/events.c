@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "lib/error.h"
-#include "lib/reader.h"
+#include "lib/base/error.h"
+#include "lib/read/reader.h"
 
 #define DECODE(type, flags, probe, ...) \
 	decode(TRACECTL_RECORD_##type, flags, probe, (uint64_t[]){ __VA_ARGS__ }, \

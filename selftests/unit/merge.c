@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "lib/merge.h"
+#include "lib/read/merge.h"
 
 #define SIZE		4096
 #define MAX_RINGS	256

@@ -5,7 +5,7 @@
 
 #include <err.h>
 
-#include "lib/rule.h"
+#include "lib/rule/rule.h"
 
 int subject(int fd, const char *path, double ratio, unsigned long size);
 

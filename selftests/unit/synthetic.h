@@ -13,8 +13,8 @@
 
 #include <cmocka.h>
 
-#include "lib/frame.h"
-#include "lib/reader.h"
+#include "lib/read/reader.h"
+#include "lib/unwind/frame.h"
 #include "output/output.h"
 
 #define FIELD(label, kind, bytes) { .name = label, .type = TRACECTL_TYPE_##kind, .size = bytes }

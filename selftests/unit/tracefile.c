@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "cli/cli.h"
-#include "lib/merge.h"
-#include "lib/tracefile.h"
+#include "lib/file/tracefile.h"
+#include "lib/read/merge.h"
 #include "printed.h"
 
 #define NUMBERED 20000

@@ -2,7 +2,7 @@
 /* Unwinds copies of this program's own stack, taken as the module would. */
 #include <ucontext.h>
 
-#include "lib/unwind.h"
+#include "lib/unwind/unwind.h"
 #include "synthetic.h"
 
 #define KEPT __attribute__((noipa))

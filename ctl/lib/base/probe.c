@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/base/probe.h"
+
+static bool number_size(unsigned int size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+/* A type of a later release is taken for a number, so it needs such a size. */
+static bool valid_type(unsigned int type, unsigned int size)
+{
+	if (type == TRACECTL_TYPE_STR || type == TRACECTL_TYPE_BYTES)
+		return true;
+	return type == TRACECTL_TYPE_FLOAT ? size == 4 || size == 8 : number_size(size);
+}
+
+static bool valid_probe(const struct probe *probe)
+{
+	unsigned int ret = probe->ret_type & 0xff;
+
+	if (probe->nr_fields > TRACECTL_MAX_FIELDS || probe->pub.kind > TCTL_PROBE_MARKER)
+		return false;
+	if (probe->ret_type && (ret == TRACECTL_TYPE_STR || ret == TRACECTL_TYPE_BYTES ||
+				!valid_type(ret, probe->ret_type >> 8)))
+		return false;
+	for (unsigned int i = 0; i < probe->nr_fields; i++) {
+		struct tracectl_field field;
+
+		/* A netlink attribute is aligned to only 4 bytes. */
+		memcpy(&field, (const char *)probe->fields + i * sizeof(field), sizeof(field));
+		if (!valid_type(field.type, field.size) ||
+		    !memchr(field.name, 0, sizeof(field.name)))
+			return false;
+	}
+	return true;
+}
+
+static const char *append(char **end, const char *string)
+{
+	char *copy = *end;
+
+	*end = stpcpy(copy, string) + 1;
+	return copy;
+}
+
+struct probe *probe_copy(const struct probe *from)
+{
+	static const char *const prefixes[] = { "k:", "u:", "usdt:" };
+	const char *name = from->pub.name ?: "", *file = from->pub.file ?: "";
+	const char *text = from->pub.text ?: "";
+	size_t fields = from->nr_fields * sizeof(*from->fields);
+	struct probe *probe;
+	char *end;
+
+	if (!valid_probe(from)) {
+		lib_error(EBADMSG, "the description of probe %u is malformed", from->pub.id);
+		return NULL;
+	}
+	probe = malloc(sizeof(*probe) + fields + sizeof("usdt:") + strlen(name) +
+		       2 * strlen(file) + strlen(text) + 3);
+	if (!probe) {
+		lib_no_memory();
+		return NULL;
+	}
+	*probe = *from;
+	probe->fields = (void *)(probe + 1);
+	if (fields)
+		memcpy(probe + 1, from->fields, fields);
+
+	end = (char *)(probe + 1) + fields;
+	probe->pub.spec = end;
+	end = stpcpy(end, prefixes[from->pub.kind]);
+	if (*file)
+		end = stpcpy(stpcpy(end, file), ":");
+	probe->pub.name = append(&end, name);
+	probe->pub.file = append(&end, file);
+	probe->pub.text = append(&end, text);
+	return probe;
+}
+
+static void place(struct probe **slots, uint32_t mask, struct probe *probe)
+{
+	uint32_t i = probe_hash(probe->pub.id);
+
+	while (slots[i & mask])
+		i++;
+	slots[i & mask] = probe;
+}
+
+static int grow(struct probe_table *table)
+{
+	uint32_t mask = table->slots ? table->mask * 2 + 1 : 63;
+	struct probe **slots = calloc((size_t)mask + 1, sizeof(*slots));
+
+	if (!slots)
+		return lib_no_memory();
+	for (size_t i = 0; table->slots && i <= table->mask; i++)
+		if (table->slots[i])
+			place(slots, mask, table->slots[i]);
+	free(table->slots);
+	table->slots = slots;
+	table->mask = mask;
+	return 0;
+}
+
+const struct probe *probe_table_add(struct probe_table *table, const struct probe *from)
+{
+	const struct probe *known = probe_table_find(table, from->pub.id);
+	struct probe *probe;
+
+	if (known)
+		return known;
+	if (table->count >= table->mask / 2 && grow(table))
+		return NULL;
+	probe = probe_copy(from);
+	if (!probe)
+		return NULL;
+	probe->pub.index = table->count++;
+	place(table->slots, table->mask, probe);
+	return probe;
+}
+
+void probe_table_free(struct probe_table *table)
+{
+	for (size_t i = 0; table->slots && i <= table->mask; i++)
+		free(table->slots[i]);
+	free(table->slots);
+	*table = (struct probe_table){};
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/control/batch.h"
+
+#define RULE_FLAGS (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_URETPROBE | TCTL_RULE_STACK | TCTL_RULE_STAT)
+
+struct tctl_batch *tctl_batch_new(struct tctl *tctl)
+{
+	struct tctl_batch *batch = calloc(1, sizeof(*batch));
+
+	if (batch)
+		batch->tctl = tctl;
+	else
+		lib_no_memory();
+	return batch;
+}
+
+static void free_op(struct op *op)
+{
+	while (op->nr_excludes)
+		free(op->excludes[--op->nr_excludes]);
+	free(op->excludes);
+	free(op->text);
+}
+
+void tctl_batch_free(struct tctl_batch *batch)
+{
+	if (!batch)
+		return;
+	for (int i = 0; i < batch->nr_ops; i++)
+		free_op(&batch->ops[i]);
+	batch_forget_scopes(batch);
+	if (batch->symbols)
+		sym_context_free(batch->symbols);
+	free(batch->ops);
+	free(batch);
+}
+
+static int copy_session(char *to, const char *name)
+{
+	int err = client_check_session(name);
+
+	if (!err)
+		memcpy(to, name, strlen(name) + 1);
+	return err;
+}
+
+/* Takes over @op, whose preparation gave @err. */
+static int add(struct tctl_batch *batch, const char *session, struct op *op, int err)
+{
+	err = err ?: copy_session(op->session, session) ?:
+	      lib_reserve(&batch->ops, &batch->capacity, batch->nr_ops, sizeof(*op));
+	if (err) {
+		free_op(op);
+		return lib_blame(batch->nr_ops);
+	}
+	batch->ops[batch->nr_ops] = *op;
+	return batch->nr_ops++;
+}
+
+static int prepare_create(struct op *op, const struct tctl_create_opts *given)
+{
+	struct tctl_create_opts *opts = &op->create;
+	int err = lib_copy_opts(opts, sizeof(*opts), given);
+
+	if (err)
+		return err;
+	if ((opts->flags & ~(uint64_t)TCTL_SESSION_OWNED) || opts->on_full > TCTL_FULL_BLOCK)
+		return lib_unknown_option();
+	if (opts->buffer > TRACECTL_MAX_BUFFER)
+		return lib_error(EINVAL, "a buffer holds at most %u MiB for each CPU",
+				 TRACECTL_MAX_BUFFER >> 20);
+	return opts->like ? copy_session(op->other, opts->like) : 0;
+}
+
+int tctl_batch_create(struct tctl_batch *batch, const char *session,
+		      const struct tctl_create_opts *opts)
+{
+	struct op op = { .type = TRACECTL_OP_CREATE };
+
+	return add(batch, session, &op, prepare_create(&op, opts));
+}
+
+int tctl_batch_destroy(struct tctl_batch *batch, const char *session)
+{
+	struct op op = { .type = TRACECTL_OP_DESTROY };
+
+	return add(batch, session, &op, 0);
+}
+
+static int copy_excludes(struct op *op, const char *const *globs)
+{
+	size_t capacity = 0;
+
+	for (; globs && *globs; globs++) {
+		if (lib_reserve(&op->excludes, &capacity, op->nr_excludes, sizeof(*globs)))
+			return -ENOMEM;
+		op->excludes[op->nr_excludes] = strdup(*globs);
+		if (!op->excludes[op->nr_excludes++])
+			return lib_no_memory();
+	}
+	return 0;
+}
+
+static int check_rule_opts(const struct tctl_rule_opts *opts)
+{
+	if (opts->flags & ~RULE_FLAGS)
+		return lib_unknown_option();
+	if (opts->slower_than && (opts->flags & TCTL_RULE_ENTRY_ONLY))
+		return lib_error(EINVAL,
+				 "--slower-than needs the exit, which --entry-only leaves out");
+	if ((opts->flags & TCTL_RULE_STAT) && (opts->flags & TCTL_RULE_STACK))
+		return lib_error(EINVAL, "--stack needs events, and stat records none");
+	if (opts->stack_size > TRACECTL_MAX_STACK)
+		return lib_error(EINVAL, "at most %d bytes of stack can be copied",
+				 TRACECTL_MAX_STACK);
+	return 0;
+}
+
+/* A parsed rule is large, so only the text is kept until the commit. */
+static int prepare_rule(struct op *op, const char *text, const struct tctl_rule_opts *given)
+{
+	struct rule *rule = rule_parse(text);
+	int err = 0;
+
+	if (!rule)
+		return lib_last_error();
+	if (op->type == TRACECTL_OP_DISABLE && *rule->text)
+		err = lib_error_at(rule->text_column, EINVAL,
+				   "disable takes a probe, without fields or a predicate");
+	free(rule);
+	err = err ?: lib_copy_opts(&op->rule, sizeof(op->rule), given) ?:
+	      check_rule_opts(&op->rule) ?: copy_excludes(op, op->rule.exclude);
+	if (err)
+		return err;
+	op->text = strdup(text);
+	return op->text ? 0 : lib_no_memory();
+}
+
+int tctl_batch_enable(struct tctl_batch *batch, const char *session, const char *rule,
+		      const struct tctl_rule_opts *opts)
+{
+	struct op op = { .type = TRACECTL_OP_ENABLE };
+
+	return add(batch, session, &op, prepare_rule(&op, rule, opts));
+}
+
+int tctl_batch_disable(struct tctl_batch *batch, const char *session, const char *probe,
+		       const struct tctl_rule_opts *opts)
+{
+	struct op op = { .type = TRACECTL_OP_DISABLE };
+
+	return add(batch, session, &op, prepare_rule(&op, probe, opts));
+}
+
+static int check_pid(pid_t pid)
+{
+	return pid > 0 ? 0 : lib_error(EINVAL, "%d is not a PID", pid);
+}
+
+static int prepare_scope(struct op *op, const struct tctl_scope_opts *given)
+{
+	struct tctl_scope_opts *scope = &op->scope;
+	int err = lib_copy_opts(scope, sizeof(*scope), given);
+
+	if (err)
+		return err;
+	if (scope->kind > TCTL_SCOPE_ALL ||
+	    (scope->flags & ~(uint64_t)(TCTL_SCOPE_FOLLOW | TCTL_SCOPE_ON_EXEC)))
+		return lib_unknown_option();
+
+	if (scope->kind == TCTL_SCOPE_CGROUP) {
+		if (!scope->path)
+			return lib_error(EINVAL, "a cgroup needs a path");
+		op->text = realpath(scope->path, NULL);
+		return op->text ? 0 : lib_error(errno, "cannot open cgroup %s: %m", scope->path);
+	}
+	if (scope->kind == TCTL_SCOPE_ALL)
+		return 0;
+	if (scope->path && (scope->flags & TCTL_SCOPE_ON_EXEC)) {
+		op->text = strdup(scope->path);
+		if (!op->text)
+			return lib_no_memory();
+	}
+	return check_pid(scope->pid);
+}
+
+int tctl_batch_attach(struct tctl_batch *batch, const char *session,
+		      const struct tctl_scope_opts *scope)
+{
+	struct op op = { .type = TRACECTL_OP_ATTACH };
+
+	return add(batch, session, &op, prepare_scope(&op, scope));
+}
+
+int tctl_batch_detach(struct tctl_batch *batch, const char *session,
+		      const struct tctl_scope_opts *scope)
+{
+	struct op op = { .type = TRACECTL_OP_DETACH };
+
+	return add(batch, session, &op, prepare_scope(&op, scope));
+}
+
+int tctl_batch_handover(struct tctl_batch *batch, const char *from, const char *to, pid_t pid)
+{
+	struct op op = {
+		.type = TRACECTL_OP_HANDOVER, .scope = { .kind = TCTL_SCOPE_PROCESS, .pid = pid },
+	};
+
+	return add(batch, from, &op, copy_session(op.other, to) ?: check_pid(pid));
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A batch is a list of operations (batch.c). A commit (commit.c) finds the scope
+ * that each rule is bound from (scope.c), turns rules into sites (enable.c,
+ * disable.c), and sends it all in as many messages as it takes (stage.c).
+ */
+#ifndef LIB_CONTROL_BATCH_H
+#define LIB_CONTROL_BATCH_H
+
+#include "lib/control/client.h"
+#include "lib/rule/rule.h"
+
+/* Every pointer in an operation is its own copy. */
+struct op {
+	enum tracectl_op type;
+	char session[TRACECTL_MAX_SESSION + 1];
+	char other[TRACECTL_MAX_SESSION + 1];	/* to copy, or to hand over to */
+	char *text;				/* the rule, or the scope's path */
+	union {
+		struct tctl_create_opts create;
+		struct tctl_rule_opts rule;
+		struct tctl_scope_opts scope;
+	};
+	char **excludes;
+	size_t nr_excludes;
+	uint32_t skipped;			/* sites that were never sent */
+	bool by_name;				/* a disable whose addresses missed */
+	struct tctl_changes changes;
+};
+
+struct binding;
+
+struct tctl_batch {
+	struct tctl *tctl;
+	struct op *ops;
+	int nr_ops;
+	size_t capacity;
+
+	/* Of the last commit. */
+	struct sym_context *symbols;
+	struct binding *bindings;
+	struct tctl_changes total;
+	uint64_t commit;			/* its number; 0 if it failed */
+	int nr_committed;
+	bool rehearsed;				/* a dry run: keep what was read */
+	bool have_changes;			/* those of each operation */
+
+	/* While it is being sent. */
+	struct nl_msg *message;
+	struct nlattr *nest;
+	bool staged;
+	bool quiet;				/* the notes have been given */
+};
+
+/* scope.c: the scope of operation @index's session, as the batch leaves it. */
+int batch_scope(struct tctl_batch *batch, int index, struct sym_scope *scope);
+void batch_forget_scopes(struct tctl_batch *batch);
+
+/*
+ * stage.c. An operation is begun, given attributes in batch->message, and ended.
+ * Each has room for a rule and a site; for more, ask stage_has_room().
+ */
+#define STAGE_OP_SIZE 65000
+
+int stage_begin(struct tctl_batch *batch, int index);
+bool stage_has_room(const struct tctl_batch *batch, size_t size);
+void stage_end(struct tctl_batch *batch);
+/* Sends what is left, with TRACECTL_BATCH_* @flags. */
+int stage_send(struct tctl_batch *batch, unsigned int flags);
+void stage_discard(struct tctl_batch *batch);
+void changes_add(struct tctl_changes *sum, const struct reply *reply);
+
+/* enable.c */
+int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
+		struct sym_query *query);
+int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule);
+
+/* disable.c */
+int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule);
+
+#endif /* LIB_CONTROL_BATCH_H */

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A probe to OP_DISABLEs. Its addresses cost nothing for the rules that stay.
+ * Where they cannot be had, because the file or the process has gone or has
+ * been replaced, the session's probes are searched by name instead.
+ */
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/control/batch.h"
+
+#define PER_OP 4096
+
+struct search {
+	const struct sym_query *query;
+	char *path;			/* FILE, made absolute if it is a path */
+	uint32_t *ids;
+	size_t nr_ids, capacity;
+};
+
+static int put_addresses(struct tctl_batch *batch, int index, enum tracectl_kind kind,
+			 const struct sym_target *target)
+{
+	for (size_t done = 0; done < target->nr_sites; done += PER_OP) {
+		size_t count = target->nr_sites - done < PER_OP ? target->nr_sites - done : PER_OP;
+		int err = stage_begin(batch, index);
+		char *data;
+
+		if (err)
+			return err;
+		nla_put_u32(batch->message, TRACECTL_A_KIND, kind);
+		if (target->fd >= 0)
+			nla_put_u32(batch->message, TRACECTL_A_FD, target->fd);
+		data = nla_data(nla_reserve(batch->message, TRACECTL_A_ADDRESSES, count * 8));
+		for (size_t i = 0; i < count; i++)
+			memcpy(data + i * 8, &target->sites[done + i].address, 8);
+		stage_end(batch);
+	}
+	return 0;
+}
+
+static bool matches(const char *pattern, bool literal, const char *name)
+{
+	return !strcmp(pattern, name) || (!literal && !fnmatch(pattern, name, 0));
+}
+
+/* "f" also stands for its clones, overloads and versions: f.isra.0, f(int), f@V. */
+static bool function_matches(const char *pattern, bool literal, const char *name)
+{
+	size_t length = strlen(pattern);
+
+	return matches(pattern, literal, name) ||
+	       (!strncmp(pattern, name, length) && strchr(".(@", name[length]));
+}
+
+static bool name_matches(const struct sym_query *query, const char *name)
+{
+	const char *colon = strchr(name, ':');
+	char text[TRACECTL_MAX_TEXT + 1];
+
+	for (size_t i = 0; i < query->nr_excludes; i++)
+		if (matches(query->excludes[i], false, name))
+			return false;
+	if (!query->name) {
+		snprintf(text, sizeof(text), "0x%" PRIx64, query->address);
+		return !strcmp(text, name);
+	}
+	if (query->kind != TRACECTL_KIND_MARKER)
+		return function_matches(query->name, query->name_literal, name);
+	if (!colon)
+		return false;
+	snprintf(text, sizeof(text), "%.*s", (int)(colon - name), name);
+	return matches(query->provider, query->provider_literal, text) &&
+	       matches(query->name, query->name_literal, colon + 1);
+}
+
+static bool file_matches(const struct search *search, const char *file)
+{
+	const char *wanted = search->query->file, *base = basename(file);
+	size_t length;
+
+	/* With no FILE, u: means the executable. */
+	if (!wanted)
+		return search->query->kind != TRACECTL_KIND_USER || !strstr(base, ".so");
+	if (strchr(wanted, '/'))
+		return matches(wanted, false, file) ||
+		       (search->path && !strcmp(search->path, file));
+	length = strlen(wanted);
+	return matches(wanted, false, base) ||
+	       (!strncmp(wanted, base, length) && strchr(".-", base[length]));
+}
+
+static int collect(void *context, const struct tctl_probe_status *status)
+{
+	const struct tctl_probe *probe = status->probe;
+	struct search *search = context;
+
+	if (status->state == TCTL_STATE_DISABLED || probe->kind != search->query->kind ||
+	    !file_matches(search, probe->file) || !name_matches(search->query, probe->name))
+		return 0;
+	if (lib_reserve(&search->ids, &search->capacity, search->nr_ids, sizeof(probe->id)))
+		return -ENOMEM;
+	search->ids[search->nr_ids++] = probe->id;
+	return 0;
+}
+
+/* As realpath(), but the file, and directories above it, may have gone. */
+static char *absolute(const char *file)
+{
+	char *path = file ? realpath(file, NULL) : NULL, *parent, *known;
+	const char *slash;
+
+	if (path || !file)
+		return path;
+	slash = strrchr(file, '/');
+	if (slash == file)
+		return strdup(file);
+	parent = slash ? strndup(file, slash - file) : NULL;
+	known = slash ? absolute(parent) : realpath(".", NULL);
+	if (known && asprintf(&path, "%s/%s", known, slash ? slash + 1 : file) < 0)
+		path = NULL;
+	free(known);
+	free(parent);
+	return path;
+}
+
+/* Returns how many probes it found. */
+static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *query)
+{
+	struct search search = { .query = query, .path = absolute(query->file) };
+	int err = tctl_query_probes(batch->tctl, batch->ops[index].session, 0, collect, &search);
+
+	/* The batch may be creating the session; if not, the module will object. */
+	if (err == -ENOENT)
+		err = 0;
+	for (size_t done = 0; !err && done < search.nr_ids; done += PER_OP) {
+		size_t count = search.nr_ids - done < PER_OP ? search.nr_ids - done : PER_OP;
+
+		err = stage_begin(batch, index);
+		if (err)
+			break;
+		nla_put(batch->message, TRACECTL_A_PROBE_IDS, count * sizeof(*search.ids),
+			search.ids + done);
+		stage_end(batch);
+	}
+	free(search.ids);
+	free(search.path);
+	return err ?: (int)search.nr_ids;
+}
+
+int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule)
+{
+	struct op *op = &batch->ops[index];
+	struct sym_result result;
+	struct sym_query query;
+	int unresolved, err;
+
+	err = batch_query(batch, index, rule, &query);
+	if (err)
+		return err;
+	unresolved = sym_resolve(batch->symbols, &query, &result);
+	for (size_t i = 0; !unresolved && !err && i < result.nr_targets; i++)
+		err = put_addresses(batch, index, query.kind, &result.targets[i]);
+	if (err || (!unresolved && !op->by_name))
+		return err;
+
+	err = put_ids(batch, index, &query);
+	if (!err && unresolved)
+		return lib_error(ENOENT, "session '%s' has no such probe enabled, and %s",
+				 op->session, sym_error(batch->symbols));
+	return err < 0 ? err : 0;
+}

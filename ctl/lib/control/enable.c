@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A rule to OP_ENABLEs: one for each run of sites that compile alike. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/control/batch.h"
+
+#define DEFAULT_STACK	8192
+#define SITE_OVERHEAD	64	/* a site's attributes, less its name and exits */
+
+struct enabling {
+	struct tctl_batch *batch;
+	int index;
+	const struct rule *rule;
+	unsigned int flags;		/* TRACECTL_RULE_* */
+	unsigned int sent;
+	struct program *program;	/* of the last site that compiled */
+	struct program *spare;
+};
+
+int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
+		struct sym_query *query)
+{
+	const struct op *op = &batch->ops[index];
+
+	*query = rule->probe;
+	query->excludes = (const char *const *)op->excludes;
+	query->nr_excludes = op->nr_excludes;
+	if (op->type == TRACECTL_OP_DISABLE)
+		query->flags = SYM_LOCATE;
+	else
+		query->flags = (op->rule.flags & TCTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
+			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
+			       (rule->prototype ? SYM_PROTOTYPE : 0);
+	return query->kind == TRACECTL_KIND_KERNEL ? 0 : batch_scope(batch, index, &query->scope);
+}
+
+/* Options hold for all the rules of a command; each takes those that suit its kind. */
+static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind)
+{
+	unsigned int flags = op->rule.flags & TCTL_RULE_STAT ? TRACECTL_RULE_STAT : 0;
+
+	if (kind != TRACECTL_KIND_MARKER && (op->rule.flags & TCTL_RULE_ENTRY_ONLY))
+		return flags | TRACECTL_RULE_ENTRY_ONLY;
+	if (kind == TRACECTL_KIND_USER && (op->rule.flags & TCTL_RULE_URETPROBE))
+		return flags | TRACECTL_RULE_URETPROBE;
+	return flags;
+}
+
+/* A name too long for the module is cut: it serves only to show the probe. */
+static void put_text(struct nl_msg *message, int type, const char *text, size_t length)
+{
+	char *data = nla_data(nla_reserve(message, type, length + 1));
+
+	memcpy(data, text, length);
+	data[length] = '\0';
+}
+
+static void put_program(struct nl_msg *message, const struct program *program)
+{
+	if (program->nr_fields)
+		nla_put(message, TRACECTL_A_FIELDS, program->nr_fields * sizeof(*program->fields),
+			program->fields);
+	if (program->nr_tests)
+		nla_put(message, TRACECTL_A_TESTS, program->nr_tests * sizeof(*program->tests),
+			program->tests);
+	if (program->strings_size)
+		nla_put(message, TRACECTL_A_STRINGS, program->strings_size, program->strings);
+	if (program->ret_type)
+		nla_put_u32(message, TRACECTL_A_RET_TYPE, program->ret_type);
+}
+
+static void put_rule(const struct enabling *e, const struct sym_target *target)
+{
+	const struct tctl_rule_opts *opts = &e->batch->ops[e->index].rule;
+	struct nl_msg *message = e->batch->message;
+	enum tracectl_kind kind = e->rule->probe.kind;
+
+	nla_put_u32(message, TRACECTL_A_KIND, kind);
+	nla_put_u32(message, TRACECTL_A_FLAGS, e->flags);
+	put_program(message, e->program);
+	if (opts->slower_than && kind != TRACECTL_KIND_MARKER)
+		nla_put_u64(message, TRACECTL_A_SLOWER_THAN, opts->slower_than);
+	if (opts->sample > 1)
+		nla_put_u32(message, TRACECTL_A_SAMPLE, opts->sample);
+	if (opts->max_rate)
+		nla_put_u32(message, TRACECTL_A_MAX_RATE, opts->max_rate);
+	if (opts->flags & TCTL_RULE_STACK)
+		nla_put_u32(message, TRACECTL_A_STACK,
+			    ((opts->stack_size ?: DEFAULT_STACK) + 7) & ~7U);
+	if (*e->rule->text)
+		nla_put_string(message, TRACECTL_A_TEXT, e->rule->text);
+	if (target->path)
+		put_text(message, TRACECTL_A_FILE, target->path,
+			 strnlen(target->path, TRACECTL_MAX_TEXT));
+	if (target->fd >= 0)
+		nla_put_u32(message, TRACECTL_A_FD, target->fd);
+}
+
+/* Returns the place of the next one. A batch has thousands, and nla_put() is slow. */
+static struct nlattr *put_at(struct nlattr *attr, int type, const void *data, size_t size)
+{
+	*attr = (struct nlattr){ .nla_len = NLA_HDRLEN + size, .nla_type = type };
+	memcpy(attr + 1, data, size);
+	return (void *)attr + NLA_ALIGN(attr->nla_len);
+}
+
+static int put_site(struct enabling *e, const struct sym_target *target,
+		    const struct sym_site *site)
+{
+	size_t name = strnlen(site->name, TRACECTL_MAX_TEXT);
+	size_t exits = site->nr_exits * sizeof(*site->exits);
+	struct tctl_batch *batch = e->batch;
+	struct nlattr *nest, *text, *next;
+	struct nlmsghdr *header;
+
+	if (site->nr_exits > TRACECTL_MAX_EXITS)
+		return lib_error(E2BIG,
+				 "%s has more than %d exits: use --entry-only or --uretprobe",
+				 site->name, TRACECTL_MAX_EXITS);
+	if (batch->nest && !stage_has_room(batch, SITE_OVERHEAD + name + exits))
+		stage_end(batch);
+	if (!batch->nest) {
+		int err = stage_begin(batch, e->index);
+
+		if (err)
+			return err;
+		put_rule(e, target);
+	}
+
+	/* What lies beyond the tail is still zero, and so ends the name. */
+	header = nlmsg_hdr(batch->message);
+	nest = nlmsg_tail(header);
+	text = put_at(nest + 1, TRACECTL_A_ADDRESS, &site->address, sizeof(site->address));
+	put_at(text, TRACECTL_A_NAME, site->name, name);
+	next = (void *)text + NLA_ALIGN(++text->nla_len);
+	if (site->flags)
+		next = put_at(next, TRACECTL_A_FLAGS, &site->flags, sizeof(site->flags));
+	if (site->semaphore)
+		next = put_at(next, TRACECTL_A_SEMAPHORE, &site->semaphore, sizeof(site->semaphore));
+	if (exits)
+		next = put_at(next, TRACECTL_A_EXITS, site->exits, exits);
+	nest->nla_type = TRACECTL_A_SITE | NLA_F_NESTED;
+	nest->nla_len = (void *)next - (void *)nest;
+	header->nlmsg_len += nest->nla_len;
+	e->sent++;
+	return 0;
+}
+
+/* On failure the last error says why, for the caller to use or to pass over. */
+static bool compile_for(struct enabling *e, const struct sym_site *site)
+{
+	struct program *program = e->spare;
+
+	if (rule_compile(e->rule, site, e->flags, program))
+		return false;
+	if (e->batch->nest && !program_equal(program, e->program))
+		stage_end(e->batch);
+	e->spare = e->program;
+	e->program = program;
+	return true;
+}
+
+static int put_target(struct enabling *e, const struct sym_target *target)
+{
+	bool fits = false;
+
+	for (size_t i = 0; i < target->nr_sites; i++) {
+		const struct sym_site *site = &target->sites[i];
+
+		if (!i || site->args != site[-1].args)
+			fits = compile_for(e, site);
+		if (!fits)
+			e->batch->ops[e->index].skipped++;
+		else if (put_site(e, target, site))
+			return lib_last_error();
+	}
+	if (e->batch->nest)
+		stage_end(e->batch);
+	return 0;
+}
+
+int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
+{
+	struct op *op = &batch->ops[index];
+	struct program programs[2];
+	struct enabling e = {
+		.batch = batch, .index = index, .rule = rule,
+		.flags = rule_flags(op, rule->probe.kind),
+		.program = &programs[0], .spare = &programs[1],
+	};
+	struct sym_result result;
+	struct sym_query query;
+	int err;
+
+	err = batch_query(batch, index, rule, &query);
+	if (err)
+		return err;
+	err = sym_resolve(batch->symbols, &query, &result);
+	if (err)
+		return lib_error(-err, "%s", sym_error(batch->symbols));
+
+	for (size_t i = 0; !err && i < result.nr_targets; i++)
+		err = put_target(&e, &result.targets[i]);
+	if (err || !e.sent)
+		return lib_last_error();
+	if (batch->quiet)
+		return 0;
+
+	if (op->skipped)
+		client_message(batch->tctl, TCTL_WARNING, index,
+			       "skipped %u of %u sites that the rule does not fit: %s", op->skipped,
+			       op->skipped + e.sent, tctl_last_error()->message);
+	for (size_t i = 0; i < result.nr_notes; i++)
+		client_message(batch->tctl, TCTL_NOTE, index, "%s", result.notes[i]);
+	return 0;
+}

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Reads trace files: turns items back into the records that the rings held.
+ * A checksum only shows that a chunk is as it was written, so nothing in it is
+ * trusted.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/file/chunks.h"
+#include "lib/map.h"
+#include "lib/read/reader.h"
+#include "lib/unwind/frame.h"
+#include "uapi/netlink.h"
+
+#define MAX_CPUS 8192	/* the most that Linux supports */
+
+struct file_frame {
+	uint64_t id;
+	struct frame frame;
+	char strings[];
+};
+
+struct file_reader {
+	struct tctl_reader reader;
+	struct tctl_file_opts opts;
+	char session[TRACECTL_MAX_SESSION + 1];
+	struct map frames;
+	uint32_t nr_frames;
+	uint64_t undecodable;	/* items */
+	bool finished;		/* the last item was ITEM_END */
+
+	/* The chunk being read. */
+	const char *position, *end;
+	uint64_t time;
+	struct file_task tasks[TASK_SLOTS];
+	const struct item_stack *next_stack, *stack;
+
+	_Alignas(8) char record[UINT16_MAX];
+	struct chunks chunks;
+};
+
+static __attribute__((format(printf, 2, 3))) void warn(struct file_reader *file,
+						       const char *format, ...)
+{
+	char message[TRACECTL_MAX_TEXT + 256];
+	va_list args;
+
+	if (!file->opts.message)
+		return;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	file->opts.message(file->opts.context, TCTL_WARNING, -1, message);
+}
+
+/* Finds @count strings from @offset in @item. Returns their whole size, or 0. */
+static size_t get_strings(const void *item, size_t offset, const char **strings, int count)
+{
+	size_t size = ((const struct item *)item)->size;
+	size_t end = offset;
+
+	for (int i = 0; i < count; i++) {
+		size_t length;
+
+		if (end >= size)
+			return 0;
+		strings[i] = (const char *)item + end;
+		length = strnlen(strings[i], size - end);
+		end += length + 1;
+		if (end > size || length > TRACECTL_MAX_TEXT)
+			return 0;
+	}
+	return end - offset;
+}
+
+static int read_info(struct file_reader *file, const struct item_info *info)
+{
+	const char *session;
+
+	if (!get_strings(info, sizeof(*info), &session, 1))
+		return -EBADMSG;
+	snprintf(file->session, sizeof(file->session), "%s", session);
+	file->reader.info.nr_cpus = info->item.id;
+	file->reader.info.clock_offset = info->clock_offset;
+	return 0;
+}
+
+static int read_probe(struct file_reader *file, const struct item_probe *item)
+{
+	const char *strings[3];
+	struct probe probe;
+
+	if (item->item.size < sizeof(*item) ||
+	    !get_strings(item, sizeof(*item) + item->nr_fields * sizeof(*probe.fields),
+			 strings, 3))
+		return -EBADMSG;
+
+	probe = (struct probe){
+		.pub = {
+			.name = strings[0],
+			.file = strings[1],
+			.text = strings[2],
+			.address = item->address,
+			.slower_than = item->slower_than,
+			.id = item->item.id,
+			.kind = item->kind,
+			.flags = item->flags,
+			.sample = item->sample,
+			.max_rate = item->max_rate,
+		},
+		.fields = (const struct tracectl_field *)(item + 1),
+		.nr_fields = item->nr_fields,
+		.ret_type = item->ret_type,
+	};
+	if (probe_table_add(&file->reader.probes, &probe))
+		return 0;
+	return tctl_last_error()->code == ENOMEM ? -ENOMEM : -EBADMSG;
+}
+
+static int read_frame(struct file_reader *file, const struct item_frame *item)
+{
+	const char *strings[2];
+	size_t size = get_strings(item, sizeof(*item), strings, 2);
+	struct file_frame *entry;
+
+	if (!size || map_find(&file->frames, item->item.id))
+		return -EBADMSG;
+	entry = map_get(&file->frames, item->item.id, sizeof(*entry) + size);
+	if (!entry)
+		return lib_no_memory();
+
+	memcpy(entry->strings, strings[0], size);
+	entry->frame.index = file->nr_frames++;
+	entry->frame.pub = (struct tctl_frame){
+		.function = *strings[0] ? entry->strings : NULL,
+		.file = *strings[1] ? entry->strings + (strings[1] - strings[0]) : NULL,
+		.address = item->address,
+		.offset = item->offset,
+		.flags = item->item.flags,
+	};
+	return 0;
+}
+
+static int read_event(struct file_reader *file, const struct item_event *item)
+{
+	struct tracectl_record *record = (struct tracectl_record *)file->record;
+	size_t payload, stack = 0;
+	int ret;
+
+	file->stack = file->next_stack;
+	file->next_stack = NULL;
+	if (item->item.size < sizeof(*item))
+		return -EBADMSG;
+	file->time += item->delay;
+
+	/* The frames are named already, so the record gets an empty stack. */
+	if (item->item.flags & TRACECTL_RECORD_F_STACK)
+		stack = sizeof(struct tracectl_record_stack);
+	payload = item->item.size - sizeof(*item);
+	if (sizeof(*record) + payload + stack > sizeof(file->record) || item->cpu >= MAX_CPUS)
+		return -EBADMSG;
+
+	memcpy(record, &item->item, sizeof(item->item));
+	record->size = sizeof(*record) + payload + stack;
+	record->time = file->time;
+	memcpy(file->record + offsetof(struct tracectl_record, pid),
+	       &file->tasks[item->cpu % TASK_SLOTS], sizeof(struct file_task));
+	memset(mempcpy(record + 1, item + 1, payload), 0, stack);
+
+	ret = event_decode(&file->reader, record, item->cpu);
+	return ret == -ENOKEY ? -EBADMSG : ret;
+}
+
+/* 1 if @item was an event. */
+static int read_item(struct file_reader *file, const struct item *item)
+{
+	file->finished = item->type == ITEM_END;
+
+	switch (item->type) {
+	case ITEM_INFO:
+		return read_info(file, (const struct item_info *)item);
+	case ITEM_PROBE:
+		return read_probe(file, (const struct item_probe *)item);
+	case ITEM_FRAME:
+		return read_frame(file, (const struct item_frame *)item);
+	case ITEM_TASK:
+		if (item->size < sizeof(struct item_task) || item->id >= TASK_SLOTS)
+			return -EBADMSG;
+		file->tasks[item->id] = ((const struct item_task *)item)->task;
+		return 0;
+	case ITEM_TIME:
+		if (item->size < sizeof(struct item_time))
+			return -EBADMSG;
+		file->time = ((const struct item_time *)item)->time;
+		return 0;
+	case ITEM_STACK:
+		if (item->id > MAX_FRAMES || item->size < sizeof(*item) + item->id * sizeof(uint32_t))
+			return -EBADMSG;
+		file->next_stack = (const struct item_stack *)item;
+		return 0;
+	default:
+		return item->type < ITEM_INFO ? read_event(file, (const void *)item) : 0;
+	}
+}
+
+static int next_chunk(struct file_reader *file)
+{
+	struct chunks *chunks = &file->chunks;
+	uint64_t from = chunks->position;
+	int size = chunks_next(chunks);
+
+	if (size < 0)
+		return size;
+	file->reader.info.file_position = chunks->position;
+	file->position = chunks->items;
+	file->end = chunks->items + size;
+	file->time = 0;
+	file->next_stack = NULL;
+	memset(file->tasks, 0, sizeof(file->tasks));
+
+	if (!size && !file->finished)
+		warn(file, "%s is cut short or still being written; read its first %" PRIu64 " bytes",
+		     chunks->name, from);
+	else if (chunks->skipped)
+		warn(file, "%s is damaged: skipped %" PRIu64 " bytes at offset %" PRIu64,
+		     chunks->name, chunks->skipped, from);
+	if (size)
+		return 0;
+
+	if (file->undecodable)
+		warn(file, "%s is damaged: skipped %" PRIu64 " items that cannot be decoded",
+		     chunks->name, file->undecodable);
+	file->reader.state = TCTL_READER_END;
+	return 0;
+}
+
+/* Takes one item of the chunk; 1 if it was an event. */
+static int next_item(struct file_reader *file)
+{
+	const struct item *item = (const struct item *)file->position;
+	int ret = -EBADMSG;
+
+	if (!item->size || item->size % 8 || item->size > file->end - file->position) {
+		file->position = file->end;
+	} else {
+		file->position += item->size;
+		ret = read_item(file, item);
+	}
+	if (ret != -EBADMSG)
+		return ret;
+	file->undecodable++;
+	return 0;
+}
+
+static int file_next(struct tctl_reader *reader, const struct tctl_event **event)
+{
+	struct file_reader *file = (struct file_reader *)reader;
+	int ret = 0;
+
+	while (!ret && reader->state != TCTL_READER_END)
+		ret = file->position < file->end ? next_item(file) : next_chunk(file);
+	*event = &reader->event.pub;
+	return ret;
+}
+
+/* A stack ends before a frame that was defined in a damaged chunk. */
+static const struct tctl_frame *file_frame(struct tctl_reader *reader, unsigned int index)
+{
+	struct file_reader *file = (struct file_reader *)reader;
+	struct file_frame *entry;
+
+	if (!file->stack || index >= file->stack->item.id)
+		return NULL;
+	entry = map_find(&file->frames, file->stack->frames[index]);
+	return entry ? &entry->frame.pub : NULL;
+}
+
+static void file_release(struct tctl_reader *reader)
+{
+	struct file_reader *file = (struct file_reader *)reader;
+
+	map_free(&file->frames, NULL);
+	chunks_close(&file->chunks);
+	free(file);
+}
+
+/* Reads ITEM_INFO, so that tctl_reader_info() is good from the start. */
+static int read_start(struct file_reader *file)
+{
+	int ret = next_chunk(file);
+
+	if (file->position < file->end && ((const struct item *)file->position)->type == ITEM_INFO)
+		ret = next_item(file);
+	file->reader.info.file_size = file->chunks.file_size;
+	return ret;
+}
+
+struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_file_opts *user_opts)
+{
+	struct tctl_file_opts opts;
+	struct file_reader *file;
+
+	if (lib_copy_opts(&opts, sizeof(opts), user_opts))
+		return NULL;
+	file = calloc(1, sizeof(*file));
+	if (!file) {
+		lib_no_memory();
+		return NULL;
+	}
+	file->opts = opts;
+	file->reader.fd = -1;
+	file->reader.info.session = file->session;
+	file->reader.next = file_next;
+	file->reader.frame = file_frame;
+	file->reader.release = file_release;
+
+	if (chunks_open(&file->chunks, path) || read_start(file)) {
+		file_release(&file->reader);
+		return NULL;
+	}
+	return &file->reader;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The layout of a trace file. Documentation/trace-format.md has the rules. */
+#ifndef LIB_FILE_TRACEFILE_H
+#define LIB_FILE_TRACEFILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lib/file/crc32c.h"
+
+#define FILE_MAGIC	"\x89TRACECTL\r\n\x1a"
+#define FILE_VERSION	1
+
+struct file_header {
+	char magic[12];
+	uint32_t version;
+};
+
+#define CHUNK_MAGIC	"\367CNK"
+#define CHUNK_MAX	(1U << 20)	/* of both sizes */
+#define CHUNK_ZSTD	(1U << 0)
+
+struct chunk_header {
+	char magic[4];
+	uint32_t checksum;	/* of the rest of the header, and the stored bytes */
+	uint32_t stored_size;
+	uint32_t size;		/* of the items */
+	uint32_t flags;
+	uint32_t reserved;
+};
+
+/* @chunk is followed by its @stored_size bytes, and need not be aligned. */
+static inline uint32_t chunk_checksum(const void *chunk, size_t stored_size)
+{
+	size_t skip = offsetof(struct chunk_header, stored_size);
+
+	return crc32c((const char *)chunk + skip, sizeof(struct chunk_header) - skip + stored_size);
+}
+
+/* Lower types are events: enum tracectl_record_type. */
+enum item_type {
+	ITEM_INFO = 128,
+	ITEM_PROBE,
+	ITEM_FRAME,
+	ITEM_TASK,
+	ITEM_TIME,
+	ITEM_STACK,
+	ITEM_END,
+};
+
+/* Like the first word of a ring's record. */
+struct item {
+	uint16_t size;		/* of the whole item; a multiple of 8 */
+	uint8_t type;
+	uint8_t flags;
+	uint32_t id;
+};
+
+/* id: the probe. What followed the record's header follows, but for its stack. */
+struct item_event {
+	struct item item;
+	uint32_t delay;		/* since the last event or ITEM_TIME */
+	uint32_t cpu;
+};
+
+/* id: the number of CPUs. The session's name follows. */
+struct item_info {
+	struct item item;
+	int64_t clock_offset;
+};
+
+/* id: the probe. Its fields follow, then its name, file and text. */
+struct item_probe {
+	struct item item;
+	uint64_t address;
+	uint64_t slower_than;
+	uint32_t kind;
+	uint32_t flags;
+	uint32_t sample;
+	uint32_t max_rate;
+	uint32_t ret_type;
+	uint32_t nr_fields;
+};
+
+/* id: the frame; flags: TCTL_FRAME_*. Its function and file follow, "" if unknown. */
+struct item_frame {
+	struct item item;
+	uint64_t address;
+	uint64_t offset;
+};
+
+#define TASK_SLOTS	256
+
+/* As in struct tracectl_record. */
+struct file_task {
+	uint32_t pid;
+	uint32_t tid;
+	char comm[16];
+};
+
+/* id: a slot. An event's task is the one in slot cpu % TASK_SLOTS. */
+struct item_task {
+	struct item item;
+	struct file_task task;
+};
+
+struct item_time {
+	struct item item;
+	uint64_t time;
+};
+
+/* id: the number of frames. They belong to the next event. */
+struct item_stack {
+	struct item item;
+	uint32_t frames[];
+};
+
+#endif /* LIB_FILE_TRACEFILE_H */

@@ -1,0 +1,436 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writes trace files. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "lib/base/error.h"
+#include "lib/file/tracefile.h"
+#include "lib/read/merge.h"
+#include "lib/read/reader.h"
+#include "lib/unwind/frame.h"
+#include "uapi/netlink.h"
+#include "util/newfile.h"
+
+/* A chunk is written once it holds so much, which is also what a cut can cost. */
+#define CHUNK_FULL	(64U << 10)
+/* Beyond that, one event with its probe, task, time and stack always fits. */
+#define CHUNK_ROOM	(CHUNK_FULL + (128U << 10))
+#define ZSTD_LEVEL	1
+#define SHAPES		4096
+
+/* The probes or frames that the file already defines, by index. */
+struct defined {
+	bool *has;
+	size_t size;
+};
+
+struct tctl_writer {
+	char *position;
+	char *limit;		/* NULL before the first write, and after an error */
+	uint64_t time;
+	struct defined probes, frames;
+	struct file_task tasks[TASK_SLOTS];
+	/*
+	 * First words of hits that were written, and had no stack. A record that
+	 * begins alike has a sound size and a probe that the file defines.
+	 */
+	uint64_t shapes[SHAPES];
+
+	struct newfile file;
+	char *name;
+	int error;
+	ZSTD_CCtx *zstd;
+	struct chunk_header *packed;
+	struct chunk_header chunk;
+	char items[CHUNK_ROOM];
+};
+
+static int fail(struct tctl_writer *writer, int err)
+{
+	writer->error = err;
+	writer->limit = NULL;
+	return lib_error(-err, "cannot write %s: %s", writer->name, strerror(-err));
+}
+
+static int write_chunk(struct tctl_writer *writer)
+{
+	struct chunk_header *chunk = &writer->chunk;
+	uint32_t size = writer->position - writer->items;
+	size_t stored = size;
+	int err;
+
+	if (!size)
+		return 0;
+	if (writer->zstd) {
+		/* It fails if the result is no smaller. */
+		size_t packed = ZSTD_compressCCtx(writer->zstd, writer->packed + 1, size - 1,
+						  writer->items, size, ZSTD_LEVEL);
+
+		if (!ZSTD_isError(packed)) {
+			chunk = writer->packed;
+			stored = packed;
+		}
+	}
+	*chunk = (struct chunk_header){
+		.stored_size = stored,
+		.size = size,
+		.flags = chunk == writer->packed ? CHUNK_ZSTD : 0,
+	};
+	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
+	chunk->checksum = chunk_checksum(chunk, stored);
+	err = newfile_write(&writer->file, chunk, sizeof(*chunk) + stored);
+
+	writer->position = writer->items;
+	writer->time = 0;
+	memset(writer->tasks, 0, sizeof(writer->tasks));
+	return err ? fail(writer, err) : 0;
+}
+
+/* Begins the file if need be, and ends a full chunk. */
+static int make_room(struct tctl_writer *writer)
+{
+	struct file_header header = { .version = FILE_VERSION };
+	int err;
+
+	if (writer->error)
+		return fail(writer, writer->error);
+	if (writer->limit)
+		return writer->position < writer->limit ? 0 : write_chunk(writer);
+
+	/* In this order a full disk costs the new file, not the old one. */
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	err = newfile_write(&writer->file, &header, sizeof(header));
+	if (!err)
+		err = newfile_publish(&writer->file);
+	if (err)
+		return fail(writer, err);
+	writer->limit = writer->items + CHUNK_FULL;
+	return 0;
+}
+
+static void *begin_item(struct tctl_writer *writer, enum item_type type, uint32_t id, size_t size)
+{
+	struct item *item = (struct item *)writer->position;
+
+	*item = (struct item){ .type = type, .id = id };
+	writer->position += size;
+	return item;
+}
+
+static void put_string(struct tctl_writer *writer, const char *text)
+{
+	if (text)
+		writer->position = mempcpy(writer->position, text,
+					   strnlen(text, TRACECTL_MAX_TEXT));
+	*writer->position++ = '\0';
+}
+
+static void end_item(struct tctl_writer *writer, struct item *item)
+{
+	while ((writer->position - (char *)item) % 8)
+		*writer->position++ = '\0';
+	item->size = writer->position - (char *)item;
+}
+
+static bool is_defined(const struct defined *defined, uint32_t index)
+{
+	return index < defined->size && defined->has[index];
+}
+
+static int set_defined(struct tctl_writer *writer, struct defined *defined, uint32_t index)
+{
+	if (index >= defined->size) {
+		size_t size = 2 * (size_t)index + 64;
+		bool *has = realloc(defined->has, size);
+
+		if (!has)
+			return fail(writer, -ENOMEM);
+		memset(has + defined->size, 0, size - defined->size);
+		*defined = (struct defined){ has, size };
+	}
+	defined->has[index] = true;
+	return 0;
+}
+
+static int define_probe(struct tctl_writer *writer, const struct probe *probe)
+{
+	struct item_probe *item = begin_item(writer, ITEM_PROBE, probe->pub.id, sizeof(*item));
+
+	item->address = probe->pub.address;
+	item->slower_than = probe->pub.slower_than;
+	item->kind = probe->pub.kind;
+	item->flags = probe->pub.flags;
+	item->sample = probe->pub.sample;
+	item->max_rate = probe->pub.max_rate;
+	item->ret_type = probe->ret_type;
+	item->nr_fields = probe->nr_fields;
+	if (probe->nr_fields)
+		writer->position = mempcpy(writer->position, probe->fields,
+					   probe->nr_fields * sizeof(*probe->fields));
+	put_string(writer, probe->pub.name);
+	put_string(writer, probe->pub.file);
+	put_string(writer, probe->pub.text);
+	end_item(writer, &item->item);
+	return set_defined(writer, &writer->probes, probe->pub.index);
+}
+
+static int define_frame(struct tctl_writer *writer, const struct frame *frame)
+{
+	struct item_frame *item = begin_item(writer, ITEM_FRAME, frame->index, sizeof(*item));
+
+	item->item.flags = frame->pub.flags;
+	item->address = frame->pub.address;
+	item->offset = frame->pub.offset;
+	put_string(writer, frame->pub.function);
+	put_string(writer, frame->pub.file);
+	end_item(writer, &item->item);
+	return set_defined(writer, &writer->frames, frame->index) ?: make_room(writer);
+}
+
+/* No chunk may end between this and the event. */
+static int put_stack(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	const struct tctl_frame *frame;
+	uint32_t ids[MAX_FRAMES], count;
+	struct item_stack *item;
+
+	for (count = 0; count < MAX_FRAMES && (frame = tctl_event_frame(event, count)); count++) {
+		ids[count] = frame_of(frame)->index;
+		if (!is_defined(&writer->frames, ids[count]) &&
+		    define_frame(writer, frame_of(frame)))
+			return writer->error;
+	}
+	item = begin_item(writer, ITEM_STACK, count, sizeof(*item) + count * sizeof(*ids));
+	memcpy(item->frames, ids, count * sizeof(*ids));
+	end_item(writer, &item->item);
+	return 0;
+}
+
+static inline const struct file_task *task_of(const struct tracectl_record *record)
+{
+	return (const void *)record + offsetof(struct tracectl_record, pid);
+}
+
+static inline uint64_t word_at(const void *data, size_t index)
+{
+	uint64_t word;
+
+	memcpy(&word, data + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+static inline bool same_task(const struct file_task *a, const struct file_task *b)
+{
+	return word_at(a, 0) == word_at(b, 0) && word_at(a, 1) == word_at(b, 1) &&
+	       word_at(a, 2) == word_at(b, 2);
+}
+
+static inline uint64_t *shape_slot(struct tctl_writer *writer, const struct tracectl_record *record)
+{
+	return &writer->shapes[(2 * record->probe + record->type) % SHAPES];
+}
+
+/* Puts the first @size bytes of @record at @to, and returns their end. */
+static inline char *put_event(char *to, const struct tracectl_record *record, size_t size,
+			      uint32_t delay, uint32_t cpu)
+{
+	size_t saved = sizeof(*record) - sizeof(struct item_event);
+	struct item_event *item = (struct item_event *)to;
+
+	memcpy(&item->item, record, sizeof(item->item));
+	item->item.size = size - saved;
+	item->delay = delay;
+	item->cpu = cpu;
+	/* Mostly a word or two, for which a call of memcpy() costs more. */
+	for (size_t at = sizeof(*record); at < size; at += 8)
+		memcpy(to - saved + at, (const char *)record + at, 8);
+	return to + size - saved;
+}
+
+/* The items that @event needs before it. */
+static int put_context(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	const struct file_task *task = task_of(event_record(event));
+	uint32_t slot = event->cpu % TASK_SLOTS;
+
+	if ((uintptr_t)writer->position >= (uintptr_t)writer->limit && make_room(writer))
+		return writer->error;
+	if (event->flags & TCTL_EVENT_HAS_STACK && put_stack(writer, event))
+		return writer->error;
+	if (event->probe && !is_defined(&writer->probes, event->probe->index) &&
+	    define_probe(writer, probe_of(event->probe)))
+		return writer->error;
+
+	if (!same_task(&writer->tasks[slot], task)) {
+		struct item_task *item = begin_item(writer, ITEM_TASK, slot, sizeof(*item));
+
+		memcpy(&item->task, task, sizeof(*task));
+		writer->tasks[slot] = item->task;
+		end_item(writer, &item->item);
+	}
+	if (event->time - writer->time > UINT32_MAX) {
+		struct item_time *item = begin_item(writer, ITEM_TIME, 0, sizeof(*item));
+
+		item->time = event->time;
+		writer->time = event->time;
+		end_item(writer, &item->item);
+	}
+	return 0;
+}
+
+int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	const struct tracectl_record *record = event_record(event);
+	size_t size = record->size;
+
+	if (put_context(writer, event))
+		return writer->error;
+	if (event->flags & TCTL_EVENT_HAS_STACK) {
+		if (event_stack(event))
+			size = (const void *)event_stack(event) - (const void *)record;
+	} else if (event->type <= TCTL_EVENT_MARKER) {
+		*shape_slot(writer, record) = word_at(record, 0);
+	}
+	writer->position = put_event(writer->position, record, size, event->time - writer->time,
+				     event->cpu);
+	writer->time = event->time;
+	return 0;
+}
+
+/* Copies the records behind @last that need no context, straight from their ring. */
+static int copy_run(struct tctl_writer *writer, struct merge *merge,
+		    const struct tracectl_record *last, uint32_t cpu)
+{
+	const struct tracectl_record *record = (const void *)last + last->size;
+	const struct file_task task = writer->tasks[cpu % TASK_SLOTS];
+	uint64_t time = writer->time, limit;
+	const void *end = merge_run(merge, &limit);
+	char *position = writer->position;
+	int count = 0;
+
+	/* Items are shorter than their records. */
+	if (end - (const void *)record > writer->limit - position)
+		end = (const void *)record + (writer->limit - position);
+	limit = MIN(limit, time + UINT32_MAX);
+
+	while ((const void *)record < end && *shape_slot(writer, record) == word_at(record, 0)) {
+		size_t size = record->size;
+		uint64_t now;
+
+		if ((const void *)record + size > end)
+			break;
+		now = record->time;
+		if (now >= limit || !same_task(&task, task_of(record)))
+			break;
+		position = put_event(position, record, size, now - time, cpu);
+		time = now;
+		last = record;
+		record = (const void *)record + size;
+		count++;
+	}
+	writer->position = position;
+	writer->time = time;
+	merge_skip(merge, last);
+	return count;
+}
+
+int tctl_writer_add_run(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	struct merge *merge = event_reader(event)->merge;
+	int err = tctl_writer_add(writer, event);
+
+	if (err || !merge || event->type > TCTL_EVENT_MARKER)
+		return err;
+	return copy_run(writer, merge, event_record(event), event->cpu);
+}
+
+int tctl_writer_flush(struct tctl_writer *writer)
+{
+	return make_room(writer) ?: write_chunk(writer);
+}
+
+void tctl_writer_abort(struct tctl_writer *writer)
+{
+	if (!writer)
+		return;
+	newfile_close(&writer->file);
+	ZSTD_freeCCtx(writer->zstd);
+	free(writer->packed);
+	free(writer->frames.has);
+	free(writer->probes.has);
+	free(writer->name);
+	free(writer);
+}
+
+int tctl_writer_close(struct tctl_writer *writer)
+{
+	int err = make_room(writer);
+
+	if (!err) {
+		end_item(writer, begin_item(writer, ITEM_END, 0, sizeof(struct item)));
+		err = write_chunk(writer);
+	}
+	if (!err) {
+		err = newfile_close(&writer->file);
+		if (err)
+			fail(writer, err);
+	}
+	tctl_writer_abort(writer);
+	return err;
+}
+
+static int set_up(struct tctl_writer *writer, const char *path, uint64_t flags)
+{
+	bool to_stdout = !strcmp(path, "-");
+	int err;
+
+	/* Or a word of zeroes would be found there; this one belongs in another slot. */
+	writer->shapes[0] = UINT64_MAX;
+	writer->position = writer->items;
+	writer->file.fd = STDOUT_FILENO;
+	writer->name = strdup(to_stdout ? "standard output" : path);
+	if (!writer->name)
+		return lib_no_memory();
+	if (flags & TCTL_WRITER_ZSTD) {
+		writer->zstd = ZSTD_createCCtx();
+		writer->packed = malloc(sizeof(*writer->packed) + CHUNK_ROOM);
+		if (!writer->zstd || !writer->packed)
+			return lib_no_memory();
+	}
+	err = to_stdout ? 0 : newfile_open(&writer->file, path);
+	return err ? lib_error(-err, "cannot create %s: %s", path, strerror(-err)) : 0;
+}
+
+struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,
+				     const struct tctl_writer_opts *user_opts)
+{
+	struct tctl_writer_opts opts;
+	struct tctl_writer *writer;
+	struct item_info *info;
+
+	if (lib_copy_opts(&opts, sizeof(opts), user_opts))
+		return NULL;
+	if (opts.flags & ~(uint64_t)TCTL_WRITER_ZSTD) {
+		lib_error(EINVAL, "unknown flags for a trace file");
+		return NULL;
+	}
+	writer = calloc(1, sizeof(*writer));
+	if (!writer) {
+		lib_no_memory();
+		return NULL;
+	}
+	if (set_up(writer, path, opts.flags)) {
+		tctl_writer_abort(writer);
+		return NULL;
+	}
+
+	info = begin_item(writer, ITEM_INFO, reader->info.nr_cpus, sizeof(*info));
+	info->clock_offset = reader->info.clock_offset;
+	put_string(writer, reader->info.session);
+	end_item(writer, &info->item);
+	return writer;
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Records to events. Most readers never look at the fields, so those are
+ * decoded, and their lengths checked, only on demand.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/read/reader.h"
+
+SAME(TCTL_EVENT_ENTRY, TRACECTL_RECORD_ENTRY);
+SAME(TCTL_EVENT_THROTTLE, TRACECTL_RECORD_THROTTLE);
+SAME(TCTL_EVENT_HAS_STACK, TRACECTL_RECORD_F_STACK);
+SAME(TCTL_EVENT_NO_ENTRY, TRACECTL_RECORD_F_ARGS);
+SAME(TCTL_EVENT_TAIL, TRACECTL_RECORD_F_TAIL);
+SAME(TCTL_VALUE_BYTES, TRACECTL_TYPE_BYTES);
+SAME(TCTL_LOST_NOTICE, TRACECTL_LOST_NOTICE);
+
+#define PUBLIC_FLAGS (TCTL_EVENT_HAS_STACK | TCTL_EVENT_NO_ENTRY | TCTL_EVENT_TAIL)
+
+static int bad_record(const struct tracectl_record *record)
+{
+	return lib_error(EBADMSG, "malformed record of type %u and %u bytes", record->type,
+			 record->size);
+}
+
+static __attribute__((noinline))
+int decode_notice(struct tctl_reader *reader, const struct tracectl_record *record)
+{
+	const struct tracectl_record_handover *handover = (const void *)(record + 1);
+	const struct tracectl_record_lost *lost = (const void *)(record + 1);
+	const uint64_t *number = (const void *)(record + 1);
+	size_t size = record->size - sizeof(*record);
+	struct tctl_event *event = &reader->event.pub;
+
+	if (size < sizeof(*number))
+		return bad_record(record);
+	event->flags = 0;
+	event->probe = NULL;
+	switch (record->type) {
+	case TRACECTL_RECORD_LOST:
+		if (size < sizeof(*lost))
+			return bad_record(record);
+		event->lost.count = lost->count;
+		event->lost.cause = lost->cause;
+		break;
+	case TRACECTL_RECORD_FORK:
+		event->fork.child = *number;
+		break;
+	case TRACECTL_RECORD_EXEC:
+		if (!memchr(record + 1, 0, size))
+			return bad_record(record);
+		event->exec.path = (const char *)(record + 1);
+		break;
+	case TRACECTL_RECORD_TASK_EXIT:
+		event->task_exit.status = *number;
+		break;
+	case TRACECTL_RECORD_RULES:
+		event->rules.generation = *number;
+		break;
+	case TRACECTL_RECORD_HANDOVER:
+		if (size < sizeof(*handover) ||
+		    !memchr(handover->from, 0, sizeof(handover->from)) ||
+		    !memchr(handover->to, 0, sizeof(handover->to)))
+			return bad_record(record);
+		event->handover.generation = handover->generation;
+		event->handover.from = handover->from;
+		event->handover.to = handover->to;
+		break;
+	case TRACECTL_RECORD_THROTTLE:
+		event->throttle.rate = *number;
+		event->probe = (const void *)probe_table_find(&reader->probes, record->probe);
+		return event->probe ? 1 : -ENOKEY;
+	}
+	return 1;
+}
+
+int event_decode(struct tctl_reader *reader, const struct tracectl_record *record, unsigned int cpu)
+{
+	const struct tracectl_record_exit *exit = (const void *)(record + 1);
+	struct tctl_event *event = &reader->event.pub;
+	unsigned int type = record->type;
+	const struct probe *probe;
+
+	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_THROTTLE)
+		return 0;
+	if (record->size < sizeof(*record))
+		return bad_record(record);
+
+	reader->event.record = record;
+	reader->event.decoded = false;
+	event->type = type;
+	event->flags = record->flags & PUBLIC_FLAGS;
+	event->time = record->time;
+	event->pid = record->pid;
+	event->tid = record->tid;
+	memcpy(event->comm, record->comm, sizeof(event->comm));
+	event->comm[sizeof(event->comm) - 1] = '\0';
+	event->cpu = cpu;
+	if (type > TRACECTL_RECORD_MARKER)
+		return decode_notice(reader, record);
+
+	if (type == TRACECTL_RECORD_EXIT) {
+		if (record->size < sizeof(*record) + sizeof(*exit))
+			return bad_record(record);
+		event->exit.duration = exit->duration;
+	}
+	probe = probe_table_find(&reader->probes, record->probe);
+	event->probe = (const void *)probe;
+	return probe ? 1 : -ENOKEY;
+}
+
+static void decode_number(struct tctl_value *value, uint64_t bits, bool extend)
+{
+	unsigned int unused = 64 - 8 * value->size;
+
+	if (value->type > TCTL_VALUE_BYTES)
+		value->type = TCTL_VALUE_HEX;
+	value->u = bits << unused >> unused;
+	if (value->type == TCTL_VALUE_FLOAT && value->size == sizeof(float)) {
+		float single;
+
+		memcpy(&single, &bits, sizeof(single));
+		value->f = single;
+	} else if (extend) {
+		value->s = (int64_t)(bits << unused) >> unused;
+	}
+}
+
+static void decode_ret(struct event *event, uint32_t ret_type)
+{
+	const struct tracectl_record_exit *exit = (const void *)(event->record + 1);
+	struct tctl_value *ret = &event->ret;
+
+	*ret = (struct tctl_value){ .name = "ret",
+				    .type = ret_type & 0xff,
+				    .size = ret_type >> 8 ?: 8 };
+	if (event->record->flags & TRACECTL_RECORD_F_NO_VALUE)
+		ret->flags = TCTL_VALUE_NULL;
+	else
+		decode_number(ret, exit->value,
+			      ret->type == TCTL_VALUE_SIGNED || ret->type == TCTL_VALUE_ERRNO);
+}
+
+/* Fills @carried with the fields that @record has slots for, and counts them. */
+static unsigned int carried_fields(const struct tracectl_record *record, const struct probe *probe,
+				   const struct tracectl_field **carried)
+{
+	bool exit = record->type == TRACECTL_RECORD_EXIT;
+	bool args = !exit || (record->flags & TRACECTL_RECORD_F_ARGS);
+	unsigned int n = 0;
+
+	for (unsigned int i = 0; i < probe->nr_fields; i++) {
+		const struct tracectl_field *field = &probe->fields[i];
+
+		if (!(field->flags & TRACECTL_FIELD_HIDDEN) &&
+		    (field->flags & TRACECTL_FIELD_AT_EXIT ? exit : args))
+			carried[n++] = field;
+	}
+	return n;
+}
+
+static const struct tracectl_record_stack *find_stack(const struct tracectl_record *record,
+						      size_t at)
+{
+	const struct tracectl_record_stack *stack;
+
+	at = (at + 7) & ~7UL;
+	if (at + sizeof(*stack) > record->size)
+		return NULL;
+	stack = (const void *)record + at;
+	if (at + sizeof(*stack) + stack->nr_kernel * 8UL + stack->user_size > record->size)
+		return NULL;
+	return stack;
+}
+
+static void decode_fields(struct event *event)
+{
+	const struct tracectl_record *record = event->record;
+	const struct probe *probe = probe_of(event->pub.probe);
+	const struct tracectl_field *carried[TRACECTL_MAX_FIELDS];
+	struct tracectl_record_masks masks = {};
+	const char *bytes = (const char *)record;
+	size_t at = sizeof(*record);
+	const uint64_t *slots;
+	unsigned int n;
+
+	event->decoded = true;
+	event->nr_args = 0;
+	event->stack = NULL;
+	event->unwound = false;
+	if (record->type > TRACECTL_RECORD_MARKER)
+		return;
+	if (record->type == TRACECTL_RECORD_EXIT) {
+		decode_ret(event, probe->ret_type);
+		at += sizeof(struct tracectl_record_exit);
+	}
+
+	n = carried_fields(record, probe, carried);
+	slots = (const void *)(bytes + at);
+	at += n * sizeof(*slots) + (record->flags & TRACECTL_RECORD_F_MASKS ? sizeof(masks) : 0);
+	if (at <= record->size && (record->flags & TRACECTL_RECORD_F_MASKS))
+		memcpy(&masks, slots + n, sizeof(masks));
+
+	for (unsigned int i = 0; i < n; i++) {
+		const struct tracectl_field *field = carried[i];
+		bool data = field->type == TRACECTL_TYPE_STR || field->type == TRACECTL_TYPE_BYTES;
+		bool ret = (field->flags & TRACECTL_FIELD_AT_EXIT) && !strcmp(field->name, "ret");
+		struct tctl_value *value = ret ? &event->ret : &event->args[event->nr_args++];
+
+		*value = (struct tctl_value){
+			.name = field->name, .type = field->type, .size = data ? 0 : field->size,
+		};
+		/* Past a length that does not fit, nothing can be found. */
+		if (data && at <= record->size && slots[i] > record->size - at)
+			at = record->size + 1;
+		if (at > record->size || (masks.unreadable & 1U << i)) {
+			value->flags = TCTL_VALUE_NULL;
+		} else if (data) {
+			value->data = bytes + at;
+			value->size = slots[i];
+			value->flags = masks.truncated & 1U << i ? TCTL_VALUE_TRUNCATED : 0;
+			at += slots[i];
+		} else {
+			decode_number(value, slots[i], field->flags & TRACECTL_FIELD_EXTEND);
+		}
+	}
+	if (record->flags & TRACECTL_RECORD_F_STACK)
+		event->stack = find_stack(record, at);
+}
+
+static const struct event *decoded(const struct tctl_event *pub)
+{
+	struct event *event = &event_reader(pub)->event;
+
+	if (!event->decoded)
+		decode_fields(event);
+	return event;
+}
+
+const struct tctl_value *tctl_event_arg(const struct tctl_event *pub, unsigned int index)
+{
+	const struct event *event = decoded(pub);
+
+	return index < event->nr_args ? &event->args[index] : NULL;
+}
+
+const struct tctl_value *tctl_event_ret(const struct tctl_event *pub)
+{
+	if (pub->type != TCTL_EVENT_EXIT || (pub->flags & TCTL_EVENT_TAIL))
+		return NULL;
+	return &decoded(pub)->ret;
+}
+
+const struct tracectl_record_stack *event_stack(const struct tctl_event *pub)
+{
+	return decoded(pub)->stack;
+}
+
+const char *tctl_lost_cause_name(unsigned int cause)
+{
+	static const char *const names[] = { "full", "overwritten", "depth", "recursion",
+					     "notice" };
+
+	return cause <= TCTL_LOST_NOTICE ? names[cause] : "unknown";
+}

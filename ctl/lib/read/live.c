@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The reader of a session: rounds of a flush and a merge. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/base/error.h"
+#include "lib/control/client.h"
+#include "lib/control/query.h"
+#include "lib/read/merge.h"
+#include "lib/read/reader.h"
+#include "lib/unwind/unwind.h"
+
+/* Probes enabled together have neighbouring ids, and tend to fire together. */
+#define PROBES_PER_LOOKUP 16
+
+struct live {
+	struct tctl_reader reader;
+	struct merge merge;
+	bool holding;		/* the caller has the first record */
+	bool blocks;
+	bool in_round;
+	uint32_t round_flags;	/* of the flush that began it */
+	enum tctl_read_mode mode;
+	struct tctl *tctl;
+	struct tracectl_open layout;
+	void *rings;
+	void *cursors;
+	struct lost_record orphan;
+	char session[TRACECTL_MAX_SESSION + 1];
+};
+
+static int flush_rings(struct live *live, struct tracectl_flush *result)
+{
+	*result = (struct tracectl_flush){};
+	if (TEMP_FAILURE_RETRY(ioctl(live->reader.fd, TRACECTL_IOC_FLUSH, result)))
+		return lib_error(errno, "cannot flush session '%s': %m", live->session);
+	return 0;
+}
+
+static int begin_round(struct live *live)
+{
+	struct tctl_reader *reader = &live->reader;
+	struct tracectl_flush now;
+	int err = flush_rings(live, &now);
+	bool only_copy;
+
+	if (err)
+		return err;
+	/* A small ring that overwrites may soon hold nothing from before the flush. */
+	only_copy = live->mode != TCTL_READ_LIVE && (live->merge.flags & MERGE_OVERWRITE);
+	merge_begin(&live->merge, only_copy ? UINT64_MAX : now.time, now.time - 1);
+	live->round_flags = now.flags;
+	live->in_round = true;
+	if (reader->unwinder)
+		unwinder_poll(reader->unwinder);
+	return 0;
+}
+
+/*
+ * Blocked writers look for room only when a flush wakes them. That flush also
+ * silences poll(), so this returns 1 if it found news for the caller.
+ */
+static int wake_writers(struct live *live)
+{
+	struct tracectl_flush now;
+
+	live->merge.released = false;
+	return flush_rings(live, &now) ?: now.flags != live->round_flags;
+}
+
+/* Returns 1 if another round must follow at once. */
+static int end_round(struct live *live)
+{
+	live->in_round = false;
+	if (live->mode != TCTL_READ_LIVE)
+		live->reader.state = TCTL_READER_END;
+	else if (live->round_flags & TRACECTL_FLUSH_DESTROYED)
+		live->reader.state = TCTL_READER_DESTROYED;
+	else if (live->round_flags & TRACECTL_FLUSH_EMPTY)
+		live->reader.state = TCTL_READER_EMPTY;
+	else
+		live->reader.state = TCTL_READER_LIVE;
+
+	if (live->merge.damaged) {
+		live->merge.damaged = false;
+		return lib_error(EBADMSG,
+				 "a ring of session '%s' made no sense and was skipped: %s",
+				 live->session, "its last reader left a wrong position");
+	}
+	return live->blocks ? wake_writers(live) : 0;
+}
+
+static int learn_probe(void *context, const struct tctl_probe_status *status)
+{
+	return probe_table_add(context, probe_of(status->probe)) ? 0 : lib_last_error();
+}
+
+/*
+ * The module forgets a disabled probe when its last record has left the rings.
+ * Our copy of such a record can only be counted as one more that was overwritten.
+ */
+static int decode_new_probe(struct live *live, const struct ring *ring)
+{
+	struct tctl_reader *reader = &live->reader;
+	int err;
+
+	err = query_probes(live->tctl, live->layout.session, ring->record->probe, PROBES_PER_LOOKUP,
+			   0, learn_probe, &reader->probes) ?:
+	      event_decode(reader, ring->record, ring->cpu);
+	if (err != -ENOKEY)
+		return err;
+	live->orphan = (struct lost_record){
+		.header = {
+			.size = sizeof(live->orphan), .type = TRACECTL_RECORD_LOST,
+			.time = ring->record->time,
+		},
+		.lost = {
+			.count = 1,
+			.cause = ring->record->type == TRACECTL_RECORD_THROTTLE ?
+				 TRACECTL_LOST_NOTICE : TRACECTL_LOST_OVERWRITTEN,
+		},
+	};
+	return event_decode(reader, &live->orphan.header, ring->cpu);
+}
+
+/* All that is not simply the next record of a round. */
+static __attribute__((noinline)) int next_slowly(struct live *live)
+{
+	if (live->holding)
+		merge_advance(&live->merge);
+	live->holding = false;
+	/* If this fails, so will the flush that ends the round. */
+	if (live->blocks && live->merge.released && merge_first(&live->merge))
+		wake_writers(live);
+
+	for (;;) {
+		struct ring *ring = merge_first(&live->merge);
+		int ret;
+
+		if (ring) {
+			ret = event_decode(&live->reader, ring->record, ring->cpu);
+			if (ret == -ENOKEY)
+				ret = decode_new_probe(live, ring);
+			/* Keep a record whose look-up failed, but not a malformed one. */
+			live->holding = ret > 0 || ret == -EBADMSG;
+			if (ret)
+				return ret;
+			merge_advance(&live->merge);
+		} else if (live->in_round) {
+			ret = end_round(live);
+			if (ret <= 0)
+				return ret;
+		} else if (live->reader.state == TCTL_READER_END) {
+			return 0;
+		} else if (begin_round(live)) {
+			return lib_last_error();
+		}
+	}
+}
+
+static int live_next(struct tctl_reader *reader, const struct tctl_event **event)
+{
+	struct live *live = (struct live *)reader;
+	struct ring *ring = live->holding ? merge_step(&live->merge) : NULL;
+
+	*event = &reader->event.pub;
+	if (ring) {
+		if (event_decode(reader, ring->record, ring->cpu) > 0)
+			return 1;
+		live->holding = false;
+	}
+	return next_slowly(live);
+}
+
+static void live_release(struct tctl_reader *reader)
+{
+	struct live *live = (struct live *)reader;
+
+	if (live->holding)
+		merge_advance(&live->merge);
+	merge_release(&live->merge);
+	merge_free(&live->merge);
+	if (live->rings)
+		munmap(live->rings, live->layout.rings_size);
+	if (live->cursors)
+		munmap(live->cursors, live->layout.cursors_size);
+	if (reader->fd >= 0)
+		close(reader->fd);
+	free(live);
+}
+
+static int open_session(struct live *live, bool consume)
+{
+	int err = query_session_id(live->tctl, live->session, &live->layout.session);
+
+	if (err)
+		return err;
+	live->reader.fd = client_open_device();
+	if (live->reader.fd < 0)
+		return live->reader.fd;
+	live->layout.flags = consume ? TRACECTL_OPEN_CONSUME : 0;
+	if (!ioctl(live->reader.fd, TRACECTL_IOC_OPEN, &live->layout))
+		return 0;
+	if (errno == EBUSY)
+		return lib_error(EBUSY,
+				 "session '%s' already has a reader: stop it, or take a snapshot",
+				 live->session);
+	return lib_error(errno, "cannot read session '%s': %m", live->session);
+}
+
+static int map_area(struct live *live, void **to, uint64_t offset, uint64_t size, int protection)
+{
+	void *area = mmap(NULL, size, protection, MAP_SHARED, live->reader.fd, offset);
+
+	if (area == MAP_FAILED)
+		return lib_error(errno, "cannot map the rings of session '%s': %m", live->session);
+	*to = area;
+	return 0;
+}
+
+static int64_t nanoseconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static int start(struct live *live)
+{
+	const struct tracectl_open *layout = &live->layout;
+	bool consume = live->mode != TCTL_READ_SNAPSHOT;
+	int err;
+
+	err = open_session(live, consume) ?:
+	      map_area(live, &live->rings, layout->rings_offset, layout->rings_size, PROT_READ) ?:
+	      map_area(live, &live->cursors, layout->cursors_offset, layout->cursors_size,
+		       consume ? PROT_READ | PROT_WRITE : PROT_READ) ?:
+	      merge_init(&live->merge, layout, live->rings, live->cursors,
+			 (consume ? 0 : MERGE_SNAPSHOT) |
+			 (layout->on_full == TRACECTL_ON_FULL_OVERWRITE ? MERGE_OVERWRITE : 0));
+	if (err)
+		return err;
+
+	live->blocks = consume && layout->on_full == TRACECTL_ON_FULL_BLOCK;
+	live->reader.info = (struct tctl_reader_info){
+		.session = live->session,
+		.nr_cpus = layout->nr_rings,
+		.clock_offset = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC),
+	};
+	return live->mode == TCTL_READ_LIVE ? 0 : begin_round(live);
+}
+
+struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
+				     const struct tctl_reader_opts *given)
+{
+	struct tctl_reader_opts opts;
+	struct live *live;
+
+	if (lib_copy_opts(&opts, sizeof(opts), given) || client_check_session(session))
+		return NULL;
+	if (opts.mode > TCTL_READ_SNAPSHOT || (opts.flags & ~TCTL_READER_STACKS)) {
+		lib_unknown_option();
+		return NULL;
+	}
+	live = calloc(1, sizeof(*live));
+	if (!live) {
+		lib_no_memory();
+		return NULL;
+	}
+	live->reader.next = live_next;
+	live->reader.release = live_release;
+	live->reader.merge = &live->merge;
+	live->reader.fd = -1;
+	live->tctl = tctl;
+	live->mode = opts.mode;
+	memcpy(live->session, session, strlen(session));
+
+	if (!start(live) && !(opts.flags & TCTL_READER_STACKS && unwinder_attach(&live->reader)))
+		return &live->reader;
+	tctl_reader_close(&live->reader);
+	return NULL;
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lib/read/reader.h"
+#include "lib/unwind/unwind.h"
+
+int tctl_reader_next(struct tctl_reader *reader, const struct tctl_event **event)
+{
+	return reader->next(reader, event);
+}
+
+enum tctl_reader_state tctl_reader_state(const struct tctl_reader *reader)
+{
+	return reader->state;
+}
+
+int tctl_reader_fd(const struct tctl_reader *reader)
+{
+	int fd = reader->unwinder ? unwinder_fd(reader->unwinder) : -1;
+
+	return fd >= 0 ? fd : reader->fd;
+}
+
+const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader)
+{
+	return &reader->info;
+}
+
+void tctl_reader_close(struct tctl_reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->unwinder)
+		unwinder_free(reader->unwinder);
+	probe_table_free(&reader->probes);
+	reader->release(reader);
+}

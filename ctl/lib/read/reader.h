@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the readers of sessions and of files share. Each embeds a zeroed
+ * tctl_reader first, sets @next, @release, @fd and @info, and passes its
+ * records through event_decode().
+ */
+#ifndef LIB_READ_READER_H
+#define LIB_READ_READER_H
+
+#include <stdbool.h>
+
+#include "lib/base/probe.h"
+#include "uapi/record.h"
+
+struct event {
+	struct tctl_event pub;
+	const struct tracectl_record *record;
+
+	/* The rest is filled when somebody asks. */
+	bool decoded;
+	unsigned int nr_args;
+	struct tctl_value args[TRACECTL_MAX_FIELDS];
+	struct tctl_value ret;
+	const struct tracectl_record_stack *stack;
+	bool unwound;		/* the unwinder holds its frames */
+};
+
+/* Names stack frames; made by the first tctl_event_frame() that needs one. */
+struct unwinder;
+
+struct tctl_reader {
+	struct event event;
+	struct probe_table probes;
+	struct tctl_reader_info info;
+	enum tctl_reader_state state;
+	int fd;
+
+	int (*next)(struct tctl_reader *reader, const struct tctl_event **event);
+	/* Frees the embedding structure; the probes and the unwinder are gone. */
+	void (*release)(struct tctl_reader *reader);
+	/* If set, serves tctl_event_frame(): a file holds frames already named. */
+	const struct tctl_frame *(*frame)(struct tctl_reader *reader, unsigned int index);
+
+	/* If set, the event's record is this merge's first, unless it is a LOST. */
+	struct merge *merge;
+	struct unwinder *unwinder;
+};
+
+static inline struct tctl_reader *event_reader(const struct tctl_event *event)
+{
+	return (struct tctl_reader *)event;
+}
+
+/* Every event has one, also the LOST that tells of overwritten records. */
+static inline const struct tracectl_record *event_record(const struct tctl_event *event)
+{
+	return event_reader(event)->event.record;
+}
+
+/*
+ * Makes @record the reader's event. It is untrusted, but the caller vouches
+ * that it is aligned to 8 and that record->size bytes, at least 8, are there
+ * and stay there. Returns 1; 0 for a record to skip; -EBADMSG for a malformed
+ * one; or -ENOKEY, with no error set, if its probe is not in reader->probes.
+ */
+int event_decode(struct tctl_reader *reader, const struct tracectl_record *record,
+		 unsigned int cpu);
+
+/* The last known part of the record, with its lengths checked; or NULL. */
+const struct tracectl_record_stack *event_stack(const struct tctl_event *event);
+
+#endif /* LIB_READ_READER_H */

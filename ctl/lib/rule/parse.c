@@ -1,0 +1,497 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Rule text to struct rule, by recursive descent. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/rule/scan.h"
+#include "util/errnos.h"
+
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+
+static int parse_address(struct rule *rule)
+{
+	struct sym_query *probe = &rule->probe;
+	char *end;
+
+	if (probe->name_literal || strncmp(probe->name, "0x", 2))
+		return 0;
+	if (probe->kind == TRACECTL_KIND_KERNEL)
+		return lib_error_at(rule->name_column, EINVAL,
+				    "a kernel function is probed by name, not by address");
+	errno = 0;
+	probe->address = strtoull(probe->name, &end, 16);
+	if (*end || errno)
+		return lib_error_at(rule->name_column, EINVAL, "'%s' is not an address",
+				    probe->name);
+	probe->name = NULL;
+	return 0;
+}
+
+static int parse_probe(struct scanner *s, struct rule *rule)
+{
+	static const char *const forms[] = {
+		[TRACECTL_KIND_KERNEL] = "k:[MODULE:]FUNCTION",
+		[TRACECTL_KIND_USER] = "u:[FILE:]FUNCTION",
+		[TRACECTL_KIND_MARKER] = "usdt:[FILE:]PROVIDER:NAME",
+	};
+	struct sym_query *probe = &rule->probe;
+	unsigned int n = 0, names;
+	const char *parts[3];
+	bool quoted[3];
+
+	if (scan_accept(s, "k:"))
+		probe->kind = TRACECTL_KIND_KERNEL;
+	else if (scan_accept(s, "u:"))
+		probe->kind = TRACECTL_KIND_USER;
+	else if (scan_accept(s, "usdt:"))
+		probe->kind = TRACECTL_KIND_MARKER;
+	else
+		return scan_error(s, "a rule starts with k: (kernel), u: (user) or usdt: (marker)");
+	names = probe->kind == TRACECTL_KIND_MARKER ? 2 : 1;
+
+	for (;; s->at++) {
+		int err;
+
+		rule->name_column = s->at - s->text + 1;
+		err = scan_part(s, &parts[n], &quoted[n]);
+		if (err)
+			return err;
+		n++;
+		if (*s->at != ':')
+			break;
+		if (n > names)
+			return scan_error(s, "too many parts: write %s", forms[probe->kind]);
+	}
+	if (n < names)
+		return scan_error(s, "too few parts: write %s", forms[probe->kind]);
+
+	probe->file = n > names ? parts[0] : NULL;
+	probe->name = parts[n - 1];
+	probe->name_literal = quoted[n - 1];
+	if (probe->kind != TRACECTL_KIND_MARKER)
+		return parse_address(rule);
+	probe->provider = parts[n - 2];
+	probe->provider_literal = quoted[n - 2];
+	return 0;
+}
+
+/* True if @word is @prefix and digits. A huge @number is made merely large. */
+static bool numbered(const char *word, const char *prefix, unsigned int *number)
+{
+	size_t length = strlen(prefix), digits;
+
+	if (strncmp(word, prefix, length))
+		return false;
+	digits = strspn(word + length, "0123456789");
+	*number = digits > 6 ? 1000000 : atoi(word + length);
+	return digits && !word[length + digits];
+}
+
+static int parse_type(struct scanner *s, struct rule_type *type)
+{
+	static const struct {
+		const char *name;
+		struct rule_type type;
+	} fixed[] = {
+		{ "ptr", { TRACECTL_TYPE_PTR, 8 } },
+		{ "str", { TRACECTL_TYPE_STR, RULE_STRING_SIZE } },
+		/* An int leaves the upper half of its register undefined. */
+		{ "errno", { TRACECTL_TYPE_ERRNO, 4 } },
+		{ "f32", { TRACECTL_TYPE_FLOAT, 4 } },
+		{ "f64", { TRACECTL_TYPE_FLOAT, 8 } },
+	}, sized[] = {
+		{ "s", { .type = TRACECTL_TYPE_SIGNED } },
+		{ "u", { .type = TRACECTL_TYPE_UNSIGNED } },
+		{ "x", { .type = TRACECTL_TYPE_HEX } },
+		{ "str", { .type = TRACECTL_TYPE_STR } },
+		{ "bytes", { .type = TRACECTL_TYPE_BYTES } },
+	};
+	unsigned int column = scan_column(s), n;
+	const char *word = scan_word(s);
+
+	if (!word)
+		return scan_expected(s, "a type");
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
+		*type = fixed[i].type;
+		if (!strcmp(word, fixed[i].name))
+			return 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sized); i++) {
+		if (!numbered(word, sized[i].name, &n))
+			continue;
+		*type = sized[i].type;
+		if (type->type == TRACECTL_TYPE_STR || type->type == TRACECTL_TYPE_BYTES) {
+			type->size = n;
+			if (n && n <= TRACECTL_MAX_LENGTH)
+				return 0;
+			return lib_error_at(column, EINVAL, "a length is from 1 to %d",
+					    TRACECTL_MAX_LENGTH);
+		}
+		type->size = n / 8;
+		if (n == 8 || n == 16 || n == 32 || n == 64)
+			return 0;
+	}
+	return lib_error_at(column, EINVAL,
+			    "no type '%s': use s8..s64, u8..u64, x8..x64, ptr, str, errno, f32, f64 or bytesN",
+			    word);
+}
+
+static int parse_offset(struct scanner *s, int32_t *offset)
+{
+	bool minus = scan_accept(s, "-");
+	struct rule_operand number;
+	unsigned int column;
+	int err;
+
+	if (!minus && !scan_accept(s, "+"))
+		return 0;
+	column = scan_column(s);
+	err = scan_number(s, &number);
+	if (err)
+		return err;
+	if (number.kind != RULE_INTEGER || number.integer > INT32_MAX)
+		return lib_error_at(column, EINVAL, "an offset is an integer below 2^31");
+	*offset = minus ? -(int32_t)number.integer : (int32_t)number.integer;
+	return 0;
+}
+
+static int parse_source(struct scanner *s, struct rule_source *source)
+{
+	unsigned int column;
+	const char *word;
+
+	source->column = scan_column(s);
+	for (; scan_peek(s) == '*'; source->loads++) {
+		if (source->loads == TRACECTL_MAX_LOADS)
+			return scan_error(s, "more than %d dereferences", TRACECTL_MAX_LOADS);
+		s->at++;
+		if (!scan_accept(s, "("))
+			return scan_expected(s, "'(' after '*'");
+	}
+
+	column = scan_column(s);
+	word = scan_word(s);
+	if (!word)
+		return scan_expected(s, "argN, ret or *(...)");
+	if (numbered(word, "arg", &source->arg)) {
+		if (!source->arg || source->arg > RULE_MAX_ARG)
+			return lib_error_at(column, EINVAL, "arguments count from arg1 to arg%d",
+					    RULE_MAX_ARG);
+	} else {
+		source->arg = 0;
+		source->name = strcmp(word, "ret") ? word : NULL;
+	}
+
+	for (unsigned int i = 0; i < source->loads; i++) {
+		int err = parse_offset(s, &source->offset[i]);
+
+		if (err)
+			return err;
+		if (!scan_accept(s, ")"))
+			return scan_expected(s, "')'");
+	}
+	return 0;
+}
+
+static int parse_suffix(struct scanner *s, struct rule_source *source)
+{
+	return scan_accept(s, ":") ? parse_type(s, &source->type) : 0;
+}
+
+/* An unnamed field is keyed by its source, without the spaces. */
+static int name_field(struct rule_field *field, const char *from, const char *to)
+{
+	size_t length = 0;
+
+	for (; from < to; from++) {
+		if (*from <= ' ')
+			continue;
+		if (length == sizeof(field->name) - 1)
+			return lib_error_at(field->source.column, EINVAL,
+					    "a field's name has at most %zu characters: write NAME=SOURCE",
+					    length);
+		field->name[length++] = *from;
+	}
+	return 0;
+}
+
+static int parse_field(struct scanner *s, struct rule_field *field)
+{
+	struct rule_source *source = &field->source;
+	struct scanner start;
+	const char *name;
+	int err;
+
+	source->column = scan_column(s);
+	start = *s;
+	if (scan_accept(s, "*") && scan_peek(s) != '(' && strchr(",)", *s->at)) {
+		field->prototype = true;
+		return 0;
+	}
+	*s = start;
+	name = scan_word(s);
+	if (!name || !scan_accept(s, "=")) {
+		name = NULL;
+		*s = start;
+	}
+
+	err = parse_source(s, source);
+	if (err)
+		return err;
+	if (source->name)
+		return lib_error_at(source->column, EINVAL,
+				    "no source '%s': write argN, ret or *(...), or (*) for the prototype",
+				    source->name);
+	source->column = start.at - start.text + 1;
+	err = name ? name_field(field, name, name + strlen(name)) :
+		     name_field(field, start.at, s->at);
+	if (err)
+		return err;
+	if (!strcmp(field->name, "ret") && source->arg)
+		return lib_error_at(source->column, EINVAL, "only a result can be named ret");
+	return parse_suffix(s, source);
+}
+
+static int parse_fields(struct scanner *s, struct rule *rule)
+{
+	rule->has_fields = true;
+	if (scan_accept(s, ")"))
+		return 0;
+	do {
+		struct rule_field *field = &rule->fields[rule->nr_fields];
+		int err;
+
+		if (rule->nr_fields == TRACECTL_MAX_FIELDS)
+			return scan_error(s, "more than %d fields", TRACECTL_MAX_FIELDS);
+		err = parse_field(s, field);
+		if (err)
+			return err;
+		for (const struct rule_field *other = rule->fields; other < field; other++)
+			if (!strcmp(other->name, field->name))
+				return lib_error_at(field->source.column, EINVAL,
+						    "two fields are called '%s': name one with NAME=",
+						    field->prototype ? "*" : field->name);
+		rule->prototype |= field->prototype;
+		rule->nr_fields++;
+	} while (scan_accept(s, ","));
+	return scan_accept(s, ")") ? 0 : scan_expected(s, "',' or ')'");
+}
+
+static int negate(struct rule_operand *operand)
+{
+	if (operand->kind == RULE_FLOAT) {
+		operand->real = -operand->real;
+		return 0;
+	}
+	if (operand->kind == RULE_SOURCE)
+		return lib_error_at(operand->column, EINVAL,
+				    "'-' must be followed by a number or an errno name");
+	if (operand->integer > 1ULL << 63)
+		return lib_error_at(operand->column, EINVAL, "this number does not fit in 64 bits");
+	operand->negative = operand->integer;
+	operand->integer = -operand->integer;
+	return 0;
+}
+
+static int parse_operand(struct scanner *s, struct rule_operand *operand)
+{
+	struct rule_source *source = &operand->source;
+	char c = scan_peek(s);
+	bool minus;
+	int err;
+
+	operand->column = scan_column(s);
+	if (c == '"' || c == '\'') {
+		operand->kind = RULE_STRING;
+		return scan_string(s, &operand->string);
+	}
+	minus = scan_accept(s, "-");
+	c = scan_peek(s);
+	if (c >= '0' && c <= '9') {
+		err = scan_number(s, operand);
+	} else if (c != '*' && c != '_' && ((c | 0x20) < 'a' || (c | 0x20) > 'z')) {
+		err = scan_expected(s, "a field, a number or a string");
+	} else {
+		int number;
+
+		err = parse_source(s, source);
+		if (err)
+			return err;
+		number = source->name && !source->loads ? errno_number(source->name) : 0;
+		if (number) {
+			operand->kind = RULE_ERRNO;
+			operand->integer = number;
+		} else {
+			err = parse_suffix(s, source);
+		}
+	}
+	return err ?: minus ? negate(operand) : 0;
+}
+
+static int parse_comparison(struct scanner *s, struct rule *rule)
+{
+	static const struct {
+		const char *token;
+		enum tracectl_test_op op, mirrored;
+	} ops[] = {
+		{ "==", TRACECTL_TEST_EQ, TRACECTL_TEST_EQ },
+		{ "!=", TRACECTL_TEST_NE, TRACECTL_TEST_NE },
+		{ "<=", TRACECTL_TEST_LE, TRACECTL_TEST_GE },
+		{ ">=", TRACECTL_TEST_GE, TRACECTL_TEST_LE },
+		{ "<", TRACECTL_TEST_LT, TRACECTL_TEST_GT },
+		{ ">", TRACECTL_TEST_GT, TRACECTL_TEST_LT },
+		{ "&", TRACECTL_TEST_AND, TRACECTL_TEST_AND },
+		{ "~", TRACECTL_TEST_GLOB, TRACECTL_TEST_GLOB },
+	};
+	struct rule_test *test = &rule->tests[rule->nr_tests];
+	struct rule_operand first = {};
+	size_t i = 0;
+	int err;
+
+	if (rule->nr_tests == TRACECTL_MAX_TESTS)
+		return scan_error(s, "more than %d comparisons", TRACECTL_MAX_TESTS);
+	rule->nr_tests++;
+	test->if_true = TRACECTL_TEST_ACCEPT;
+	test->if_false = TRACECTL_TEST_REJECT;
+	err = parse_operand(s, &first);
+	if (err)
+		return err;
+	test->left = first;
+
+	if (first.kind == RULE_SOURCE &&
+	    (strchr(")|", scan_peek(s)) || !strncmp(s->at, "&&", 2))) {
+		test->op = TRACECTL_TEST_NE;
+		test->right = (struct rule_operand){ .kind = RULE_INTEGER, .column = first.column };
+		return 0;
+	}
+	while (!scan_accept(s, ops[i].token))
+		if (++i == ARRAY_SIZE(ops))
+			return scan_expected(s, "one of == != < <= > >= & ~");
+	test->op = ops[i].op;
+	err = parse_operand(s, &test->right);
+	if (err || first.kind == RULE_SOURCE)
+		return err;
+
+	if (test->right.kind != RULE_SOURCE || test->op == TRACECTL_TEST_GLOB)
+		return lib_error_at(first.column, EINVAL, "expected a field here, not a constant");
+	test->left = test->right;
+	test->right = first;
+	test->op = ops[i].mirrored;
+	return 0;
+}
+
+/*
+ * A part of a predicate is a run of tests whose ways out are ACCEPT and REJECT.
+ * The operators only point those ways elsewhere.
+ */
+static void redirect(struct rule *rule, unsigned int first, uint8_t accept, uint8_t reject)
+{
+	for (unsigned int i = first; i < rule->nr_tests; i++) {
+		uint8_t *ways[] = { &rule->tests[i].if_true, &rule->tests[i].if_false };
+
+		for (int way = 0; way < 2; way++)
+			if (*ways[way] >= TRACECTL_TEST_ACCEPT)
+				*ways[way] = *ways[way] == TRACECTL_TEST_ACCEPT ? accept : reject;
+	}
+}
+
+static int parse_or(struct scanner *s, struct rule *rule, unsigned int depth);
+
+static int parse_not(struct scanner *s, struct rule *rule, unsigned int depth)
+{
+	unsigned int first = rule->nr_tests;
+	int err;
+
+	if (depth > RULE_MAX_DEPTH)
+		return scan_error(s, "nested more than %d deep", RULE_MAX_DEPTH);
+	if (scan_accept(s, "!")) {
+		err = parse_not(s, rule, depth + 1);
+		redirect(rule, first, TRACECTL_TEST_REJECT, TRACECTL_TEST_ACCEPT);
+		return err;
+	}
+	if (!scan_accept(s, "("))
+		return parse_comparison(s, rule);
+	err = parse_or(s, rule, depth + 1);
+	return err ?: scan_accept(s, ")") ? 0 : scan_expected(s, "'&&', '||' or ')'");
+}
+
+static int parse_and(struct scanner *s, struct rule *rule, unsigned int depth)
+{
+	unsigned int first = rule->nr_tests;
+	int err;
+
+	while (!(err = parse_not(s, rule, depth)) && scan_accept(s, "&&"))
+		redirect(rule, first, rule->nr_tests, TRACECTL_TEST_REJECT);
+	return err;
+}
+
+static int parse_or(struct scanner *s, struct rule *rule, unsigned int depth)
+{
+	unsigned int first = rule->nr_tests;
+	int err;
+
+	while (!(err = parse_and(s, rule, depth)) && scan_accept(s, "||"))
+		redirect(rule, first, TRACECTL_TEST_ACCEPT, rule->nr_tests);
+	return err;
+}
+
+static int parse_rule(struct scanner *s, struct rule *rule)
+{
+	struct scanner before;
+	const char *word;
+	int err;
+
+	err = parse_probe(s, rule);
+	if (err)
+		return err;
+	rule->text_column = scan_column(s);
+	rule->text = s->at;
+	if (strlen(rule->text) > TRACECTL_MAX_TEXT)
+		return scan_error(s, "fields and predicate are longer than %d bytes",
+				  TRACECTL_MAX_TEXT);
+	if (scan_accept(s, "(")) {
+		err = parse_fields(s, rule);
+		if (err)
+			return err;
+	}
+	if (!scan_peek(s))
+		return 0;
+
+	before = *s;
+	word = scan_word(s);
+	if (!word || strcmp(word, "if"))
+		return scan_expected(&before, rule->has_fields ? "'if'" : "'(' or 'if'");
+	err = parse_or(s, rule, 0);
+	return err ?: scan_peek(s) ? scan_expected(s, "'&&' or '||'") : 0;
+}
+
+struct rule *rule_parse(const char *text)
+{
+	struct scanner s = { .text = text, .at = text };
+	struct rule *rule;
+
+	if (!text) {
+		lib_error(EINVAL, "no rule was given");
+		return NULL;
+	}
+	rule = calloc(1, sizeof(*rule) + 2 * strlen(text) + 2);
+	if (!rule) {
+		lib_no_memory();
+		return NULL;
+	}
+	s.strings = rule->strings;
+	if (!parse_rule(&s, rule))
+		return rule;
+	free(rule);
+	return NULL;
+}
+
+int tctl_rule_check(const char *text)
+{
+	struct rule *rule = rule_parse(text);
+	int err = rule ? 0 : lib_last_error();
+
+	free(rule);
+	return err;
+}

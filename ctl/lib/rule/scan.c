@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/rule/scan.h"
+
+#define SPACE	" \t\r\n"
+#define DIGITS	"0123456789"
+#define WORD	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+
+char scan_peek(struct scanner *s)
+{
+	s->at += strspn(s->at, SPACE);
+	return *s->at;
+}
+
+unsigned int scan_column(struct scanner *s)
+{
+	scan_peek(s);
+	return s->at - s->text + 1;
+}
+
+bool scan_accept(struct scanner *s, const char *token)
+{
+	size_t length = strlen(token);
+
+	scan_peek(s);
+	if (strncmp(s->at, token, length))
+		return false;
+	s->at += length;
+	return true;
+}
+
+int scan_expected(struct scanner *s, const char *what)
+{
+	int length;
+
+	if (!scan_peek(s))
+		return scan_error(s, "expected %s, but the rule ends", what);
+	length = strspn(s->at, WORD) ?: strcspn(s->at, SPACE WORD);
+	return scan_error(s, "expected %s, not '%.*s'", what, length, s->at);
+}
+
+static const char *take(struct scanner *s, size_t length)
+{
+	char *copy = s->strings;
+
+	memcpy(copy, s->at, length);
+	copy[length] = '\0';
+	s->strings += length + 1;
+	s->at += length;
+	return copy;
+}
+
+const char *scan_word(struct scanner *s)
+{
+	size_t length;
+
+	if (isdigit((unsigned char)scan_peek(s)))
+		return NULL;
+	length = strspn(s->at, WORD);
+	return length ? take(s, length) : NULL;
+}
+
+/* An escape that means nothing here keeps its backslash, for a glob. */
+static char unescape(struct scanner *s)
+{
+	static const char from[] = "\\\"'nrt", to[] = "\\\"'\n\r\t";
+	const char *at = s->at;
+	const char *known = *at ? strchr(from, *at) : NULL;
+
+	if (known) {
+		s->at++;
+		return to[known - from];
+	}
+	if (*at == 'x' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
+		s->at += 3;
+		return strtoul((char[]){ at[1], at[2], '\0' }, NULL, 16);
+	}
+	return '\\';
+}
+
+int scan_string(struct scanner *s, const char **string)
+{
+	unsigned int column = scan_column(s);
+	char quote = *s->at++;
+
+	*string = s->strings;
+	while (*s->at != quote) {
+		char c = *s->at;
+
+		if (!c)
+			return lib_error_at(column, EINVAL, "this quote is never closed");
+		s->at++;
+		if (c == '\\')
+			c = unescape(s);
+		if (!c)
+			return lib_error_at(column, EINVAL, "a string cannot hold a NUL");
+		*s->strings++ = c;
+	}
+	s->at++;
+	*s->strings++ = '\0';
+	return 0;
+}
+
+/* The program's locale may have a decimal comma. */
+static int scan_real(const char *at, char **end, double *real)
+{
+	locale_t c = newlocale(LC_ALL_MASK, "C", NULL);
+
+	if (!c)
+		return lib_no_memory();
+	*real = strtod_l(at, end, c);
+	freelocale(c);
+	return 0;
+}
+
+int scan_number(struct scanner *s, struct rule_operand *number)
+{
+	const char *at;
+	int base = 10;
+	char *end;
+	char next;
+
+	if (!isdigit((unsigned char)scan_peek(s)))
+		return scan_expected(s, "a number");
+	at = s->at;
+	next = at[strspn(at, DIGITS)];
+	errno = 0;
+	if (next == '.' || next == 'e' || next == 'E') {
+		number->kind = RULE_FLOAT;
+		if (scan_real(at, &end, &number->real))
+			return -ENOMEM;
+	} else {
+		if (at[0] == '0' && isdigit((unsigned char)at[1]))
+			return scan_error(s, "drop the leading 0, or write 0o for octal");
+		if (at[0] == '0' && at[1] && strchr("xXob", at[1]) &&
+		    isxdigit((unsigned char)at[2])) {
+			base = at[1] == 'o' ? 8 : at[1] == 'b' ? 2 : 16;
+			at += base == 16 ? 0 : 2;
+		}
+		number->kind = RULE_INTEGER;
+		number->integer = strtoull(at, &end, base);
+	}
+	if (strspn(end, WORD "."))
+		return scan_error(s, "'%.*s' is not a number", (int)strspn(s->at, WORD "."), s->at);
+	if (errno == ERANGE)
+		return scan_error(s, "this number does not fit in 64 bits");
+	s->at = end;
+	return 0;
+}
+
+/* How much of a name, from @at, goes together; 0 where the name ends. */
+static size_t name_piece(const char *start, const char *at)
+{
+	size_t length;
+
+	switch (*at) {
+	case ':':
+		return at[1] == ':' ? 2 : 0;
+	case '[':	/* [[:digit:]] and [abi:cxx11] */
+		length = strcspn(at, "]" SPACE);
+		return at[length] == ']' ? length + 1 : 1;
+	case '(':	/* Go's main.(*Server).Run */
+		length = strcspn(at, ")" SPACE);
+		if (at > start && at[-1] == '.' && !strncmp(at + length, ").", 2))
+			return length + 1;
+		return 0;
+	default:
+		return !strchr(SPACE "\"", *at);
+	}
+}
+
+int scan_part(struct scanner *s, const char **part, bool *quoted)
+{
+	unsigned int column = s->at - s->text + 1;
+	size_t length = 0;
+
+	*quoted = *s->at == '"';
+	if (*quoted) {
+		int err = scan_string(s, part);
+
+		if (err)
+			return err;
+	} else {
+		for (size_t piece; (piece = name_piece(s->at, s->at + length));)
+			length += piece;
+		*part = take(s, length);
+	}
+	if (!**part)
+		return lib_error_at(column, EINVAL, "a name is missing here; * matches every name");
+	if (!strchr(SPACE ":(", *s->at))
+		return scan_error(s, "quotes go round a whole part of a probe");
+	return 0;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The words of the rule language. Each function first skips white space. */
+#ifndef LIB_RULE_SCAN_H
+#define LIB_RULE_SCAN_H
+
+#include <errno.h>
+
+#include "lib/base/error.h"
+#include "lib/rule/rule.h"
+
+struct scanner {
+	const char *text;
+	const char *at;
+	char *strings;		/* room for copies: twice the length of @text */
+};
+
+#define scan_error(s, ...) lib_error_at(scan_column(s), EINVAL, __VA_ARGS__)
+
+/* The next character, and its column. */
+char scan_peek(struct scanner *s);
+unsigned int scan_column(struct scanner *s);
+bool scan_accept(struct scanner *s, const char *token);
+/* Fails, saying what is there instead of @what. */
+int scan_expected(struct scanner *s, const char *what);
+
+/* A C identifier; NULL, with no error, if none is there. */
+const char *scan_word(struct scanner *s);
+/* In double or single quotes. */
+int scan_string(struct scanner *s, const char **string);
+/* Decimal, 0x, 0o, 0b or floating-point, with no sign. */
+int scan_number(struct scanner *s, struct rule_operand *number);
+/* One part of a probe, up to a colon. Here white space ends the part. */
+int scan_part(struct scanner *s, const char **part, bool *quoted);
+
+#endif /* LIB_RULE_SCAN_H */

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * libdw finds the rules for a frame, as DWARF expressions. Its own evaluator
+ * wants a Dwfl for each process, which would read every library once for each,
+ * so the few operations that occur in call frame information are done here.
+ */
+#include <dwarf.h>
+#include <string.h>
+
+#include "lib/unwind/cursor.h"
+
+#define MAX_OPERANDS 8
+
+/* What a record holds, and what a callee must preserve. */
+static const enum cursor_register preserved[] = {
+	CURSOR_BX, CURSOR_BP, CURSOR_R12, CURSOR_R13, CURSOR_R14, CURSOR_R15,
+};
+
+void cursor_start(struct cursor *cursor, const struct tracectl_record_stack *stack)
+{
+	*cursor = (struct cursor){
+		.stack = stack,
+		.regs = {
+			[CURSOR_BX] = stack->bx, [CURSOR_BP] = stack->bp, [CURSOR_SP] = stack->sp,
+			[CURSOR_R12] = stack->r12, [CURSOR_R13] = stack->r13,
+			[CURSOR_R14] = stack->r14, [CURSOR_R15] = stack->r15,
+			[CURSOR_IP] = stack->ip,
+		},
+	};
+}
+
+static bool load(const struct cursor *cursor, uint64_t address, uint64_t *value)
+{
+	const struct tracectl_record_stack *stack = cursor->stack;
+	const char *copy = (const char *)(stack + 1) + stack->nr_kernel * sizeof(uint64_t);
+	uint64_t offset = address - stack->sp;
+
+	if (offset >= stack->user_size || stack->user_size - offset < sizeof(*value))
+		return false;
+	memcpy(value, copy + offset, sizeof(*value));
+	return true;
+}
+
+/* An operation that takes nothing and gives one value. */
+static bool get_operand(const struct cursor *cursor, const Dwarf_Op *op, uint64_t cfa,
+			uint64_t *value)
+{
+	if (op->atom == DW_OP_call_frame_cfa)
+		*value = cfa;
+	else if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+		*value = op->atom - DW_OP_lit0;
+	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+		*value = op->number;
+	else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg0 + CURSOR_IP)
+		*value = cursor->regs[op->atom - DW_OP_breg0] + op->number;
+	else if ((op->atom == DW_OP_bregx || op->atom == DW_OP_regx) && op->number <= CURSOR_IP)
+		*value = cursor->regs[op->number] + (op->atom == DW_OP_bregx ? op->number2 : 0);
+	else
+		return false;
+	return true;
+}
+
+static bool combine(unsigned int atom, uint64_t *left, uint64_t right)
+{
+	if (atom == DW_OP_plus)
+		*left += right;
+	else if (atom == DW_OP_minus)
+		*left -= right;
+	else if (atom == DW_OP_mul)
+		*left *= right;
+	else if (atom == DW_OP_and)
+		*left &= right;
+	else if (atom == DW_OP_shl)
+		*left <<= right & 63;
+	else if (atom == DW_OP_ge)
+		*left = (int64_t)*left >= (int64_t)right;
+	else
+		return false;
+	return true;
+}
+
+static bool evaluate(const struct cursor *cursor, const Dwarf_Op *ops, size_t count, uint64_t cfa,
+		     uint64_t *result)
+{
+	uint64_t operands[MAX_OPERANDS];
+	int top = -1;
+
+	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+		if (top + 1 < MAX_OPERANDS && get_operand(cursor, op, cfa, &operands[top + 1])) {
+			top++;
+		} else if (top >= 0 && op->atom == DW_OP_plus_uconst) {
+			operands[top] += op->number;
+		} else if (top >= 0 && op->atom == DW_OP_deref) {
+			if (!load(cursor, operands[top], &operands[top]))
+				return false;
+		} else if (top >= 1 && combine(op->atom, &operands[top - 1], operands[top])) {
+			top--;
+		} else if (op->atom != DW_OP_stack_value) {
+			return false;
+		}
+	}
+	if (top >= 0)
+		*result = operands[top];
+	return top >= 0;
+}
+
+/* False, and @value is untouched, if the frame did not save the register within the copy. */
+static bool recover(const struct cursor *cursor, Dwarf_Frame *rules, int reg, uint64_t cfa,
+		    uint64_t *value)
+{
+	Dwarf_Op room[3], *ops;
+	uint64_t result;
+	size_t count;
+
+	if (dwarf_frame_register(rules, reg, room, &ops, &count) ||
+	    !evaluate(cursor, ops, count, cfa, &result))
+		return false;
+	if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
+		return load(cursor, result, value);
+	*value = result;
+	return true;
+}
+
+bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules)
+{
+	struct cursor caller = *cursor;
+	bool signal = false;
+	int return_register = dwarf_frame_info(rules, NULL, NULL, &signal);
+	Dwarf_Op *ops;
+	size_t count;
+	uint64_t cfa;
+
+	if (dwarf_frame_cfa(rules, &ops, &count) || !evaluate(cursor, ops, count, 0, &cfa) ||
+	    cfa <= cursor->regs[CURSOR_SP] ||
+	    !recover(cursor, rules, return_register, cfa, &caller.regs[CURSOR_IP]))
+		return false;
+	/* In an epilogue the rules still point below SP, at what has been popped. */
+	for (size_t i = 0; i < sizeof(preserved) / sizeof(*preserved); i++)
+		recover(cursor, rules, preserved[i], cfa, &caller.regs[preserved[i]]);
+	caller.regs[CURSOR_SP] = cfa;
+	caller.after_call = !signal;
+	*cursor = caller;
+	return cursor->regs[CURSOR_IP];
+}
+
+bool cursor_step_frameless(struct cursor *cursor)
+{
+	if (!load(cursor, cursor->regs[CURSOR_SP], &cursor->regs[CURSOR_IP]))
+		return false;
+	cursor->regs[CURSOR_SP] += sizeof(uint64_t);
+	cursor->after_call = true;
+	return cursor->regs[CURSOR_IP];
+}
+
+bool cursor_step_by_frame_pointer(struct cursor *cursor)
+{
+	uint64_t frame = cursor->regs[CURSOR_BP];
+
+	if (frame < cursor->regs[CURSOR_SP] || !load(cursor, frame, &cursor->regs[CURSOR_BP]))
+		return false;
+	cursor->regs[CURSOR_SP] = frame + sizeof(uint64_t);
+	return cursor_step_frameless(cursor);
+}

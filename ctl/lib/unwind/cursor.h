@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A position in the copy of a user stack that a record carries. */
+#ifndef LIB_UNWIND_CURSOR_H
+#define LIB_UNWIND_CURSOR_H
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+#include "uapi/record.h"
+
+/* As DWARF numbers them. */
+enum cursor_register {
+	CURSOR_BX = 3,
+	CURSOR_BP = 6,
+	CURSOR_SP,
+	CURSOR_R12 = 12,
+	CURSOR_R13,
+	CURSOR_R14,
+	CURSOR_R15,
+	CURSOR_IP,
+};
+
+struct cursor {
+	const struct tracectl_record_stack *stack;
+	uint64_t regs[CURSOR_IP + 1];
+	bool after_call;	/* IP is a return address, so its instruction has not begun */
+};
+
+void cursor_start(struct cursor *cursor, const struct tracectl_record_stack *stack);
+
+/* Each moves to the caller, or returns false where the stack or the copy ends. */
+bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules);
+bool cursor_step_by_frame_pointer(struct cursor *cursor);
+/* At the first or last instruction of a function. */
+bool cursor_step_frameless(struct cursor *cursor);
+
+#endif /* LIB_UNWIND_CURSOR_H */

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "lib/unwind/spaces.h"
+#include "lib/unwind/watch.h"
+
+static void release_space(void *entry)
+{
+	free(((struct space *)entry)->mappings);
+}
+
+static void forget(struct spaces *spaces, pid_t pid)
+{
+	struct space *space = map_find(&spaces->by_pid, pid);
+
+	if (space) {
+		release_space(space);
+		map_remove(&spaces->by_pid, space);
+	}
+}
+
+static struct space *new_space(struct spaces *spaces, pid_t pid)
+{
+	forget(spaces, pid);
+	return map_get(&spaces->by_pid, pid, sizeof(struct space));
+}
+
+/* Nothing tells of munmap(), so a mapping goes when another covers it. */
+static void add_mapping(struct spaces *spaces, struct space *space, const struct sym_mapping *new)
+{
+	struct mapping *mappings = space->mappings;
+	size_t count = 0;
+
+	for (size_t i = 0; i < space->count; i++) {
+		if (mappings[i].start < new->start || mappings[i].end > new->end)
+			mappings[count++] = mappings[i];
+	}
+	/* Code in no file only takes away, or a JIT compiler would fill the list. */
+	space->count = count;
+	if (!new->path)
+		return;
+
+	mappings = reallocarray(mappings, count + 1, sizeof(*mappings));
+	if (!mappings)
+		return;
+	mappings[space->count++] = (struct mapping){
+		new->start, new->end, new->offset, images_get(&spaces->images, space->pid, new),
+	};
+	space->mappings = mappings;
+}
+
+static struct space *read_space(struct spaces *spaces, pid_t pid)
+{
+	struct sym_context *context = sym_context_new();
+	struct space *space = new_space(spaces, pid);
+	const struct sym_mapping *mappings;
+	size_t count;
+
+	if (context && space && !sym_mappings(context, pid, &mappings, &count)) {
+		for (size_t i = 0; i < count; i++)
+			add_mapping(spaces, space, &mappings[i]);
+	}
+	if (context)
+		sym_context_free(context);
+	return space;
+}
+
+static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid)
+{
+	const struct space *parent;
+	struct space *child;
+
+	forget(spaces, pid);
+	parent = map_find(&spaces->by_pid, parent_pid);
+	child = parent && parent->count ? new_space(spaces, pid) : NULL;
+	if (!child)
+		return;
+	child->mappings = calloc(parent->count, sizeof(*child->mappings));
+	if (!child->mappings)
+		return;
+	memcpy(child->mappings, parent->mappings, parent->count * sizeof(*child->mappings));
+	child->count = parent->count;
+}
+
+/* What is forgotten is read from /proc if it is needed again. */
+static void apply(struct spaces *spaces, const struct change *change)
+{
+	struct space *space;
+
+	switch (change->kind) {
+	case CHANGE_MAP:
+		space = map_find(&spaces->by_pid, change->pid);
+		if (space)
+			add_mapping(spaces, space, &change->mapping);
+		break;
+	case CHANGE_FORK:
+		fork_space(spaces, change->parent, change->pid);
+		break;
+	case CHANGE_EXEC:
+		new_space(spaces, change->pid);
+		break;
+	case CHANGE_EXIT:
+		forget(spaces, change->pid);
+		break;
+	case CHANGE_UNKNOWN:
+		map_free(&spaces->by_pid, release_space);
+		break;
+	}
+}
+
+static void advance(struct spaces *spaces, uint64_t time)
+{
+	while (spaces->pending && spaces->pending->time <= time) {
+		struct change *change = spaces->pending;
+
+		spaces->pending = change->next;
+		apply(spaces, change);
+		free(change);
+	}
+}
+
+static void take_changes(struct spaces *spaces)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	spaces->taken = now.tv_sec * 1000000000ULL + now.tv_nsec;
+	spaces->pending = watch_take(spaces->watch, spaces->pending);
+}
+
+void spaces_follow(struct spaces *spaces, unsigned int nr_cpus, int epoll)
+{
+	struct dirent *entry;
+	DIR *proc;
+
+	spaces->watch = watch_open(nr_cpus, epoll);
+	proc = spaces->watch ? opendir("/proc") : NULL;
+	if (!proc)
+		return;
+	while ((entry = readdir(proc))) {
+		if (atoi(entry->d_name) > 0)
+			read_space(spaces, atoi(entry->d_name));
+	}
+	closedir(proc);
+}
+
+void spaces_poll(struct spaces *spaces)
+{
+	if (!spaces->watch) {
+		map_free(&spaces->by_pid, release_space);
+		return;
+	}
+	/* The last round gave every event from before the start of the one before it. */
+	take_changes(spaces);
+	advance(spaces, spaces->rounds[0]);
+	spaces->rounds[0] = spaces->rounds[1];
+	spaces->rounds[1] = spaces->taken;
+}
+
+const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time)
+{
+	if (spaces->watch && time >= spaces->taken)
+		take_changes(spaces);
+	advance(spaces, time);
+	return map_find(&spaces->by_pid, pid) ?: read_space(spaces, pid);
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t address)
+{
+	for (size_t i = space->count; i--;) {
+		const struct mapping *mapping = &space->mappings[i];
+
+		if (address >= mapping->start && address < mapping->end)
+			return mapping->image ? mapping : NULL;
+	}
+	return NULL;
+}
+
+void spaces_free(struct spaces *spaces)
+{
+	while (spaces->pending) {
+		struct change *change = spaces->pending;
+
+		spaces->pending = change->next;
+		free(change);
+	}
+	watch_close(spaces->watch);
+	map_free(&spaces->by_pid, release_space);
+	images_free(&spaces->images);
+}

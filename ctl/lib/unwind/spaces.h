@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The address spaces of all processes, as they were at the time of the event
+ * being read: by then a process may have run another program, or be gone.
+ */
+#ifndef LIB_UNWIND_SPACES_H
+#define LIB_UNWIND_SPACES_H
+
+#include "lib/unwind/image.h"
+
+struct space {
+	uint64_t pid;
+	size_t count;
+	struct mapping *mappings;	/* where they overlap, the later one counts */
+};
+
+/* All zeroes knows only what /proc shows when it is asked. */
+struct spaces {
+	struct map by_pid;
+	struct images images;
+	struct watch *watch;
+	struct change *pending;
+	uint64_t taken;		/* when the watch was last read */
+	uint64_t rounds[2];	/* when the last two began */
+};
+
+/* Notes every process as it is, and what changes from now on. See watch_open(). */
+void spaces_follow(struct spaces *spaces, unsigned int nr_cpus, int epoll);
+/* Once in each of the reader's rounds. */
+void spaces_poll(struct spaces *spaces);
+/* @time never goes back. The result lasts until the next call; NULL if memory is short. */
+const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time);
+const struct mapping *space_find(const struct space *space, uint64_t address);
+void spaces_free(struct spaces *spaces);
+
+#endif /* LIB_UNWIND_SPACES_H */

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "lib/base/error.h"
+#include "lib/read/reader.h"
+#include "lib/unwind/cursor.h"
+#include "lib/unwind/frame.h"
+#include "lib/unwind/spaces.h"
+#include "lib/unwind/unwind.h"
+
+/* Addresses in no file are not bounded by any file's size; further ones read as 0. */
+#define MAX_STRAYS 65536
+
+struct known_frame {
+	uint64_t key;
+	struct frame frame;
+	Dwarf_Frame *rules;
+};
+
+struct unwinder {
+	struct sym_context *symbols;
+	struct spaces spaces;
+	int epoll;
+	struct map kernel, user, strays;
+	uint32_t nr_frames, nr_strays;
+
+	/* The stack of the reader's event. */
+	unsigned int depth;
+	const struct tctl_frame *stack[MAX_FRAMES];
+};
+
+static struct known_frame *new_frame(struct unwinder *unwinder, struct map *map, uint64_t key,
+				     uint64_t address)
+{
+	struct known_frame *known = map_get(map, key, sizeof(*known));
+
+	if (known) {
+		known->frame.index = unwinder->nr_frames++;
+		known->frame.pub.address = address;
+	}
+	return known;
+}
+
+/* A return address may lie just past its function, so the byte before it is looked up. */
+static struct known_frame *kernel_frame(struct unwinder *unwinder, uint64_t address)
+{
+	struct known_frame *known = map_find(&unwinder->kernel, address);
+	struct sym_name name;
+
+	if (known)
+		return known;
+	known = new_frame(unwinder, &unwinder->kernel, address, address);
+	if (!known)
+		return NULL;
+	known->frame.pub.flags = TCTL_FRAME_KERNEL;
+	if (sym_kernel_name(unwinder->symbols, address - 1, &name)) {
+		known->frame.pub.function = name.name;
+		known->frame.pub.file = name.module;
+		known->frame.pub.offset = name.offset + 1;
+	}
+	return known;
+}
+
+static struct known_frame *stray_frame(struct unwinder *unwinder, uint64_t address)
+{
+	if (unwinder->nr_strays >= MAX_STRAYS && !map_find(&unwinder->strays, address))
+		address = 0;
+	if (map_find(&unwinder->strays, address))
+		return map_find(&unwinder->strays, address);
+	unwinder->nr_strays++;
+	return new_frame(unwinder, &unwinder->strays, address, address);
+}
+
+/* One frame serves every process that maps the file, wherever it does. */
+static struct known_frame *user_frame(struct unwinder *unwinder, const struct space *space,
+				      const struct cursor *cursor)
+{
+	uint64_t inside = cursor->regs[CURSOR_IP] - cursor->after_call, offset, address, key;
+	const struct mapping *mapping = space_find(space, inside);
+	struct known_frame *known;
+	struct sym_name name;
+	struct image *image;
+
+	if (!mapping)
+		return stray_frame(unwinder, cursor->regs[CURSOR_IP]);
+	image = mapping->image;
+	offset = inside - mapping->start + mapping->offset;
+	key = (uint64_t)image->id << 40 ^ offset << 1 ^ cursor->after_call;
+	known = map_find(&unwinder->user, key);
+	if (known)
+		return known;
+
+	image_load(unwinder->symbols, space->pid, mapping);
+	address = image_address(image, offset);
+	known = new_frame(unwinder, &unwinder->user, key, address + cursor->after_call);
+	if (!known)
+		return NULL;
+	known->rules = image_rules(image, address);
+	known->frame.pub.file = image->path;
+	if (image->symbols && sym_file_name(image->symbols, offset, &name)) {
+		known->frame.pub.function = name.name;
+		known->frame.pub.offset = name.offset + cursor->after_call;
+	}
+	return known;
+}
+
+static bool push(struct unwinder *unwinder, const struct known_frame *known)
+{
+	if (!known || unwinder->depth == MAX_FRAMES)
+		return false;
+	unwinder->stack[unwinder->depth++] = &known->frame.pub;
+	return true;
+}
+
+static void unwind_user(struct unwinder *unwinder, const struct tctl_event *event,
+			const struct tracectl_record_stack *stack)
+{
+	const struct space *space = spaces_at(&unwinder->spaces, event->pid, event->time);
+	bool in_probed = event->probe->kind == TCTL_PROBE_USER;
+	unsigned int least = unwinder->depth + 1;
+	struct known_frame *known;
+	struct cursor cursor;
+	bool more = space;
+
+	cursor_start(&cursor, stack);
+	/* A uretprobe fires when the function has already returned. */
+	if (in_probed && event->type == TCTL_EVENT_EXIT && event->probe->flags & TCTL_RULE_URETPROBE) {
+		in_probed = false;
+		cursor.after_call = true;
+	}
+	for (; more; in_probed = false) {
+		known = user_frame(unwinder, space, &cursor);
+		if (!known || (!in_probed && !push(unwinder, known)))
+			break;
+		if (known->rules)
+			more = cursor_step(&cursor, known->rules);
+		else if (in_probed)
+			more = cursor_step_frameless(&cursor);
+		else
+			more = cursor_step_by_frame_pointer(&cursor);
+	}
+
+	/* Frames that never lead back into a file came of a BP that was no frame pointer. */
+	while (unwinder->depth > least && !unwinder->stack[unwinder->depth - 1]->file)
+		unwinder->depth--;
+}
+
+static void unwind(struct unwinder *unwinder, const struct tctl_event *event)
+{
+	const struct tracectl_record_stack *stack = event_stack(event);
+
+	unwinder->depth = 0;
+	if (!stack)
+		return;
+	for (uint32_t i = 0; i < stack->nr_kernel; i++)
+		push(unwinder, kernel_frame(unwinder, ((const uint64_t *)(stack + 1))[i]));
+	if (stack->ip)
+		unwind_user(unwinder, event, stack);
+}
+
+static int attach(struct tctl_reader *reader, int epoll)
+{
+	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
+
+	if (unwinder)
+		unwinder->symbols = sym_context_new();
+	if (!unwinder || !unwinder->symbols) {
+		free(unwinder);
+		return lib_no_memory();
+	}
+	unwinder->epoll = epoll;
+	spaces_follow(&unwinder->spaces, reader->info.nr_cpus, epoll);
+	reader->unwinder = unwinder;
+	return 0;
+}
+
+int unwinder_attach(struct tctl_reader *reader)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	int epoll = epoll_create1(EPOLL_CLOEXEC);
+	int err;
+
+	if (epoll < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, reader->fd, &readable))
+		err = lib_error(errno, "cannot follow mappings for stacks: %m");
+	else
+		err = attach(reader, epoll);
+	if (err && epoll >= 0)
+		close(epoll);
+	return err;
+}
+
+const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index)
+{
+	struct tctl_reader *reader = event_reader(event);
+
+	if (!(event->flags & TCTL_EVENT_HAS_STACK))
+		return NULL;
+	if (reader->frame)
+		return reader->frame(reader, index);
+	if (!reader->unwinder && attach(reader, -1))
+		return NULL;
+
+	/* Decoding the fields is what clears the mark of the last event. */
+	event_stack(event);
+	if (!reader->event.unwound)
+		unwind(reader->unwinder, event);
+	reader->event.unwound = true;
+	return index < reader->unwinder->depth ? reader->unwinder->stack[index] : NULL;
+}
+
+int unwinder_fd(const struct unwinder *unwinder)
+{
+	return unwinder->epoll;
+}
+
+void unwinder_poll(struct unwinder *unwinder)
+{
+	spaces_poll(&unwinder->spaces);
+}
+
+static void release_frame(void *entry)
+{
+	free(((struct known_frame *)entry)->rules);
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	map_free(&unwinder->kernel, NULL);
+	map_free(&unwinder->strays, NULL);
+	map_free(&unwinder->user, release_frame);
+	spaces_free(&unwinder->spaces);
+	sym_context_free(unwinder->symbols);
+	if (unwinder->epoll >= 0)
+		close(unwinder->epoll);
+	free(unwinder);
+}
