@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "lib/map.h"
 #include "output/output.h"
+#include "util/table.h"
 
 #define PROGRESS_EVENTS 16384	/* between looks at the clock */
 
@@ -71,7 +71,6 @@ struct moment {
 };
 
 struct verdict {
-	uint64_t probe;
 	bool wanted;
 };
 
@@ -84,7 +83,7 @@ struct report {
 	size_t nr_filters;
 	bool by_task, by_name;
 	struct moment from, to;
-	struct map verdicts;
+	struct table verdicts;
 
 	uint64_t events, matched, lost;
 };
@@ -231,7 +230,7 @@ static bool names_probe(const char *glob, const struct tctl_probe *probe)
 
 static bool wants_probe(struct report *report, const struct tctl_probe *probe)
 {
-	struct verdict *verdict = map_find(&report->verdicts, probe->index);
+	struct verdict *verdict = table_find(&report->verdicts, probe->index);
 	bool named = !report->by_name, excluded = false;
 
 	if (verdict)
@@ -242,7 +241,7 @@ static bool wants_probe(struct report *report, const struct tctl_probe *probe)
 		named |= filter->kind == OPTION_NAME && names_probe(filter->glob, probe);
 		excluded |= filter->kind == OPTION_EXCLUDE && names_probe(filter->glob, probe);
 	}
-	verdict = map_get(&report->verdicts, probe->index, sizeof(*verdict));
+	verdict = table_get(&report->verdicts, probe->index, sizeof(*verdict));
 	if (verdict)
 		verdict->wanted = named && !excluded;
 	return named && !excluded;
@@ -389,7 +388,7 @@ int cmd_report(int argc, char **argv)
 				  cli_error("%s", tctl_last_error()->message);
 		tctl_reader_close(reader);
 	}
-	map_free(&report.verdicts, NULL);
+	table_free(&report.verdicts, free);
 	free(report.filters);
 	if (interrupted)
 		raise(interrupted);

@@ -137,7 +137,7 @@ void calls_retire(struct calls *calls, struct thread *thread)
 	TAILQ_REMOVE(&calls->threads, thread, link);
 	calls->nr_threads--;
 	free(thread->open);
-	map_remove(&calls->by_id, thread);
+	free(table_remove(&calls->by_id, thread->key));
 }
 
 static struct thread *get_thread(struct calls *calls, const struct tctl_event *event)
@@ -147,7 +147,8 @@ static struct thread *get_thread(struct calls *calls, const struct tctl_event *e
 	bool known = true;
 
 	if (!thread || thread->key != key) {
-		thread = output_need(&calls->out, map_get(&calls->by_id, key, calls->ops->thread_size));
+		thread = output_need(&calls->out,
+				     table_get(&calls->by_id, key, calls->ops->thread_size));
 		if (!thread)
 			return NULL;
 		known = thread->link.tqe_prev;
@@ -156,6 +157,7 @@ static struct thread *get_thread(struct calls *calls, const struct tctl_event *e
 		TAILQ_INSERT_TAIL(&calls->threads, thread, link);
 	}
 	if (!known) {
+		thread->key = key;
 		thread->pid = event->pid;
 		thread->tid = event->tid;
 		thread->first = event->time;
@@ -247,5 +249,5 @@ void calls_release(struct output *out)
 
 	output_fail(out, -ECANCELED);
 	calls_end(out);
-	map_free(&calls->by_id, NULL);
+	table_free(&calls->by_id, free);
 }

@@ -8,8 +8,8 @@
 
 #include <sys/queue.h>
 
-#include "lib/map.h"
 #include "output/format.h"
+#include "util/table.h"
 
 enum call_fate {
 	CALL_OPEN,
@@ -64,7 +64,7 @@ struct calls_ops {
 struct calls {
 	struct output out;
 	const struct calls_ops *ops;
-	struct map by_id;
+	struct table by_id;
 
 	TAILQ_HEAD(thread_list, thread) threads;	/* the longest idle first */
 	size_t nr_threads;

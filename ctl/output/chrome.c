@@ -5,13 +5,15 @@
  * its "args" for part of the name, and could not add up calls with different
  * results.
  */
+#include <stdlib.h>
+
 #include "output/calls.h"
 #include "output/describe.h"
 #include "output/json.h"
 
 struct chrome {
 	struct calls calls;
-	struct map named;	/* processes */
+	struct table named;	/* processes */
 	bool begun;
 };
 
@@ -62,9 +64,9 @@ static void chrome_name(struct calls *calls, struct thread *thread)
 {
 	struct chrome *chrome = (struct chrome *)calls;
 
-	if (thread->tid == thread->pid || !map_find(&chrome->named, thread->pid))
+	if (thread->tid == thread->pid || !table_find(&chrome->named, thread->pid))
 		put_task_name(chrome, thread, "process_name");
-	output_need(&calls->out, map_get(&chrome->named, thread->pid, sizeof(uint64_t)));
+	output_need(&calls->out, table_get(&chrome->named, thread->pid, 1));
 	put_task_name(chrome, thread, "thread_name");
 }
 
@@ -169,7 +171,6 @@ static void chrome_notice(struct calls *calls, struct thread *thread,
 {
 	struct chrome *chrome = (struct chrome *)calls;
 	char *p = begin_record(chrome, "i", thread), *args;
-	void *name;
 
 	p = put_microseconds(put_key(p, "ts"), event->time);
 	p = put_json(put_key(p, "s"), thread ? "t" : "g");
@@ -181,9 +182,8 @@ static void chrome_notice(struct calls *calls, struct thread *thread,
 		p = put_json(put_key(p, "probe"), event->probe->spec);
 	end_record(chrome, close_json_object(args, p));
 
-	name = event->type == TCTL_EVENT_TASK_EXIT ? map_find(&chrome->named, event->pid) : NULL;
-	if (name)
-		map_remove(&chrome->named, name);
+	if (event->type == TCTL_EVENT_TASK_EXIT)
+		free(table_remove(&chrome->named, event->pid));
 }
 
 static void chrome_begin(struct output *out)
@@ -209,7 +209,7 @@ static void chrome_end(struct output *out)
 static void chrome_release(struct output *out)
 {
 	calls_release(out);
-	map_free(&((struct chrome *)out)->named, NULL);
+	table_free(&((struct chrome *)out)->named, free);
 }
 
 const struct output_format chrome_format = {

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/map.h"
 #include "lib/read/reader.h"
 #include "output/describe.h"
+#include "util/table.h"
 
 #define PACKET_MAGIC	0xc1fc1fc1
 #define ALL_PACKETS	(8U << 20)	/* bytes buffered for all CPUs together */
@@ -58,7 +58,6 @@ static const char stream_class[] =
 	"};\n";
 
 struct stream {
-	uint64_t cpu;
 	struct packet_header header;
 	bool begun;
 	char *events;
@@ -66,7 +65,6 @@ struct stream {
 };
 
 struct event_class {
-	uint64_t shape;
 	uint32_t id;		/* from 1 */
 };
 
@@ -76,7 +74,7 @@ struct ctf {
 	char *temporary;	/* the directory's name until it is complete */
 	int directory;
 	bool declared;		/* the clock and the stream class */
-	struct map streams, classes;
+	struct table streams, classes;
 	size_t nr_streams;
 	uint32_t nr_classes;
 	char names[TRACECTL_MAX_FIELDS + 8][TRACECTL_FIELD_NAME + 16];
@@ -275,11 +273,9 @@ static void begin_class(struct ctf *ctf, const struct tctl_event *event, uint32_
 }
 
 /* A descriptor for each CPU might be more than a process may have. */
-static void write_packet(void *entry, void *context)
+static void write_packet(struct ctf *ctf, struct stream *stream)
 {
-	struct stream *stream = entry;
 	struct packet_header *header = &stream->header;
-	struct ctf *ctf = context;
 	struct newfile file = {};
 	char name[32];
 
@@ -301,7 +297,7 @@ static void write_packet(void *entry, void *context)
 
 static struct stream *get_stream(struct ctf *ctf, const struct tctl_event *event)
 {
-	struct stream *stream = map_get(&ctf->streams, event->cpu, sizeof(*stream));
+	struct stream *stream = table_get(&ctf->streams, event->cpu, sizeof(*stream));
 
 	if (!output_need(&ctf->out, stream) || stream->begun)
 		return stream;
@@ -311,7 +307,7 @@ static struct stream *get_stream(struct ctf *ctf, const struct tctl_event *event
 	};
 	ctf->nr_streams++;
 	/* Readers count losses from one packet to the next, so the first has none. */
-	write_packet(stream, ctf);
+	write_packet(ctf, stream);
 	return stream;
 }
 
@@ -329,13 +325,13 @@ static void append(struct ctf *ctf, struct stream *stream, size_t size)
 	memcpy(stream->events + stream->size, ctf->event, size);
 	stream->size += size;
 	if (stream->size >= MAX_PACKET || stream->size >= ALL_PACKETS / ctf->nr_streams)
-		write_packet(stream, ctf);
+		write_packet(ctf, stream);
 }
 
 static void ctf_event(struct output *out, const struct tctl_event *event)
 {
 	struct ctf *ctf = (struct ctf *)out;
-	struct event_class *class = map_get(&ctf->classes, shape_of(event), sizeof(*class));
+	struct event_class *class = table_get(&ctf->classes, shape_of(event), sizeof(*class));
 	struct stream *stream = get_stream(ctf, event);
 	struct walk walk = { .ctf = ctf };
 
@@ -416,10 +412,13 @@ static int ctf_open(struct output *out, const char *path)
 static void ctf_end(struct output *out)
 {
 	struct ctf *ctf = (struct ctf *)out;
+	struct stream *stream;
+	size_t position = 0;
 
 	if (!ctf->declared)
 		declare_streams(ctf, 0);
-	map_each(&ctf->streams, write_packet, ctf);
+	while ((stream = table_next(&ctf->streams, &position)))
+		write_packet(ctf, stream);
 	output_write(out);
 	if (!out->error && rename(ctf->temporary, ctf->path))
 		out->error = -errno;
@@ -432,6 +431,7 @@ static void ctf_end(struct output *out)
 static void free_stream(void *entry)
 {
 	free(((struct stream *)entry)->events);
+	free(entry);
 }
 
 static void ctf_release(struct output *out)
@@ -446,8 +446,8 @@ static void ctf_release(struct output *out)
 		close(out->file.fd);
 	if (ctf->path && ctf->directory >= 0)
 		close(ctf->directory);
-	map_free(&ctf->streams, free_stream);
-	map_free(&ctf->classes, NULL);
+	table_free(&ctf->streams, free_stream);
+	table_free(&ctf->classes, free);
 	free(ctf->temporary);
 	free(ctf->path);
 }

@@ -34,7 +34,6 @@ struct profile_thread {
 };
 
 struct function_cache {
-	uint64_t address;
 	struct function *function;
 };
 
@@ -87,8 +86,8 @@ static struct function *get_function(struct profile *profile, enum function_kind
 
 static struct function_cache *cache_of(struct profile *profile, const void *object)
 {
-	return output_need(&profile->calls.out, map_get(&profile->by_address, (uintptr_t)object,
-							sizeof(struct function_cache)));
+	return output_need(&profile->calls.out, table_get(&profile->by_address, (uintptr_t)object,
+							  sizeof(struct function_cache)));
 }
 
 static struct function *probe_function(struct profile *profile, const struct tctl_probe *probe)
@@ -477,6 +476,6 @@ void profile_release(struct output *out)
 
 	calls_release(out);
 	free_nodes(profile, profile->roots);
-	map_free(&profile->by_address, NULL);
+	table_free(&profile->by_address, free);
 	tdestroy(profile->functions, free_function);
 }

@@ -42,7 +42,7 @@ struct profile {
 
 	void *functions;	/* tsearch() */
 	uint32_t nr_functions;
-	struct map by_address;	/* of a probe or a frame */
+	struct table by_address;	/* of a probe or a frame */
 	size_t size, size_limit;	/* in nodes and spans */
 	uint64_t compacted_at;
 	uint64_t least;		/* the weight up to which paths are pruned */

@@ -84,31 +84,6 @@ struct probe *probe_copy(const struct probe *from)
 	return probe;
 }
 
-static void place(struct probe **slots, uint32_t mask, struct probe *probe)
-{
-	uint32_t i = probe_hash(probe->pub.id);
-
-	while (slots[i & mask])
-		i++;
-	slots[i & mask] = probe;
-}
-
-static int grow(struct probe_table *table)
-{
-	uint32_t mask = table->slots ? table->mask * 2 + 1 : 63;
-	struct probe **slots = calloc((size_t)mask + 1, sizeof(*slots));
-
-	if (!slots)
-		return lib_no_memory();
-	for (size_t i = 0; table->slots && i <= table->mask; i++)
-		if (table->slots[i])
-			place(slots, mask, table->slots[i]);
-	free(table->slots);
-	table->slots = slots;
-	table->mask = mask;
-	return 0;
-}
-
 const struct probe *probe_table_add(struct probe_table *table, const struct probe *from)
 {
 	const struct probe *known = probe_table_find(table, from->pub.id);
@@ -116,20 +91,20 @@ const struct probe *probe_table_add(struct probe_table *table, const struct prob
 
 	if (known)
 		return known;
-	if (table->count >= table->mask / 2 && grow(table))
-		return NULL;
 	probe = probe_copy(from);
 	if (!probe)
 		return NULL;
+	if (!table_put(&table->by_id, probe->pub.id, probe)) {
+		free(probe);
+		lib_no_memory();
+		return NULL;
+	}
 	probe->pub.index = table->count++;
-	place(table->slots, table->mask, probe);
 	return probe;
 }
 
 void probe_table_free(struct probe_table *table)
 {
-	for (size_t i = 0; table->slots && i <= table->mask; i++)
-		free(table->slots[i]);
-	free(table->slots);
+	table_free(&table->by_id, free);
 	*table = (struct probe_table){};
 }

@@ -6,6 +6,7 @@
 #include <tracectl.h>
 
 #include "uapi/rule.h"
+#include "util/table.h"
 
 struct probe {
 	struct tctl_probe pub;
@@ -16,8 +17,7 @@ struct probe {
 
 /* All zeroes is an empty table. */
 struct probe_table {
-	struct probe **slots;	/* open addressing, at most half full */
-	uint32_t mask;
+	struct table by_id;
 	uint32_t count;
 };
 
@@ -36,22 +36,9 @@ struct probe *probe_copy(const struct probe *from);
 const struct probe *probe_table_add(struct probe_table *table, const struct probe *from);
 void probe_table_free(struct probe_table *table);
 
-/* Ids come in runs, which would pile up if they were their own hash. */
-static inline uint32_t probe_hash(uint32_t id)
-{
-	return id * 0x9e3779b97f4a7c15ULL >> 32;
-}
-
 static inline const struct probe *probe_table_find(const struct probe_table *table, uint32_t id)
 {
-	if (!table->slots)
-		return NULL;
-	for (uint32_t i = probe_hash(id);; i++) {
-		const struct probe *probe = table->slots[i & table->mask];
-
-		if (!probe || probe->pub.id == id)
-			return probe;
-	}
+	return table_find(&table->by_id, id);
 }
 
 #endif /* LIB_BASE_PROBE_H */

@@ -13,15 +13,14 @@
 
 #include "lib/base/error.h"
 #include "lib/file/chunks.h"
-#include "lib/map.h"
 #include "lib/read/reader.h"
 #include "lib/unwind/frame.h"
 #include "uapi/netlink.h"
+#include "util/table.h"
 
 #define MAX_CPUS 8192	/* the most that Linux supports */
 
 struct file_frame {
-	uint64_t id;
 	struct frame frame;
 	char strings[];
 };
@@ -30,7 +29,7 @@ struct file_reader {
 	struct tctl_reader reader;
 	struct tctl_file_opts opts;
 	char session[TRACECTL_MAX_SESSION + 1];
-	struct map frames;
+	struct table frames;
 	uint32_t nr_frames;
 	uint64_t undecodable;	/* items */
 	bool finished;		/* the last item was ITEM_END */
@@ -129,9 +128,9 @@ static int read_frame(struct file_reader *file, const struct item_frame *item)
 	size_t size = get_strings(item, sizeof(*item), strings, 2);
 	struct file_frame *entry;
 
-	if (!size || map_find(&file->frames, item->item.id))
+	if (!size || table_find(&file->frames, item->item.id))
 		return -EBADMSG;
-	entry = map_get(&file->frames, item->item.id, sizeof(*entry) + size);
+	entry = table_get(&file->frames, item->item.id, sizeof(*entry) + size);
 	if (!entry)
 		return lib_no_memory();
 
@@ -277,7 +276,7 @@ static const struct tctl_frame *file_frame(struct tctl_reader *reader, unsigned 
 
 	if (!file->stack || index >= file->stack->item.id)
 		return NULL;
-	entry = map_find(&file->frames, file->stack->frames[index]);
+	entry = table_find(&file->frames, file->stack->frames[index]);
 	return entry ? &entry->frame.pub : NULL;
 }
 
@@ -285,7 +284,7 @@ static void file_release(struct tctl_reader *reader)
 {
 	struct file_reader *file = (struct file_reader *)reader;
 
-	map_free(&file->frames, NULL);
+	table_free(&file->frames, free);
 	chunks_close(&file->chunks);
 	free(file);
 }

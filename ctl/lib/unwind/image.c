@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <libiberty/hashtab.h>
 
 #include "lib/unwind/image.h"
 
@@ -36,14 +35,14 @@ static int open_image(pid_t pid, const struct mapping *mapping)
 
 struct image *images_get(struct images *images, pid_t pid, const struct sym_mapping *mapping)
 {
-	uint64_t key = (uint64_t)(htab_hash_string(mapping->path) + mapping->device) << 32 ^
-		       mapping->inode;
-	struct image *image = map_find(&images->by_key, key);
 	size_t size = strlen(mapping->path) + 1;
+	uint64_t key = (table_string_key(mapping->path, size) + mapping->device) << 32 ^
+		       mapping->inode;
+	struct image *image = table_find(&images->by_key, key);
 
 	if (image)
 		return image;
-	image = map_get(&images->by_key, key, sizeof(*image) + size);
+	image = table_get(&images->by_key, key, sizeof(*image) + size);
 	if (!image)
 		return NULL;
 	image->id = ++images->count;
@@ -112,9 +111,10 @@ static void release_image(void *entry)
 	dwarf_end(image->dwarf);
 	dwarf_cfi_end(image->eh_frame);
 	elf_end(image->elf);
+	free(image);
 }
 
 void images_free(struct images *images)
 {
-	map_free(&images->by_key, release_image);
+	table_free(&images->by_key, release_image);
 }

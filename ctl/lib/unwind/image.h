@@ -5,11 +5,10 @@
 
 #include <elfutils/libdw.h>
 
-#include "lib/map.h"
 #include "symbols/symbols.h"
+#include "util/table.h"
 
 struct image {
-	uint64_t key;
 	uint32_t id;
 	ino_t inode;
 	int fd;			/* held until it is loaded, or -1 */
@@ -29,7 +28,7 @@ struct mapping {
 
 /* All zeroes is an empty set. */
 struct images {
-	struct map by_key;
+	struct table by_key;
 	uint32_t count;
 	unsigned int held;	/* descriptors */
 };

@@ -10,22 +10,26 @@
 static void release_space(void *entry)
 {
 	free(((struct space *)entry)->mappings);
+	free(entry);
 }
 
 static void forget(struct spaces *spaces, pid_t pid)
 {
-	struct space *space = map_find(&spaces->by_pid, pid);
+	struct space *space = table_remove(&spaces->by_pid, pid);
 
-	if (space) {
+	if (space)
 		release_space(space);
-		map_remove(&spaces->by_pid, space);
-	}
 }
 
 static struct space *new_space(struct spaces *spaces, pid_t pid)
 {
+	struct space *space;
+
 	forget(spaces, pid);
-	return map_get(&spaces->by_pid, pid, sizeof(struct space));
+	space = table_get(&spaces->by_pid, pid, sizeof(*space));
+	if (space)
+		space->pid = pid;
+	return space;
 }
 
 /* Nothing tells of munmap(), so a mapping goes when another covers it. */
@@ -74,7 +78,7 @@ static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid)
 	struct space *child;
 
 	forget(spaces, pid);
-	parent = map_find(&spaces->by_pid, parent_pid);
+	parent = table_find(&spaces->by_pid, parent_pid);
 	child = parent && parent->count ? new_space(spaces, pid) : NULL;
 	if (!child)
 		return;
@@ -92,7 +96,7 @@ static void apply(struct spaces *spaces, const struct change *change)
 
 	switch (change->kind) {
 	case CHANGE_MAP:
-		space = map_find(&spaces->by_pid, change->pid);
+		space = table_find(&spaces->by_pid, change->pid);
 		if (space)
 			add_mapping(spaces, space, &change->mapping);
 		break;
@@ -106,7 +110,7 @@ static void apply(struct spaces *spaces, const struct change *change)
 		forget(spaces, change->pid);
 		break;
 	case CHANGE_UNKNOWN:
-		map_free(&spaces->by_pid, release_space);
+		table_free(&spaces->by_pid, release_space);
 		break;
 	}
 }
@@ -150,7 +154,7 @@ void spaces_follow(struct spaces *spaces, unsigned int nr_cpus, int epoll)
 void spaces_poll(struct spaces *spaces)
 {
 	if (!spaces->watch) {
-		map_free(&spaces->by_pid, release_space);
+		table_free(&spaces->by_pid, release_space);
 		return;
 	}
 	/* The last round gave every event from before the start of the one before it. */
@@ -165,7 +169,7 @@ const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time)
 	if (spaces->watch && time >= spaces->taken)
 		take_changes(spaces);
 	advance(spaces, time);
-	return map_find(&spaces->by_pid, pid) ?: read_space(spaces, pid);
+	return table_find(&spaces->by_pid, pid) ?: read_space(spaces, pid);
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)
@@ -188,6 +192,6 @@ void spaces_free(struct spaces *spaces)
 		free(change);
 	}
 	watch_close(spaces->watch);
-	map_free(&spaces->by_pid, release_space);
+	table_free(&spaces->by_pid, release_space);
 	images_free(&spaces->images);
 }

@@ -9,14 +9,14 @@
 #include "lib/unwind/image.h"
 
 struct space {
-	uint64_t pid;
+	pid_t pid;
 	size_t count;
 	struct mapping *mappings;	/* where they overlap, the later one counts */
 };
 
 /* All zeroes knows only what /proc shows when it is asked. */
 struct spaces {
-	struct map by_pid;
+	struct table by_pid;
 	struct images images;
 	struct watch *watch;
 	struct change *pending;

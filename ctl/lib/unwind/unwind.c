@@ -15,7 +15,6 @@
 #define MAX_STRAYS 65536
 
 struct known_frame {
-	uint64_t key;
 	struct frame frame;
 	Dwarf_Frame *rules;
 };
@@ -24,7 +23,7 @@ struct unwinder {
 	struct sym_context *symbols;
 	struct spaces spaces;
 	int epoll;
-	struct map kernel, user, strays;
+	struct table kernel, user, strays;
 	uint32_t nr_frames, nr_strays;
 
 	/* The stack of the reader's event. */
@@ -32,10 +31,10 @@ struct unwinder {
 	const struct tctl_frame *stack[MAX_FRAMES];
 };
 
-static struct known_frame *new_frame(struct unwinder *unwinder, struct map *map, uint64_t key,
+static struct known_frame *new_frame(struct unwinder *unwinder, struct table *table, uint64_t key,
 				     uint64_t address)
 {
-	struct known_frame *known = map_get(map, key, sizeof(*known));
+	struct known_frame *known = table_get(table, key, sizeof(*known));
 
 	if (known) {
 		known->frame.index = unwinder->nr_frames++;
@@ -47,7 +46,7 @@ static struct known_frame *new_frame(struct unwinder *unwinder, struct map *map,
 /* A return address may lie just past its function, so the byte before it is looked up. */
 static struct known_frame *kernel_frame(struct unwinder *unwinder, uint64_t address)
 {
-	struct known_frame *known = map_find(&unwinder->kernel, address);
+	struct known_frame *known = table_find(&unwinder->kernel, address);
 	struct sym_name name;
 
 	if (known)
@@ -66,10 +65,10 @@ static struct known_frame *kernel_frame(struct unwinder *unwinder, uint64_t addr
 
 static struct known_frame *stray_frame(struct unwinder *unwinder, uint64_t address)
 {
-	if (unwinder->nr_strays >= MAX_STRAYS && !map_find(&unwinder->strays, address))
+	if (unwinder->nr_strays >= MAX_STRAYS && !table_find(&unwinder->strays, address))
 		address = 0;
-	if (map_find(&unwinder->strays, address))
-		return map_find(&unwinder->strays, address);
+	if (table_find(&unwinder->strays, address))
+		return table_find(&unwinder->strays, address);
 	unwinder->nr_strays++;
 	return new_frame(unwinder, &unwinder->strays, address, address);
 }
@@ -89,7 +88,7 @@ static struct known_frame *user_frame(struct unwinder *unwinder, const struct sp
 	image = mapping->image;
 	offset = inside - mapping->start + mapping->offset;
 	key = (uint64_t)image->id << 40 ^ offset << 1 ^ cursor->after_call;
-	known = map_find(&unwinder->user, key);
+	known = table_find(&unwinder->user, key);
 	if (known)
 		return known;
 
@@ -224,13 +223,14 @@ void unwinder_poll(struct unwinder *unwinder)
 static void release_frame(void *entry)
 {
 	free(((struct known_frame *)entry)->rules);
+	free(entry);
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
-	map_free(&unwinder->kernel, NULL);
-	map_free(&unwinder->strays, NULL);
-	map_free(&unwinder->user, release_frame);
+	table_free(&unwinder->kernel, free);
+	table_free(&unwinder->strays, free);
+	table_free(&unwinder->user, release_frame);
 	spaces_free(&unwinder->spaces);
 	sym_context_free(unwinder->symbols);
 	if (unwinder->epoll >= 0)
