@@ -256,6 +256,13 @@ static int start(struct live *live)
 	return live->mode == TCTL_READ_LIVE ? 0 : begin_round(live);
 }
 
+/* An unwinder that is there before the first stack also sees processes that soon exit. */
+static int follow_mappings(struct tctl_reader *reader)
+{
+	reader->unwinder = unwinder_new(reader->info.nr_cpus, reader->fd);
+	return reader->unwinder ? 0 : lib_last_error();
+}
+
 struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 				     const struct tctl_reader_opts *given)
 {
@@ -281,7 +288,7 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	live->mode = opts.mode;
 	memcpy(live->session, session, strlen(session));
 
-	if (!start(live) && !(opts.flags & TCTL_READER_STACKS && unwinder_attach(&live->reader)))
+	if (!start(live) && !(opts.flags & TCTL_READER_STACKS && follow_mappings(&live->reader)))
 		return &live->reader;
 	tctl_reader_close(&live->reader);
 	return NULL;

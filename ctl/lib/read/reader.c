@@ -24,6 +24,28 @@ const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader
 	return &reader->info;
 }
 
+const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index)
+{
+	struct tctl_reader *reader = event_reader(event);
+	const struct tracectl_record_stack *stack;
+
+	if (!(event->flags & TCTL_EVENT_HAS_STACK))
+		return NULL;
+	if (reader->frame)
+		return reader->frame(reader, index);
+	if (!reader->unwinder)
+		reader->unwinder = unwinder_new(reader->info.nr_cpus, -1);
+	if (!reader->unwinder)
+		return NULL;
+
+	/* This comes first, because decoding a new event's fields clears @unwound. */
+	stack = event_stack(event);
+	if (!reader->event.unwound)
+		unwinder_unwind(reader->unwinder, event, stack);
+	reader->event.unwound = true;
+	return unwinder_frame(reader->unwinder, index);
+}
+
 void tctl_reader_close(struct tctl_reader *reader)
 {
 	if (!reader)

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
-#include "lib/read/reader.h"
 #include "lib/unwind/cursor.h"
 #include "lib/unwind/frame.h"
 #include "lib/unwind/spaces.h"
@@ -147,10 +146,9 @@ static void unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 		unwinder->depth--;
 }
 
-static void unwind(struct unwinder *unwinder, const struct tctl_event *event)
+void unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event,
+		     const struct tracectl_record_stack *stack)
 {
-	const struct tracectl_record_stack *stack = event_stack(event);
-
 	unwinder->depth = 0;
 	if (!stack)
 		return;
@@ -160,7 +158,22 @@ static void unwind(struct unwinder *unwinder, const struct tctl_event *event)
 		unwind_user(unwinder, event, stack);
 }
 
-static int attach(struct tctl_reader *reader, int epoll)
+const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index)
+{
+	return index < unwinder->depth ? unwinder->stack[index] : NULL;
+}
+
+static int open_epoll(struct unwinder *unwinder, int reader_fd)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	unwinder->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (unwinder->epoll < 0 || epoll_ctl(unwinder->epoll, EPOLL_CTL_ADD, reader_fd, &readable))
+		return lib_error(errno, "cannot follow mappings for stacks: %m");
+	return 0;
+}
+
+struct unwinder *unwinder_new(unsigned int nr_cpus, int reader_fd)
 {
 	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 
@@ -168,46 +181,16 @@ static int attach(struct tctl_reader *reader, int epoll)
 		unwinder->symbols = sym_context_new();
 	if (!unwinder || !unwinder->symbols) {
 		free(unwinder);
-		return lib_no_memory();
+		lib_no_memory();
+		return NULL;
 	}
-	unwinder->epoll = epoll;
-	spaces_follow(&unwinder->spaces, reader->info.nr_cpus, epoll);
-	reader->unwinder = unwinder;
-	return 0;
-}
-
-int unwinder_attach(struct tctl_reader *reader)
-{
-	struct epoll_event readable = { .events = EPOLLIN };
-	int epoll = epoll_create1(EPOLL_CLOEXEC);
-	int err;
-
-	if (epoll < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, reader->fd, &readable))
-		err = lib_error(errno, "cannot follow mappings for stacks: %m");
-	else
-		err = attach(reader, epoll);
-	if (err && epoll >= 0)
-		close(epoll);
-	return err;
-}
-
-const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index)
-{
-	struct tctl_reader *reader = event_reader(event);
-
-	if (!(event->flags & TCTL_EVENT_HAS_STACK))
+	unwinder->epoll = -1;
+	if (reader_fd >= 0 && open_epoll(unwinder, reader_fd)) {
+		unwinder_free(unwinder);
 		return NULL;
-	if (reader->frame)
-		return reader->frame(reader, index);
-	if (!reader->unwinder && attach(reader, -1))
-		return NULL;
-
-	/* Decoding the fields is what clears the mark of the last event. */
-	event_stack(event);
-	if (!reader->event.unwound)
-		unwind(reader->unwinder, event);
-	reader->event.unwound = true;
-	return index < reader->unwinder->depth ? reader->unwinder->stack[index] : NULL;
+	}
+	spaces_follow(&unwinder->spaces, nr_cpus, unwinder->epoll);
+	return unwinder;
 }
 
 int unwinder_fd(const struct unwinder *unwinder)

@@ -5,17 +5,30 @@
 
 #include <tracectl.h>
 
+#include "uapi/record.h"
+
 struct unwinder;
 
 /*
- * Gives @reader its unwinder before it has met a stack, so that no process can
- * come and go unseen.
+ * Starts to follow the mappings of all processes. Unless @reader_fd is -1, it
+ * also makes the descriptor that unwinder_fd() returns. On failure it sets the
+ * last error and returns NULL.
  */
-int unwinder_attach(struct tctl_reader *reader);
-/* Readable when the reader's own descriptor is, or the unwinder needs a round; or -1. */
-int unwinder_fd(const struct unwinder *unwinder);
-/* At the start of each round. */
-void unwinder_poll(struct unwinder *unwinder);
+struct unwinder *unwinder_new(unsigned int nr_cpus, int reader_fd);
 void unwinder_free(struct unwinder *unwinder);
+
+/*
+ * Returns a descriptor that is readable when @reader_fd is, or when changes of
+ * mappings would be lost without a call of unwinder_poll(); -1 if there is none.
+ */
+int unwinder_fd(const struct unwinder *unwinder);
+/* The reader calls this at the start of each round. */
+void unwinder_poll(struct unwinder *unwinder);
+
+/* Finds the frames of @event, whose raw stack is @stack, or NULL if that is damaged. */
+void unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event,
+		     const struct tracectl_record_stack *stack);
+/* Returns a frame of the stack that was unwound last, or NULL after its last one. */
+const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index);
 
 #endif /* LIB_UNWIND_UNWIND_H */
