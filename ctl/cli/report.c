@@ -11,6 +11,7 @@
 
 #include "cli/cli.h"
 #include "output/output.h"
+#include "util/kinds.h"
 #include "util/table.h"
 
 #define PROGRESS_EVENTS 16384	/* between looks at the clock */
@@ -32,7 +33,8 @@ const char help_report[] =
 	"  -p, --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
 	"      --comm GLOB      only threads of this name\n"
-	"      --name GLOB      only these functions and markers; k:GLOB for the kernel's\n"
+	"      --name GLOB      only these functions and markers; k:GLOB, u:GLOB or\n"
+	"                       usdt:GLOB for those of one kind\n"
 	"      --exclude GLOB   not these\n"
 	"      --from TIME      from so long after the first event, such as 1.5s;\n"
 	"                       or from @SECONDS, a time as the text format prints it\n"
@@ -221,11 +223,13 @@ static bool wants_task(const struct report *report, const struct tctl_event *eve
 
 static bool names_probe(const char *glob, const struct tctl_probe *probe)
 {
+	const char *prefix = kind_prefix(probe->kind);
+	size_t length = strlen(prefix);
+
 	if (!fnmatch(glob, probe->name, 0) || !strcmp(glob, probe->name) ||
 	    !strcmp(glob, probe->spec))
 		return true;
-	return !strncmp(glob, probe->kind == TCTL_PROBE_KERNEL ? "k:" : "u:", 2) &&
-	       !fnmatch(glob + 2, probe->name, 0);
+	return !strncmp(glob, prefix, length) && !fnmatch(glob + length, probe->name, 0);
 }
 
 static bool wants_probe(struct report *report, const struct tctl_probe *probe)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "request.h"
+#include "util/kinds.h"
 
 const char help_status[] =
 "Usage: tracectl status [NAME] [OPTION...]\n"
@@ -190,13 +191,11 @@ static int text_scope(void *context, const struct tctl_scope *scope)
 /* The rule with "..." for the name, and its options as they are typed. */
 static char *describe_rule(const struct tctl_probe *probe)
 {
-	static const char *const prefixes[] = { "k", "u", "usdt" };
 	char *text, duration[DURATION_SIZE];
 	size_t size;
 	FILE *out = cli_need(open_memstream(&text, &size));
 
-	fprintf(out, "%s:%s%s...%s%s",
-		probe->kind < ARRAY_SIZE(prefixes) ? prefixes[probe->kind] : "?", probe->file,
+	fprintf(out, "%s%s%s...%s%s", kind_prefix(probe->kind), probe->file,
 		*probe->file ? ":" : "", *probe->text == 'i' ? " " : "", probe->text);
 	if (probe->flags & TCTL_RULE_ENTRY_ONLY)
 		fputs(" --entry-only", out);

@@ -190,7 +190,7 @@ static void notice(struct calls *calls, struct thread *thread, const struct tctl
 	if (event->type == TCTL_EVENT_LOST)
 		count_loss(calls, event);
 	for (unsigned int i = 0; event->type == TCTL_EVENT_EXEC && i < thread->depth; i++)
-		thread->open[i].doomed = thread->open[i].probe->kind != TCTL_PROBE_KERNEL;
+		thread->open[i].doomed = !kind_has(thread->open[i].probe->kind, KIND_IN_KERNEL);
 
 	if (calls->ops->notice)
 		calls->ops->notice(calls, thread, event);

@@ -96,15 +96,10 @@ static char *put_file(char *p, const struct call *call)
 static char *begin_call_record(struct chrome *chrome, const char *phase,
 			       const struct thread *thread, const struct call *call, uint64_t time)
 {
-	static const char *const categories[] = {
-		[TCTL_PROBE_KERNEL] = "kernel",
-		[TCTL_PROBE_USER] = "user",
-		[TCTL_PROBE_MARKER] = "marker",
-	};
 	char *p = put_microseconds(put_key(begin_record(chrome, phase, thread), "ts"), time);
 
 	p = put_json(put_key(p, "name"), call->probe->name);
-	return put_json(put_key(p, "cat"), categories[call->probe->kind]);
+	return put_json(put_key(p, "cat"), probe_kinds[call->probe->kind].name);
 }
 
 /* With no arguments there is no "args", which speedscope would add to the name. */

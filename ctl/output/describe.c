@@ -41,9 +41,9 @@ const char *base_name(const char *path)
 
 char *put_function(const struct output *out, char *p, const struct tctl_probe *probe)
 {
-	if (probe->kind != TCTL_PROBE_KERNEL)
+	if (!kind_has(probe->kind, KIND_SHOWS_PREFIX))
 		return put_name(p, probe->name);
-	p = put_literal(put_colour(out, p, CYAN), "k:");
+	p = put_name(put_colour(out, p, CYAN), probe_kinds[probe->kind].prefix);
 	return put_colour(out, put_name(p, probe->name), PLAIN);
 }
 

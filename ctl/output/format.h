@@ -18,6 +18,7 @@
 
 #include "output/output.h"
 #include "output/put.h"
+#include "util/kinds.h"
 #include "util/newfile.h"
 
 #define OUTPUT_BATCH	(64U << 10)

@@ -41,7 +41,8 @@ static int compare_functions(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
 
-	return (int)a->kind - (int)b->kind ?: strcmp(a->name, b->name) ?: strcmp(a->file, b->file);
+	return (int)a->kind - (int)b->kind ?: strcmp(a->name, b->name) ?:
+	       strcmp(a->file, b->file) ?: strcmp(a->prefix, b->prefix);
 }
 
 static void free_function(void *entry)
@@ -54,10 +55,12 @@ static void free_function(void *entry)
 
 /* The name is the text from the output's position to @end. */
 static struct function *get_function(struct profile *profile, enum function_kind kind, char *end,
-				     const char *file)
+				     const char *file, const char *prefix)
 {
 	struct output *out = &profile->calls.out;
-	struct function key = { .name = out->position, .file = end + 1, .kind = kind };
+	struct function key = {
+		.name = out->position, .file = end + 1, .prefix = prefix, .kind = kind,
+	};
 	struct function **found, *function;
 	char *strings;
 
@@ -75,6 +78,7 @@ static struct function *get_function(struct profile *profile, enum function_kind
 	*function = (struct function){
 		.name = strings,
 		.file = strings + (key.file - key.name),
+		.prefix = prefix,
 		.kind = kind,
 		.id = profile->nr_functions++,
 	};
@@ -90,19 +94,22 @@ static struct function_cache *cache_of(struct profile *profile, const void *obje
 							  sizeof(struct function_cache)));
 }
 
+static enum function_kind function_kind_of(const struct tctl_probe *probe)
+{
+	if (kind_has(probe->kind, KIND_NO_EXIT))
+		return FUNCTION_MARKER;
+	return kind_has(probe->kind, KIND_IN_KERNEL) ? FUNCTION_KERNEL : FUNCTION_USER;
+}
+
 static struct function *probe_function(struct profile *profile, const struct tctl_probe *probe)
 {
-	static const enum function_kind kinds[] = {
-		[TCTL_PROBE_KERNEL] = FUNCTION_KERNEL,
-		[TCTL_PROBE_USER] = FUNCTION_USER,
-		[TCTL_PROBE_MARKER] = FUNCTION_MARKER,
-	};
 	struct function_cache *cache = cache_of(profile, probe);
 
 	if (cache && !cache->function)
-		cache->function = get_function(profile, kinds[probe->kind],
+		cache->function = get_function(profile, function_kind_of(probe),
 					       put_name(profile->calls.out.position, probe->name),
-					       profile->flat ? probe->file : "");
+					       profile->flat ? probe->file : "",
+					       profile->flat ? kind_shown_prefix(probe->kind) : "");
 	return cache ? cache->function : NULL;
 }
 
@@ -118,7 +125,7 @@ static struct function *frame_function(struct profile *profile, const struct tct
 		p = put_name(p, frame->function);
 	else
 		p = put_literal(put_name(put_literal(p, "["), base_name(frame->file ?: "unknown")), "]");
-	cache->function = get_function(profile, kernel ? FUNCTION_KERNEL : FUNCTION_USER, p, "");
+	cache->function = get_function(profile, kernel ? FUNCTION_KERNEL : FUNCTION_USER, p, "", "");
 	return cache->function;
 }
 
@@ -332,7 +339,8 @@ static void profile_name(struct calls *calls, struct thread *thread)
 	if (!thread->depth)
 		profile_retire(calls, thread);
 	t->root = get_function(profile, FUNCTION_THREAD,
-			       put_name(calls->out.position, *thread->comm ? thread->comm : "?"), "");
+			       put_name(calls->out.position, *thread->comm ? thread->comm : "?"),
+			       "", "");
 }
 
 /* Merges all but the @spared latest spans, though never across the start of an open call. */

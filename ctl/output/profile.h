@@ -15,6 +15,7 @@ enum function_kind {
 struct function {
 	const char *name;	/* as from put_name() */
 	const char *file;	/* likewise; "" in a profile by path */
+	const char *prefix;	/* shown before the name; "" in a profile by path */
 	enum function_kind kind;
 	uint32_t id;
 

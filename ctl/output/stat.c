@@ -86,7 +86,9 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 
 static char *put_row_name(char *p, const struct stat_row *row)
 {
-	return put_name(put_string(p, strncmp(row->probe, "k:", 2) ? "" : "k:"), row->name);
+	int kind = kind_by_prefix(row->probe);
+
+	return put_name(put_string(p, kind < 0 ? "" : kind_shown_prefix(kind)), row->name);
 }
 
 static void put_row(struct output *out, const struct stat_row *row)

@@ -52,7 +52,7 @@ static void put_row(struct output *out, const struct node *node)
 	p = put_time_cell(p, timed ? tctl_stat_percentile(stat, 50) : 0, timed);
 	p = put_time_cell(p, timed ? tctl_stat_percentile(stat, 99) : 0, timed);
 	p = put_time_cell(p, stat->max, timed);
-	p = put_string(p, function->kind == FUNCTION_KERNEL ? "  k:" : "  ");
+	p = put_string(put_literal(p, "  "), function->prefix);
 	p = put_string(p, function->name);
 	if (*function->file) {
 		p = put_literal(put_colour(out, p, DIM), " (");

@@ -202,8 +202,8 @@ static char *put_ending(struct tree *tree, char *p, const struct call *call,
 		return remark ? put_remark(tree, p, remark) : p;
 
 	p = open_comment(tree, put_literal(p, " "));
-	if (call->probe->kind == TCTL_PROBE_KERNEL)
-		p = put_literal(p, "k:");
+	if (kind_has(call->probe->kind, KIND_SHOWS_PREFIX))
+		p = put_string(p, kind_prefix(call->probe->kind));
 	p = put_name(p, call->probe->name);
 	return close_comment(tree, remark ? put_string(put_literal(p, ": "), remark) : p);
 }

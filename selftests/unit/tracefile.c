@@ -364,6 +364,27 @@ DEFINE_TEST(report_filters_by_thread_name_and_time)
 	assert_string_equal(PASSED("--from", "@12.5"), "13 14\n");
 }
 
+DEFINE_TEST(report_filters_by_every_kind_of_probe)
+{
+	uint32_t kernel = add_probe((struct probe){ .pub.name = "read" });
+	uint32_t marker = add_probe((struct probe){
+		.pub = { .name = "app:read", .file = "/bin/app", .kind = TCTL_PROBE_MARKER },
+	});
+
+	record("trace", 0);
+	enter(kernel, 11000000000);
+	enter(function("read"), 12000000000);
+	emit(TRACECTL_RECORD_MARKER, 0, marker, 13000000000, NULL, 0);
+	assert_int_equal(tctl_writer_close(writer), 0);
+
+	assert_string_equal(PASSED("--name", "k:*"), "11\n");
+	assert_string_equal(PASSED("--name", "u:*"), "12\n");
+	assert_string_equal(PASSED("--name", "usdt:*"), "13\n");
+	assert_string_equal(PASSED("--name", "usdt:app:r*"), "13\n");
+	assert_string_equal(PASSED("--name", "usdt:other:*"), "\n");
+	assert_string_equal(PASSED("--exclude", "usdt:*"), "11 12\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -376,6 +397,7 @@ int main(void)
 		TEST(an_old_file_stays_until_there_is_a_new_one),
 		TEST(both_checksums_are_crc32c),
 		TEST(report_filters_by_thread_name_and_time),
+		TEST(report_filters_by_every_kind_of_probe),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

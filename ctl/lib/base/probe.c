@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/probe.h"
+#include "util/kinds.h"
 
 static bool number_size(unsigned int size)
 {
@@ -24,7 +25,7 @@ static bool valid_probe(const struct probe *probe)
 {
 	unsigned int ret = probe->ret_type & 0xff;
 
-	if (probe->nr_fields > TRACECTL_MAX_FIELDS || probe->pub.kind > TCTL_PROBE_MARKER)
+	if (probe->nr_fields > TRACECTL_MAX_FIELDS || !kind_is_known(probe->pub.kind))
 		return false;
 	if (probe->ret_type && (ret == TRACECTL_TYPE_STR || ret == TRACECTL_TYPE_BYTES ||
 				!valid_type(ret, probe->ret_type >> 8)))
@@ -51,9 +52,8 @@ static const char *append(char **end, const char *string)
 
 struct probe *probe_copy(const struct probe *from)
 {
-	static const char *const prefixes[] = { "k:", "u:", "usdt:" };
 	const char *name = from->pub.name ?: "", *file = from->pub.file ?: "";
-	const char *text = from->pub.text ?: "";
+	const char *text = from->pub.text ?: "", *prefix = kind_prefix(from->pub.kind);
 	size_t fields = from->nr_fields * sizeof(*from->fields);
 	struct probe *probe;
 	char *end;
@@ -62,8 +62,8 @@ struct probe *probe_copy(const struct probe *from)
 		lib_error(EBADMSG, "the description of probe %u is malformed", from->pub.id);
 		return NULL;
 	}
-	probe = malloc(sizeof(*probe) + fields + sizeof("usdt:") + strlen(name) +
-		       2 * strlen(file) + strlen(text) + 3);
+	probe = malloc(sizeof(*probe) + fields + strlen(prefix) + strlen(name) +
+		       2 * strlen(file) + strlen(text) + 4);
 	if (!probe) {
 		lib_no_memory();
 		return NULL;
@@ -75,7 +75,7 @@ struct probe *probe_copy(const struct probe *from)
 
 	end = (char *)(probe + 1) + fields;
 	probe->pub.spec = end;
-	end = stpcpy(end, prefixes[from->pub.kind]);
+	end = stpcpy(end, prefix);
 	if (*file)
 		end = stpcpy(stpcpy(end, file), ":");
 	probe->pub.name = append(&end, name);

@@ -13,6 +13,7 @@
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
+#include "util/kinds.h"
 
 #define PER_OP 4096
 
@@ -70,7 +71,7 @@ static bool name_matches(const struct sym_query *query, const char *name)
 		snprintf(text, sizeof(text), "0x%" PRIx64, query->address);
 		return !strcmp(text, name);
 	}
-	if (query->kind != TRACECTL_KIND_MARKER)
+	if (!kind_has(query->kind, KIND_HAS_PROVIDER))
 		return function_matches(query->name, query->name_literal, name);
 	if (!colon)
 		return false;

@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
+#include "util/kinds.h"
 
 #define DEFAULT_STACK	8192
 #define SITE_OVERHEAD	64	/* a site's attributes, less its name and exits */
@@ -34,7 +35,7 @@ int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 		query->flags = (op->rule.flags & TCTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
 			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
 			       (rule->prototype ? SYM_PROTOTYPE : 0);
-	return query->kind == TRACECTL_KIND_KERNEL ? 0 : batch_scope(batch, index, &query->scope);
+	return kind_has(query->kind, KIND_IN_KERNEL) ? 0 : batch_scope(batch, index, &query->scope);
 }
 
 /* Options hold for all the rules of a command; each takes those that suit its kind. */
@@ -42,7 +43,7 @@ static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind)
 {
 	unsigned int flags = op->rule.flags & TCTL_RULE_STAT ? TRACECTL_RULE_STAT : 0;
 
-	if (kind != TRACECTL_KIND_MARKER && (op->rule.flags & TCTL_RULE_ENTRY_ONLY))
+	if (!kind_has(kind, KIND_NO_EXIT) && (op->rule.flags & TCTL_RULE_ENTRY_ONLY))
 		return flags | TRACECTL_RULE_ENTRY_ONLY;
 	if (kind == TRACECTL_KIND_USER && (op->rule.flags & TCTL_RULE_URETPROBE))
 		return flags | TRACECTL_RULE_URETPROBE;
@@ -81,7 +82,7 @@ static void put_rule(const struct enabling *e, const struct sym_target *target)
 	nla_put_u32(message, TRACECTL_A_KIND, kind);
 	nla_put_u32(message, TRACECTL_A_FLAGS, e->flags);
 	put_program(message, e->program);
-	if (opts->slower_than && kind != TRACECTL_KIND_MARKER)
+	if (opts->slower_than && !kind_has(kind, KIND_NO_EXIT))
 		nla_put_u64(message, TRACECTL_A_SLOWER_THAN, opts->slower_than);
 	if (opts->sample > 1)
 		nla_put_u32(message, TRACECTL_A_SAMPLE, opts->sample);

@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/rule/rule.h"
+#include "util/kinds.h"
 
 #define NOT_EMITTED	(-1)
 
@@ -120,7 +121,7 @@ static int locate(struct compiler *c, const struct rule_source *source,
 			return lib_error_at(source->column, EINVAL, "%s has no %sargument %u",
 					    c->site->name, floating ? "floating-point " : "",
 					    source->arg);
-	} else if (c->rule->probe.kind == TRACECTL_KIND_MARKER) {
+	} else if (kind_has(c->rule->probe.kind, KIND_NO_EXIT)) {
 		return lib_error_at(source->column, EINVAL, "a marker has no ret");
 	} else if (c->flags & TRACECTL_RULE_ENTRY_ONLY) {
 		return lib_error_at(source->column, EINVAL,

@@ -6,6 +6,7 @@
 
 #include "lib/rule/scan.h"
 #include "util/errnos.h"
+#include "util/kinds.h"
 
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 
@@ -16,7 +17,7 @@ static int parse_address(struct rule *rule)
 
 	if (probe->name_literal || strncmp(probe->name, "0x", 2))
 		return 0;
-	if (probe->kind == TRACECTL_KIND_KERNEL)
+	if (kind_has(probe->kind, KIND_IN_KERNEL))
 		return lib_error_at(rule->name_column, EINVAL,
 				    "a kernel function is probed by name, not by address");
 	errno = 0;
@@ -28,27 +29,27 @@ static int parse_address(struct rule *rule)
 	return 0;
 }
 
+static int parse_kind(struct scanner *s, struct rule *rule)
+{
+	char kinds[256];
+
+	for (unsigned int kind = 0; kind < nr_probe_kinds; kind++) {
+		if (scan_accept(s, kind_prefix(kind))) {
+			rule->probe.kind = kind;
+			return 0;
+		}
+	}
+	kinds_describe(kinds, sizeof(kinds));
+	return scan_error(s, "a rule starts with %s", kinds);
+}
+
 static int parse_probe(struct scanner *s, struct rule *rule)
 {
-	static const char *const forms[] = {
-		[TRACECTL_KIND_KERNEL] = "k:[MODULE:]FUNCTION",
-		[TRACECTL_KIND_USER] = "u:[FILE:]FUNCTION",
-		[TRACECTL_KIND_MARKER] = "usdt:[FILE:]PROVIDER:NAME",
-	};
 	struct sym_query *probe = &rule->probe;
-	unsigned int n = 0, names;
+	const struct probe_kind *kind = &probe_kinds[probe->kind];
+	unsigned int n = 0, names = kind->flags & KIND_HAS_PROVIDER ? 2 : 1;
 	const char *parts[3];
 	bool quoted[3];
-
-	if (scan_accept(s, "k:"))
-		probe->kind = TRACECTL_KIND_KERNEL;
-	else if (scan_accept(s, "u:"))
-		probe->kind = TRACECTL_KIND_USER;
-	else if (scan_accept(s, "usdt:"))
-		probe->kind = TRACECTL_KIND_MARKER;
-	else
-		return scan_error(s, "a rule starts with k: (kernel), u: (user) or usdt: (marker)");
-	names = probe->kind == TRACECTL_KIND_MARKER ? 2 : 1;
 
 	for (;; s->at++) {
 		int err;
@@ -61,15 +62,15 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 		if (*s->at != ':')
 			break;
 		if (n > names)
-			return scan_error(s, "too many parts: write %s", forms[probe->kind]);
+			return scan_error(s, "too many parts: write %s%s", kind->prefix, kind->syntax);
 	}
 	if (n < names)
-		return scan_error(s, "too few parts: write %s", forms[probe->kind]);
+		return scan_error(s, "too few parts: write %s%s", kind->prefix, kind->syntax);
 
 	probe->file = n > names ? parts[0] : NULL;
 	probe->name = parts[n - 1];
 	probe->name_literal = quoted[n - 1];
-	if (probe->kind != TRACECTL_KIND_MARKER)
+	if (!(kind->flags & KIND_HAS_PROVIDER))
 		return parse_address(rule);
 	probe->provider = parts[n - 2];
 	probe->provider_literal = quoted[n - 2];
@@ -442,7 +443,7 @@ static int parse_rule(struct scanner *s, struct rule *rule)
 	const char *word;
 	int err;
 
-	err = parse_probe(s, rule);
+	err = parse_kind(s, rule) ?: parse_probe(s, rule);
 	if (err)
 		return err;
 	rule->text_column = scan_column(s);
