@@ -8,7 +8,7 @@
 static bool lookup(void *data, const char *name, size_t length, uint64_t *address)
 {
 	assert(!data);
-	*address = sym_hash(name, length);
+	*address = table_string_key(name, length);
 	return length % 4;
 }
 

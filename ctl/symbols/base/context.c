@@ -22,11 +22,6 @@ struct sym_cleanup {
 	void *object;
 };
 
-struct sym_map_slot {
-	uint64_t key;
-	void *value;		/* NULL if the slot is free */
-};
-
 struct sym_context *sym_context_new(void)
 {
 	return calloc(1, sizeof(struct sym_context));
@@ -45,6 +40,8 @@ void sym_context_free(struct sym_context *ctx)
 		ctx->chunks = chunk->next;
 		free(chunk);
 	}
+	table_free(&ctx->processes, NULL);
+	table_free(&ctx->roots, NULL);
 	free(ctx);
 }
 
@@ -268,50 +265,4 @@ void *sym_search_array(void *array, size_t count, size_t size, uint64_t key)
 			high = middle;
 	}
 	return low ? (char *)array + (low - 1) * size : NULL;
-}
-
-static struct sym_map_slot *find_slot(const struct sym_map *map, uint64_t key)
-{
-	size_t i = key * 0x9e3779b97f4a7c15ULL >> 32;
-
-	for (;; i++) {
-		struct sym_map_slot *slot = &map->slots[i & (map->room - 1)];
-
-		if (!slot->value || slot->key == key)
-			return slot;
-	}
-}
-
-void *sym_map_get(const struct sym_map *map, uint64_t key)
-{
-	return map->room ? find_slot(map, key)->value : NULL;
-}
-
-void sym_map_put(struct sym_context *ctx, struct sym_map *map, uint64_t key, void *value)
-{
-	if (2 * map->count >= map->room) {
-		struct sym_map larger = { .count = map->count };
-		size_t i;
-
-		larger.room = map->room ? 4 * map->room : 16;
-		larger.slots = sym_alloc(ctx, larger.room * sizeof(*larger.slots));
-		if (!larger.slots)
-			return;
-		for (i = 0; i < map->room; i++)
-			if (map->slots[i].value)
-				*find_slot(&larger, map->slots[i].key) = map->slots[i];
-		*map = larger;
-	}
-	*find_slot(map, key) = (struct sym_map_slot){ key, value };
-	map->count++;
-}
-
-/* FNV-1a */
-uint64_t sym_hash(const char *text, size_t length)
-{
-	uint64_t hash = 0xcbf29ce484222325ULL;
-
-	while (length--)
-		hash = (hash ^ (unsigned char)*text++) * 0x100000001b3ULL;
-	return hash;
 }

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "symbols/symbols.h"
+#include "util/table.h"
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
@@ -44,11 +45,6 @@
 #define sym_last_up_to(vec, key)						\
 	((__typeof__((vec)->v))sym_search_array((vec)->v, (vec)->n, sizeof(*(vec)->v), key))
 
-struct sym_map {
-	struct sym_map_slot *slots;
-	size_t count, room;
-};
-
 struct sym_context {
 	struct sym_chunk *chunks;
 	char *free;
@@ -57,7 +53,7 @@ struct sym_context {
 	bool out_of_memory;
 
 	DECLARE_VECTOR(struct sym_file *, files);
-	struct sym_map processes, roots;
+	struct table processes, roots;
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_btf *btfs;
 	char error[1024];
@@ -87,9 +83,16 @@ bool sym_grow(struct sym_context *ctx, void *array, size_t *room, size_t need, s
 void sym_sort_array(struct sym_context *ctx, void *array, size_t count, size_t size);
 void *sym_search_array(void *array, size_t count, size_t size, uint64_t key);
 
-void *sym_map_get(const struct sym_map *map, uint64_t key);
-void sym_map_put(struct sym_context *ctx, struct sym_map *map, uint64_t key, void *value);
-uint64_t sym_hash(const char *text, size_t length);
+/*
+ * This is table_put(), with the context's way of reporting that memory is short.
+ * A table's slots are not the context's memory, so its owner must call table_free().
+ */
+static inline void sym_table_put(struct sym_context *ctx, struct table *table, uint64_t key,
+				 void *value)
+{
+	if (!value || !table_put(table, key, value))
+		ctx->out_of_memory = true;
+}
 
 static inline bool sym_starts_with(const char *text, const char *prefix)
 {

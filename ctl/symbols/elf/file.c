@@ -259,6 +259,8 @@ static void release(void *object)
 
 	if (file->cfi)
 		dwarf_cfi_end(file->cfi);
+	table_free(&file->bodies, NULL);
+	table_free(&file->names, NULL);
 	elf_end(file->elf);
 	close(file->fd);
 }

@@ -80,7 +80,7 @@ struct sym_file {
 	struct sym_go *go;
 	struct sym_dwarf *dwarf;
 	struct sym_walker *walker;
-	struct sym_map bodies, names;			/* by where a function starts */
+	struct table bodies, names;			/* by where a function starts */
 };
 
 /* file.c */

@@ -78,7 +78,7 @@ static void load_frames(struct sym_file *file)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_rawdata(sym_section(file->elf, ".eh_frame", &header), NULL);
-	struct sym_map cies = { 0 };
+	struct table cies = { 0 };
 	Dwarf_Off offset, next;
 	Dwarf_CFI_Entry entry;
 
@@ -90,14 +90,15 @@ static void load_frames(struct sym_file *file)
 		const struct cie *cie;
 
 		if (dwarf_cfi_cie_p(&entry)) {
-			sym_map_put(file->ctx, &cies, offset, parse_cie(file->ctx, &entry.cie));
+			sym_table_put(file->ctx, &cies, offset, parse_cie(file->ctx, &entry.cie));
 			continue;
 		}
-		cie = sym_map_get(&cies, entry.fde.CIE_pointer);
+		cie = table_find(&cies, entry.fde.CIE_pointer);
 		if (cie)
 			add_frame(file, &entry.fde, cie,
 				  header.sh_addr + (entry.fde.start - (uint8_t *)data->d_buf));
 	}
+	table_free(&cies, NULL);
 	sym_sort(file->ctx, &file->frames);
 }
 

@@ -292,14 +292,14 @@ bool sym_file_name(struct sym_file *file, uint64_t offset, struct sym_name *name
 	if (!sym_range_at(file, address, &range) || !range.function)
 		return false;
 
-	shown = sym_map_get(&file->names, range.start);
+	shown = table_find(&file->names, range.start);
 	if (!shown) {
 		best = range.function;
 		for (alias = best; alias > file->functions.v && alias[-1].address == range.start;)
 			if (sym_better_name(--alias, best))
 				best = alias;
 		shown = sym_display_name(file->ctx, best->name);
-		sym_map_put(file->ctx, &file->names, range.start, (void *)shown);
+		sym_table_put(file->ctx, &file->names, range.start, (void *)shown);
 	}
 	*name = (struct sym_name){ .name = shown, .offset = address - range.start };
 	return true;

@@ -68,7 +68,7 @@ static uint64_t identify(const char *path)
 static int open_root(struct sym_context *ctx, const struct sym_process *process)
 {
 	uint64_t identity = identify(sym_format(ctx, "/proc/%d/root", process->tid));
-	int *root = sym_map_get(&ctx->roots, identity);
+	int *root = table_find(&ctx->roots, identity);
 
 	if (root)
 		return *root;
@@ -78,13 +78,13 @@ static int open_root(struct sym_context *ctx, const struct sym_process *process)
 	*root = identity == identify("/") ? -1 : sym_process_open(process, "root");
 	if (*root >= 0 && !sym_defer(ctx, close_root, root))
 		return -1;
-	sym_map_put(ctx, &ctx->roots, identity, root);
+	sym_table_put(ctx, &ctx->roots, identity, root);
 	return *root;
 }
 
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **result)
 {
-	struct sym_process *process = sym_map_get(&ctx->processes, pid);
+	struct sym_process *process = table_find(&ctx->processes, pid);
 	struct sym_mapping mapping;
 	char *maps, *line;
 
@@ -108,7 +108,7 @@ int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **res
 			sym_append(ctx, &process->mappings, mapping);
 	process->root = open_root(ctx, process);
 
-	sym_map_put(ctx, &ctx->processes, pid, process);
+	sym_table_put(ctx, &ctx->processes, pid, process);
 	*result = process;
 	return 0;
 }

@@ -82,7 +82,7 @@ int sym_resolve_kernel(struct sym_resolver *r)
 	struct sym_kernel_list *list;
 	struct sym_pattern modules;
 	const char *module = NULL;
-	struct sym_map seen = { 0 };
+	struct table seen = { 0 };
 	bool wanted;
 	int error = sym_hookable_functions(r->ctx, &list);
 
@@ -100,14 +100,17 @@ int sym_resolve_kernel(struct sym_resolver *r)
 			continue;
 		/* Only kallsyms has aliases. */
 		if (!list->traceable) {
-			if (sym_map_get(&seen, function->address))
+			if (table_find(&seen, function->address))
 				continue;
-			sym_map_put(r->ctx, &seen, function->address, list);
+			sym_table_put(r->ctx, &seen, function->address, list);
 		}
 		error = add_site(r, function);
 		if (error)
-			return error;
+			break;
 	}
+	table_free(&seen, NULL);
+	if (error)
+		return error;
 	sym_end_target(r, -1, module);
 	if (r->named && !list->traceable)
 		make_optional(r);

@@ -152,7 +152,7 @@ int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern, sy
 	};
 	const struct sym_mapping *mapping;
 	struct sym_process *process;
-	struct sym_map listed = { 0 };
+	struct table listed = { 0 };
 	struct sym_file *file;
 	int result = sym_process_get(ctx, pid, &process);
 
@@ -162,16 +162,19 @@ int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern, sy
 	sym_for_each(mapping, &process->mappings) {
 		result = sym_mapped_file(ctx, process, mapping, &file);
 		/* A JIT maps files that are no ELF. */
-		if (result == -ENOEXEC && listed.count)
+		if (result == -ENOEXEC && listed.count) {
+			result = 0;
 			continue;
-		if (!result && !sym_map_get(&listed, (uintptr_t)file)) {
-			sym_map_put(ctx, &listed, (uintptr_t)file, file);
+		}
+		if (!result && !table_find(&listed, (uintptr_t)file)) {
+			sym_table_put(ctx, &listed, (uintptr_t)file, file);
 			result = list_file(&l, file);
 		}
 		if (result)
-			return sym_finish(ctx, result);
+			break;
 	}
-	return sym_finish(ctx, 0);
+	table_free(&listed, NULL);
+	return sym_finish(ctx, result);
 }
 
 static bool kernel_matches(struct lister *l, const struct sym_kernel_function *function)

@@ -29,7 +29,7 @@ static void look_at(const struct sym_process *process, const struct sym_file *fi
 /* As it is now: it may have loaded the file since. Failing that, as it was. */
 static void look_at_pid(pid_t pid, const struct sym_file *file, struct sighting *seen)
 {
-	const struct sym_process *earlier = sym_map_get(&file->ctx->processes, pid);
+	const struct sym_process *earlier = table_find(&file->ctx->processes, pid);
 	struct sym_context *fresh = sym_context_new();
 	struct sym_process *process;
 

@@ -10,12 +10,15 @@ struct sym_btf {
 	struct sym_btf *next;
 	const char *module;
 	struct btf *btf;	/* NULL if there is none */
-	struct sym_map functions;
+	struct table functions;
 };
 
-static void release(void *btf)
+static void release_btf(void *object)
 {
-	btf__free(btf);
+	struct sym_btf *types = object;
+
+	table_free(&types->functions, NULL);
+	btf__free(types->btf);
 }
 
 static struct sym_btf *load(struct sym_context *ctx, const char *module)
@@ -39,7 +42,7 @@ static struct sym_btf *load(struct sym_context *ctx, const char *module)
 	print = libbpf_set_print(NULL);
 	new->btf = btf__parse_raw_split(path, base ? base->btf : NULL);
 	libbpf_set_print(print);
-	if (new->btf && !sym_defer(ctx, release, new->btf))
+	if (new->btf && !sym_defer(ctx, release_btf, new))
 		new->btf = NULL;
 	return new->btf ? new : NULL;
 }
@@ -61,7 +64,8 @@ static void index_functions(struct sym_context *ctx, struct sym_btf *types)
 		if (!btf_is_func(type))
 			continue;
 		name = btf__name_by_offset(types->btf, type->name_off);
-		sym_map_put(ctx, &types->functions, sym_hash(name, strlen(name)), (void *)type);
+		sym_table_put(ctx, &types->functions, table_string_key(name, strlen(name)),
+			      (void *)type);
 	}
 }
 
@@ -79,7 +83,7 @@ static const struct btf_type *find(struct sym_context *ctx, const char *module, 
 		index_functions(ctx, types);
 	*btf = types->btf;
 	sym_role(name, &length);
-	function = sym_map_get(&types->functions, sym_hash(name, length));
+	function = table_find(&types->functions, table_string_key(name, length));
 	/* What a module has in common with the kernel is kept only there. */
 	if (!function)
 		return module ? find(ctx, NULL, name, btf) : NULL;

@@ -10,21 +10,25 @@
 
 struct sym_dwarf {
 	Dwarf *dwarf;
-	struct sym_map functions;	/* address to Dwarf_Die */
-	struct sym_map units;		/* those that are in @functions */
+	struct table functions;	/* address to Dwarf_Die */
+	struct table units;		/* those that are in @functions */
 	bool all_units;
 };
 
 struct inline_search {
 	struct sym_context *ctx;
 	const struct sym_pattern *pattern;
-	struct sym_map verdicts;	/* abstract DIE to its matching name, or "" */
+	struct table verdicts;	/* abstract DIE to its matching name, or "" */
 	struct sym_inlined *inlined;
 };
 
-static void release(void *dwarf)
+static void release_dwarf(void *object)
 {
-	dwarf_end(dwarf);
+	struct sym_dwarf *dwarf = object;
+
+	table_free(&dwarf->functions, NULL);
+	table_free(&dwarf->units, NULL);
+	dwarf_end(dwarf->dwarf);
 }
 
 static Elf *elf_with_dwarf(struct sym_file *file, GElf_Shdr *info)
@@ -41,8 +45,8 @@ static Elf *elf_with_dwarf(struct sym_file *file, GElf_Shdr *info)
 
 bool sym_has_dwarf(struct sym_file *file)
 {
+	struct sym_dwarf *dwarf;
 	GElf_Shdr info;
-	Dwarf *dwarf;
 	Elf *elf;
 
 	if (file->loaded.dwarf)
@@ -50,10 +54,12 @@ bool sym_has_dwarf(struct sym_file *file)
 	file->loaded.dwarf = true;
 
 	elf = elf_with_dwarf(file, &info);
-	dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-	if (dwarf && sym_defer(file->ctx, release, dwarf))
-		file->dwarf = sym_copy(file->ctx, &(struct sym_dwarf){ .dwarf = dwarf },
-				       sizeof(*file->dwarf));
+	dwarf = elf ? sym_alloc(file->ctx, sizeof(*dwarf)) : NULL;
+	if (!dwarf)
+		return false;
+	dwarf->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (dwarf->dwarf && sym_defer(file->ctx, release_dwarf, dwarf))
+		file->dwarf = dwarf;
 	return file->dwarf;
 }
 
@@ -76,16 +82,16 @@ static int index_function(Dwarf_Die *die, void *data)
 	ptrdiff_t next = 0;
 
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
-		sym_map_put(file->ctx, &file->dwarf->functions, start,
-			    sym_copy(file->ctx, die, sizeof(*die)));
+		sym_table_put(file->ctx, &file->dwarf->functions, start,
+			      sym_copy(file->ctx, die, sizeof(*die)));
 	return DWARF_CB_OK;
 }
 
 static void index_unit(struct sym_file *file, Dwarf_Die *unit)
 {
-	if (!unit->addr || sym_map_get(&file->dwarf->units, (uintptr_t)unit->addr))
+	if (!unit->addr || table_find(&file->dwarf->units, (uintptr_t)unit->addr))
 		return;
-	sym_map_put(file->ctx, &file->dwarf->units, (uintptr_t)unit->addr, file);
+	sym_table_put(file->ctx, &file->dwarf->units, (uintptr_t)unit->addr, file);
 	dwarf_getfuncs(unit, index_function, file, 0);
 }
 
@@ -106,7 +112,7 @@ bool sym_dwarf_function(struct sym_file *file, uint64_t address, Dwarf_Die *func
 			index_unit(file, &die);
 		file->dwarf->all_units = true;
 	}
-	found = sym_map_get(&file->dwarf->functions, address);
+	found = table_find(&file->dwarf->functions, address);
 	if (found)
 		*function = *found;
 	return found;
@@ -120,14 +126,14 @@ static const char *matching_name(struct inline_search *search, Dwarf_Die *copy)
 
 	if (!dwarf_formref_die(dwarf_attr(copy, DW_AT_abstract_origin, &attribute), &origin))
 		return "";
-	name = sym_map_get(&search->verdicts, (uintptr_t)origin.addr);
+	name = table_find(&search->verdicts, (uintptr_t)origin.addr);
 	if (name)
 		return name;
 
 	name = dwarf_formstring(dwarf_attr_integrate(&origin, DW_AT_linkage_name, &attribute));
 	name = name ?: dwarf_diename(&origin);
 	name = (name ? sym_match(search->ctx, search->pattern, name, NULL) : NULL) ?: "";
-	sym_map_put(search->ctx, &search->verdicts, (uintptr_t)origin.addr, (void *)name);
+	sym_table_put(search->ctx, &search->verdicts, (uintptr_t)origin.addr, (void *)name);
 	return name;
 }
 
@@ -206,4 +212,5 @@ void sym_find_inlined(struct sym_file *file, const struct sym_pattern *pattern, 
 		while (next_unit(file, &unit, &die))
 			search_unit(&search, &die);
 	}
+	table_free(&search.verdicts, NULL);
 }

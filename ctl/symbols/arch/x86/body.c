@@ -187,7 +187,7 @@ struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
 
 	if (!sym_range_at(file, address, &range))
 		return NULL;
-	body = sym_map_get(&file->bodies, range.start);
+	body = table_find(&file->bodies, range.start);
 	if (body && address < body->range.end)
 		return body;
 
@@ -198,7 +198,7 @@ struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
 	body->starts = (uint8_t *)(body + 1);
 	sweep.body = body;
 	sweep_body(&sweep);
-	sym_map_put(file->ctx, &file->bodies, range.start, body);
+	sym_table_put(file->ctx, &file->bodies, range.start, body);
 	return body;
 }
 

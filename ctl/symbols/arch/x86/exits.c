@@ -280,7 +280,7 @@ static void load_cold_parts(struct sym_walker *w)
 			continue;
 		sym_role(function->name, &length);
 		sym_append(w->file->ctx, &w->cold_parts, (struct cold_part){
-			sym_hash(function->name, length), function->address
+			table_string_key(function->name, length), function->address
 		});
 	}
 	sym_sort(w->file->ctx, &w->cold_parts);
@@ -313,7 +313,7 @@ static void visit_whole(struct sym_walker *w, struct sym_body *body)
 	if (!w->cold_parts_loaded)
 		load_cold_parts(w);
 	sym_role(body->range.function->name, &length);
-	hash = sym_hash(body->range.function->name, length);
+	hash = table_string_key(body->range.function->name, length);
 	for (part = sym_last_up_to(&w->cold_parts, hash); part && part->hash == hash;
 	     part = part > w->cold_parts.v ? part - 1 : NULL) {
 		struct sym_body *cold = sym_body_at(w->file, part->address);
