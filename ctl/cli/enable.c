@@ -3,6 +3,7 @@
 
 #include "change.h"
 #include "help.h"
+#include "util/kinds.h"
 
 const char help_enable[] =
 "Usage: tracectl enable NAME [OPTION...] RULE...\n"
@@ -27,10 +28,11 @@ static int stage(struct change *change, const struct request *request)
 	for (size_t i = 0; i < request->nr_rules; i++) {
 		const char *rule = request->rules[i];
 		int op = tctl_batch_enable(change->batch, request->names[0], rule, &request->rule);
+		int kind = kind_by_prefix(rule + strspn(rule, " \t\r\n"));
 
 		if (change_add(change, op, request, rule))
 			return EXIT_FAILURE;
-		change->ops[op].kernel_exits = rule[strspn(rule, " \t")] == 'k' &&
+		change->ops[op].kernel_exits = kind == TCTL_PROBE_KERNEL &&
 					       !(request->rule.flags & TCTL_RULE_ENTRY_ONLY);
 	}
 	return 0;

@@ -4,10 +4,11 @@
 #include <limits.h>
 #include <stdio_ext.h>
 #include <string.h>
+#include <tracectl.h>
 
 #include "cli/cli.h"
 #include "output/output.h"
-#include "symbols/symbols.h"
+#include "util/kinds.h"
 
 const char help_list[] =
 	"Usage: tracectl list FILE [PATTERN]\n"
@@ -34,88 +35,7 @@ enum format { FORMAT_TEXT, FORMAT_JSON };
 struct listing {
 	int format;
 	size_t count;
-	char *probe;		/* of the entry in hand */
-	size_t length, room;
-	const char *file;	/* whose part of @probe can be kept */
-	enum tracectl_kind kind;
-	size_t file_length;
 };
-
-static void append(struct listing *l, const char *text, size_t length)
-{
-	if (l->length + length >= l->room) {
-		l->room = 2 * (l->length + length) + 256;
-		l->probe = cli_need(realloc(l->probe, l->room));
-	}
-	memcpy(l->probe + l->length, text, length);
-	l->length += length;
-	l->probe[l->length] = '\0';
-}
-
-/* Whether the rule parser would take @text, without quotes, for itself. */
-static bool is_plain(const char *text)
-{
-	const char *at;
-
-	for (at = text; *at; at++) {
-		if ((*at >= 'a' && *at <= 'z') || (*at >= '@' && *at <= 'Z') || *at == '_' ||
-		    (*at >= '-' && *at <= '9') || *at == '+')
-			continue;
-		if (at == text || at[0] != ':' || at[1] != ':' || !at[2] || at[2] == ':')
-			return false;
-		at++;
-	}
-	return *text && strncmp(text, "0x", 2);
-}
-
-static void append_part(struct listing *l, const char *text)
-{
-	if (is_plain(text)) {
-		append(l, text, strlen(text));
-		return;
-	}
-	append(l, "\"", 1);
-	while (*text) {
-		size_t length = 0;
-		char escape[8];
-
-		while ((unsigned char)text[length] >= ' ' && text[length] != '"' &&
-		       text[length] != '\\')
-			length++;
-		append(l, text, length);
-		text += length;
-		if (*text)
-			append(l, escape, sprintf(escape, "\\x%02x", (unsigned char)*text++));
-	}
-	append(l, "\"", 1);
-}
-
-static void spell_probe(struct listing *l, const struct sym_entry *entry)
-{
-	static const char *const prefixes[] = {
-		[TRACECTL_KIND_KERNEL] = "k:",
-		[TRACECTL_KIND_USER] = "u:",
-		[TRACECTL_KIND_MARKER] = "usdt:",
-	};
-
-	if (!l->count || entry->file != l->file || entry->kind != l->kind) {
-		l->length = 0;
-		append(l, prefixes[entry->kind], strlen(prefixes[entry->kind]));
-		if (entry->file) {
-			append_part(l, entry->file);
-			append(l, ":", 1);
-		}
-		l->file = entry->file;
-		l->kind = entry->kind;
-		l->file_length = l->length;
-	}
-	l->length = l->file_length;
-	if (entry->provider) {
-		append_part(l, entry->provider);
-		append(l, ":", 1);
-	}
-	append_part(l, entry->name);
-}
 
 static void put_detail(const char *label, const char *text)
 {
@@ -126,17 +46,19 @@ static void put_detail(const char *label, const char *text)
 	fputs_terminal(text, stdout);
 }
 
-static void print_text(const struct listing *l, const struct sym_entry *entry)
+static void print_text(const struct tctl_site *site)
 {
-	fputs_terminal(l->probe, stdout);
-	if (entry->kind == TRACECTL_KIND_MARKER)
-		printf("  at 0x%" PRIx64, entry->address);
-	if (entry->semaphore)
-		printf("  semaphore 0x%" PRIx64, entry->semaphore);
-	put_detail(entry->kind == TRACECTL_KIND_MARKER ? "arguments " : "", entry->prototype);
-	put_detail("", entry->ifunc ? "ifunc" : NULL);
-	put_detail("sled: ", entry->sled);
-	put_detail("cannot be probed: ", entry->refusal);
+	bool marker = kind_has(site->kind, KIND_NO_EXIT);
+
+	fputs_terminal(site->spec, stdout);
+	if (marker)
+		printf("  at 0x%" PRIx64, site->address);
+	if (site->semaphore)
+		printf("  semaphore 0x%" PRIx64, site->semaphore);
+	put_detail(marker ? "arguments " : "", site->prototype);
+	put_detail("", site->flags & TCTL_SITE_IFUNC ? "ifunc" : NULL);
+	put_detail("sled: ", site->sled);
+	put_detail("cannot be probed: ", site->refusal);
 	putchar('\n');
 }
 
@@ -148,71 +70,62 @@ static void put_member(const char *key, const char *text)
 	fputs_json(text, stdout);
 }
 
-static void print_json(const struct listing *l, const struct sym_entry *entry)
+static void print_json(const struct tctl_site *site)
 {
-	bool marker = entry->kind == TRACECTL_KIND_MARKER;
-	char *name;
+	bool marker = kind_has(site->kind, KIND_NO_EXIT);
 
 	fputs("{\"probe\":", stdout);
-	fputs_json(l->probe, stdout);
+	fputs_json(site->spec, stdout);
 	put_member("type", marker ? "marker" : "function");
-	if (asprintf(&name, "%s%s%s", marker ? entry->provider : "", marker ? ":" : "",
-		     entry->name) < 0)
-		name = NULL;
-	put_member("name", cli_need(name));
-	free(name);
-	put_member("symbol", entry->symbol);
-	put_member(entry->kind == TRACECTL_KIND_KERNEL ? "module" : "file", entry->file);
-	if (entry->address)
-		printf(",\"address\":\"0x%" PRIx64 "\"", entry->address);
-	if (entry->size)
-		printf(",\"size\":%" PRIu64, entry->size);
-	if (entry->semaphore)
-		printf(",\"semaphore\":\"0x%" PRIx64 "\"", entry->semaphore);
-	put_member(marker ? "arguments" : "prototype", entry->prototype);
-	if (entry->ifunc)
+	put_member("name", site->name);
+	put_member("symbol", site->symbol);
+	put_member(kind_has(site->kind, KIND_IN_KERNEL) ? "module" : "file", site->file);
+	if (site->address)
+		printf(",\"address\":\"0x%" PRIx64 "\"", site->address);
+	if (site->size)
+		printf(",\"size\":%" PRIu64, site->size);
+	if (site->semaphore)
+		printf(",\"semaphore\":\"0x%" PRIx64 "\"", site->semaphore);
+	put_member(marker ? "arguments" : "prototype", site->prototype);
+	if (site->flags & TCTL_SITE_IFUNC)
 		fputs(",\"ifunc\":true", stdout);
-	put_member("sled", entry->sled);
-	put_member("refused", entry->refusal);
+	put_member("sled", site->sled);
+	put_member("refused", site->refusal);
 	fputs("}\n", stdout);
 }
 
-static int print_entry(const struct sym_entry *entry, void *data)
+static int print_site(void *context, const struct tctl_site *site)
 {
-	struct listing *l = data;
+	struct listing *l = context;
 
-	spell_probe(l, entry);
 	l->count++;
 	if (l->format == FORMAT_JSON)
-		print_json(l, entry);
+		print_json(site);
 	else
-		print_text(l, entry);
-	/* main() reports it. */
+		print_text(site);
+	/* A failed write ends the listing, and main() reports it. */
 	return ferror(stdout);
 }
 
 static int list(struct listing *l, const char *file, pid_t pid, const char *pattern)
 {
-	struct sym_context *ctx = cli_need(sym_context_new());
-	int result, status = EXIT_SUCCESS;
+	struct tctl_list_opts opts = {
+		.size = sizeof(opts),
+		.source = file ? TCTL_LIST_FILE : pid ? TCTL_LIST_PROCESS : TCTL_LIST_KERNEL,
+		.file = file,
+		.pid = pid,
+		.pattern = pattern,
+	};
+	int status = EXIT_SUCCESS;
 
 	__fsetlocking(stdout, FSETLOCKING_BYCALLER);
-	if (file)
-		result = sym_list_file(ctx, file, pattern, print_entry, l);
-	else if (pid)
-		result = sym_list_process(ctx, pid, pattern, print_entry, l);
-	else
-		result = sym_list_kernel(ctx, pattern, print_entry, l);
-
-	if (result < 0)
-		status = cli_error("%s", sym_error(ctx));
+	if (tctl_list(&opts, print_site, l) < 0)
+		status = cli_library_error(NULL);
 	else if (!l->count && pattern)
 		status = cli_error("nothing matches '%s'%s", pattern,
 				   strchr(pattern, '*') ? "" : "; put * around a part of a name");
 	else if (!l->count)
 		cli_note("found no symbols and no markers; install the debug symbols, or probe by address");
-	sym_context_free(ctx);
-	free(l->probe);
 	return status;
 }
 

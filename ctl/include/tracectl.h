@@ -298,6 +298,49 @@ int tctl_query_scope(struct tctl *tctl, const char *session, tctl_scope_fn *fn, 
 int tctl_query_probes(struct tctl *tctl, const char *session, unsigned int flags,
 		      tctl_probe_fn *fn, void *context);
 
+/* Listing what can be probed. This needs no connection and no module. */
+
+enum tctl_list_source {
+	TCTL_LIST_FILE,
+	TCTL_LIST_PROCESS,	/* its program, and every library that it maps */
+	TCTL_LIST_KERNEL,	/* the kernel and its loaded modules */
+};
+
+struct tctl_list_opts {
+	size_t size;
+	const char *file;	/* for FILE: a path, or a short name such as "libc" */
+	const char *pattern;	/* a glob on NAME, PROVIDER:NAME or MODULE:NAME; NULL for all */
+	uint32_t source;	/* enum tctl_list_source */
+	pid_t pid;		/* for PROCESS */
+};
+
+/* The function is chosen among several when its file is loaded. */
+#define TCTL_SITE_IFUNC		(1U << 0)
+
+/* One function or marker. A string other than @spec and @name is NULL if there is none. */
+struct tctl_site {
+	const char *spec;	/* a rule that probes it, with quotes where they are needed */
+	const char *name;	/* demangled; a marker's is "PROVIDER:NAME" */
+	const char *symbol;	/* as in the file, if that differs from @name */
+	const char *file;	/* the path or the kernel module */
+	const char *prototype;	/* of a function; or the operands of a marker */
+	const char *sled;	/* "xray" or "patchable", if the compiler left one */
+	const char *refusal;	/* why it cannot be probed */
+	uint64_t address;	/* as nm prints it; 0 if the kernel hides it */
+	uint64_t size;		/* of a function, or 0 */
+	uint64_t semaphore;	/* the address of a marker's semaphore, or 0 */
+	uint32_t kind;		/* enum tctl_probe_kind */
+	uint32_t flags;		/* TCTL_SITE_* */
+};
+
+typedef int tctl_site_fn(void *context, const struct tctl_site *site);
+
+/*
+ * Calls @fn for each site that matches, as a query does. That nothing matches is
+ * no error.
+ */
+int tctl_list(const struct tctl_list_opts *opts, tctl_site_fn *fn, void *context);
+
 /* Events */
 
 enum tctl_event_type {
