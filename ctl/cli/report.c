@@ -353,6 +353,7 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 	err = output_open(&out, output_format(report->format), STDOUT_FILENO, report->output);
 	if (err)
 		return cannot_write(report, err);
+	report->options.clock_offset = tctl_reader_info(reader)->clock_offset;
 	output_set_options(out, &report->options);
 
 	status = convert(report, reader, out);

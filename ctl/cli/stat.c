@@ -14,6 +14,8 @@
 #include "oneoff.h"
 #include "uapi/rule.h"
 
+_Static_assert(STAT_BUCKETS == TRACECTL_STAT_BUCKETS, "a row has as many buckets as a probe");
+
 const char help_stat[] =
 "Usage: tracectl stat [SCOPE] [OPTION...] RULE... [-- COMMAND...]\n"
 "\n"

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "lib/unwind/frame.h"
 #include "output/calls.h"
 
 /* Threads end without an event, and calls may never end: both need a bound. */
 #define MAX_THREADS	32768
 #define MAX_DEPTH	8192
+/* A call keeps at most so many frames of its stack. */
+#define MAX_FRAMES	512
 
 static void keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event)
 {

@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/read/reader.h"
 #include "output/describe.h"
 #include "util/table.h"
 
@@ -77,7 +76,7 @@ struct ctf {
 	struct table streams, classes;
 	size_t nr_streams;
 	uint32_t nr_classes;
-	char names[TRACECTL_MAX_FIELDS + 8][TRACECTL_FIELD_NAME + 16];
+	char **names;		/* the identifiers in the class that is being declared */
 	unsigned int nr_names;
 	char event[OUTPUT_ROOM];
 };
@@ -97,8 +96,13 @@ struct walk {
 /* Makes @name an identifier that the class does not have yet. */
 static const char *identifier(struct ctf *ctf, const char *name)
 {
-	char *made = ctf->names[ctf->nr_names], *p = made;
+	char **names = reallocarray(ctf->names, ctf->nr_names + 1, sizeof(*names));
+	char *made = names ? malloc(strlen(name) + sizeof("_4294967295")) : NULL, *p = made;
 
+	if (names)
+		ctf->names = names;
+	if (!output_need(&ctf->out, made))
+		return "";
 	for (; *name; name++) {
 		bool letter = (*name | 0x20) >= 'a' && (*name | 0x20) <= 'z';
 
@@ -111,7 +115,14 @@ static const char *identifier(struct ctf *ctf, const char *name)
 			i = -1;
 		}
 	}
-	return ctf->names[ctf->nr_names++];
+	ctf->names[ctf->nr_names++] = made;
+	return made;
+}
+
+static void forget_identifiers(struct ctf *ctf)
+{
+	while (ctf->nr_names)
+		free(ctf->names[--ctf->nr_names]);
 }
 
 /* Readers drop the leading underscore, which keeps a name from being a keyword. */
@@ -172,7 +183,7 @@ static void add_stack(struct walk *walk, const struct tctl_event *event)
 	uint64_t count = 0;
 
 	add_number(walk, "u64", "stack_length", 0);
-	if (walk->declaring) {
+	if (walk->declaring && !walk->ctf->out.error) {
 		const char *length_name = walk->ctf->names[walk->ctf->nr_names - 1];
 
 		output_printf(&walk->ctf->out, "\t\tstring _%s[_%s];\n",
@@ -261,7 +272,7 @@ static void begin_class(struct ctf *ctf, const struct tctl_event *event, uint32_
 	char *scratch, *end;
 
 	if (!ctf->declared)
-		declare_streams(ctf, tctl_reader_info(event_reader(event))->clock_offset);
+		declare_streams(ctf, out->options.clock_offset);
 	output_printf(out, "\nevent {\n\tname = ");
 	scratch = out->position + OUTPUT_ROOM / 2;
 	end = put_string(scratch, event_type_name(event));
@@ -269,7 +280,7 @@ static void begin_class(struct ctf *ctf, const struct tctl_event *event, uint32_
 		end = put_function(out, put_literal(end, ":"), event->probe);
 	output_advance(out, put_quoted(out->position, scratch, end - scratch));
 	output_printf(out, ";\n\tid = %u;\n\tfields := struct {\n", id);
-	ctf->nr_names = 0;
+	forget_identifiers(ctf);
 }
 
 /* A descriptor for each CPU might be more than a process may have. */
@@ -448,6 +459,8 @@ static void ctf_release(struct output *out)
 		close(ctf->directory);
 	table_free(&ctf->streams, free_stream);
 	table_free(&ctf->classes, free);
+	forget_identifiers(ctf);
+	free(ctf->names);
 	free(ctf->temporary);
 	free(ctf->path);
 }

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "output/profile.h"
-#include "uapi/netlink.h"
 
 #define WIDTH		1200
 #define MARGIN		10
 #define GRAPH_WIDTH	(WIDTH - 2 * MARGIN)
 #define TOP		62
 #define BOTTOM		30
+#define MAX_TITLE	4095	/* bytes; the rest is cut off */
 #define ROW		17
 #define CHARACTER	6.7	/* the width of one, in the monospace font */
 #define NARROWEST	0.05	/* pixels: what is narrower is left out */
@@ -206,7 +206,7 @@ static void draw_captions(const struct graph *graph)
 	struct output *out = graph->out;
 	const char *title = out->options.title ?: "Flame graph";
 	char *scratch = out->position + OUTPUT_ROOM / 2;
-	char *end = put_printable(scratch, title, strnlen(title, TRACECTL_MAX_TEXT));
+	char *end = put_printable(scratch, title, strnlen(title, MAX_TITLE));
 	char *p = put_literal(out->position, "<text id=\"title\" x=\"10\" y=\"24\">");
 
 	output_advance(out, put_literal(put_xml(p, scratch, end - scratch), "</text>\n"));

@@ -4,7 +4,6 @@
 
 #include "output/describe.h"
 #include "output/json.h"
-#include "uapi/rule.h"
 
 char *close_json_object(char *start, char *p)
 {
@@ -89,31 +88,44 @@ char *put_json_notice(char *p, const struct tctl_event *event)
 	}
 }
 
-/* "truncated" and "errno": what the values cannot say themselves. */
+/* Returns the @nr_args fields of @event, then its result if it has one, then NULL. */
+static const struct tctl_value *nth_value(const struct tctl_event *event, unsigned int nr_args,
+					  unsigned int index)
+{
+	return index == nr_args ? tctl_event_ret(event) : tctl_event_arg(event, index);
+}
+
+static bool may_need_remark(const struct tctl_value *value)
+{
+	return (value->flags & TCTL_VALUE_TRUNCATED) || value->type == TCTL_VALUE_ERRNO;
+}
+
+/* Adds the members "truncated" and "errno", which say what a JSON value cannot. */
 static char *put_remarks(char *p, const struct tctl_event *event)
 {
-	const struct tctl_value *values[TRACECTL_MAX_FIELDS + 1];
-	unsigned int count = 0;
+	const struct tctl_value *value = tctl_event_ret(event);
+	bool any = value && may_need_remark(value);
+	unsigned int nr_args;
 	char *start = NULL;
 
-	while ((values[count] = tctl_event_arg(event, count)))
-		count++;
-	values[count] = tctl_event_ret(event);
-	count += !!values[count];
+	for (nr_args = 0; (value = tctl_event_arg(event, nr_args)); nr_args++)
+		any |= may_need_remark(value);
+	if (!any)
+		return p;
 
-	for (unsigned int i = 0; i < count; i++) {
-		if (!(values[i]->flags & TCTL_VALUE_TRUNCATED))
+	for (unsigned int i = 0; (value = nth_value(event, nr_args, i)); i++) {
+		if (!(value->flags & TCTL_VALUE_TRUNCATED))
 			continue;
 		p = start ? put_literal(p, ",") : put_literal(p, ",\"truncated\":[");
 		start = p;
-		p = put_json(p, values[i]->name);
+		p = put_json(p, value->name);
 	}
 	if (start)
 		*p++ = ']';
 
 	start = NULL;
-	for (unsigned int i = 0; i < count; i++) {
-		const char *name = value_errno_name(values[i]);
+	for (unsigned int i = 0; (value = nth_value(event, nr_args, i)); i++) {
+		const char *name = value_errno_name(value);
 
 		if (!name)
 			continue;
@@ -121,7 +133,7 @@ static char *put_remarks(char *p, const struct tctl_event *event)
 			p = put_key(p, "errno");
 			start = p;
 		}
-		p = put_json(put_name_key(p, values[i]), name);
+		p = put_json(put_name_key(p, value), name);
 	}
 	return start ? close_json_object(start, p) : p;
 }

@@ -53,12 +53,16 @@ struct output_options {
 	enum summary_order order;
 	bool by_calls;		/* folded and flamegraph: count, even if there are times */
 	const char *title;	/* of a flame graph; stays the caller's */
+	int64_t clock_offset;	/* ctf: as in struct tctl_reader_info */
 };
 
 /* Before the first event. */
 void output_set_options(struct output *out, const struct output_options *options);
 
-/* One function of a stat table. The members follow struct tracectl_stat. */
+/* The number of buckets in a histogram; tctl_stat_bucket_start() gives their bounds. */
+#define STAT_BUCKETS 288
+
+/* One function of a stat table. The members mean what they do in struct tctl_stat. */
 struct stat_row {
 	const char *probe;	/* spelled as a rule */
 	const char *name;
@@ -66,7 +70,7 @@ struct stat_row {
 	uint64_t total;
 	uint64_t min;
 	uint64_t max;
-	const uint64_t *buckets;	/* TRACECTL_STAT_BUCKETS, or NULL */
+	const uint64_t *buckets;	/* STAT_BUCKETS, or NULL */
 };
 
 enum stat_order {

@@ -13,7 +13,6 @@
 
 #include "output/describe.h"
 #include "output/profile.h"
-#include "uapi/rule.h"
 
 #define SIZE_LIMIT	500000	/* nodes and spans, some 25 MiB */
 #define RECENT_SPANS	1024	/* are spared from merging, in all threads together */
@@ -209,7 +208,7 @@ static unsigned int bucket_of(uint64_t ns)
 	unsigned int shift = ns < 8 ? 0 : 60 - __builtin_clzll(ns);
 	unsigned int bucket = 8 * shift + (ns >> shift);
 
-	return bucket < TRACECTL_STAT_BUCKETS ? bucket : TRACECTL_STAT_BUCKETS - 1;
+	return bucket < STAT_BUCKETS ? bucket : STAT_BUCKETS - 1;
 }
 
 static void add_duration(struct profile *profile, struct tctl_stat *stat, uint64_t ns)
@@ -217,11 +216,11 @@ static void add_duration(struct profile *profile, struct tctl_stat *stat, uint64
 	uint64_t *buckets = (uint64_t *)stat->buckets;
 
 	if (!buckets) {
-		buckets = calloc(TRACECTL_STAT_BUCKETS, sizeof(*buckets));
+		buckets = calloc(STAT_BUCKETS, sizeof(*buckets));
 		if (!output_need(&profile->calls.out, buckets))
 			return;
 		*stat = (struct tctl_stat){
-			.min = ns, .buckets = buckets, .nr_buckets = TRACECTL_STAT_BUCKETS,
+			.min = ns, .buckets = buckets, .nr_buckets = STAT_BUCKETS,
 		};
 	}
 	buckets[bucket_of(ns)]++;

@@ -4,7 +4,6 @@
 
 #include "output/columns.h"
 #include "output/json.h"
-#include "uapi/rule.h"
 
 #define BAR_WIDTH	40
 #define PER_OCTAVE	8	/* buckets; the first eight count as one octave */
@@ -16,7 +15,7 @@ static struct tctl_stat stat_of(const struct stat_row *row)
 
 	if (row->buckets) {
 		stat.buckets = row->buckets;
-		stat.nr_buckets = TRACECTL_STAT_BUCKETS;
+		stat.nr_buckets = STAT_BUCKETS;
 	}
 	for (unsigned int i = 0; i < stat.nr_buckets; i++)
 		stat.count += stat.buckets[i];
@@ -119,7 +118,7 @@ static void put_bar(struct output *out, unsigned int bucket, unsigned int step, 
 	/* Rounded up, so that a single call shows. */
 	size_t length = (count * BAR_WIDTH + most - 1) / most;
 	char *p = put_time_cell(out->position, tctl_stat_bucket_start(bucket), true);
-	bool bounded = bucket + step < TRACECTL_STAT_BUCKETS;
+	bool bounded = bucket + step < STAT_BUCKETS;
 
 	p = put_time_cell(put_literal(p, " .."), bounded ? tctl_stat_bucket_start(bucket + step) : 0,
 			  bounded);
@@ -132,7 +131,7 @@ static void put_bar(struct output *out, unsigned int bucket, unsigned int step, 
 static void put_histogram(struct output *out, const struct stat_row *row)
 {
 	struct tctl_stat stat = stat_of(row);
-	unsigned int first = 0, last = TRACECTL_STAT_BUCKETS - 1, step = 1;
+	unsigned int first = 0, last = STAT_BUCKETS - 1, step = 1;
 	uint64_t most = 1;
 	char *p;
 

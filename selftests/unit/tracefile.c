@@ -196,6 +196,18 @@ DEFINE_TEST(a_file_tells_of_its_session)
 	tctl_reader_close(reader);
 }
 
+DEFINE_TEST(ctf_gets_the_clock_of_the_recording)
+{
+	source.reader.info.clock_offset = 5000000007;
+	record("trace", 0);
+	enter(function("f"), 1);
+	assert_int_equal(tctl_writer_close(writer), 0);
+	optind = 0;
+	assert_int_equal(cmd_report(5, (char *[]){ "report", "--format=ctf", "-o", "out", "trace",
+						   NULL }), 0);
+	assert_has(shell("cat out/metadata"), "offset_s = 5;\n\toffset = 7;");
+}
+
 static off_t trace_size(void)
 {
 	struct stat st;
@@ -391,6 +403,7 @@ int main(void)
 		TEST(a_file_gives_back_what_it_was_given),
 		TEST(runs_from_the_rings_keep_every_event_in_order),
 		TEST(a_file_tells_of_its_session),
+		TEST(ctf_gets_the_clock_of_the_recording),
 		TEST(a_cut_file_gives_every_whole_chunk),
 		TEST(damage_costs_only_its_chunk),
 		TEST(other_files_are_refused),
