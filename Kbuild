@@ -4,16 +4,18 @@ obj-m := tracectl.o
 
 # The layers, from the top. Each uses only those below it.
 control	:= main netlink request query chardev operation batch maintenance
-hooks	:= lifecycle \
-	   kernel/ftrace kernel/return_kprobe kernel/return_pool kernel/return_graph \
-	   kernel/handler \
-	   user/uprobe user/trap user/emulate
-event	:= event notice unwatched fetch predicate stack block
+hooks	:= arm sources lifecycle hook \
+	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
+	   kernel/return_graph kernel/handler \
+	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate
+event	:= event user_hit inherit notice unwatched fetch predicate stack block
 model	:= session binding probe rule site scope holder process calls
-base	:= generation buffer ring counter stat quota resume
+base	:= context deferred generation buffer ring counter stat quota resume
+x86	:= regs insn ftrace
 
 tracectl-y := $(foreach layer,control hooks event model base, \
 		$(patsubst %,module/$(layer)/%.o,$($(layer))))
+tracectl-$(CONFIG_X86_64) += $(patsubst %,module/arch/x86/%.o,$(x86))
 
 # Headers are named from module/, as in "model/scope.h", or as in "uapi/ring.h".
 ccflags-y := -I$(src)/module -I$(src)

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/compat.h"
+#include "base/context.h"
 #include "base/guard.h"
 #include "base/quota.h"
 
@@ -19,15 +20,13 @@
 #define for_each_ring(ring, cpu, buffer) \
 	for ((cpu) = -1; ((ring) = next_ring(buffer, &(cpu)));)
 
-DEFINE_PER_CPU(u32, tl_guard);
-
 static struct tl_ring *next_ring(const struct tl_buffer *buffer, int *cpu)
 {
 	*cpu = cpumask_next(*cpu, cpu_possible_mask);
 	return *cpu < nr_cpu_ids ? per_cpu_ptr(buffer->rings, *cpu) : NULL;
 }
 
-static u64 stride(const struct tl_buffer *buffer)
+static u64 ring_stride(const struct tl_buffer *buffer)
 {
 	return PAGE_SIZE + buffer->size;
 }
@@ -56,12 +55,12 @@ bool tl_buffer_has_news(const struct tl_buffer *buffer)
 	return READ_ONCE(buffer->news);
 }
 
-static void on_watermark(struct irq_work *work)
+static void notify_at_watermark(struct irq_work *work)
 {
 	tl_buffer_notify(container_of(work, struct tl_buffer, wakeup));
 }
 
-static void on_timer(struct timer_list *timer)
+static void notify_on_timer(struct timer_list *timer)
 {
 	struct tl_buffer *buffer = container_of(timer, struct tl_buffer, timer);
 	struct tl_ring *ring;
@@ -84,6 +83,7 @@ int tl_buffer_init(struct tl_buffer *buffer, u32 size, enum tracectl_on_full on_
 	struct tl_ring *ring;
 	int cpu, err;
 
+	tl_assert_may_sleep();
 	err = tl_quota_charge((u64)size * nr_cpu_ids);
 	if (err)
 		return err;
@@ -92,8 +92,8 @@ int tl_buffer_init(struct tl_buffer *buffer, u32 size, enum tracectl_on_full on_
 	buffer->on_full = on_full;
 	init_waitqueue_head(&buffer->readers);
 	init_waitqueue_head(&buffer->writers);
-	init_irq_work(&buffer->wakeup, on_watermark);
-	timer_setup(&buffer->timer, on_timer, 0);
+	init_irq_work(&buffer->wakeup, notify_at_watermark);
+	timer_setup(&buffer->timer, notify_on_timer, 0);
 
 	buffer->rings = alloc_percpu(struct tl_ring);
 	buffer->cursors = vzalloc(cursors_size());
@@ -119,6 +119,7 @@ void tl_buffer_destroy(struct tl_buffer *buffer)
 	struct tl_ring *ring;
 	int cpu;
 
+	tl_assert_may_sleep();
 	irq_work_sync(&buffer->wakeup);
 	if (buffer->rings) {
 		for_each_ring(ring, cpu, buffer)
@@ -131,7 +132,7 @@ void tl_buffer_destroy(struct tl_buffer *buffer)
 }
 
 /* The last consumer may have left anything in its cursor. */
-static void mend_cursor(struct tl_ring *ring)
+static void repair_cursor(struct tl_ring *ring)
 {
 	u64 position = READ_ONCE(ring->cursor->position), head = READ_ONCE(ring->header->head);
 
@@ -152,7 +153,7 @@ int tl_buffer_claim(struct tl_buffer *buffer)
 		return -EBUSY;
 
 	for_each_ring(ring, cpu, buffer) {
-		mend_cursor(ring);
+		repair_cursor(ring);
 		WRITE_ONCE(ring->wakeup, &buffer->wakeup);
 	}
 	buffer->interval_ms = MIN_INTERVAL_MS;
@@ -165,6 +166,7 @@ void tl_buffer_release(struct tl_buffer *buffer)
 	struct tl_ring *ring;
 	int cpu;
 
+	tl_assert_may_sleep();
 	timer_delete_sync(&buffer->timer);
 	for_each_ring(ring, cpu, buffer)
 		WRITE_ONCE(ring->wakeup, NULL);
@@ -176,14 +178,14 @@ void tl_buffer_layout(const struct tl_buffer *buffer, struct tracectl_open *layo
 {
 	layout->nr_rings = nr_cpu_ids;
 	layout->on_full = buffer->on_full;
-	layout->ring_stride = stride(buffer);
+	layout->ring_stride = ring_stride(buffer);
 	layout->rings_offset = RINGS_OFFSET;
-	layout->rings_size = stride(buffer) * nr_cpu_ids;
+	layout->rings_size = ring_stride(buffer) * nr_cpu_ids;
 	layout->cursors_offset = CURSORS_OFFSET;
 	layout->cursors_size = cursors_size();
 }
 
-static int map_pages(struct vm_area_struct *vma, u64 offset, void *memory, u64 size)
+static int map_buffer_pages(struct vm_area_struct *vma, u64 offset, void *memory, u64 size)
 {
 	int err = 0;
 	u64 done;
@@ -205,7 +207,8 @@ int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool co
 
 	if (!cursors && vma->vm_pgoff != RINGS_OFFSET >> PAGE_SHIFT)
 		return -EINVAL;
-	if (vma->vm_end - vma->vm_start != (cursors ? cursors_size() : stride(buffer) * nr_cpu_ids))
+	if (vma->vm_end - vma->vm_start !=
+	    (cursors ? cursors_size() : ring_stride(buffer) * nr_cpu_ids))
 		return -EINVAL;
 	if (!(vma->vm_flags & VM_MAYSHARE))
 		return -EINVAL;
@@ -217,9 +220,10 @@ int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool co
 		     writable ? VM_MAYEXEC : VM_MAYEXEC | VM_MAYWRITE);
 
 	if (cursors)
-		return map_pages(vma, 0, buffer->cursors, cursors_size());
+		return map_buffer_pages(vma, 0, buffer->cursors, cursors_size());
 	for_each_ring(ring, cpu, buffer) {
-		err = map_pages(vma, cpu * stride(buffer), ring->header, stride(buffer));
+		err = map_buffer_pages(vma, cpu * ring_stride(buffer), ring->header,
+				       ring_stride(buffer));
 		if (err)
 			return err;
 	}
@@ -257,6 +261,7 @@ u64 tl_buffer_flush(struct tl_buffer *buffer)
 	struct tl_ring *ring;
 	int cpu;
 
+	tl_assert_may_sleep();
 	if (!alloc_cpumask_var(&flush.left, GFP_KERNEL))
 		return 0;
 	if (!alloc_cpumask_var(&asked, GFP_KERNEL))
@@ -330,6 +335,7 @@ void tl_buffer_mark(struct tl_buffer *buffer)
 	struct tl_ring *ring;
 	int cpu;
 
+	tl_assert_batch();
 	for_each_ring(ring, cpu, buffer)
 		buffer->marks[cpu] = READ_ONCE(ring->reserved);
 }
@@ -340,6 +346,7 @@ bool tl_buffer_past_mark(const struct tl_buffer *buffer)
 	struct tl_ring *ring;
 	int cpu;
 
+	tl_assert_batch();
 	for_each_ring(ring, cpu, buffer) {
 		if (tl_ring_start(ring) < buffer->marks[cpu])
 			return false;

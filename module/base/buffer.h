@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The rings of one session, and how their reader is told of news. */
-#ifndef TRACECTL_BUFFER_H
-#define TRACECTL_BUFFER_H
+#ifndef TRACECTL_BASE_BUFFER_H
+#define TRACECTL_BASE_BUFFER_H
 
 #include <linux/percpu.h>
 #include <linux/timer.h>
@@ -22,6 +22,7 @@ struct tl_buffer {
 	bool news;				/* since the last flush */
 	wait_queue_head_t readers;
 	wait_queue_head_t writers;		/* see block.c */
+	u64 stalled_at;				/* see event/block.c */
 	struct irq_work wakeup;
 	struct timer_list timer;		/* runs while there is a consumer */
 	unsigned int interval_ms;
@@ -46,7 +47,8 @@ bool tl_buffer_past_mark(const struct tl_buffer *buffer);
 /* With preemption off. */
 static __always_inline struct tl_ring *tl_buffer_ring(const struct tl_buffer *buffer)
 {
+	lockdep_assert_preemption_disabled();
 	return raw_cpu_ptr(buffer->rings);
 }
 
-#endif /* TRACECTL_BUFFER_H */
+#endif /* TRACECTL_BASE_BUFFER_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Every test of the kernel's version. */
-#ifndef TRACECTL_COMPAT_H
-#define TRACECTL_COMPAT_H
+#ifndef TRACECTL_BASE_COMPAT_H
+#define TRACECTL_BASE_COMPAT_H
 
 #include <linux/ftrace.h>
 #include <linux/mm.h>
@@ -13,8 +13,8 @@
 
 #define TL_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
-#if !defined(CONFIG_X86_64) || !TL_SINCE(6, 1)
-#error "tracectl needs Linux 6.1 or later, on x86-64"
+#if !TL_SINCE(6, 1)
+#error "tracectl needs Linux 6.1 or later"
 #endif
 #if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || !defined(CONFIG_UPROBES) || \
 	!defined(CONFIG_MEMCG) || !defined(CONFIG_TRACEPOINTS)
@@ -35,13 +35,6 @@
 
 /* Whether the kernel exports task_work_add(): see Kbuild. */
 #define TL_CAN_RESUME	__is_defined(TL_TASK_WORK)
-
-/* From 6.13, and in stable kernels before it. */
-#ifdef arch_ftrace_regs
-#define tl_ftrace_regs(fregs)	(&arch_ftrace_regs(fregs)->regs)
-#else
-#define tl_ftrace_regs(fregs)	(&(fregs)->regs)
-#endif
 
 /* Until 6.3 the idle path has traceable functions that RCU does not watch. */
 static __always_inline bool tl_rcu_watching(void)
@@ -108,16 +101,6 @@ static inline void tl_uprobe_sync(void)
 #define TL_EXIT_GROUP_DEAD	(!atomic_read(&task->signal->live))
 #endif
 
-static inline struct fpu *tl_current_fpu(void)
-{
-#if TL_SINCE(6, 16)
-	/* x86_task_fpu(), which X86_DEBUG_FPU makes an unexported function. */
-	return (void *)current + sizeof(*current);
-#else
-	return &current->thread.fpu;
-#endif
-}
-
 static inline u64 tl_inode_mtime(const struct inode *inode)
 {
 #if TL_SINCE(6, 7)
@@ -127,15 +110,6 @@ static inline u64 tl_inode_mtime(const struct inode *inode)
 #endif
 
 	return timespec64_to_ns(&time);
-}
-
-static inline bool tl_has_shadow_stack(void)
-{
-#ifdef CONFIG_X86_USER_SHADOW_STACK
-	return current->thread.features;
-#else
-	return false;
-#endif
 }
 
 static inline void tl_vma_flags(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
@@ -156,4 +130,4 @@ static inline struct nlattr **tl_dump_attrs(struct netlink_callback *cb)
 #endif
 }
 
-#endif /* TRACECTL_COMPAT_H */
+#endif /* TRACECTL_BASE_COMPAT_H */

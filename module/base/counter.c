@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 
+#include "base/context.h"
 #include "base/counter.h"
 
 #define BLOCK_COUNTERS	256
@@ -14,15 +15,15 @@ struct tl_counter_block {
 	DECLARE_BITMAP(used, BLOCK_COUNTERS);
 };
 
-static DEFINE_SPINLOCK(lock);
+static DEFINE_SPINLOCK(counter_lock);
 static LIST_HEAD(with_room);
 
-static bool take(struct tl_counter *counter, struct tl_counter_block *fresh)
+static bool take_free_counter(struct tl_counter *counter, struct tl_counter_block *fresh)
 {
 	struct tl_counter_block *block;
 	unsigned int index;
 
-	spin_lock_bh(&lock);
+	spin_lock_bh(&counter_lock);
 	if (fresh)
 		list_add(&fresh->node, &with_room);
 	block = list_first_entry_or_null(&with_room, struct tl_counter_block, node);
@@ -34,7 +35,7 @@ static bool take(struct tl_counter *counter, struct tl_counter_block *fresh)
 		counter->value = block->values + index;
 		counter->block = block;
 	}
-	spin_unlock_bh(&lock);
+	spin_unlock_bh(&counter_lock);
 	return block;
 }
 
@@ -43,7 +44,8 @@ int tl_counter_init(struct tl_counter *counter)
 {
 	struct tl_counter_block *block;
 
-	if (take(counter, NULL))
+	tl_assert_may_sleep();
+	if (take_free_counter(counter, NULL))
 		return 0;
 
 	block = kzalloc(sizeof(*block), GFP_KERNEL);
@@ -54,7 +56,7 @@ int tl_counter_init(struct tl_counter *counter)
 		kfree(block);
 		return -ENOMEM;
 	}
-	take(counter, block);
+	take_free_counter(counter, block);
 	return 0;
 }
 
@@ -70,14 +72,14 @@ void tl_counter_destroy(struct tl_counter *counter)
 	for_each_possible_cpu(cpu)
 		*per_cpu_ptr(counter->value, cpu) = 0;
 
-	spin_lock_bh(&lock);
+	spin_lock_bh(&counter_lock);
 	__clear_bit(counter->value - block->values, block->used);
 	if (block->nr_used-- == BLOCK_COUNTERS)
 		list_add(&block->node, &with_room);
 	empty = !block->nr_used;
 	if (empty)
 		list_del(&block->node);
-	spin_unlock_bh(&lock);
+	spin_unlock_bh(&counter_lock);
 
 	if (empty) {
 		free_percpu(block->values);

@@ -3,8 +3,8 @@
  * Per-CPU counters, cut from larger blocks: the per-CPU allocator slows down
  * with each small object that it has handed out.
  */
-#ifndef TRACECTL_COUNTER_H
-#define TRACECTL_COUNTER_H
+#ifndef TRACECTL_BASE_COUNTER_H
+#define TRACECTL_BASE_COUNTER_H
 
 #include <linux/percpu.h>
 
@@ -19,4 +19,4 @@ int tl_counter_init(struct tl_counter *counter);
 void tl_counter_destroy(struct tl_counter *counter);
 u64 tl_counter_sum(const struct tl_counter *counter);
 
-#endif /* TRACECTL_COUNTER_H */
+#endif /* TRACECTL_BASE_COUNTER_H */

@@ -8,7 +8,7 @@
 struct tl_epoch tl_epoch = { .gen = 1, .steady = 1 };
 
 /* Any context. An event never waits for the committer: the first to ask decides. */
-static u64 beginning_of(u64 gen)
+static u64 generation_start(u64 gen)
 {
 	u64 *began = &tl_epoch.began[gen & 1];
 	u64 time = READ_ONCE(*began);
@@ -26,8 +26,8 @@ static u64 beginning_of(u64 gen)
 u64 tl_gen_clamp(u64 gen, u64 time)
 {
 	if (gen != tl_gen())
-		return min(time, beginning_of(gen + 1) - 1);
-	return max(time, beginning_of(gen) + 1);
+		return min(time, generation_start(gen + 1) - 1);
+	return max(time, generation_start(gen) + 1);
 }
 
 /* Commits the batch being prepared, and returns the instant. */
@@ -39,7 +39,7 @@ u64 tl_gen_advance(void)
 	WRITE_ONCE(tl_epoch.began[gen & 1], TL_FOREVER);
 	/* Fully ordered: after the stamps (see tl_gen()), and before the clock. */
 	xchg(&tl_epoch.gen, gen);
-	began = beginning_of(gen);
+	began = generation_start(gen);
 	/* Pairs with tl_steady_gen(), whose caller reads the clock later than we did. */
 	smp_store_release(&tl_epoch.steady, gen);
 	return began;
@@ -53,6 +53,7 @@ bool tl_life_settle(struct tl_life *life)
 {
 	u64 gen = tl_gen();
 
+	tl_assert_batch();
 	if (life->born > gen)
 		WRITE_ONCE(life->dead, 0);
 	else if (life->dead > gen)
@@ -64,23 +65,24 @@ bool tl_life_settle(struct tl_life *life)
  * Moves everything one step on; a grace period must pass between two calls.
  * Returns whether another is needed. May sleep.
  */
-bool tl_grave_advance(struct tl_grave *grave, void (*unlink)(struct list_head *entry),
-		      void (*free)(struct list_head *entry))
+bool tl_reclaim_advance(struct tl_reclaim *reclaim, void (*unlink)(struct list_head *entry),
+			void (*free)(struct list_head *entry))
 {
 	struct list_head *entry, *next;
 
-	list_for_each_safe(entry, next, &grave->to_free) {
+	tl_assert_batch();
+	list_for_each_safe(entry, next, &reclaim->to_free) {
 		free(entry);
 		cond_resched();
 	}
-	list_replace_init(&grave->to_unlink, &grave->to_free);
-	list_replace_init(&grave->dead, &grave->to_unlink);
+	list_replace_init(&reclaim->to_unlink, &reclaim->to_free);
+	list_replace_init(&reclaim->dead, &reclaim->to_unlink);
 
 	if (unlink) {
-		list_for_each(entry, &grave->to_free) {
+		list_for_each(entry, &reclaim->to_free) {
 			unlink(entry);
 			cond_resched();
 		}
 	}
-	return !list_empty(&grave->to_unlink) || !list_empty(&grave->to_free);
+	return !list_empty(&reclaim->to_unlink) || !list_empty(&reclaim->to_free);
 }

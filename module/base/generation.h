@@ -6,13 +6,15 @@
  * stamps its changes with the next value, where no event looks yet, and commits
  * with one store. An event reads the counter once and judges all by that value.
  */
-#ifndef TRACECTL_GENERATION_H
-#define TRACECTL_GENERATION_H
+#ifndef TRACECTL_BASE_GENERATION_H
+#define TRACECTL_BASE_GENERATION_H
 
 #include <linux/cache.h>
 #include <linux/limits.h>
 #include <linux/list.h>
 #include <linux/timekeeping.h>
+
+#include "base/context.h"
 
 #define TL_FOREVER	U64_MAX
 
@@ -42,6 +44,7 @@ static __always_inline u64 tl_gen(void)
 /* The generation that the batch being prepared will begin. */
 static inline u64 tl_next_gen(void)
 {
+	tl_assert_batch();
 	return tl_gen() + 1;
 }
 
@@ -74,6 +77,11 @@ static __always_inline bool tl_alive(const struct tl_life *life, u64 gen)
 	return life->born <= gen && gen < READ_ONCE(life->dead);
 }
 
+static inline bool tl_has_ended(const struct tl_life *life)
+{
+	return READ_ONCE(life->dead) <= tl_gen();
+}
+
 /* Whether it will be alive once the batch being prepared has committed. */
 static inline bool tl_stays(const struct tl_life *life)
 {
@@ -98,20 +106,20 @@ bool tl_life_settle(struct tl_life *life);
  * that read the old generation must still find it, and one that is walking a
  * list must get past it.
  */
-struct tl_grave {
+struct tl_reclaim {
 	struct list_head dead;
 	struct list_head to_unlink;
 	struct list_head to_free;
 };
 
-#define TL_DEFINE_GRAVE(name)					\
-	struct tl_grave name = {				\
+#define TL_DEFINE_RECLAIM(name)					\
+	struct tl_reclaim name = {				\
 		.dead = LIST_HEAD_INIT(name.dead),		\
 		.to_unlink = LIST_HEAD_INIT(name.to_unlink),	\
 		.to_free = LIST_HEAD_INIT(name.to_free),	\
 	}
 
-bool tl_grave_advance(struct tl_grave *grave, void (*unlink)(struct list_head *entry),
-		      void (*free)(struct list_head *entry));
+bool tl_reclaim_advance(struct tl_reclaim *reclaim, void (*unlink)(struct list_head *entry),
+			void (*free)(struct list_head *entry));
 
-#endif /* TRACECTL_GENERATION_H */
+#endif /* TRACECTL_BASE_GENERATION_H */

@@ -5,9 +5,10 @@
  * one that the event path itself causes is only counted. A flush looks at the
  * guard to tell when a CPU has no record in the making.
  */
-#ifndef TRACECTL_GUARD_H
-#define TRACECTL_GUARD_H
+#ifndef TRACECTL_BASE_GUARD_H
+#define TRACECTL_BASE_GUARD_H
 
+#include <linux/lockdep.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 
@@ -16,10 +17,15 @@ DECLARE_PER_CPU(u32, tl_guard);
 
 #define TL_CONTEXT_MASK	(NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)
 
+/* The caller is inside the guard, and so has preemption off. */
+#define tl_assert_guard()	lockdep_assert_once(raw_cpu_read(tl_guard))
+
 /* Returns what to pass to tl_guard_leave(): 0 unless this interrupts an event. */
 static __always_inline u32 tl_guard_enter(void)
 {
 	u32 outer = raw_cpu_read(tl_guard);
+
+	lockdep_assert_preemption_disabled();
 
 	/* Never 0, even in a kernel that does not count preempt_disable(). */
 	raw_cpu_write(tl_guard, preempt_count() + !IS_ENABLED(CONFIG_PREEMPT_COUNT));
@@ -52,4 +58,4 @@ static __always_inline void tl_guard_end(u32 outer)
 	preempt_enable_notrace();
 }
 
-#endif /* TRACECTL_GUARD_H */
+#endif /* TRACECTL_BASE_GUARD_H */

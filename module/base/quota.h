@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The cap on memory that grows with the number of CPUs: rings and histograms. */
-#ifndef TRACECTL_QUOTA_H
-#define TRACECTL_QUOTA_H
+#ifndef TRACECTL_BASE_QUOTA_H
+#define TRACECTL_BASE_QUOTA_H
 
 #include <linux/types.h>
 
 int tl_quota_charge(u64 bytes);
 void tl_quota_uncharge(u64 bytes);
 
-#endif /* TRACECTL_QUOTA_H */
+#endif /* TRACECTL_BASE_QUOTA_H */

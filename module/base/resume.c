@@ -12,7 +12,7 @@ struct resume {
 	void *data;
 };
 
-static void run(struct callback_head *head)
+static void run_resume_work(struct callback_head *head)
 {
 	struct resume *resume = container_of(head, struct resume, head);
 
@@ -32,7 +32,7 @@ bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data
 	resume = kmalloc(sizeof(*resume), GFP_ATOMIC | __GFP_NOWARN);
 	if (!resume)
 		return false;
-	init_task_work(&resume->head, run);
+	init_task_work(&resume->head, run_resume_work);
 	resume->func = func;
 	resume->data = data;
 

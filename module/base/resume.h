@@ -3,8 +3,8 @@
  * Work that a task does, free of all locks, on its way back to user space.
  * The module stays loaded until it is done.
  */
-#ifndef TRACECTL_RESUME_H
-#define TRACECTL_RESUME_H
+#ifndef TRACECTL_BASE_RESUME_H
+#define TRACECTL_BASE_RESUME_H
 
 #include <linux/types.h>
 
@@ -12,4 +12,4 @@ struct task_struct;
 
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data);
 
-#endif /* TRACECTL_RESUME_H */
+#endif /* TRACECTL_BASE_RESUME_H */

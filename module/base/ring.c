@@ -43,7 +43,7 @@ u64 tl_ring_start(const struct tl_ring *ring)
 	return ring->overwrite ? READ_ONCE(ring->header->tail) : READ_ONCE(ring->cursor->position);
 }
 
-static unsigned long unreported(struct tl_ring *ring, int cause)
+static unsigned long unreported_losses(struct tl_ring *ring, int cause)
 {
 	if (cause == TRACECTL_LOST_OVERWRITTEN)
 		return 0;
@@ -56,7 +56,7 @@ static unsigned int causes_to_report(struct tl_ring *ring)
 	int cause;
 
 	for (cause = 0; cause < __TRACECTL_LOST_MAX; cause++)
-		causes += !!unreported(ring, cause);
+		causes += !!unreported_losses(ring, cause);
 	return causes;
 }
 
@@ -72,7 +72,7 @@ static void report_losses(struct tl_ring *ring, struct lost_record *record, unsi
 
 	/* An NMI may have added a cause since they were counted; one then waits. */
 	for (cause = 0; cause < __TRACECTL_LOST_MAX && room; cause++) {
-		unsigned long count = unreported(ring, cause);
+		unsigned long count = unreported_losses(ring, cause);
 
 		if (!count)
 			continue;
@@ -128,7 +128,7 @@ static void overwrite_until(struct tl_ring *ring, u64 end)
 }
 
 /* How far a record of this rank may reach. */
-static u64 bound(struct tl_ring *ring, enum tl_ring_rank rank)
+static u64 fill_limit(struct tl_ring *ring, enum tl_ring_rank rank)
 {
 	u64 size = tl_ring_size(ring), start;
 
@@ -148,7 +148,7 @@ static u64 bound(struct tl_ring *ring, enum tl_ring_rank rank)
 }
 
 /* With no other writer. Puts the pending LOST records in front of the new one. */
-static void *take(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank)
+static void *reserve_exclusively(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank)
 {
 	u64 quarter = tl_ring_size(ring) / 4, head = ring->reserved;
 	u64 to_end = tl_ring_size(ring) - (head & ring->mask);
@@ -161,7 +161,7 @@ static void *take(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank ra
 
 	if (ring->overwrite && pad + total <= tl_ring_size(ring))
 		overwrite_until(ring, end);
-	if (end > bound(ring, rank))
+	if (end > fill_limit(ring, rank))
 		return NULL;
 
 	if (pad) {
@@ -180,7 +180,7 @@ static void *take(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank ra
 
 	WRITE_ONCE(ring->last_time, time);
 	WRITE_ONCE(ring->reserved, end);
-	WRITE_ONCE(ring->limit, min(round_up(end, quarter), bound(ring, TL_RING_HIT)));
+	WRITE_ONCE(ring->limit, min(round_up(end, quarter), fill_limit(ring, TL_RING_HIT)));
 
 	/* Work queued by a CPU on its way down would never run. */
 	wakeup = READ_ONCE(ring->wakeup);
@@ -203,7 +203,7 @@ void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_rin
 		WRITE_ONCE(ring->in_slow_path, true);
 		WRITE_ONCE(ring->limit, 0);
 		barrier();
-		record = take(ring, size, time, rank);
+		record = reserve_exclusively(ring, size, time, rank);
 		barrier();
 		WRITE_ONCE(ring->in_slow_path, false);
 		if (record && tl_ring_has_losses(ring))
@@ -228,6 +228,7 @@ void tl_ring_flush(struct tl_ring *ring, u64 time)
 {
 	u64 last;
 
+	lockdep_assert_preemption_disabled();
 	if (tl_ring_has_losses(ring)) {
 		local_inc(&ring->nest);
 		if (tl_ring_reserve_slow(ring, 0, time - 1, TL_RING_LOSSES))

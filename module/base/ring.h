@@ -8,10 +8,11 @@
  * the reader's position, waking it, losses) hides behind one comparison with
  * @limit.
  */
-#ifndef TRACECTL_RING_H
-#define TRACECTL_RING_H
+#ifndef TRACECTL_BASE_RING_H
+#define TRACECTL_BASE_RING_H
 
 #include <linux/irq_work.h>
+#include <linux/lockdep.h>
 #include <asm/local.h>
 
 #include "uapi/record.h"
@@ -67,6 +68,7 @@ static inline u64 tl_ring_unread(const struct tl_ring *ring)
 
 static __always_inline void tl_ring_lose(struct tl_ring *ring, enum tracectl_lost_cause cause)
 {
+	lockdep_assert_preemption_disabled();
 	local_inc(&ring->lost[cause]);
 	WRITE_ONCE(ring->limit, 0);
 }
@@ -108,6 +110,7 @@ static __always_inline struct tracectl_record *tl_ring_reserve(struct tl_ring *r
 	struct tracectl_record *record;
 	u64 head;
 
+	lockdep_assert_preemption_disabled();
 	local_inc(&ring->nest);
 	barrier();
 	head = ring->reserved;
@@ -128,4 +131,4 @@ static __always_inline struct tracectl_record *tl_ring_reserve(struct tl_ring *r
 	return record;
 }
 
-#endif /* TRACECTL_RING_H */
+#endif /* TRACECTL_BASE_RING_H */

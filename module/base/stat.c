@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/lockdep.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 
@@ -31,7 +32,7 @@ void tl_stat_free(struct tracectl_stat __percpu *stat)
 	tl_quota_uncharge(sizeof(*stat) * nr_cpu_ids);
 }
 
-static unsigned int bucket_of(u64 duration)
+static unsigned int duration_bucket(u64 duration)
 {
 	unsigned int bits = fls64(duration);
 
@@ -54,7 +55,8 @@ void tl_stat_add(struct tracectl_stat __percpu *stat, u64 duration)
 {
 	struct tracectl_stat *mine = raw_cpu_ptr(stat);
 
-	this_cpu_inc(stat->buckets[bucket_of(duration)]);
+	lockdep_assert_preemption_disabled();
+	this_cpu_inc(stat->buckets[duration_bucket(duration)]);
 	this_cpu_add(stat->total, duration);
 	raise_to(&mine->max, duration);
 	raise_to(&mine->min, ~duration);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Latency histograms, one for each CPU. */
-#ifndef TRACECTL_STAT_H
-#define TRACECTL_STAT_H
+#ifndef TRACECTL_BASE_STAT_H
+#define TRACECTL_BASE_STAT_H
 
 #include <linux/percpu.h>
 
@@ -12,4 +12,4 @@ void tl_stat_free(struct tracectl_stat __percpu *stat);
 void tl_stat_add(struct tracectl_stat __percpu *stat, u64 duration);
 void tl_stat_sum(const struct tracectl_stat __percpu *stat, struct tracectl_stat *sum);
 
-#endif /* TRACECTL_STAT_H */
+#endif /* TRACECTL_BASE_STAT_H */

@@ -7,8 +7,8 @@
  * see. tl_batch_prepare() then does what else can fail, and tl_batch_end()
  * commits or takes the stamps back, and unhooks what is dead either way.
  */
-#ifndef TRACECTL_BATCH_H
-#define TRACECTL_BATCH_H
+#ifndef TRACECTL_CONTROL_BATCH_H
+#define TRACECTL_CONTROL_BATCH_H
 
 #include <linux/types.h>
 
@@ -20,4 +20,4 @@ int tl_batch_prepare(struct tl_binding **refused);
 u64 tl_batch_end(bool commit);
 bool tl_batch_wait_for_freeing(void);
 
-#endif /* TRACECTL_BATCH_H */
+#endif /* TRACECTL_CONTROL_BATCH_H */

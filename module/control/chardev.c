@@ -7,6 +7,7 @@
 #include <linux/security.h>
 #include <linux/slab.h>
 
+#include "base/context.h"
 #include "control/chardev.h"
 #include "control/maintenance.h"
 
@@ -43,6 +44,7 @@ void tl_client_unstage(struct tl_client *client)
 {
 	struct tl_op *op, *next;
 
+	tl_assert_may_sleep();
 	list_for_each_entry_safe(op, next, &client->ops, node) {
 		tl_op_free(op);
 		cond_resched();
@@ -57,7 +59,7 @@ static int client_release(struct inode *inode, struct file *file)
 	struct tl_client *client = file->private_data;
 
 	if (client->owns_sessions)
-		tl_upkeep_disown(client);
+		tl_destroy_sessions_of(client);
 	if (client->consumer)
 		tl_buffer_release(&client->session->buffer);
 	if (client->session)
@@ -72,11 +74,11 @@ static int client_release(struct inode *inode, struct file *file)
 
 static struct tl_session *session_of(struct tl_client *client)
 {
-	/* Pairs with tie(). */
+	/* Pairs with attach_session(). */
 	return smp_load_acquire(&client->session);
 }
 
-static int tie(struct tl_client *client, struct tl_session *session, bool consumer)
+static int attach_session(struct tl_client *client, struct tl_session *session, bool consumer)
 {
 	int err;
 
@@ -110,13 +112,14 @@ static int open_session(struct tl_client *client, struct tracectl_open __user *u
 	if (!session)
 		return -ENOENT;
 	tl_buffer_layout(&session->buffer, &open);
-	err = copy_to_user(user, &open, sizeof(open)) ? -EFAULT : tie(client, session, open.flags);
+	err = copy_to_user(user, &open, sizeof(open)) ? -EFAULT :
+	      attach_session(client, session, open.flags);
 	if (err)
 		tl_session_put(session);
 	return err;
 }
 
-static int flush(struct tl_client *client, struct tracectl_flush __user *user)
+static int flush_session(struct tl_client *client, struct tracectl_flush __user *user)
 {
 	struct tl_session *session = session_of(client);
 	struct tracectl_flush flush = {};
@@ -127,7 +130,7 @@ static int flush(struct tl_client *client, struct tracectl_flush __user *user)
 	/* Fully ordered: news that we go on to miss will be news again. */
 	if (client->consumer)
 		xchg(&session->buffer.news, false);
-	if (list_empty(&session->members))
+	if (tl_scope_is_empty(&session->scope))
 		flush.flags |= TRACECTL_FLUSH_EMPTY;
 	if (tl_session_destroyed(session))
 		flush.flags |= TRACECTL_FLUSH_DESTROYED;
@@ -144,7 +147,7 @@ static long client_ioctl(struct file *file, unsigned int command, unsigned long 
 	case TRACECTL_IOC_OPEN:
 		return open_session(file->private_data, (void __user *)arg);
 	case TRACECTL_IOC_FLUSH:
-		return flush(file->private_data, (void __user *)arg);
+		return flush_session(file->private_data, (void __user *)arg);
 	}
 	return -ENOTTY;
 }

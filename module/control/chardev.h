@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* /dev/tracectl. An open one is a client: it owns, stages and reads. */
-#ifndef TRACECTL_CHARDEV_H
-#define TRACECTL_CHARDEV_H
+#ifndef TRACECTL_CONTROL_CHARDEV_H
+#define TRACECTL_CONTROL_CHARDEV_H
 
 #include <linux/mutex.h>
 
@@ -30,4 +30,4 @@ struct file *tl_client_file(u32 fd);
 void tl_client_unstage(struct tl_client *client);
 const char *tl_lockdown_reason(void);
 
-#endif /* TRACECTL_CHARDEV_H */
+#endif /* TRACECTL_CONTROL_CHARDEV_H */

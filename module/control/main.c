@@ -5,8 +5,8 @@
 #include "control/chardev.h"
 #include "control/maintenance.h"
 #include "control/netlink.h"
-#include "hooks/kernel/handler.h"
 #include "hooks/lifecycle.h"
+#include "hooks/sources.h"
 #include "model/calls.h"
 #include "uapi/version.h"
 
@@ -15,13 +15,13 @@ static int __init tracectl_init(void)
 	int err;
 
 	tl_rule_init();
-	tl_kevent_init();
-	err = tl_lifecycle_init() ?: tl_upkeep_init();
+	tl_sources_init();
+	err = tl_lifecycle_init() ?: tl_maintenance_init();
 	if (err)
 		return err;
 	err = tl_chardev_init();
 	if (err)
-		goto exit_upkeep;
+		goto exit_maintenance;
 	err = genl_register_family(&tl_family);
 	if (err)
 		goto exit_chardev;
@@ -29,8 +29,8 @@ static int __init tracectl_init(void)
 
 exit_chardev:
 	tl_chardev_exit();
-exit_upkeep:
-	tl_upkeep_exit();
+exit_maintenance:
+	tl_maintenance_exit();
 	return err;
 }
 
@@ -39,7 +39,7 @@ static void __exit tracectl_exit(void)
 {
 	genl_unregister_family(&tl_family);
 	tl_chardev_exit();
-	tl_upkeep_exit();
+	tl_maintenance_exit();
 	tl_call_cache_drain();
 	rcu_barrier();
 	/* See resume.c. */

@@ -3,15 +3,13 @@
  * Batches that no client sends. The first two are how the event path and the
  * tracepoints ask for one, from where they could not run it themselves.
  */
-#ifndef TRACECTL_UPKEEP_H
-#define TRACECTL_UPKEEP_H
+#ifndef TRACECTL_CONTROL_MAINTENANCE_H
+#define TRACECTL_CONTROL_MAINTENANCE_H
 
 #include <linux/types.h>
 
-void tl_upkeep_throttle(void);
-void tl_upkeep_cgroups(bool wait);
-void tl_upkeep_disown(const void *owner);
-int tl_upkeep_init(void);
-void tl_upkeep_exit(void);
+void tl_destroy_sessions_of(const void *owner);
+int tl_maintenance_init(void);
+void tl_maintenance_exit(void);
 
-#endif /* TRACECTL_UPKEEP_H */
+#endif /* TRACECTL_CONTROL_MAINTENANCE_H */

@@ -6,16 +6,11 @@
 #include "base/compat.h"
 #include "control/chardev.h"
 #include "control/netlink.h"
+#include "hooks/sources.h"
 #include "uapi/version.h"
 
 #define MAX_STAGED_BYTES	SZ_512M
 #define BATCH_FLAGS	(TRACECTL_BATCH_COMMIT | TRACECTL_BATCH_DRY_RUN | TRACECTL_BATCH_RESET)
-
-#ifdef TL_KRETURN_KPROBE
-#define FEATURES	TRACECTL_FEATURE_KRETPROBES
-#else
-#define FEATURES	0
-#endif
 
 /* GENL_ADMIN_PERM would be content with CAP_NET_ADMIN. */
 int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack)
@@ -39,7 +34,7 @@ static int send_reply(struct sk_buff *reply, void *header, struct genl_info *inf
 	return genlmsg_reply(reply, info);
 }
 
-static int get_info(struct sk_buff *skb, struct genl_info *info)
+static int handle_info(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sk_buff *reply;
 	void *header;
@@ -56,17 +51,18 @@ static int get_info(struct sk_buff *skb, struct genl_info *info)
 	return send_reply(reply, header, info,
 			  !header || nla_put_u32(reply, TRACECTL_A_ABI, TRACECTL_ABI) ||
 			  nla_put_string(reply, TRACECTL_A_VERSION, TRACECTL_VERSION) ||
-			  nla_put_u32(reply, TRACECTL_A_FEATURES, FEATURES) ||
+			  nla_put_u32(reply, TRACECTL_A_FEATURES, tl_sources_features()) ||
 			  nla_put_string(reply, TRACECTL_A_ARCH, init_utsname()->machine));
 }
 
 /* On failure, *@culprit has the tag of the operation at fault. */
-static int stage(struct tl_client *client, struct genl_info *info, struct tl_origin *culprit)
+static int stage_ops(struct tl_client *client, struct genl_info *info, struct tl_origin *culprit)
 {
 	const struct nlattr *attr, *tag;
 	struct tl_op *op;
 	int left;
 
+	lockdep_assert_held(&client->lock);
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
 		if (nla_type(attr) != TRACECTL_A_OP)
 			continue;
@@ -101,12 +97,13 @@ static void add_changes(struct tracectl_changes *sum, const struct tracectl_chan
 	sum->moved += part->moved;
 }
 
-static int commit(struct tl_client *client, bool dry_run, struct tl_outcome *outcome,
-		  struct tracectl_changes *sum)
+static int commit_staged_ops(struct tl_client *client, bool dry_run, struct tl_outcome *outcome,
+			     struct tracectl_changes *sum)
 {
 	struct tl_op *op;
 	int err;
 
+	lockdep_assert_held(&client->lock);
 	kvfree(client->last_batch);
 	client->nr_last = 0;
 	client->last_batch = kvmalloc_array(client->nr_ops, sizeof(*client->last_batch),
@@ -143,6 +140,8 @@ static bool put_failure(struct sk_buff *reply, const struct tl_outcome *outcome)
 
 static int serve_batch(struct tl_client *client, struct genl_info *info, u32 flags)
 {
+	lockdep_assert_held(&client->lock);
+
 	/* Made first: a batch that has committed must not seem to have failed. */
 	struct sk_buff *reply = genlmsg_new(TRACECTL_MAX_TEXT + SZ_256, GFP_KERNEL);
 	struct tracectl_changes sum = {};
@@ -156,11 +155,11 @@ static int serve_batch(struct tl_client *client, struct genl_info *info, u32 fla
 	if (flags & TRACECTL_BATCH_RESET)
 		tl_client_unstage(client);
 
-	err = stage(client, info, &malformed);
+	err = stage_ops(client, info, &malformed);
 	if (err) {
 		outcome.culprit = &malformed;
 	} else if (flags & TRACECTL_BATCH_COMMIT) {
-		err = commit(client, flags & TRACECTL_BATCH_DRY_RUN, &outcome, &sum);
+		err = commit_staged_ops(client, flags & TRACECTL_BATCH_DRY_RUN, &outcome, &sum);
 		info->extack->_msg = outcome.reason;
 	} else {
 		nlmsg_free(reply);
@@ -175,7 +174,7 @@ static int serve_batch(struct tl_client *client, struct genl_info *info, u32 fla
 	return err;
 }
 
-static int take_batch(struct sk_buff *skb, struct genl_info *info)
+static int handle_batch(struct sk_buff *skb, struct genl_info *info)
 {
 	const struct nlattr *device = info->attrs[TRACECTL_A_DEVICE];
 	u32 flags = info->attrs[TRACECTL_A_FLAGS] ? nla_get_u32(info->attrs[TRACECTL_A_FLAGS]) : 0;
@@ -208,8 +207,8 @@ static int take_batch(struct sk_buff *skb, struct genl_info *info)
 }
 
 static const struct genl_ops commands[] = {
-	{ .cmd = TRACECTL_CMD_INFO, .doit = get_info },
-	{ .cmd = TRACECTL_CMD_BATCH, .doit = take_batch },
+	{ .cmd = TRACECTL_CMD_INFO, .doit = handle_info },
+	{ .cmd = TRACECTL_CMD_BATCH, .doit = handle_batch },
 	{ .cmd = TRACECTL_CMD_CHANGES, .start = tl_query_start, .dumpit = tl_dump_changes },
 	{ .cmd = TRACECTL_CMD_SESSIONS, .start = tl_query_start, .dumpit = tl_dump_sessions },
 	{ .cmd = TRACECTL_CMD_SCOPE, .start = tl_query_start, .dumpit = tl_dump_scope },

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The generic netlink family; uapi/netlink.h has the protocol. */
-#ifndef TRACECTL_NETLINK_H
-#define TRACECTL_NETLINK_H
+#ifndef TRACECTL_CONTROL_NETLINK_H
+#define TRACECTL_CONTROL_NETLINK_H
 
 #include <net/genetlink.h>
 
@@ -16,4 +16,4 @@ int tl_dump_sessions(struct sk_buff *skb, struct netlink_callback *cb);
 int tl_dump_scope(struct sk_buff *skb, struct netlink_callback *cb);
 int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb);
 
-#endif /* TRACECTL_NETLINK_H */
+#endif /* TRACECTL_CONTROL_NETLINK_H */

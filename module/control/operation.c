@@ -13,7 +13,6 @@
 #define TOO_MANY_SITES		"too many sites or probes: the limits are " \
 				__stringify(TRACECTL_MAX_SITES) " and " \
 				__stringify(TRACECTL_MAX_PROBES)
-#define NO_BLOCKING		"kernel functions cannot block for a reader: use drop or overwrite"
 
 struct run {
 	const void *owner;
@@ -21,34 +20,36 @@ struct run {
 	bool disabled_some;	/* in this row of DISABLEs with one tag */
 };
 
-static int fail(struct run *run, int err, const char *reason)
+static int fail_with(struct run *run, int err, const char *reason)
 {
 	run->outcome->reason = reason;
 	return err;
 }
 
-static bool has_kernel_rule(const struct tl_session *session)
+/* Returns why a session with the rules of @session could not block for its reader, or NULL. */
+static const char *why_rules_cannot_block(const struct tl_session *session)
 {
 	const struct tl_binding *binding;
 
-	list_for_each_entry(binding, &session->bindings, session_node) {
-		if (tl_stays(&binding->life) && binding->rule->kind == TRACECTL_KIND_KERNEL)
-			return true;
+	list_for_each_entry(binding, &session->bindings.list, session_node) {
+		if (tl_stays(&binding->life) && binding->rule->source->cannot_block)
+			return binding->rule->source->cannot_block;
 	}
-	return false;
+	return NULL;
 }
 
-static struct tl_session_config configure(const struct tl_op *op, const struct tl_session *model)
+static struct tl_session_config session_config(const struct tl_op *op,
+					       const struct tl_session *tmpl)
 {
 	struct tl_session_config config = op->config;
 	u32 least;
 
 	if (config.buffer_size == TL_UNSET)
-		config.buffer_size = model ? model->buffer.size : DEFAULT_BUFFER;
+		config.buffer_size = tmpl ? tmpl->buffer.size : DEFAULT_BUFFER;
 	if (config.on_full == TL_UNSET)
-		config.on_full = model ? model->buffer.on_full : TRACECTL_ON_FULL_DROP;
+		config.on_full = tmpl ? tmpl->buffer.on_full : TRACECTL_ON_FULL_DROP;
 	if (config.timeout_ms == TL_UNSET)
-		config.timeout_ms = model ? model->timeout_ms : DEFAULT_TIMEOUT_MS;
+		config.timeout_ms = tmpl ? tmpl->timeout_ms : DEFAULT_TIMEOUT_MS;
 
 	/* Every thread may write once more after a blocking ring is half full. */
 	least = config.on_full == TRACECTL_ON_FULL_BLOCK ? TRACECTL_MIN_BLOCK_BUFFER :
@@ -61,70 +62,75 @@ static int binding_failed(struct run *run, int err)
 {
 	switch (err) {
 	case -ENOSPC:
-		return fail(run, err, TOO_MANY_SITES);
+		return fail_with(run, err, TOO_MANY_SITES);
 	case -ENOENT:
-		return fail(run, err, "ftrace cannot hook this function");
+		return fail_with(run, err, "ftrace cannot hook this function");
 	case -EEXIST:
-		return fail(run, err, "the site is already hooked with another semaphore");
+		return fail_with(run, err, "the site is already hooked with another semaphore");
 	case -ESTALE:
-		return fail(run, err,
-			    "the file has been written to since it was hooked: disable its rules first");
+		return fail_with(run, err,
+				 "the file has been written to since it was hooked: disable its rules first");
 	case -EMSGSIZE:
-		return fail(run, err,
-			    "one event of the rule could fill over a quarter of a ring: use a larger buffer");
+		return fail_with(run, err,
+				 "one event of the rule could fill over a quarter of a ring: use a larger buffer");
 	case -EBUSY:
-		return fail(run, err,
-			    "another session probes this function, and on this kernel a uretprobe would reach the processes of both");
+		return fail_with(run, err,
+				 "another session probes this function, and on this kernel a uretprobe would reach the processes of both");
 	}
 	return err;
 }
 
-static int create(struct run *run, struct tl_op *op)
+static int run_create(struct run *run, struct tl_op *op)
 {
-	struct tl_session *session, *model = op->other ? tl_session_find(op->other) : NULL;
-	struct tl_session_config config = configure(op, model);
+	struct tl_session *session, *tmpl = op->other ? tl_session_find(op->other) : NULL;
+	struct tl_session_config config = session_config(op, tmpl);
 	int err;
 
 	if (tl_session_find(op->session))
-		return fail(run, -EEXIST, "a session of that name exists");
-	if (op->other && !model)
-		return fail(run, -ENOENT, "there is no such session to copy");
-	if (model && config.on_full == TRACECTL_ON_FULL_BLOCK && has_kernel_rule(model))
-		return fail(run, -EINVAL, NO_BLOCKING);
+		return fail_with(run, -EEXIST, "a session of that name exists");
+	if (op->other && !tmpl)
+		return fail_with(run, -ENOENT, "there is no such session to copy");
+	if (tmpl && config.on_full == TRACECTL_ON_FULL_BLOCK) {
+		const char *reason = why_rules_cannot_block(tmpl);
+
+		if (reason)
+			return fail_with(run, -EINVAL, reason);
+	}
 	if (!TL_CAN_RESUME && config.on_full == TRACECTL_ON_FULL_BLOCK)
-		return fail(run, -EOPNOTSUPP,
-			    "blocking needs a kernel that exports task_work_add: use drop or overwrite");
+		return fail_with(run, -EOPNOTSUPP,
+				 "blocking needs a kernel that exports task_work_add: use drop or overwrite");
 
 	err = tl_batch_open_event_path();
 	if (err)
 		return err;
 	session = tl_session_create(op->session, &config, op->owned ? run->owner : NULL);
 	if (session == ERR_PTR(-ENOSPC))
-		return fail(run, -ENOSPC,
-			    "too many sessions: the limit is " __stringify(TRACECTL_MAX_SESSIONS));
+		return fail_with(run, -ENOSPC,
+				 "too many sessions: the limit is " __stringify(TRACECTL_MAX_SESSIONS));
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 
 	run->outcome->session_id = session->id;
-	return model ? binding_failed(run, tl_bind_like(session, model, &op->origin)) : 0;
+	return tmpl ? binding_failed(run, tl_bind_like(session, tmpl, &op->origin)) : 0;
 }
 
 /* Within a batch. */
-void tl_destroy(struct tl_session *session, struct tracectl_changes *changes)
+void tl_op_destroy_session(struct tl_session *session, struct tracectl_changes *changes)
 {
+	tl_assert_batch();
 	changes->disabled += tl_unbind_all(session);
 	changes->detached += tl_scope_detach_all(session);
 	tl_session_touch(session, TL_SESSION_SHRANK);
 	tl_session_destroy(session);
 }
 
-static int enable(struct run *run, struct tl_op *op, struct tl_session *session)
+static int run_enable(struct run *run, struct tl_op *op, struct tl_session *session)
 {
 	unsigned int i;
 	int err;
 
-	if (op->kind == TRACECTL_KIND_KERNEL && session->buffer.on_full == TRACECTL_ON_FULL_BLOCK)
-		return fail(run, -EINVAL, NO_BLOCKING);
+	if (op->source->cannot_block && session->buffer.on_full == TRACECTL_ON_FULL_BLOCK)
+		return fail_with(run, -EINVAL, op->source->cannot_block);
 
 	for (i = 0; i < op->count; i++) {
 		err = tl_bind(session, op->rule, op->file, &op->targets[i], &op->origin);
@@ -136,8 +142,8 @@ static int enable(struct run *run, struct tl_op *op, struct tl_session *session)
 	return 0;
 }
 
-static int disable(struct run *run, struct tl_op *op, struct tl_session *session,
-		   const struct tl_op *next)
+static int run_disable(struct run *run, struct tl_op *op, struct tl_session *session,
+		       const struct tl_op *next)
 {
 	struct tl_binding *binding;
 	unsigned int i;
@@ -148,7 +154,7 @@ static int disable(struct run *run, struct tl_op *op, struct tl_session *session
 			binding = tl_binding_by_id(session, op->probe_ids[i]);
 		} else {
 			memcpy(&address, &op->addresses[i], sizeof(address));
-			binding = tl_binding_at(session, op->kind, op->file, address);
+			binding = tl_binding_at(session, op->source, op->file, address);
 		}
 		if (!binding)
 			continue;
@@ -160,7 +166,7 @@ static int disable(struct run *run, struct tl_op *op, struct tl_session *session
 	if (next && next->type == op->type && next->origin.tag == op->origin.tag)
 		return 0;
 	if (!run->disabled_some)
-		return fail(run, -ENOENT, "no such probe is enabled in the session");
+		return fail_with(run, -ENOENT, "no such probe is enabled in the session");
 	run->disabled_some = false;
 	return 0;
 }
@@ -170,11 +176,11 @@ static int count_members(struct run *run, int ret, u32 *count)
 {
 	switch (ret) {
 	case -ESRCH:
-		return fail(run, ret, "there is no such process");
+		return fail_with(run, ret, "there is no such process");
 	case -ENOENT:
-		return fail(run, ret, "the session does not hold it");
+		return fail_with(run, ret, "the session does not hold it");
 	case -EBUSY:
-		return fail(run, ret, "the session holds it as part of everything or of a cgroup");
+		return fail_with(run, ret, "the session holds it as part of everything or of a cgroup");
 	}
 	if (ret < 0)
 		return ret;
@@ -182,22 +188,22 @@ static int count_members(struct run *run, int ret, u32 *count)
 	return 0;
 }
 
-static int hand_over(struct run *run, struct tl_op *op, struct tl_session *from)
+static int run_hand_over(struct run *run, struct tl_op *op, struct tl_session *from)
 {
 	struct tl_session *to = tl_session_find(op->other);
 	int err;
 
 	if (!to)
-		return fail(run, -ENOENT, "there is no such session to hand over to");
+		return fail_with(run, -ENOENT, "there is no such session to hand over to");
 	if (to == from)
-		return fail(run, -EINVAL, "a session cannot hand over to itself");
+		return fail_with(run, -EINVAL, "a session cannot hand over to itself");
 
 	err = count_members(run, tl_scope_hand_over(from, to, op->selector.pid),
 			    &op->origin.changes.moved);
 	if (err)
 		return err;
-	to->is_heir = true;
-	tl_sites_hand_over(from, to);
+	to->received_hand_over = true;
+	tl_uses_hand_over(&from->uses, &to->uses);
 	return 0;
 }
 
@@ -207,22 +213,23 @@ static int run_op(struct run *run, struct tl_op *op, const struct tl_op *next)
 	struct tl_session *session;
 	int err;
 
+	tl_assert_batch();
 	*changes = (struct tracectl_changes) {};
 	if (op->type == TRACECTL_OP_CREATE)
-		return create(run, op);
+		return run_create(run, op);
 
 	session = tl_session_find(op->session);
 	if (!session)
-		return fail(run, -ENOENT, NO_SESSION);
+		return fail_with(run, -ENOENT, NO_SESSION);
 
 	switch (op->type) {
 	case TRACECTL_OP_DESTROY:
-		tl_destroy(session, changes);
+		tl_op_destroy_session(session, changes);
 		return 0;
 	case TRACECTL_OP_ENABLE:
-		return enable(run, op, session);
+		return run_enable(run, op, session);
 	case TRACECTL_OP_DISABLE:
-		return disable(run, op, session, next);
+		return run_disable(run, op, session, next);
 	case TRACECTL_OP_ATTACH:
 		err = count_members(run, tl_scope_attach(session, &op->selector),
 				    &changes->attached);
@@ -236,11 +243,11 @@ static int run_op(struct run *run, struct tl_op *op, const struct tl_op *next)
 			tl_session_touch(session, TL_SESSION_CHANGED | TL_SESSION_SHRANK);
 		return err;
 	default:
-		return hand_over(run, op, session);
+		return run_hand_over(run, op, session);
 	}
 }
 
-static int prepare(struct run *run, struct list_head *ops, bool dry_run)
+static int prepare_ops(struct run *run, struct list_head *ops, bool dry_run)
 {
 	struct tl_outcome *outcome = run->outcome;
 	struct tl_binding *refused;
@@ -267,13 +274,11 @@ static int prepare(struct run *run, struct list_head *ops, bool dry_run)
 	outcome->culprit = refused->origin;
 	outcome->site = kstrdup(refused->probe->name, GFP_KERNEL);
 	/* The kernel's own ENOTSUPP means nothing to user space. */
-	return fail(run, -EOPNOTSUPP, refused->site->key.inode ?
-		    "the kernel cannot put a uprobe there" :
-		    "the kernel cannot hook this function");
+	return fail_with(run, -EOPNOTSUPP, refused->rule->source->refusal);
 }
 
-static int run_once(struct list_head *ops, const void *owner, bool dry_run,
-		    struct tl_outcome *outcome)
+static int run_ops_once(struct list_head *ops, const void *owner, bool dry_run,
+			struct tl_outcome *outcome)
 {
 	struct run run = { .owner = owner, .outcome = outcome };
 	int err;
@@ -282,7 +287,7 @@ static int run_once(struct list_head *ops, const void *owner, bool dry_run,
 	*outcome = (struct tl_outcome) {};
 
 	tl_batch_begin();
-	err = prepare(&run, ops, dry_run);
+	err = prepare_ops(&run, ops, dry_run);
 	outcome->gen = tl_batch_end(!err && !dry_run);
 	return err;
 }
@@ -290,11 +295,11 @@ static int run_once(struct list_head *ops, const void *owner, bool dry_run,
 /* Runs @ops as one batch. @outcome starts out zeroed. */
 int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl_outcome *outcome)
 {
-	int err = run_once(ops, owner, dry_run, outcome);
+	int err = run_ops_once(ops, owner, dry_run, outcome);
 
 	/* The rings of sessions destroyed a moment ago may still be counted. */
 	if (err == -EDQUOT && tl_batch_wait_for_freeing())
-		err = run_once(ops, owner, dry_run, outcome);
+		err = run_ops_once(ops, owner, dry_run, outcome);
 
 	if (err == -EDQUOT)
 		outcome->reason = "rings and histograms would exceed the memory limit (module parameter max_memory_mb)";

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The operations of a client's batch: checked when they arrive, and run later. */
-#ifndef TRACECTL_OPERATION_H
-#define TRACECTL_OPERATION_H
+#ifndef TRACECTL_CONTROL_OPERATION_H
+#define TRACECTL_CONTROL_OPERATION_H
 
 #include <net/netlink.h>
 
@@ -25,7 +25,7 @@ struct tl_op {
 	struct tl_selector selector;
 
 	/* ENABLE, DISABLE */
-	u32 kind;
+	const struct tl_source *source;
 	struct file *file;
 	struct tl_rule *rule;
 	struct tl_target *targets;
@@ -45,7 +45,7 @@ struct tl_outcome {
 };
 
 int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl_outcome *outcome);
-void tl_destroy(struct tl_session *session, struct tracectl_changes *changes);
+void tl_op_destroy_session(struct tl_session *session, struct tracectl_changes *changes);
 
 /* request.c */
 extern const struct nla_policy tl_policy[TRACECTL_A_MAX + 1];
@@ -53,4 +53,4 @@ extern const struct nla_policy tl_policy[TRACECTL_A_MAX + 1];
 struct tl_op *tl_op_parse(const struct nlattr *attr, struct netlink_ext_ack *extack);
 void tl_op_free(struct tl_op *op);
 
-#endif /* TRACECTL_OPERATION_H */
+#endif /* TRACECTL_CONTROL_OPERATION_H */

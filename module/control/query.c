@@ -18,19 +18,19 @@
 
 enum { ARG_NEXT, ARG_SENT };
 
-static const struct nlattr *attribute(struct netlink_callback *cb, int type)
+static const struct nlattr *query_attr(struct netlink_callback *cb, int type)
 {
 	return tl_dump_attrs(cb) ? tl_dump_attrs(cb)[type] : NULL;
 }
 
-static u32 asked(struct netlink_callback *cb, int type, u32 otherwise)
+static u32 query_u32(struct netlink_callback *cb, int type, u32 otherwise)
 {
-	return attribute(cb, type) ? nla_get_u32(attribute(cb, type)) : otherwise;
+	return query_attr(cb, type) ? nla_get_u32(query_attr(cb, type)) : otherwise;
 }
 
-static const char *asked_name(struct netlink_callback *cb)
+static const char *query_session_name(struct netlink_callback *cb)
 {
-	const struct nlattr *attr = attribute(cb, TRACECTL_A_SESSION);
+	const struct nlattr *attr = query_attr(cb, TRACECTL_A_SESSION);
 
 	return attr ? nla_data(attr) : NULL;
 }
@@ -49,7 +49,7 @@ int tl_query_start(struct netlink_callback *cb)
 	err = tl_netlink_permit(cb->skb, cb->extack);
 	if (err)
 		return err;
-	if (asked(cb, TRACECTL_A_FLAGS, 0) & ~QUERY_FLAGS) {
+	if (query_u32(cb, TRACECTL_A_FLAGS, 0) & ~QUERY_FLAGS) {
 		NL_SET_ERR_MSG(cb->extack, "unknown query flag");
 		return -EOPNOTSUPP;
 	}
@@ -58,12 +58,12 @@ int tl_query_start(struct netlink_callback *cb)
 	case TRACECTL_CMD_CHANGES:
 		return 0;
 	case TRACECTL_CMD_SESSIONS:
-		if (!asked_name(cb))
+		if (!query_session_name(cb))
 			return 0;
-		session = tl_session_get_named(asked_name(cb));
+		session = tl_session_get_named(query_session_name(cb));
 		break;
 	default:
-		session = tl_session_get(asked(cb, TRACECTL_A_SESSION_ID, 0));
+		session = tl_session_get(query_u32(cb, TRACECTL_A_SESSION_ID, 0));
 		cb->min_dump_alloc = DUMP_SIZE;
 	}
 	if (!session) {
@@ -103,7 +103,7 @@ static int put_u64(struct sk_buff *skb, int type, u64 value)
 
 int tl_dump_changes(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct file *file = tl_client_file(asked(cb, TRACECTL_A_DEVICE, U32_MAX));
+	struct file *file = tl_client_file(query_u32(cb, TRACECTL_A_DEVICE, U32_MAX));
 	struct tl_client *client;
 	bool full = false;
 
@@ -129,12 +129,12 @@ int tl_dump_changes(struct sk_buff *skb, struct netlink_callback *cb)
 
 static u64 session_hits(struct tl_session *session)
 {
-	u64 hits = READ_ONCE(session->past_hits);
+	u64 hits = READ_ONCE(session->probes.past_hits);
 	struct tl_probe *probe;
 	unsigned long id;
 
 	rcu_read_lock();
-	xa_for_each(&session->probes, id, probe) {
+	xa_for_each(&session->probes.by_id, id, probe) {
 		hits += tl_counter_sum(&probe->hits);
 		cond_resched_rcu();
 	}
@@ -158,16 +158,16 @@ static bool put_session(struct sk_buff *skb, struct netlink_callback *cb,
 			   nla_put_u32(skb, TRACECTL_A_BUFFER, session->buffer.size) ||
 			   nla_put_u32(skb, TRACECTL_A_ON_FULL, session->buffer.on_full) ||
 			   nla_put_u32(skb, TRACECTL_A_TIMEOUT, session->timeout_ms) ||
-			   nla_put_u32(skb, TRACECTL_A_COUNT, READ_ONCE(session->nr_bindings)) ||
+			   nla_put_u32(skb, TRACECTL_A_COUNT, READ_ONCE(session->bindings.count)) ||
 			   nla_put(skb, TRACECTL_A_LOST, sizeof(lost), lost) ||
-			   (asked(cb, TRACECTL_A_FLAGS, 0) & TRACECTL_QUERY_HITS &&
+			   (query_u32(cb, TRACECTL_A_FLAGS, 0) & TRACECTL_QUERY_HITS &&
 			    put_u64(skb, TRACECTL_A_HITS, session_hits(session))));
 }
 
 int tl_dump_sessions(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	unsigned long id = cb->args[ARG_NEXT];
-	const char *name = asked_name(cb);
+	const char *name = query_session_name(cb);
 	struct tl_session *session;
 	bool full = false;
 
@@ -190,6 +190,7 @@ static bool put_member(struct sk_buff *skb, struct netlink_callback *cb,
 	void *header = begin_message(skb, cb);
 	u32 pid = 0;
 
+	lockdep_assert_held(&tl_scope_lock);
 	if (member->process)
 		pid = member->thread ? task_pid_vnr(member->thread) : pid_vnr(member->process->pid);
 	return end_message(skb, header,
@@ -201,7 +202,7 @@ static bool put_member(struct sk_buff *skb, struct netlink_callback *cb,
 
 int tl_dump_scope(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct tl_session *session = tl_session_get(asked(cb, TRACECTL_A_SESSION_ID, 0));
+	struct tl_session *session = tl_session_get(query_u32(cb, TRACECTL_A_SESSION_ID, 0));
 	const struct tl_member *member;
 	bool full = false;
 
@@ -210,7 +211,7 @@ int tl_dump_scope(struct sk_buff *skb, struct netlink_callback *cb)
 
 	/* The list is in the order of the serials. */
 	spin_lock(&tl_scope_lock);
-	list_for_each_entry(member, &session->members, session_node) {
+	list_for_each_entry(member, &session->scope.members, session_node) {
 		if (member->serial < cb->args[ARG_NEXT] || !tl_alive(&member->life, tl_gen()))
 			continue;
 		full = !put_member(skb, cb, member);
@@ -238,11 +239,12 @@ static int put_stat(struct sk_buff *skb, const struct tl_probe *probe)
 static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct tl_probe *probe)
 {
 	const struct tl_binding *binding = rcu_dereference(probe->binding);
-	bool with_stat = probe->stat && asked(cb, TRACECTL_A_FLAGS, 0) & TRACECTL_QUERY_STAT;
+	bool with_stat = probe->stat && query_u32(cb, TRACECTL_A_FLAGS, 0) & TRACECTL_QUERY_STAT;
 	u32 state = TRACECTL_PROBE_DISABLED;
 	u64 missed = READ_ONCE(probe->missed);
 	void *header = begin_message(skb, cb);
 
+	tl_assert_rcu();
 	if (binding && tl_alive(&binding->life, tl_gen())) {
 		state = READ_ONCE(binding->throttled) ? TRACECTL_PROBE_THROTTLED :
 							TRACECTL_PROBE_ENABLED;
@@ -261,9 +263,9 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 
 int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct tl_session *session = tl_session_get(asked(cb, TRACECTL_A_SESSION_ID, 0));
-	unsigned long id = cb->args[ARG_NEXT] ?: asked(cb, TRACECTL_A_PROBE_ID, 0);
-	u32 most = asked(cb, TRACECTL_A_COUNT, U32_MAX);
+	struct tl_session *session = tl_session_get(query_u32(cb, TRACECTL_A_SESSION_ID, 0));
+	unsigned long id = cb->args[ARG_NEXT] ?: query_u32(cb, TRACECTL_A_PROBE_ID, 0);
+	u32 most = query_u32(cb, TRACECTL_A_COUNT, U32_MAX);
 	struct tl_probe *probe;
 	bool full = false;
 
@@ -271,7 +273,7 @@ int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb)
 		return 0;
 
 	rcu_read_lock();
-	xa_for_each_start(&session->probes, id, probe, id) {
+	xa_for_each_start(&session->probes.by_id, id, probe, id) {
 		if (cb->args[ARG_SENT] >= most)
 			break;
 		if (READ_ONCE(probe->born) > tl_gen())

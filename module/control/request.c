@@ -7,6 +7,7 @@
 #include <net/netlink.h>
 
 #include "control/operation.h"
+#include "hooks/sources.h"
 
 #define A(name)		BIT_ULL(TRACECTL_A_##name)
 #define COMMON_ATTRS	(A(PAD) | A(OP_TYPE) | A(TAG) | A(SESSION))
@@ -17,6 +18,14 @@
 #define ARRAY(of, most)	{ .type = NLA_BINARY, .len = sizeof(of) * (most) }
 
 static_assert(TRACECTL_A_MAX < 64);
+
+static int validate_kind(const struct nlattr *attr, struct netlink_ext_ack *extack)
+{
+	if (tl_source_of_kind(nla_get_u32(attr)))
+		return 0;
+	NL_SET_ERR_MSG_ATTR(extack, attr, "unknown kind of probe");
+	return -ERANGE;
+}
 
 const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_PAD]	= { .type = NLA_BINARY },
@@ -36,7 +45,7 @@ const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_SCOPE]	= NLA_POLICY_MAX(NLA_U32, TRACECTL_SCOPE_ALL),
 	[TRACECTL_A_PID]	= { .type = NLA_U32 },
 	[TRACECTL_A_FD]		= { .type = NLA_U32 },
-	[TRACECTL_A_KIND]	= NLA_POLICY_MAX(NLA_U32, TRACECTL_KIND_MARKER),
+	[TRACECTL_A_KIND]	= NLA_POLICY_VALIDATE_FN(NLA_U32, validate_kind),
 	[TRACECTL_A_FIELDS]	= ARRAY(struct tracectl_field, TRACECTL_MAX_FIELDS),
 	[TRACECTL_A_TESTS]	= ARRAY(struct tracectl_test, TRACECTL_MAX_TESTS),
 	[TRACECTL_A_STRINGS]	= ARRAY(char, TRACECTL_MAX_STRINGS),
@@ -92,14 +101,14 @@ static int parse_create(struct tl_op *op, struct nlattr **attrs, struct netlink_
 	return 0;
 }
 
-static int parse_file(struct tl_op *op, struct nlattr **attrs, struct netlink_ext_ack *extack)
+static int parse_source(struct tl_op *op, struct nlattr **attrs, struct netlink_ext_ack *extack)
 {
 	if (!attrs[TRACECTL_A_KIND])
 		return refuse(extack, -EINVAL, "the kind of probe is missing");
-	op->kind = nla_get_u32(attrs[TRACECTL_A_KIND]);
-	if (!attrs[TRACECTL_A_FD] != (op->kind == TRACECTL_KIND_KERNEL))
+	op->source = tl_source_of_kind(nla_get_u32(attrs[TRACECTL_A_KIND]));
+	if (!attrs[TRACECTL_A_FD] == op->source->needs_file)
 		return refuse(extack, -EINVAL, "user probes, and no others, need a file");
-	if (op->kind == TRACECTL_KIND_KERNEL)
+	if (!op->source->needs_file)
 		return 0;
 
 	op->file = fget(nla_get_u32(attrs[TRACECTL_A_FD]));
@@ -110,21 +119,10 @@ static int parse_file(struct tl_op *op, struct nlattr **attrs, struct netlink_ex
 	return 0;
 }
 
-static bool is_good_exit(const struct tracectl_exit *exit, u64 file_size)
-{
-	bool has_arg = exit->kind >= TRACECTL_EXIT_TAIL_IF;
-
-	return exit->offset < file_size && exit->kind <= TRACECTL_EXIT_TAIL_OUTSIDE &&
-	       exit->arg < (has_arg ? 16 : 1) && !exit->reserved[0] && !exit->reserved[1] &&
-	       (exit->kind != TRACECTL_EXIT_RET || !exit->sp_offset);
-}
-
 static const char *check_target(const struct tl_op *op, const struct tl_target *target)
 {
-	bool takes_exits = op->kind == TRACECTL_KIND_USER &&
+	bool takes_exits = op->source->takes_exit_sites &&
 			   !(op->rule->flags & TRACECTL_RULE_URETPROBE);
-	u64 size;
-	u32 i;
 
 	if (!target->name)
 		return "a site needs a name";
@@ -132,23 +130,11 @@ static const char *check_target(const struct tl_op *op, const struct tl_target *
 		return "a site has an unknown flag";
 	if (target->nr_exits && !takes_exits)
 		return "only a user function without a uretprobe has exits";
-	if (!op->file)
-		return target->semaphore ? "a kernel function has no semaphore" : NULL;
-	if (target->flags & TRACECTL_SITE_GO && op->rule->flags & TRACECTL_RULE_URETPROBE)
-		return "a uretprobe would kill a Go program";
-
-	size = i_size_read(d_real_inode(op->file->f_path.dentry));
-	if (target->address >= size || target->semaphore >= size || target->semaphore % 2)
-		return "a site or its semaphore is not within the file";
-	for (i = 0; i < target->nr_exits; i++) {
-		if (!is_good_exit(&target->exits[i], size))
-			return "a function has a malformed exit";
-	}
-	return NULL;
+	return op->source->check_target(op->rule, op->file, target);
 }
 
 /* False if it is malformed. A batch has thousands, and the generic policy is slow. */
-static bool take_site_attr(struct tl_target *target, const struct nlattr *attr)
+static bool parse_site_attr(struct tl_target *target, const struct nlattr *attr)
 {
 	unsigned int size = nla_len(attr);
 
@@ -179,7 +165,7 @@ static const char *parse_target(const struct tl_op *op, struct tl_target *target
 
 	*target = (struct tl_target) {};
 	nla_for_each_nested(attr, site, left) {
-		if (!take_site_attr(target, attr))
+		if (!parse_site_attr(target, attr))
 			return nla_type(attr) > TRACECTL_A_MAX ? "unknown attribute in a site" :
 			       "an attribute of a site is malformed, or does not belong there";
 		has_address |= attr->nla_type == TRACECTL_A_ADDRESS;
@@ -196,10 +182,10 @@ static int parse_enable(struct tl_op *op, struct nlattr **attrs, struct netlink_
 	struct tl_rule *rule;
 	int left, err;
 
-	err = parse_file(op, attrs, extack);
+	err = parse_source(op, attrs, extack);
 	if (err)
 		return err;
-	rule = tl_rule_parse(attrs, extack);
+	rule = tl_rule_parse(op->source, attrs, extack);
 	if (IS_ERR(rule))
 		return PTR_ERR(rule);
 	op->rule = rule;
@@ -235,7 +221,7 @@ static int parse_disable(struct tl_op *op, struct nlattr **attrs, struct netlink
 		return 0;
 	}
 	op->addresses = nla_data(addresses);
-	return parse_file(op, attrs, extack);
+	return parse_source(op, attrs, extack);
 }
 
 /* A process may be named by any of its threads. */
@@ -319,7 +305,7 @@ static const struct {
 	[TRACECTL_OP_HANDOVER] = { A(OTHER) | A(PID), parse_hand_over },
 };
 
-static int parse(struct tl_op *op, struct netlink_ext_ack *extack)
+static int parse_op(struct tl_op *op, struct netlink_ext_ack *extack)
 {
 	struct nlattr *attrs[TRACECTL_A_MAX + 1];
 	int i, err;
@@ -350,12 +336,13 @@ struct tl_op *tl_op_parse(const struct nlattr *attr, struct netlink_ext_ack *ext
 	struct tl_op *op = kvmalloc(struct_size(op, attrs, attr->nla_len), GFP_KERNEL);
 	int err;
 
+	tl_assert_may_sleep();
 	if (!op)
 		return ERR_PTR(-ENOMEM);
 	memset(op, 0, sizeof(*op));
 	memcpy(op->attrs, attr, attr->nla_len);
 
-	err = parse(op, extack);
+	err = parse_op(op, extack);
 	if (!err)
 		return op;
 

@@ -4,6 +4,7 @@
  * writes into the second half of the ring, and the thread waits on its way back
  * to user space, holding nothing, until the rings are less than half full.
  */
+#include "base/guard.h"
 #include "base/resume.h"
 #include "event/block.h"
 #include "model/scope.h"
@@ -11,18 +12,18 @@
 /* The reader's flush wakes writers; this is for one that moves without it. */
 #define POLL_INTERVAL	(HZ / 20)
 
-static bool is_full(const struct tl_ring *ring)
+static bool is_half_full(const struct tl_ring *ring)
 {
 	return tl_ring_unread(ring) > tl_ring_size(ring) / 2;
 }
 
-static bool must_wait(struct tl_session *session)
+static bool must_wait_for_reader(struct tl_session *session)
 {
 	bool full = false, held;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		full = full || is_full(per_cpu_ptr(session->buffer.rings, cpu));
+		full = full || is_half_full(per_cpu_ptr(session->buffer.rings, cpu));
 
 	preempt_disable();
 	held = full && tl_scope_holder(session, current);
@@ -31,9 +32,9 @@ static bool must_wait(struct tl_session *session)
 }
 
 /* After a timeout nobody waits, and losses are counted, until the reader moves. */
-static bool has_stalled(const struct tl_session *session)
+static bool reader_has_stalled(const struct tl_session *session)
 {
-	u64 stalled_at = READ_ONCE(session->stalled_at);
+	u64 stalled_at = READ_ONCE(session->buffer.stalled_at);
 
 	return stalled_at && stalled_at == tl_buffer_consumed(&session->buffer) + 1;
 }
@@ -45,10 +46,11 @@ static void wait_for_reader(void *data)
 	u64 consumed = tl_buffer_consumed(&session->buffer), now;
 	DEFINE_WAIT(wait);
 
+	tl_assert_may_sleep();
 	for (;;) {
 		prepare_to_wait(&session->buffer.writers, &wait, TASK_KILLABLE | TASK_FREEZABLE);
 		if (fatal_signal_pending(current) || current->flags & PF_EXITING ||
-		    !must_wait(session) || has_stalled(session))
+		    !must_wait_for_reader(session) || reader_has_stalled(session))
 			break;
 
 		now = tl_buffer_consumed(&session->buffer);
@@ -56,7 +58,7 @@ static void wait_for_reader(void *data)
 			consumed = now;
 			since = jiffies;
 		} else if (time_after_eq(jiffies, since + timeout)) {
-			WRITE_ONCE(session->stalled_at, consumed + 1);
+			WRITE_ONCE(session->buffer.stalled_at, consumed + 1);
 			break;
 		}
 		schedule_timeout(POLL_INTERVAL);
@@ -68,7 +70,8 @@ static void wait_for_reader(void *data)
 /* Under the guard, which also keeps this from being the last reference. */
 void tl_block_if_full(struct tl_session *session)
 {
-	if (!is_full(tl_buffer_ring(&session->buffer)) || has_stalled(session))
+	tl_assert_guard();
+	if (!is_half_full(tl_buffer_ring(&session->buffer)) || reader_has_stalled(session))
 		return;
 
 	kref_get(&session->refs);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* TRACECTL_ON_FULL_BLOCK: a thread that has filled a ring waits for the reader. */
-#ifndef TRACECTL_BLOCK_H
-#define TRACECTL_BLOCK_H
+#ifndef TRACECTL_EVENT_BLOCK_H
+#define TRACECTL_EVENT_BLOCK_H
 
 #include <linux/types.h>
 
@@ -9,4 +9,4 @@ struct tl_session;
 
 void tl_block_if_full(struct tl_session *session);
 
-#endif /* TRACECTL_BLOCK_H */
+#endif /* TRACECTL_EVENT_BLOCK_H */

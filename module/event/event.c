@@ -2,7 +2,7 @@
 /* Events whose rule loads, tests, samples, counts or unwinds. */
 #include <linux/slab.h>
 
-#include "control/maintenance.h"
+#include "base/deferred.h"
 #include "event/event.h"
 #include "event/notice.h"
 #include "event/stack.h"
@@ -25,12 +25,14 @@ static struct scratches __percpu *scratches;
 
 int tl_events_open(void)
 {
+	tl_assert_batch();
 	scratches = alloc_percpu(struct scratches);
 	return scratches ? 0 : -ENOMEM;
 }
 
 void tl_events_close(void)
 {
+	tl_assert_batch();
 	free_percpu(scratches);
 }
 
@@ -40,6 +42,7 @@ static struct scratch *get_scratch(void)
 	unsigned int depth = this_cpu_inc_return(scratches->depth);
 	struct scratch *scratch;
 
+	tl_assert_guard();
 	barrier();
 	if (unlikely(depth > MAX_NESTING))
 		return NULL;
@@ -67,7 +70,7 @@ void tl_record_init(struct tracectl_record *record, const struct tl_session *ses
 }
 
 /* The first @max_rate hits of a second write a shared line; no more ever will. */
-static bool too_hot(struct tl_binding *binding, const struct tl_event *event)
+static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *event)
 {
 	u64 rate = binding->rule->max_rate;
 
@@ -84,13 +87,13 @@ static bool too_hot(struct tl_binding *binding, const struct tl_event *event)
 	if (cpu_online(raw_smp_processor_id()) && !xchg(&binding->throttled, true)) {
 		tl_notice(binding->session, current, TRACECTL_RECORD_THROTTLE, binding->id,
 			  event->time, &rate, sizeof(rate));
-		WRITE_ONCE(binding->session->throttled, true);
-		tl_upkeep_throttle();
+		WRITE_ONCE(binding->session->bindings.throttled, true);
+		tl_defer(TL_DEFER_UNHOOK_THROTTLED);
 	}
 	return true;
 }
 
-static bool selected(const struct tl_binding *binding, const struct tl_values *values)
+static bool select_hit(const struct tl_binding *binding, const struct tl_values *values)
 {
 	const struct tl_rule *rule = binding->rule;
 	u64 earlier;
@@ -155,9 +158,9 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 		flags |= TRACECTL_RECORD_F_MASKS;
 		fields_size += sizeof(struct tracectl_record_masks);
 	}
-	if (rule->deferred)
+	if (rule->judged_at_exit)
 		flags |= TRACECTL_RECORD_F_ARGS;
-	if (rule->stack && (!call || rule->deferred)) {
+	if (rule->stack && (!call || rule->judged_at_exit)) {
 		flags |= TRACECTL_RECORD_F_STACK;
 		stack_size = tl_stack_measure(&scratch->stack, event->regs, event->caller,
 					      rule->stack_size);
@@ -182,8 +185,9 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 	return time;
 }
 
-static struct tl_opened defer(const struct tl_binding *binding, const struct tl_event *event,
-			      const struct tl_values *values)
+static struct tl_opened save_for_exit(const struct tl_binding *binding,
+				      const struct tl_event *event,
+				      const struct tl_values *values)
 {
 	void *saved = kmemdup(values, tl_values_size(values), GFP_NOWAIT | __GFP_NOWARN);
 
@@ -197,12 +201,12 @@ static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_
 {
 	struct tl_opened opened = { .time = event->time };
 	const struct tl_rule *rule = binding->rule;
-	u8 type = tl_rule_entry_type(rule);
+	u8 type = rule->entry_type;
 
 	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
-	if (rule->deferred)
-		opened = defer(binding, event, &scratch->values);
-	else if (!selected(binding, &scratch->values))
+	if (rule->judged_at_exit)
+		opened = save_for_exit(binding, event, &scratch->values);
+	else if (!select_hit(binding, &scratch->values))
 		opened.time = 0;
 	else if (!rule->stat)
 		opened.time = write_record(binding, event, type, NULL, scratch, rule->at_entry);
@@ -217,12 +221,12 @@ struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 	struct tl_opened opened = {};
 	struct scratch *scratch;
 
-	if (rule->max_rate && too_hot(binding, &event))
+	if (rule->max_rate && exceeds_rate(binding, &event))
 		return opened;
-	if (rule->deferred && (rule->kind == TRACECTL_KIND_KERNEL || !rule->at_entry))
+	if (rule->entry_only_timed)
 		return (struct tl_opened) { .time = time };
-	if (rule->stat && !rule->nr_tests && !rule->deferred)
-		return (struct tl_opened) { .time = selected(binding, NULL) ? time : 0 };
+	if (rule->stat && !rule->nr_tests && !rule->judged_at_exit)
+		return (struct tl_opened) { .time = select_hit(binding, NULL) ? time : 0 };
 
 	scratch = get_scratch();
 	if (scratch)
@@ -246,20 +250,20 @@ static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 	const struct tl_rule *rule = binding->rule;
 	struct tl_values *values = &scratch->values;
 
-	if (rule->deferred && call->saved)
+	if (rule->judged_at_exit && call->saved)
 		memcpy(values, call->saved, tl_values_size(call->saved));
-	else if (rule->deferred && call->entry_regs)
+	else if (rule->judged_at_exit && call->entry_regs)
 		tl_fetch(values, rule, rule->at_entry, call->entry_regs);
 	if (!call->flags)
 		tl_fetch(values, rule, rule->at_exit, event->regs);
 
-	if (rule->deferred && !selected(binding, values))
+	if (rule->judged_at_exit && !select_hit(binding, values))
 		return;
 	if (rule->stat)
 		add_duration(binding, event, call);
 	else
 		write_record(binding, event, TRACECTL_RECORD_EXIT, call, scratch,
-			     rule->at_exit | (rule->deferred ? rule->at_entry : 0));
+			     rule->at_exit | (rule->judged_at_exit ? rule->at_entry : 0));
 }
 
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
@@ -269,7 +273,7 @@ void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_re
 	const struct tl_rule *rule = binding->rule;
 	struct scratch *scratch;
 
-	if (rule->stat && !rule->deferred) {
+	if (rule->stat && !rule->judged_at_exit) {
 		add_duration(binding, &event, &call);
 		return;
 	}

@@ -6,11 +6,13 @@
  * What goes out of line goes by value, here and in the callers: a local whose
  * address escapes would have to live on the stack, on the plain path too.
  */
-#ifndef TRACECTL_EVENT_H
-#define TRACECTL_EVENT_H
+#ifndef TRACECTL_EVENT_EVENT_H
+#define TRACECTL_EVENT_EVENT_H
 
 #include <linux/sched.h>
 
+#include "arch/arch.h"
+#include "base/guard.h"
 #include "event/fetch.h"
 #include "model/binding.h"
 
@@ -78,6 +80,7 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 	struct tracectl_record *record;
 	unsigned long i;
 
+	tl_assert_guard();
 	if (unlikely(!binding->plain_entry))
 		return tl_event_entry_slow(binding, event.time, event.regs, event.caller);
 
@@ -90,7 +93,7 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 		event.time = record->time;
 		tl_record_init_plain(record, current, binding->plain_entry);
 		for (i = rule->nr_plain; i; i--)
-			slots[i - 1] = tl_reg_at(event.regs, rule->plain_regs[i - 1]);
+			slots[i - 1] = tl_arch_reg_at(event.regs, rule->plain_regs[i - 1]);
 		tl_event_commit(ring, event);
 	}
 	return (struct tl_opened) { .time = event.time };
@@ -108,7 +111,7 @@ static __always_inline void tl_record_exit(struct tracectl_record *record, u64 b
 	struct tracectl_record_exit *exit = (void *)(record + 1);
 
 	exit->duration = tl_duration(began, record->time);
-	exit->value = regs->ax;
+	exit->value = tl_arch_return_value(regs);
 }
 
 static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_event event,
@@ -117,6 +120,7 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
 	struct tracectl_record *record;
 
+	tl_assert_guard();
 	if (unlikely(!binding->plain_exit)) {
 		tl_event_exit_slow(binding, event.time, event.regs, event.caller,
 				   (struct tl_return) { call.began, call.flags, call.entry_regs,
@@ -141,4 +145,4 @@ static __always_inline bool tl_event_may_end(const struct tl_binding *binding,
 	return likely(binding->life.born <= call_gen) || binding->life.born <= member_born;
 }
 
-#endif /* TRACECTL_EVENT_H */
+#endif /* TRACECTL_EVENT_EVENT_H */

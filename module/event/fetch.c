@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched.h>
 #include <linux/uaccess.h>
-#include <asm/fpu/types.h>
 
-#include "base/compat.h"
+#include "arch/arch.h"
 #include "event/fetch.h"
 
 /* Strings are read in pieces that cannot cross into another page. */
 #define PIECE	64UL
-
-#define AT(member)	offsetof(struct pt_regs, member)
-
-const u8 tl_reg_offset[TRACECTL_REG_IP + 1] = {
-	AT(ax), AT(cx), AT(dx), AT(bx), AT(sp), AT(bp), AT(si), AT(di),
-	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15), AT(ip),
-};
 
 /* Kernel memory only if @kernel: a program must not make its tracer read it. */
 bool tl_read(void *to, unsigned long from, size_t size, bool kernel)
@@ -23,41 +16,8 @@ bool tl_read(void *to, unsigned long from, size_t size, bool kernel)
 	return kernel && !copy_from_kernel_nofault(to, (void *)from, size);
 }
 
-#define XMM(n) ({								\
-	u64 __low;								\
-										\
-	asm volatile("movq %%xmm" #n ", %0" : "=r" (__low) :: "memory");	\
-	__low;									\
-})
-
-static u64 read_xmm(unsigned int n)
-{
-	const u64 live[] = {
-		XMM(0), XMM(1), XMM(2), XMM(3), XMM(4), XMM(5), XMM(6), XMM(7),
-		XMM(8), XMM(9), XMM(10), XMM(11), XMM(12), XMM(13), XMM(14), XMM(15),
-	};
-	const union fpregs_state *saved;
-
-	/* Asked afterwards, since a softirq may take the registers at any time. */
-	if (!test_thread_flag(TIF_NEED_FPU_LOAD))
-		return live[n];
-
-	saved = &tl_current_fpu()->fpstate->regs;
-	if (cpu_feature_enabled(X86_FEATURE_XSAVE) &&
-	    !(saved->xsave.header.xfeatures & XFEATURE_MASK_SSE))
-		return 0;
-	return saved->fxsave.xmm_space[4 * n] | (u64)saved->fxsave.xmm_space[4 * n + 1] << 32;
-}
-
-static u64 read_reg(const struct pt_regs *regs, u8 reg)
-{
-	if (reg <= TRACECTL_REG_IP)
-		return tl_reg_at(regs, tl_reg_offset[reg]);
-	return reg == TRACECTL_REG_NONE ? 0 : read_xmm(reg - TRACECTL_REG_XMM0);
-}
-
 /* Returns how many bytes could be read; a string's stop behind its NUL. */
-static size_t read_data(char *to, unsigned long from, size_t size, bool string, bool kernel)
+static size_t read_in_pieces(char *to, unsigned long from, size_t size, bool string, bool kernel)
 {
 	size_t done = 0;
 
@@ -81,7 +41,7 @@ static unsigned long fetch_data(struct tl_values *values, unsigned int i,
 	bool string = field->type == TRACECTL_TYPE_STR;
 	size_t wanted = field->size + string;
 	char *to = values->data + values->used;
-	size_t got = read_data(to, from, wanted, string, kernel), length = got;
+	size_t got = read_in_pieces(to, from, wanted, string, kernel), length = got;
 	bool ended = string && got && !to[got - 1];
 
 	if (string ? !got : got < wanted)
@@ -105,17 +65,17 @@ static unsigned long fetch_field(struct tl_values *values, const struct tl_rule 
 				 unsigned int i, const struct pt_regs *regs)
 {
 	const struct tracectl_field *field = &rule->fields[i];
-	bool kernel = rule->kind == TRACECTL_KIND_KERNEL, data = rule->has_data & BIT(i);
+	bool kernel = rule->reads_kernel, data = rule->has_data & BIT(i);
 	unsigned int load, shift;
 	u64 value;
 
 	if (field->base == TRACECTL_REG_UNKNOWN)
 		return 0;
 
-	value = read_reg(regs, field->base);
+	value = tl_arch_read_reg(regs, field->base);
 	if (field->flags & TRACECTL_FIELD_HIGH_BYTE)
 		value >>= 8;
-	value += (read_reg(regs, field->index) << field->scale) + field->value;
+	value += (tl_arch_read_reg(regs, field->index) << field->scale) + field->value;
 
 	for (load = 0; load < field->loads; load++) {
 		size_t size = data || load + 1 < field->loads ? sizeof(value) : field->size;
@@ -147,6 +107,7 @@ unsigned long tl_fetch(struct tl_values *values, const struct tl_rule *rule, u32
 {
 	unsigned long fault = 0;
 
+	lockdep_assert_preemption_disabled();
 	for (; fields; fields &= fields - 1)
 		fault = fetch_field(values, rule, __ffs(fields), regs) ?: fault;
 	return fault;

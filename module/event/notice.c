@@ -16,6 +16,7 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 	struct tracectl_record *record = tl_ring_reserve(ring, total, time, TL_RING_NOTICE);
 	void *to;
 
+	tl_assert_guard();
 	if (!record)
 		return;
 	tl_record_init(record, session, task, tl_record_head(total, type, 0, probe));
@@ -24,7 +25,7 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 	tl_ring_commit(ring);
 }
 
-struct news {
+struct notice {
 	u8 type;
 	const void *payload;
 	u32 size;
@@ -32,7 +33,7 @@ struct news {
 	bool threads_only;		/* for sessions that hold just this thread */
 };
 
-static void tell_holders(struct task_struct *task, const struct news *news)
+static void notify_holders(struct task_struct *task, const struct notice *notice)
 {
 	u32 outer = tl_guard_begin();
 	struct tl_member *member;
@@ -47,12 +48,12 @@ static void tell_holders(struct task_struct *task, const struct news *news)
 	tl_for_each_holder(member, &walk, gen) {
 		struct tl_session *session = member->session;
 
-		if (news->threads_only && !member->thread)
+		if (notice->threads_only && !member->thread)
 			continue;
-		if (news->child)
-			pid = tl_pid_in(task_tgid(news->child), session->pid_ns ?: &init_pid_ns);
-		tl_notice(session, task, news->type, 0, time, news->child ? &pid : news->payload,
-			  news->size);
+		if (notice->child)
+			pid = tl_pid_in(task_tgid(notice->child), session->pid_ns ?: &init_pid_ns);
+		tl_notice(session, task, notice->type, 0, time,
+			  notice->child ? &pid : notice->payload, notice->size);
 	}
 out:
 	tl_guard_end(outer);
@@ -60,31 +61,35 @@ out:
 
 void tl_notice_fork(struct task_struct *parent, struct task_struct *child)
 {
-	struct news news = { .type = TRACECTL_RECORD_FORK, .size = sizeof(u64), .child = child };
+	struct notice notice = {
+		.type = TRACECTL_RECORD_FORK,
+		.size = sizeof(u64),
+		.child = child,
+	};
 
-	tell_holders(parent, &news);
+	notify_holders(parent, &notice);
 }
 
 void tl_notice_exec(struct task_struct *task, const char *path)
 {
 	char text[MAX_PATH_SIZE];
-	struct news news = { .type = TRACECTL_RECORD_EXEC, .payload = text };
+	struct notice notice = { .type = TRACECTL_RECORD_EXEC, .payload = text };
 
 	strscpy(text, path, sizeof(text));
-	news.size = strlen(text) + 1;
-	tell_holders(task, &news);
+	notice.size = strlen(text) + 1;
+	notify_holders(task, &notice);
 }
 
 void tl_notice_exit(struct task_struct *task, u64 status, bool whole_process)
 {
-	struct news news = {
+	struct notice notice = {
 		.type = TRACECTL_RECORD_TASK_EXIT,
 		.payload = &status,
 		.size = sizeof(status),
 		.threads_only = !whole_process,
 	};
 
-	tell_holders(task, &news);
+	notify_holders(task, &notice);
 }
 
 static void mark_hand_over(const struct tl_member *member, u64 time)
@@ -95,40 +100,33 @@ static void mark_hand_over(const struct tl_member *member, u64 time)
 	if (!task)
 		return;
 	memcpy(record.from, member->session->name, sizeof(record.from));
-	memcpy(record.to, member->heir->name, sizeof(record.to));
+	memcpy(record.to, member->handed_to->name, sizeof(record.to));
 	tl_notice(member->session, task, TRACECTL_RECORD_HANDOVER, 0, time, &record,
 		  sizeof(record));
-	tl_notice(member->heir, task, TRACECTL_RECORD_HANDOVER, 0, time, &record, sizeof(record));
+	tl_notice(member->handed_to, task, TRACECTL_RECORD_HANDOVER, 0, time, &record,
+		  sizeof(record));
 }
 
 /*
- * Commits the batch, and marks the instant in the streams that it changes.
- * Interrupts are off so that no later event gets into this CPU's rings first.
+ * Marks the instant of a commit, @time, in the streams that the batch has changed:
+ * with a RULES record in each changed session, and with a HANDOVER record in both
+ * sessions for each member that has moved.
  */
-void tl_notice_commit(void)
+void tl_notice_batch(u64 time)
 {
 	struct tl_session *session;
 	struct tl_member *member;
-	u64 time, gen;
-	u32 outer;
+	u64 gen = tl_gen();
 
-	rcu_read_lock();
-	spin_lock_irq(&tl_scope_lock);
-	outer = tl_guard_begin();
-
-	time = tl_gen_advance();
-	gen = tl_gen();
+	tl_assert_batch();
+	lockdep_assert_held(&tl_scope_lock);
 	list_for_each_entry(session, &tl_touched_sessions, batch_node) {
 		if (session->touched & TL_SESSION_CHANGED && tl_stays(&session->life))
 			tl_notice(session, current, TRACECTL_RECORD_RULES, 0, time, &gen,
 				  sizeof(gen));
 	}
 	list_for_each_entry(member, &tl_stamped_members, batch_node) {
-		if (member->heir)
+		if (member->handed_to)
 			mark_hand_over(member, time);
 	}
-
-	tl_guard_end(outer);
-	spin_unlock_irq(&tl_scope_lock);
-	rcu_read_unlock();
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Records that are not hits: what became of a process, or of the rules. */
-#ifndef TRACECTL_NOTICE_H
-#define TRACECTL_NOTICE_H
+#ifndef TRACECTL_EVENT_NOTICE_H
+#define TRACECTL_EVENT_NOTICE_H
 
 #include <linux/types.h>
 
@@ -13,6 +13,6 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 void tl_notice_fork(struct task_struct *parent, struct task_struct *child);
 void tl_notice_exec(struct task_struct *task, const char *path);
 void tl_notice_exit(struct task_struct *task, u64 status, bool whole_process);
-void tl_notice_commit(void);
+void tl_notice_batch(u64 time);
 
-#endif /* TRACECTL_NOTICE_H */
+#endif /* TRACECTL_EVENT_NOTICE_H */

@@ -46,8 +46,8 @@ static bool compare_numbers(const struct tracectl_field *field, u8 op, u64 left,
 	}
 }
 
-static bool holds(const struct tl_rule *rule, const struct tracectl_test *test,
-		  const struct tl_values *values)
+static bool test_holds(const struct tl_rule *rule, const struct tracectl_test *test,
+		       const struct tl_values *values)
 {
 	bool constant = test->right == TRACECTL_TEST_CONSTANT;
 	const char *left, *right;
@@ -74,7 +74,7 @@ bool tl_predicate(const struct tl_rule *rule, const struct tl_values *values)
 	while (next < rule->nr_tests) {
 		const struct tracectl_test *test = &rule->tests[next];
 
-		next = holds(rule, test, values) ? test->if_true : test->if_false;
+		next = test_holds(rule, test, values) ? test->if_true : test->if_false;
 	}
 	return next != TRACECTL_TEST_REJECT;
 }

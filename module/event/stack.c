@@ -2,6 +2,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 
+#include "arch/arch.h"
 #include "event/fetch.h"
 #include "event/stack.h"
 
@@ -14,7 +15,7 @@ static unsigned int find_frame(const struct tl_stack *stack, unsigned int count,
 	return i;
 }
 
-static void save_kernel(struct tl_stack *stack, unsigned long caller, unsigned long ip)
+static void save_kernel_stack(struct tl_stack *stack, unsigned long caller, unsigned long ip)
 {
 	unsigned int count = stack_trace_save(stack->frames, ARRAY_SIZE(stack->frames), 0);
 	unsigned int own = find_frame(stack, count, caller);
@@ -30,7 +31,7 @@ static void save_kernel(struct tl_stack *stack, unsigned long caller, unsigned l
 	stack->nr_kernel = min_t(unsigned int, count - own, TL_KERNEL_FRAMES);
 }
 
-static u32 readable_size(unsigned long sp, u32 limit)
+static u32 readable_stack_size(unsigned long sp, u32 limit)
 {
 	u32 size = 0;
 	char byte;
@@ -44,10 +45,11 @@ static u32 readable_size(unsigned long sp, u32 limit)
 u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
 		     unsigned long kernel_caller, u32 max_user_size)
 {
+	lockdep_assert_preemption_disabled();
 	stack->nr_kernel = 0;
 	stack->kernel = stack->frames;
 	if (kernel_caller)
-		save_kernel(stack, kernel_caller, regs->ip);
+		save_kernel_stack(stack, kernel_caller, tl_arch_ip(regs));
 
 	/* What an interrupt does is none of the interrupted task's doing. */
 	stack->user = NULL;
@@ -55,7 +57,7 @@ u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
 	if (in_task() && current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
 	    user_mode(task_pt_regs(current))) {
 		stack->user = task_pt_regs(current);
-		stack->user_size = readable_size(stack->user->sp, max_user_size);
+		stack->user_size = readable_stack_size(tl_arch_sp(stack->user), max_user_size);
 	}
 	return sizeof(struct tracectl_record_stack) + stack->nr_kernel * sizeof(u64) +
 	       stack->user_size;
@@ -71,15 +73,8 @@ void tl_stack_write(const struct tl_stack *stack, struct tracectl_record_stack *
 	if (!user)
 		return;
 
-	to->ip = user->ip;
-	to->sp = user->sp;
-	to->bp = user->bp;
-	to->bx = user->bx;
-	to->r12 = user->r12;
-	to->r13 = user->r13;
-	to->r14 = user->r14;
-	to->r15 = user->r15;
+	tl_arch_record_stack_regs(to, user);
 	/* It was there a moment ago, but another thread may unmap it. */
-	if (tl_read(kernel + stack->nr_kernel, user->sp, stack->user_size, false))
+	if (tl_read(kernel + stack->nr_kernel, tl_arch_sp(user), stack->user_size, false))
 		to->user_size = stack->user_size;
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The stacks of an event: measured first, then copied straight into the ring. */
-#ifndef TRACECTL_STACK_H
-#define TRACECTL_STACK_H
+#ifndef TRACECTL_EVENT_STACK_H
+#define TRACECTL_EVENT_STACK_H
 
 #include <linux/ptrace.h>
 
+#include "model/rule.h"
 #include "uapi/record.h"
 
-#define TL_KERNEL_FRAMES	64
 #define TL_OWN_FRAMES		24	/* at most, above the probed function's caller */
 
 struct tl_stack {
@@ -22,4 +22,4 @@ u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
 		     unsigned long kernel_caller, u32 max_user_size);
 void tl_stack_write(const struct tl_stack *stack, struct tracectl_record_stack *to);
 
-#endif /* TRACECTL_STACK_H */
+#endif /* TRACECTL_EVENT_STACK_H */

@@ -14,7 +14,7 @@ static bool hooks_exits(const struct tl_binding *binding)
 	return READ_ONCE(binding->nr_used) && (binding->nr_exits || binding->site->key.returns);
 }
 
-static bool is_watched(const struct tl_call *call, const void *data)
+static bool call_is_watched(const struct tl_call *call, const void *data)
 {
 	const struct tl_process *process = data;
 	struct task_struct *task = pid_task(find_pid_ns(call->tid, &init_pid_ns), PIDTYPE_PID);
@@ -40,30 +40,32 @@ static bool is_watched(const struct tl_call *call, const void *data)
 	return false;
 }
 
-static void drop(struct tl_process *process)
+static void drop_unwatched(struct tl_process *process)
 {
+	lockdep_assert_held(&tl_scope_lock);
 	rcu_read_lock();
 	if (process->calls)
-		tl_calls_filter(process->calls, is_watched, process);
+		tl_calls_filter(process->calls, call_is_watched, process);
 	rcu_read_unlock();
 }
 
-static void drop_if_marked(struct tl_process *process)
+static void drop_unwatched_if_marked(struct tl_process *process)
 {
-	if (process->marked)
-		drop(process);
-	process->marked = false;
+	if (process->check_calls)
+		drop_unwatched(process);
+	process->check_calls = false;
 }
 
 /*
  * In the processes of the stamped members that are not alive: before the commit
  * those that could revive a call, and after it those that have left one behind.
  */
-void tl_stale_drop_stamped(void)
+void tl_unwatched_drop_stamped(void)
 {
 	struct tl_member *member;
 	bool some = false, all = false;
 
+	tl_assert_batch();
 	spin_lock(&tl_scope_lock);
 	list_for_each_entry(member, &tl_stamped_members, batch_node) {
 		if (tl_alive(&member->life, tl_gen()))
@@ -71,16 +73,16 @@ void tl_stale_drop_stamped(void)
 		if (!member->process)
 			all = true;
 		else
-			member->process->marked = true;
+			member->process->check_calls = true;
 		some = true;
 	}
 	spin_unlock(&tl_scope_lock);
 
 	if (some)
-		tl_processes_for_each(all ? drop : drop_if_marked);
+		tl_processes_for_each(all ? drop_unwatched : drop_unwatched_if_marked);
 }
 
-void tl_stale_drop_all(void)
+void tl_unwatched_drop_all(void)
 {
-	tl_processes_for_each(drop);
+	tl_processes_for_each(drop_unwatched);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These may sleep. The first needs the batch mutex. */
-#ifndef TRACECTL_STALE_H
-#define TRACECTL_STALE_H
+#ifndef TRACECTL_EVENT_UNWATCHED_H
+#define TRACECTL_EVENT_UNWATCHED_H
 
-void tl_stale_drop_stamped(void);
-void tl_stale_drop_all(void);
+void tl_unwatched_drop_stamped(void);
+void tl_unwatched_drop_all(void);
 
-#endif /* TRACECTL_STALE_H */
+#endif /* TRACECTL_EVENT_UNWATCHED_H */

@@ -3,30 +3,34 @@
 #include <linux/tracepoint.h>
 
 #include "base/compat.h"
+#include "base/deferred.h"
 #include "base/resume.h"
-#include "control/maintenance.h"
+#include "event/inherit.h"
 #include "event/notice.h"
 #include "hooks/lifecycle.h"
-#include "hooks/user/trap.h"
 #include "model/scope.h"
 
 #define RECENT_EXITS	256
 
 /* Tracepoints of later kernels leave preemption on, so each probe turns it off. */
 
-static void follow_cgroups(void *unused)
+static void wait_for_cgroup_refresh(void *unused)
 {
-	tl_upkeep_cgroups(true);
+	tl_defer(TL_DEFER_DROP_UNWATCHED);
+	tl_defer_and_wait(TL_DEFER_REFRESH_CGROUPS);
 }
 
 /* A process that enters a traced cgroup has its breakpoints before @waiter goes on. */
 static void on_cgroup_change(struct task_struct *waiter, struct cgroup *cgroup)
 {
+	lockdep_assert_preemption_disabled();
 	if (!READ_ONCE(tl_scopes.nr_cgroups))
 		return;
 	if (waiter->flags & PF_KTHREAD || !tl_scope_has_cgroup_over(cgroup) ||
-	    !tl_on_resume(waiter, follow_cgroups, NULL))
-		tl_upkeep_cgroups(false);
+	    !tl_on_resume(waiter, wait_for_cgroup_refresh, NULL)) {
+		tl_defer(TL_DEFER_DROP_UNWATCHED);
+		tl_defer(TL_DEFER_REFRESH_CGROUPS);
+	}
 }
 
 static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *path,
@@ -36,21 +40,21 @@ static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *pa
 	on_cgroup_change(current, cgroup);
 }
 
-static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
+static void on_process_fork(void *unused, struct task_struct *parent, struct task_struct *child)
 {
 	if (!thread_group_leader(child))
 		return;
 
 	guard(preempt)();
 	tl_scope_fork(parent, child);
-	tl_uevent_fork(parent, child);
+	tl_inherit_calls(parent, child);
 	tl_notice_fork(parent, child);
 	if (tl_task_cgroup(child) != tl_task_cgroup(parent))
 		on_cgroup_change(child, tl_task_cgroup(child));
 }
 
-static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
-		    struct linux_binprm *bprm)
+static void on_process_exec(void *unused, struct task_struct *task, pid_t old_pid,
+			    struct linux_binprm *bprm)
 {
 	guard(preempt)();
 	tl_scope_exec(task);
@@ -66,7 +70,7 @@ static bool claim_last_exit(struct task_struct *task)
 	return xchg(&recent[task->tgid % RECENT_EXITS], process) != process;
 }
 
-static void on_exit(void *unused, TL_EXIT_ARGS)
+static void on_process_exit(void *unused, TL_EXIT_ARGS)
 {
 	struct signal_struct *signal = task->signal;
 	int status = task->exit_code;
@@ -85,13 +89,13 @@ static struct lifecycle_hook {
 	void *probe;
 	struct tracepoint *tracepoint;
 } hooks[] = {
-	{ .name = "sched_process_exit", .probe = on_exit },
-	{ .name = "sched_process_exec", .probe = on_exec },
-	{ .name = "sched_process_fork", .probe = on_fork },
+	{ .name = "sched_process_exit", .probe = on_process_exit },
+	{ .name = "sched_process_exec", .probe = on_process_exec },
+	{ .name = "sched_process_fork", .probe = on_process_fork },
 	{ .name = "cgroup_attach_task", .probe = on_cgroup_attach },
 };
 
-static void __init look_at(struct tracepoint *tracepoint, void *unused)
+static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
 {
 	unsigned int i;
 
@@ -105,7 +109,7 @@ int __init tl_lifecycle_init(void)
 {
 	unsigned int i;
 
-	for_each_kernel_tracepoint(look_at, NULL);
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
 		if (!hooks[i].tracepoint) {
 			pr_err("tracectl: the kernel has no tracepoint %s\n", hooks[i].name);
@@ -115,7 +119,7 @@ int __init tl_lifecycle_init(void)
 	return 0;
 }
 
-static void unhook_first(unsigned int count)
+static void unhook_tracepoints(unsigned int count)
 {
 	while (count--)
 		tracepoint_probe_unregister(hooks[count].tracepoint, hooks[count].probe, NULL);
@@ -127,10 +131,11 @@ int tl_lifecycle_hook(void)
 	unsigned int i;
 	int err;
 
+	tl_assert_batch();
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
 		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
 		if (err) {
-			unhook_first(i);
+			unhook_tracepoints(i);
 			return err;
 		}
 	}
@@ -140,5 +145,6 @@ int tl_lifecycle_hook(void)
 /* Waits for the probes that are running. */
 void tl_lifecycle_unhook(void)
 {
-	unhook_first(ARRAY_SIZE(hooks));
+	tl_assert_batch();
+	unhook_tracepoints(ARRAY_SIZE(hooks));
 }

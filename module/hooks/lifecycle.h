@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The tracepoints that tell of forks, execs, exits and moves between cgroups. */
-#ifndef TRACECTL_LIFECYCLE_H
-#define TRACECTL_LIFECYCLE_H
+#ifndef TRACECTL_HOOKS_LIFECYCLE_H
+#define TRACECTL_HOOKS_LIFECYCLE_H
 
 #include <linux/init.h>
 
@@ -9,4 +9,4 @@ int tl_lifecycle_init(void);
 int tl_lifecycle_hook(void);
 void tl_lifecycle_unhook(void);
 
-#endif /* TRACECTL_LIFECYCLE_H */
+#endif /* TRACECTL_HOOKS_LIFECYCLE_H */

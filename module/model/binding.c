@@ -8,26 +8,21 @@
 struct hlist_head *tl_bindings;
 
 static LIST_HEAD(stamped);
-static TL_DEFINE_GRAVE(grave);
+static TL_DEFINE_RECLAIM(reclaim);
 static unsigned int nr_bindings;
 
 int tl_bindings_open(void)
 {
+	tl_assert_batch();
 	tl_bindings = vzalloc(sizeof(*tl_bindings) << TL_BINDING_BITS);
 	return tl_bindings ? 0 : -ENOMEM;
 }
 
 void tl_bindings_close(void)
 {
+	tl_assert_batch();
 	vfree(tl_bindings);
 	tl_bindings = NULL;
-}
-
-static unsigned long key_of(const struct tl_site *site, u32 kind)
-{
-	if (kind == TRACECTL_KIND_KERNEL)
-		return tl_kernel_key(site->key.address, site->key.returns);
-	return tl_user_key(site, kind == TRACECTL_KIND_MARKER);
 }
 
 static struct tl_site *nth_site(const struct tl_binding *binding, unsigned int n)
@@ -35,7 +30,7 @@ static struct tl_site *nth_site(const struct tl_binding *binding, unsigned int n
 	return n ? binding->exits[n - 1] : binding->site;
 }
 
-static void stamp(struct tl_binding *binding)
+static void stamp_binding(struct tl_binding *binding)
 {
 	if (list_empty(&binding->batch_node))
 		list_add_tail(&binding->batch_node, &stamped);
@@ -43,7 +38,8 @@ static void stamp(struct tl_binding *binding)
 }
 
 /* The rule that @session will have for a function, whichever way that is hooked. */
-static struct tl_binding *find(struct tl_session *session, u32 kind, struct tl_site_key key)
+static struct tl_binding *find_binding(struct tl_session *session, const struct tl_source *source,
+				       struct tl_site_key key)
 {
 	struct tl_binding *binding;
 	struct tl_site *site;
@@ -52,27 +48,30 @@ static struct tl_binding *find(struct tl_session *session, u32 kind, struct tl_s
 	for (returns = 0; returns <= 1; returns++) {
 		key.returns = returns;
 		site = tl_site_find(&key);
-		binding = site ? tl_binding_find(key_of(site, kind), session, tl_next_gen()) : NULL;
+		if (!site)
+			continue;
+		binding = tl_binding_find(source->binding_key(site), session, tl_next_gen());
 		if (binding)
 			return binding;
 	}
 	return NULL;
 }
 
-struct tl_binding *tl_binding_at(struct tl_session *session, u32 kind, struct file *file,
-				 u64 address)
+struct tl_binding *tl_binding_at(struct tl_session *session, const struct tl_source *source,
+				 struct file *file, u64 address)
 {
 	struct tl_site_key key;
 
-	tl_site_key_init(&key, file, address, false);
-	return find(session, kind, key);
+	tl_assert_batch();
+	return source->make_key(&key, file, address) ? find_binding(session, source, key) : NULL;
 }
 
 struct tl_binding *tl_binding_by_id(struct tl_session *session, u32 id)
 {
-	struct tl_probe *probe = xa_load(&session->probes, id);
+	struct tl_probe *probe = xa_load(&session->probes.by_id, id);
 	struct tl_binding *binding = probe ? rcu_dereference_protected(probe->binding, true) : NULL;
 
+	tl_assert_batch();
 	return binding && tl_stays(&binding->life) ? binding : NULL;
 }
 
@@ -92,21 +91,24 @@ u64 tl_binding_missed(const struct tl_binding *binding)
 	       missed - binding->missed_before : 0;
 }
 
-static void disarm(struct tl_binding *binding)
+static void unuse_sites(struct tl_binding *binding)
 {
+	struct tl_session *session = binding->session;
+	bool had_processes = !tl_scope_is_empty(&session->scope) ||
+			     session->touched & TL_SESSION_SHRANK;
 	struct tl_probe *probe = binding->probe;
 	unsigned int i;
 
 	if (probe && binding->life.born <= tl_gen())
 		WRITE_ONCE(probe->missed, probe->missed + tl_binding_missed(binding));
 	for (i = 0; i < binding->nr_used; i++)
-		tl_site_unuse(nth_site(binding, i), binding->session);
+		tl_site_unuse(nth_site(binding, i), &session->uses, had_processes);
 	WRITE_ONCE(binding->nr_used, 0);
 }
 
 /* Takes over @site, which is held; the exits follow. */
-static struct tl_binding *alloc(struct tl_session *session, struct tl_site *site,
-				unsigned int nr_exits, u32 flags)
+static struct tl_binding *alloc_binding(struct tl_session *session, struct tl_site *site,
+					unsigned int nr_exits, u32 flags)
 {
 	struct tl_binding *binding = NULL;
 	bool room = nr_bindings < TRACECTL_MAX_PROBES;
@@ -124,18 +126,18 @@ static struct tl_binding *alloc(struct tl_session *session, struct tl_site *site
 	return binding;
 }
 
-static void discard(struct tl_binding *binding)
+static void discard_binding(struct tl_binding *binding)
 {
-	disarm(binding);
+	unuse_sites(binding);
 	put_sites(binding);
 	kfree(binding);
 }
 
-static void prepare_plain(struct tl_binding *binding)
+static void prepare_plain_records(struct tl_binding *binding)
 {
 	const struct tl_rule *rule = binding->rule;
 	u32 size = sizeof(struct tracectl_record);
-	u8 type = tl_rule_entry_type(rule);
+	u8 type = rule->entry_type;
 
 	/* PIDs that have to be translated are not plain. */
 	if (binding->session->pid_ns)
@@ -149,8 +151,8 @@ static void prepare_plain(struct tl_binding *binding)
 }
 
 /* Gives a binding that holds its sites a probe and a life, or discards it. */
-static int add(struct tl_binding *binding, struct tl_rule *rule, u64 address, const char *name,
-	       struct tl_origin *origin)
+static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 address,
+		       const char *name, struct tl_origin *origin)
 {
 	struct tl_session *session = binding->session;
 	struct tl_probe *probe;
@@ -161,107 +163,80 @@ static int add(struct tl_binding *binding, struct tl_rule *rule, u64 address, co
 		goto fail;
 
 	for (; binding->nr_used <= binding->nr_exits; binding->nr_used++) {
-		err = tl_site_use(nth_site(binding, binding->nr_used), session);
+		err = tl_site_use(nth_site(binding, binding->nr_used), &session->uses,
+				  !tl_scope_is_empty(&session->scope));
 		if (err)
 			goto fail;
 	}
-	probe = tl_probe_get(session, rule, address, name);
+	probe = tl_probe_get(&session->probes, rule, address, name);
 	if (IS_ERR(probe)) {
 		err = PTR_ERR(probe);
 		goto fail;
 	}
 
-	binding->key = key_of(binding->site, rule->kind);
+	binding->key = rule->source->binding_key(binding->site);
 	binding->probe = probe;
 	binding->rule = probe->rule;
 	binding->hits = probe->hits.value;
 	binding->id = probe->id;
 	binding->rings = session->buffer.rings;
 	binding->origin = origin;
-	prepare_plain(binding);
+	prepare_plain_records(binding);
 	tl_life_begin(&binding->life);
 	rcu_assign_pointer(probe->binding, binding);
 	hlist_add_head_rcu(&binding->node, tl_binding_bucket(binding->key, session));
-	list_add_tail(&binding->session_node, &session->bindings);
+	list_add_tail(&binding->session_node, &session->bindings.list);
 	nr_bindings++;
-	stamp(binding);
+	stamp_binding(binding);
 	return 0;
 
 fail:
-	discard(binding);
+	discard_binding(binding);
 	return err;
-}
-
-static int get_exits(struct tl_binding *binding, const struct tl_rule *rule,
-		     const struct tl_target *target)
-{
-	bool go = target->flags & TRACECTL_SITE_GO;
-	struct tl_site_key key = binding->site->key;
-	u8 reads = rule->reads_memory ? TL_ROLE_READS : 0;
-
-	if (rule->kind == TRACECTL_KIND_MARKER)
-		tl_site_add_roles(binding->site, TL_ROLE_MARKER | reads, NULL);
-	else
-		tl_site_add_roles(binding->site, (go ? TL_ROLE_GO_ENTRY : TL_ROLE_ENTRY) | reads |
-				  (target->nr_exits ? TL_ROLE_CALLS : 0), NULL);
-
-	if (!rule->at_exit)
-		reads = 0;
-	while (binding->nr_exits < target->nr_exits) {
-		const struct tracectl_exit *exit = &target->exits[binding->nr_exits];
-		struct tl_site *site;
-
-		key.address = exit->offset;
-		site = tl_site_get(&key, &binding->site->path, 0);
-		if (IS_ERR(site))
-			return PTR_ERR(site);
-		binding->exits[binding->nr_exits++] = site;
-		tl_site_add_roles(site, (go ? TL_ROLE_GO_EXIT : TL_ROLE_EXIT) | reads, exit);
-	}
-	return 0;
 }
 
 /* -ENOENT: ftrace cannot hook the address. -EBUSY: see tl_site_clashes(). */
 int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	    const struct tl_target *target, struct tl_origin *origin)
 {
+	const struct tl_source *source = rule->source;
 	struct tl_binding *binding, *old;
 	struct tl_site_key key;
 	struct tl_site *site;
 	int err;
 
-	tl_site_key_init(&key, file, target->address,
-			 file ? rule->flags & TRACECTL_RULE_URETPROBE : rule->has_exits);
-	if (!file && !key.address) {
+	tl_assert_batch();
+	if (!source->make_key(&key, file, target->address)) {
 		if (!(target->flags & TRACECTL_SITE_OPTIONAL))
 			return -ENOENT;
 		origin->changes.skipped++;
 		return 0;
 	}
+	key.returns = source->hooks_return && source->hooks_return(rule);
 
-	old = find(session, rule->kind, key);
+	old = find_binding(session, source, key);
 	if (old && !READ_ONCE(old->throttled) &&
 	    tl_probe_is(old->probe, rule, target->address, target->name)) {
 		origin->changes.unchanged++;
 		return 0;
 	}
 
-	if (tl_site_clashes(key, session))
+	if (source->conflicts && source->conflicts(&key, session))
 		return -EBUSY;
 	site = tl_site_get(&key, file ? &file->f_path : NULL, target->semaphore);
 	if (IS_ERR(site))
 		return PTR_ERR(site);
-	binding = alloc(session, site, target->nr_exits, target->flags);
+	binding = alloc_binding(session, site, target->nr_exits, target->flags);
 	if (IS_ERR(binding))
 		return PTR_ERR(binding);
-	err = file ? get_exits(binding, rule, target) : 0;
+	err = source->bind ? source->bind(binding, rule, target) : 0;
 	if (err) {
-		discard(binding);
+		discard_binding(binding);
 		return err;
 	}
 
 	binding->replaces = old;
-	err = add(binding, rule, target->address, target->name, origin);
+	err = add_binding(binding, rule, target->address, target->name, origin);
 	if (err)
 		return err;
 	if (old) {
@@ -276,23 +251,24 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 /* Gives a new @session the rules of @other. */
 int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl_origin *origin)
 {
-	struct tl_binding *model, *binding;
+	struct tl_binding *tmpl, *binding;
 	int err;
 
-	list_for_each_entry(model, &other->bindings, session_node) {
-		struct tl_probe *probe = model->probe;
+	tl_assert_batch();
+	list_for_each_entry(tmpl, &other->bindings.list, session_node) {
+		struct tl_probe *probe = tmpl->probe;
 
-		if (!tl_stays(&model->life))
+		if (!tl_stays(&tmpl->life))
 			continue;
-		model->site->holders++;
-		binding = alloc(session, model->site, model->nr_exits, model->flags);
+		tmpl->site->refs++;
+		binding = alloc_binding(session, tmpl->site, tmpl->nr_exits, tmpl->flags);
 		if (IS_ERR(binding))
 			return PTR_ERR(binding);
-		for (; binding->nr_exits < model->nr_exits; binding->nr_exits++) {
-			binding->exits[binding->nr_exits] = model->exits[binding->nr_exits];
-			binding->exits[binding->nr_exits]->holders++;
+		for (; binding->nr_exits < tmpl->nr_exits; binding->nr_exits++) {
+			binding->exits[binding->nr_exits] = tmpl->exits[binding->nr_exits];
+			binding->exits[binding->nr_exits]->refs++;
 		}
-		err = add(binding, probe->rule, probe->address, probe->name, origin);
+		err = add_binding(binding, probe->rule, probe->address, probe->name, origin);
 		if (err)
 			return err;
 		origin->changes.enabled++;
@@ -303,8 +279,9 @@ int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl
 
 void tl_unbind(struct tl_binding *binding)
 {
+	tl_assert_batch();
 	tl_life_end(&binding->life);
-	stamp(binding);
+	stamp_binding(binding);
 }
 
 unsigned int tl_unbind_all(struct tl_session *session)
@@ -312,7 +289,8 @@ unsigned int tl_unbind_all(struct tl_session *session)
 	struct tl_binding *binding;
 	unsigned int count = 0;
 
-	list_for_each_entry(binding, &session->bindings, session_node) {
+	tl_assert_batch();
+	list_for_each_entry(binding, &session->bindings.list, session_node) {
 		if (tl_stays(&binding->life)) {
 			tl_unbind(binding);
 			count++;
@@ -326,13 +304,14 @@ void tl_bindings_throttle(struct tl_session *session)
 {
 	struct tl_binding *binding;
 
-	list_for_each_entry(binding, &session->bindings, session_node) {
+	tl_assert_batch();
+	list_for_each_entry(binding, &session->bindings.list, session_node) {
 		if (READ_ONCE(binding->throttled))
-			disarm(binding);
+			unuse_sites(binding);
 	}
 }
 
-static int refusal(const struct tl_binding *binding)
+static int refusal_of(const struct tl_binding *binding)
 {
 	unsigned int i;
 
@@ -343,36 +322,20 @@ static int refusal(const struct tl_binding *binding)
 	return 0;
 }
 
-static struct tl_binding *find_refused(int *err)
-{
-	struct tl_session *session;
-	struct tl_binding *binding;
-
-	list_for_each_entry(session, &tl_sessions, node) {
-		if (!(session->touched & TL_SESSION_GREW) && !session->is_heir)
-			continue;
-		list_for_each_entry(binding, &session->bindings, session_node) {
-			*err = tl_stays(&binding->life) ? refusal(binding) : 0;
-			if (*err)
-				return binding;
-		}
-	}
-	return NULL;
-}
-
 /*
  * After tl_sites_hook(): drops the optional bindings that did not get all their
  * hooks. Returns one that must have them and has not, with the reason in @err.
  */
-struct tl_binding *tl_bindings_vet(int *err)
+struct tl_binding *tl_bindings_check_hooked(int *err)
 {
 	struct tl_binding *binding;
 
+	tl_assert_batch();
 	list_for_each_entry(binding, &stamped, batch_node) {
 		if (!tl_stays(&binding->life))
 			continue;
 		binding->missed_before = tl_site_missed(binding->site);
-		*err = refusal(binding);
+		*err = refusal_of(binding);
 		if (!*err)
 			continue;
 		if (!(binding->flags & TRACECTL_SITE_OPTIONAL) || binding->replaces)
@@ -382,7 +345,25 @@ struct tl_binding *tl_bindings_vet(int *err)
 		binding->origin->changes.skipped++;
 	}
 	*err = 0;
-	return tl_sites_refused_late() ? find_refused(err) : NULL;
+	return NULL;
+}
+
+struct tl_binding *tl_bindings_find_refused(int *err)
+{
+	struct tl_session *session;
+	struct tl_binding *binding;
+
+	tl_assert_batch();
+	list_for_each_entry(session, &tl_sessions, node) {
+		if (!(session->touched & TL_SESSION_GREW) && !session->received_hand_over)
+			continue;
+		list_for_each_entry(binding, &session->bindings.list, session_node) {
+			*err = tl_stays(&binding->life) ? refusal_of(binding) : 0;
+			if (*err)
+				return binding;
+		}
+	}
+	return NULL;
 }
 
 void tl_bindings_settle(void)
@@ -390,23 +371,24 @@ void tl_bindings_settle(void)
 	struct tl_binding *binding, *next;
 	u64 gen = tl_gen();
 
+	tl_assert_batch();
 	list_for_each_entry_safe(binding, next, &stamped, batch_node) {
 		struct tl_session *session = binding->session;
 		bool was_alive = !binding->origin;
 		bool over = tl_life_settle(&binding->life);
 
 		binding->origin = NULL;
-		WRITE_ONCE(session->nr_bindings,
-			   session->nr_bindings - was_alive + tl_alive(&binding->life, gen));
+		WRITE_ONCE(session->bindings.count,
+			   session->bindings.count - was_alive + tl_alive(&binding->life, gen));
 		list_del_init(&binding->batch_node);
 		if (!over)
 			continue;
 
-		disarm(binding);
+		unuse_sites(binding);
 		put_sites(binding);
-		tl_probe_disabled(session, binding->probe);
+		tl_probe_disabled(&session->probes, binding->probe);
 		list_del(&binding->session_node);
-		list_add_tail(&binding->batch_node, &grave.dead);
+		list_add_tail(&binding->batch_node, &reclaim.dead);
 		nr_bindings--;
 		cond_resched();
 	}
@@ -420,7 +402,8 @@ static void unlink_binding(struct list_head *entry)
 	hlist_del_rcu(&binding->node);
 	if (rcu_access_pointer(probe->binding) == binding) {
 		RCU_INIT_POINTER(probe->binding, NULL);
-		tl_probe_retire(binding->session, probe);
+		tl_probe_retire(&binding->session->probes, probe,
+				binding->session->received_hand_over);
 	}
 }
 
@@ -431,5 +414,5 @@ static void free_binding(struct list_head *entry)
 
 bool tl_bindings_reap(void)
 {
-	return tl_grave_advance(&grave, unlink_binding, free_binding);
+	return tl_reclaim_advance(&reclaim, unlink_binding, free_binding);
 }

@@ -4,8 +4,8 @@
  * Changed under the batch mutex. The event path finds it, with preemption off,
  * by a key that its hook already has.
  */
-#ifndef TRACECTL_BINDING_H
-#define TRACECTL_BINDING_H
+#ifndef TRACECTL_MODEL_BINDING_H
+#define TRACECTL_MODEL_BINDING_H
 
 #include <linux/hash.h>
 #include <linux/rculist.h>
@@ -15,16 +15,6 @@
 #include "model/site.h"
 
 #define TL_BINDING_BITS	16
-
-/* A site of an OP_ENABLE. */
-struct tl_target {
-	u64 address;
-	u64 semaphore;
-	const char *name;
-	const struct tracectl_exit *exits;
-	u32 nr_exits;
-	u32 flags;
-};
 
 /* Where a binding of the batch in progress came from, to count and to blame. */
 struct tl_origin {
@@ -66,20 +56,10 @@ struct tl_binding {
 /* Allocated while there are sessions. */
 extern struct hlist_head *tl_bindings;
 
-static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool returns)
-{
-	return ip + returns;
-}
-
-static __always_inline unsigned long tl_user_key(const struct tl_site *site, bool marker)
-{
-	return (unsigned long)site + marker;
-}
-
 static __always_inline struct hlist_head *tl_binding_bucket(unsigned long key,
 							    const struct tl_session *session)
 {
-	return &tl_bindings[hash_32(key + session->salt, TL_BINDING_BITS)];
+	return &tl_bindings[hash_32(key + session->bindings.salt, TL_BINDING_BITS)];
 }
 
 static __always_inline struct tl_binding *tl_binding_find(unsigned long key,
@@ -87,6 +67,7 @@ static __always_inline struct tl_binding *tl_binding_find(unsigned long key,
 {
 	struct tl_binding *binding;
 
+	tl_assert_rcu_or_batch();
 	hlist_for_each_entry_rcu_notrace(binding, tl_binding_bucket(key, session), node) {
 		if (likely(binding->key == key && binding->session == session &&
 			   tl_alive(&binding->life, gen)))
@@ -100,17 +81,18 @@ void tl_bindings_close(void);
 int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	    const struct tl_target *target, struct tl_origin *origin);
 int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl_origin *origin);
-struct tl_binding *tl_binding_at(struct tl_session *session, u32 kind, struct file *file,
-				 u64 address);
+struct tl_binding *tl_binding_at(struct tl_session *session, const struct tl_source *source,
+				 struct file *file, u64 address);
 struct tl_binding *tl_binding_by_id(struct tl_session *session, u32 id);
 void tl_unbind(struct tl_binding *binding);
 unsigned int tl_unbind_all(struct tl_session *session);
 void tl_bindings_throttle(struct tl_session *session);
-struct tl_binding *tl_bindings_vet(int *err);
+struct tl_binding *tl_bindings_check_hooked(int *err);
+struct tl_binding *tl_bindings_find_refused(int *err);
 void tl_bindings_settle(void);
 bool tl_bindings_reap(void);
 
 /* Under RCU. */
 u64 tl_binding_missed(const struct tl_binding *binding);
 
-#endif /* TRACECTL_BINDING_H */
+#endif /* TRACECTL_MODEL_BINDING_H */

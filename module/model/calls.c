@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "event/fetch.h"
 #include "model/calls.h"
+#include "model/values.h"
 
 /* With TL_CALL_BITS, this bounds a process at 32,768 open calls. */
 #define MAX_CHAIN	64
@@ -44,6 +44,7 @@ void tl_calls_free(struct tl_calls *calls)
 
 static struct tl_call *lock_chain(unsigned long *bucket)
 {
+	lockdep_assert_preemption_disabled();
 	while (unlikely(test_and_set_bit_lock(0, bucket)))
 		cpu_relax();
 	return (struct tl_call *)(READ_ONCE(*bucket) & ~1UL);
@@ -55,7 +56,8 @@ static void unlock_chain(unsigned long *bucket, struct tl_call *first)
 	smp_store_release(bucket, (unsigned long)first);
 }
 
-static bool is_at(const struct tl_call *call, unsigned long stack, unsigned long slot, u32 lineage)
+static bool call_is_at(const struct tl_call *call, unsigned long stack, unsigned long slot,
+		       u32 lineage)
 {
 	return call->key.slot == slot && call->key.stack == stack && call->key.lineage == lineage;
 }
@@ -66,10 +68,10 @@ struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsi
 	struct tl_call *first = lock_chain(bucket), *before = NULL, *taken, *last;
 
 	/* They went in together, so they are neighbours. */
-	for (taken = first; taken && !is_at(taken, stack, slot, lineage); taken = taken->next)
+	for (taken = first; taken && !call_is_at(taken, stack, slot, lineage); taken = taken->next)
 		before = taken;
 	if (likely(taken)) {
-		for (last = taken; last->next && is_at(last->next, stack, slot, lineage);)
+		for (last = taken; last->next && call_is_at(last->next, stack, slot, lineage);)
 			last = last->next;
 		if (before)
 			before->next = last->next;
@@ -98,7 +100,7 @@ struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list)
 	return evicted;
 }
 
-static struct tl_call *duplicate(const struct tl_call *call)
+static struct tl_call *duplicate_call(const struct tl_call *call)
 {
 	struct tl_call *copy = tl_call_alloc();
 
@@ -129,7 +131,7 @@ struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 		for (call = first; call; call = call->next) {
 			if (call->tid != tid)
 				continue;
-			copy = duplicate(call);
+			copy = duplicate_call(call);
 			if (!copy) {
 				lose(call);
 				continue;

@@ -6,8 +6,8 @@
  *
  * Task context, with preemption off.
  */
-#ifndef TRACECTL_CALLS_H
-#define TRACECTL_CALLS_H
+#ifndef TRACECTL_MODEL_CALLS_H
+#define TRACECTL_MODEL_CALLS_H
 
 #include <linux/atomic.h>
 #include <linux/hash.h>
@@ -70,6 +70,7 @@ static __always_inline struct tl_call *tl_call_alloc(void)
 	struct tl_call_cache *mine = raw_cpu_ptr(&tl_call_cache);
 	struct tl_call *call = mine->first;
 
+	lockdep_assert_preemption_disabled();
 	if (unlikely(!call))
 		return kmalloc(sizeof(*call), TL_GFP_CALLS);
 	mine->first = call->next;
@@ -81,6 +82,7 @@ static __always_inline void tl_call_free(struct tl_call *call)
 {
 	struct tl_call_cache *mine = raw_cpu_ptr(&tl_call_cache);
 
+	lockdep_assert_preemption_disabled();
 	if (unlikely(call->saved))
 		kfree(call->saved);
 	if (unlikely(mine->count == TL_CALLS_CACHED)) {
@@ -107,6 +109,7 @@ static __always_inline struct tl_call *tl_calls_take(struct tl_calls *calls,
 {
 	unsigned long *bucket = tl_calls_bucket(calls, key);
 
+	lockdep_assert_preemption_disabled();
 	if (!READ_ONCE(*bucket))
 		return NULL;
 	return __tl_calls_take(bucket, key.stack, key.slot, key.lineage);
@@ -120,9 +123,10 @@ static __always_inline struct tl_call *tl_calls_put(struct tl_calls *calls, stru
 {
 	unsigned long *bucket = tl_calls_bucket(calls, list->key);
 
+	lockdep_assert_preemption_disabled();
 	if (likely(!cmpxchg(bucket, 0, (unsigned long)list)))
 		return NULL;
 	return __tl_calls_put(bucket, list);
 }
 
-#endif /* TRACECTL_CALLS_H */
+#endif /* TRACECTL_MODEL_CALLS_H */

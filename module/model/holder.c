@@ -3,9 +3,11 @@
 #include "model/scope.h"
 #include "model/site.h"
 
+struct tl_scopes tl_scopes;
+
 /* Whether @member, found on a walk that has come to @cgroup, names @task's process. */
-static bool covers(const struct tl_member *member, struct task_struct *task,
-		   const struct cgroup *cgroup)
+static bool member_covers(const struct tl_member *member, struct task_struct *task,
+			  const struct cgroup *cgroup)
 {
 	const struct pid_namespace *ns = member->session->pid_ns;
 
@@ -17,11 +19,11 @@ static bool covers(const struct tl_member *member, struct task_struct *task,
 	return !ns || tl_pid_in(READ_ONCE(task->thread_pid), ns);
 }
 
-static bool fits(const struct tl_member *member, struct task_struct *task,
-		 const struct cgroup *cgroup)
+static bool member_fits(const struct tl_member *member, struct task_struct *task,
+			const struct cgroup *cgroup)
 {
 	return !(READ_ONCE(member->flags) & TRACECTL_SCOPE_ON_EXEC) &&
-	       (!member->thread || member->thread == task) && covers(member, task, cgroup);
+	       (!member->thread || member->thread == task) && member_covers(member, task, cgroup);
 }
 
 static const struct tl_member *first_holder(const struct tl_session *session,
@@ -33,23 +35,25 @@ static const struct tl_member *first_holder(const struct tl_session *session,
 	tl_walk_init(&walk, task);
 	tl_for_each_candidate(member, &walk) {
 		if (member->session == session && tl_alive(&member->life, gen) &&
-		    fits(member, task, walk.cgroup))
+		    member_fits(member, task, walk.cgroup))
 			return member;
 	}
 	return NULL;
 }
 
 /* Of the members by which a session holds a task, only the first one counts. */
-bool tl_member_picks(const struct tl_member *member, struct task_struct *task,
-		     const struct cgroup *cgroup, u64 gen)
+bool tl_member_applies(const struct tl_member *member, struct task_struct *task,
+		       const struct cgroup *cgroup, u64 gen)
 {
-	return fits(member, task, cgroup) &&
-	       (!READ_ONCE(member->session->overlaps) ||
+	tl_assert_rcu();
+	return member_fits(member, task, cgroup) &&
+	       (!READ_ONCE(member->session->scope.overlaps) ||
 		first_holder(member->session, task, gen) == member);
 }
 
 const struct tl_member *tl_scope_holder(const struct tl_session *session, struct task_struct *task)
 {
+	tl_assert_rcu();
 	return first_holder(session, task, tl_gen());
 }
 
@@ -57,6 +61,7 @@ bool tl_scope_has_cgroup_over(struct cgroup *cgroup)
 {
 	const struct tl_member *member;
 
+	tl_assert_rcu();
 	for (; cgroup; cgroup = cgroup_parent(cgroup)) {
 		u64 id = cgroup_id(cgroup);
 
@@ -68,7 +73,7 @@ bool tl_scope_has_cgroup_over(struct cgroup *cgroup)
 	return false;
 }
 
-static bool owner_wants(const struct tl_site *site, struct task_struct *owner)
+static bool owner_wants_site(const struct tl_site *site, struct task_struct *owner)
 {
 	unsigned int state = READ_ONCE(owner->__state);
 	const struct tl_member *member;
@@ -85,8 +90,9 @@ static bool owner_wants(const struct tl_site *site, struct task_struct *owner)
 	if (!tl_walk_init(&walk, owner))
 		return false;
 	tl_for_each_candidate(member, &walk) {
-		if (READ_ONCE(member->life.dead) > gen && covers(member, owner, walk.cgroup) &&
-		    tl_site_used_by(site, member->session))
+		if (READ_ONCE(member->life.dead) > gen &&
+		    member_covers(member, owner, walk.cgroup) &&
+		    tl_site_used_by(site, &member->session->uses))
 			return true;
 	}
 	return false;
@@ -103,7 +109,7 @@ bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm)
 
 	rcu_read_lock();
 	owner = rcu_dereference(mm->owner);
-	wants = owner && owner_wants(site, owner) && !tl_site_is_stale(site);
+	wants = owner && owner_wants_site(site, owner) && !tl_site_file_changed(site);
 	rcu_read_unlock();
 	return wants;
 }

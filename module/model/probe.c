@@ -2,8 +2,9 @@
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 
+#include "base/buffer.h"
+#include "base/generation.h"
 #include "model/probe.h"
-#include "model/session.h"
 
 static const struct rhashtable_params by_digest = {
 	.key_offset = offsetof(struct tl_probe, digest),
@@ -13,12 +14,14 @@ static const struct rhashtable_params by_digest = {
 	.automatic_shrinking = true,
 };
 
-int tl_probes_init(struct tl_session *session)
+int tl_probes_init(struct tl_probes *probes, struct tl_buffer *buffer, const struct tl_life *life)
 {
-	xa_init(&session->probes);
-	INIT_LIST_HEAD(&session->retired);
-	INIT_LIST_HEAD(&session->marked);
-	return rhashtable_init(&session->disabled, &by_digest);
+	probes->buffer = buffer;
+	probes->life = life;
+	xa_init(&probes->by_id);
+	INIT_LIST_HEAD(&probes->retired);
+	INIT_LIST_HEAD(&probes->marked);
+	return rhashtable_init(&probes->disabled, &by_digest);
 }
 
 static void free_probe(struct tl_probe *probe)
@@ -35,36 +38,37 @@ static void free_probe_rcu(struct rcu_head *rcu)
 }
 
 /* With the session's last reference, so nobody is looking. */
-void tl_probes_destroy(struct tl_session *session)
+void tl_probes_destroy(struct tl_probes *probes)
 {
 	struct tl_probe *probe;
 	unsigned long id;
 
-	rhashtable_destroy(&session->disabled);
-	xa_for_each(&session->probes, id, probe) {
+	tl_assert_may_sleep();
+	rhashtable_destroy(&probes->disabled);
+	xa_for_each(&probes->by_id, id, probe) {
 		free_probe(probe);
 		cond_resched();
 	}
-	xa_destroy(&session->probes);
+	xa_destroy(&probes->by_id);
 }
 
-static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule, u64 address,
-			       const char *name)
+static struct tl_probe *create_probe(struct tl_probes *probes, struct tl_rule *rule, u64 address,
+				     const char *name)
 {
 	size_t size = strlen(name) + 1;
 	struct tl_probe *probe;
 	int err;
 
-	if (session->last_probe_id == U32_MAX)
+	if (probes->last_id == U32_MAX)
 		return ERR_PTR(-ENOSPC);
 	probe = kzalloc(struct_size(probe, name, size), GFP_KERNEL);
 	if (!probe)
 		return ERR_PTR(-ENOMEM);
 
-	probe->id = session->last_probe_id + 1;
+	probe->id = probes->last_id + 1;
 	probe->born = tl_next_gen();
 	probe->address = address;
-	probe->written = tl_buffer_written(&session->buffer);
+	probe->written = tl_buffer_written(probes->buffer);
 	probe->rule = tl_rule_get(rule);
 	INIT_LIST_HEAD(&probe->node);
 	memcpy(probe->name, name, size);
@@ -77,10 +81,10 @@ static struct tl_probe *create(struct tl_session *session, struct tl_rule *rule,
 		if (!probe->stat)
 			goto fail;
 	}
-	err = xa_insert(&session->probes, probe->id, probe, GFP_KERNEL);
+	err = xa_insert(&probes->by_id, probe->id, probe, GFP_KERNEL);
 	if (err)
 		goto fail;
-	session->last_probe_id++;
+	probes->last_id++;
 	return probe;
 
 fail:
@@ -88,10 +92,10 @@ fail:
 	return ERR_PTR(err);
 }
 
-static void unindex(struct tl_session *session, struct tl_probe *probe)
+static void unindex_probe(struct tl_probes *probes, struct tl_probe *probe)
 {
 	if (probe->indexed)
-		rhashtable_remove_fast(&session->disabled, &probe->index_node, by_digest);
+		rhashtable_remove_fast(&probes->disabled, &probe->index_node, by_digest);
 	probe->indexed = false;
 	list_del_init(&probe->node);
 }
@@ -104,72 +108,77 @@ bool tl_probe_is(const struct tl_probe *probe, const struct tl_rule *rule, u64 a
 }
 
 /* For a new binding, which from here on answers for the probe. */
-struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 address,
+struct tl_probe *tl_probe_get(struct tl_probes *probes, struct tl_rule *rule, u64 address,
 			      const char *name)
 {
 	struct tl_probe *probe = NULL;
 
-	if (atomic_read(&session->disabled.nelems)) {
+	tl_assert_batch();
+	if (atomic_read(&probes->disabled.nelems)) {
 		u64 digest = tl_rule_digest_at(rule, address, name);
 
-		probe = rhashtable_lookup_fast(&session->disabled, &digest, by_digest);
+		probe = rhashtable_lookup_fast(&probes->disabled, &digest, by_digest);
 	}
 	if (!probe)
-		return create(session, rule, address, name);
-	unindex(session, probe);
+		return create_probe(probes, rule, address, name);
+	unindex_probe(probes, probe);
 	return probe;
 }
 
 /* Its binding has died, or was never born. */
-void tl_probe_disabled(struct tl_session *session, struct tl_probe *probe)
+void tl_probe_disabled(struct tl_probes *probes, struct tl_probe *probe)
 {
+	tl_assert_batch();
 	if (probe->born > tl_gen()) {
 		WRITE_ONCE(probe->born, TL_FOREVER);
 		return;
 	}
-	if (tl_session_destroyed(session))
+	if (tl_has_ended(probes->life))
 		return;
 	/* A probe that is not indexed is merely not taken back. */
 	probe->digest = tl_rule_digest_at(probe->rule, probe->address, probe->name);
-	probe->indexed = !rhashtable_lookup_insert_fast(&session->disabled, &probe->index_node,
+	probe->indexed = !rhashtable_lookup_insert_fast(&probes->disabled, &probe->index_node,
 							by_digest);
 }
 
-static void drop(struct tl_session *session, struct tl_probe *probe)
+static void drop_probe(struct tl_probes *probes, struct tl_probe *probe)
 {
-	unindex(session, probe);
-	xa_erase(&session->probes, probe->id);
-	WRITE_ONCE(session->past_hits, session->past_hits + tl_counter_sum(&probe->hits));
+	unindex_probe(probes, probe);
+	xa_erase(&probes->by_id, probe->id);
+	WRITE_ONCE(probes->past_hits, probes->past_hits + tl_counter_sum(&probe->hits));
 	call_rcu(&probe->rcu, free_probe_rcu);
 }
 
 /* No event can reach it any more. A destroyed session keeps all for its reader. */
-void tl_probe_retire(struct tl_session *session, struct tl_probe *probe)
+void tl_probe_retire(struct tl_probes *probes, struct tl_probe *probe, bool received_hand_over)
 {
-	/* Without a hit it may still have a THROTTLE, or an exit that was handed over. */
-	bool active = tl_counter_sum(&probe->hits) || probe->rule->max_rate || session->is_heir;
+	tl_assert_batch();
 
-	if (tl_session_destroyed(session))
+	/* Without a hit it may still have a THROTTLE, or an exit that was handed over. */
+	bool active = tl_counter_sum(&probe->hits) || probe->rule->max_rate || received_hand_over;
+
+	if (tl_has_ended(probes->life))
 		return;
-	if (active && probe->written != tl_buffer_written(&session->buffer))
-		list_add_tail(&probe->node, &session->retired);
+	if (active && probe->written != tl_buffer_written(probes->buffer))
+		list_add_tail(&probe->node, &probes->retired);
 	else
-		drop(session, probe);
+		drop_probe(probes, probe);
 }
 
 /* Frees the retired probes whose records have been read or overwritten. */
-void tl_probes_collect(struct tl_session *session)
+void tl_probes_collect(struct tl_probes *probes)
 {
 	struct tl_probe *probe, *next;
 
-	if (!list_empty(&session->marked) && !tl_buffer_past_mark(&session->buffer))
+	tl_assert_batch();
+	if (!list_empty(&probes->marked) && !tl_buffer_past_mark(probes->buffer))
 		return;
-	list_for_each_entry_safe(probe, next, &session->marked, node) {
-		drop(session, probe);
+	list_for_each_entry_safe(probe, next, &probes->marked, node) {
+		drop_probe(probes, probe);
 		cond_resched();
 	}
-	if (list_empty(&session->retired))
+	if (list_empty(&probes->retired))
 		return;
-	list_splice_init(&session->retired, &session->marked);
-	tl_buffer_mark(&session->buffer);
+	list_splice_init(&probes->retired, &probes->marked);
+	tl_buffer_mark(probes->buffer);
 }

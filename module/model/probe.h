@@ -5,21 +5,23 @@
  * rule that is enabled again takes its old probe back. Under the batch mutex;
  * queries read probes under RCU.
  */
-#ifndef TRACECTL_PROBE_H
-#define TRACECTL_PROBE_H
+#ifndef TRACECTL_MODEL_PROBE_H
+#define TRACECTL_MODEL_PROBE_H
 
 #include <linux/rhashtable-types.h>
+#include <linux/xarray.h>
 
 #include "base/counter.h"
 #include "base/stat.h"
 #include "model/rule.h"
 
 struct tl_binding;
-struct tl_session;
+struct tl_buffer;
+struct tl_life;
 
 struct tl_probe {
 	u32 id;
-	bool indexed;			/* in session->disabled */
+	bool indexed;			/* in probes->disabled */
 	u64 born;			/* the generation from which it shows */
 	u64 digest;			/* while it is indexed */
 	u64 address;
@@ -31,20 +33,32 @@ struct tl_probe {
 	struct tl_binding __rcu *binding;	/* the latest, until that is unlinked */
 	struct rhash_head index_node;
 	union {
-		struct list_head node;	/* in session->retired or ->marked */
+		struct list_head node;	/* in probes->retired or ->marked */
 		struct rcu_head rcu;
 	};
 	char name[];
 };
 
-int tl_probes_init(struct tl_session *session);
-void tl_probes_destroy(struct tl_session *session);
-void tl_probes_collect(struct tl_session *session);
-struct tl_probe *tl_probe_get(struct tl_session *session, struct tl_rule *rule, u64 address,
+/* The probes of one session. */
+struct tl_probes {
+	struct xarray by_id;		/* queries read it under RCU */
+	u32 last_id;
+	u64 past_hits;			/* of the probes that have been freed */
+	struct rhashtable disabled;	/* by digest, to be enabled again */
+	struct list_head retired;	/* unreachable, but the rings may name them */
+	struct list_head marked;	/* retired before the last tl_buffer_mark() */
+	struct tl_buffer *buffer;	/* the session's */
+	const struct tl_life *life;	/* the session's */
+};
+
+int tl_probes_init(struct tl_probes *probes, struct tl_buffer *buffer, const struct tl_life *life);
+void tl_probes_destroy(struct tl_probes *probes);
+void tl_probes_collect(struct tl_probes *probes);
+struct tl_probe *tl_probe_get(struct tl_probes *probes, struct tl_rule *rule, u64 address,
 			      const char *name);
 bool tl_probe_is(const struct tl_probe *probe, const struct tl_rule *rule, u64 address,
 		 const char *name);
-void tl_probe_disabled(struct tl_session *session, struct tl_probe *probe);
-void tl_probe_retire(struct tl_session *session, struct tl_probe *probe);
+void tl_probe_disabled(struct tl_probes *probes, struct tl_probe *probe);
+void tl_probe_retire(struct tl_probes *probes, struct tl_probe *probe, bool received_hand_over);
 
-#endif /* TRACECTL_PROBE_H */
+#endif /* TRACECTL_MODEL_PROBE_H */

@@ -7,7 +7,7 @@
 DEFINE_SPINLOCK(tl_scope_lock);
 struct hlist_head tl_processes[TL_PROCESS_BUCKETS];
 
-/* Finds or makes it; follow with tl_process_tidy() unless something was added. */
+/* Finds or makes it; follow with tl_process_free_if_unused() unless something was added. */
 struct tl_process *tl_process_get(struct task_struct *task)
 {
 	struct tl_process *process = tl_process_find(task);
@@ -21,7 +21,7 @@ struct tl_process *tl_process_get(struct task_struct *task)
 	if (!process)
 		return NULL;
 	process->pid = get_pid(pid);
-	INIT_LIST_HEAD(&process->offspring);
+	INIT_LIST_HEAD(&process->descendants);
 	INIT_LIST_HEAD(&process->sibling);
 	hlist_add_head_rcu(&process->node, tl_process_bucket(task));
 	return process;
@@ -35,30 +35,32 @@ static void free_process(struct rcu_head *rcu)
 	kfree(process);
 }
 
-void tl_process_adopt(struct tl_process *origin, struct tl_process *child)
+void tl_process_set_ancestor(struct tl_process *ancestor, struct tl_process *child)
 {
-	child->origin = origin;
+	lockdep_assert_held(&tl_scope_lock);
+	child->ancestor = ancestor;
 	list_del_init(&child->sibling);
-	if (origin)
-		list_add(&child->sibling, &origin->offspring);
+	if (ancestor)
+		list_add(&child->sibling, &ancestor->descendants);
 }
 
 /* Frees @process if nothing is kept for it. */
-void tl_process_tidy(struct tl_process *process)
+void tl_process_free_if_unused(struct tl_process *process)
 {
 	struct tl_process *child, *next;
 
+	lockdep_assert_held(&tl_scope_lock);
 	if (!hlist_empty(&process->members) || process->calls || process->clients)
 		return;
 
-	list_for_each_entry_safe(child, next, &process->offspring, sibling)
-		tl_process_adopt(process->origin, child);
+	list_for_each_entry_safe(child, next, &process->descendants, sibling)
+		tl_process_set_ancestor(process->ancestor, child);
 	list_del(&process->sibling);
 	hlist_del_rcu(&process->node);
 	call_rcu(&process->rcu, free_process);
 }
 
-static bool is_below(struct pid *pid, const struct pid *ancestor)
+static bool is_descendant(struct pid *pid, const struct pid *ancestor)
 {
 	struct task_struct *task;
 	bool below;
@@ -75,8 +77,9 @@ static bool is_below(struct pid *pid, const struct pid *ancestor)
 /* True for @from itself too. */
 bool tl_process_descends(const struct tl_process *process, const struct tl_process *from)
 {
-	for (; process; process = process->origin) {
-		if (process == from || is_below(process->pid, from->pid))
+	lockdep_assert_held(&tl_scope_lock);
+	for (; process; process = process->ancestor) {
+		if (process == from || is_descendant(process->pid, from->pid))
 			return true;
 	}
 	return false;
@@ -85,6 +88,7 @@ bool tl_process_descends(const struct tl_process *process, const struct tl_proce
 /* When none of its threads can be in a user probe's handler. */
 void tl_process_forget_calls(struct tl_process *process)
 {
+	lockdep_assert_held(&tl_scope_lock);
 	tl_calls_free(process->calls);
 	WRITE_ONCE(process->calls, NULL);
 }
@@ -103,7 +107,7 @@ struct tl_calls *tl_process_calls(struct task_struct *task)
 			smp_store_release(&process->calls, tl_calls_alloc());
 		}
 		calls = process->calls;
-		tl_process_tidy(process);
+		tl_process_free_if_unused(process);
 	}
 	spin_unlock(&tl_scope_lock);
 	return calls;
@@ -126,7 +130,7 @@ void tl_process_drop_client(struct tl_process *process)
 {
 	spin_lock(&tl_scope_lock);
 	WRITE_ONCE(process->clients, process->clients - 1);
-	tl_process_tidy(process);
+	tl_process_free_if_unused(process);
 	spin_unlock(&tl_scope_lock);
 }
 
@@ -137,6 +141,7 @@ void tl_processes_for_each(void (*func)(struct tl_process *process))
 	struct hlist_node *next;
 	unsigned int i;
 
+	tl_assert_may_sleep();
 	for (i = 0; i < TL_PROCESS_BUCKETS; i++) {
 		if (hlist_empty(&tl_processes[i]))
 			continue;
@@ -148,14 +153,15 @@ void tl_processes_for_each(void (*func)(struct tl_process *process))
 	}
 }
 
-static void purge(struct tl_process *process)
+static void purge_process(struct tl_process *process)
 {
 	tl_process_forget_calls(process);
-	tl_process_tidy(process);
+	tl_process_free_if_unused(process);
 }
 
 /* Once nothing is hooked: no exit will be seen that could free the open calls. */
 void tl_processes_purge(void)
 {
-	tl_processes_for_each(purge);
+	tl_assert_batch();
+	tl_processes_for_each(purge_process);
 }

@@ -6,12 +6,14 @@
  *
  * Changed under tl_scope_lock; read under RCU or with preemption off.
  */
-#ifndef TRACECTL_PROCESS_H
-#define TRACECTL_PROCESS_H
+#ifndef TRACECTL_MODEL_PROCESS_H
+#define TRACECTL_MODEL_PROCESS_H
 
 #include <linux/pid_namespace.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
+
+#include "base/context.h"
 
 #define TL_PROCESS_BUCKETS	4096
 
@@ -22,14 +24,14 @@ struct tl_process {
 	struct hlist_node node;
 	struct pid *pid;
 	struct hlist_head members;	/* see scope.h */
-	struct tl_member __rcu *sole;	/* the only one, if it is not picky */
+	struct tl_member __rcu *sole;	/* the only one, if it is not conditional */
 	struct tl_calls *calls;		/* see calls.h; NULL until the first */
 	unsigned int clients;		/* its descriptors of the device */
-	bool marked;			/* for stale.c */
+	bool check_calls;		/* for event/unwatched.c */
 
 	/* Its nearest known ancestor, which an orphan's real_parent is not. */
-	struct tl_process *origin;
-	struct list_head offspring;
+	struct tl_process *ancestor;
+	struct list_head descendants;
 	struct list_head sibling;
 	struct rcu_head rcu;
 };
@@ -47,6 +49,7 @@ static __always_inline struct tl_process *tl_process_find(const struct task_stru
 {
 	struct tl_process *process;
 
+	tl_assert_rcu();
 	hlist_for_each_entry_rcu_notrace(process, tl_process_bucket(task), node) {
 		if (likely(process->pid == task->signal->pids[PIDTYPE_TGID]))
 			return process;
@@ -64,8 +67,8 @@ static inline u32 tl_pid_in(const struct pid *pid, const struct pid_namespace *n
 
 /* Under tl_scope_lock. */
 struct tl_process *tl_process_get(struct task_struct *task);
-void tl_process_tidy(struct tl_process *process);
-void tl_process_adopt(struct tl_process *origin, struct tl_process *child);
+void tl_process_free_if_unused(struct tl_process *process);
+void tl_process_set_ancestor(struct tl_process *ancestor, struct tl_process *child);
 bool tl_process_descends(const struct tl_process *process, const struct tl_process *from);
 void tl_process_forget_calls(struct tl_process *process);
 
@@ -75,4 +78,4 @@ void tl_process_drop_client(struct tl_process *process);
 void tl_processes_for_each(void (*func)(struct tl_process *process));
 void tl_processes_purge(void);
 
-#endif /* TRACECTL_PROCESS_H */
+#endif /* TRACECTL_MODEL_PROCESS_H */

@@ -5,22 +5,12 @@
 #include <linux/slab.h>
 #include <net/netlink.h>
 
-#include "event/fetch.h"
-#include "event/stack.h"
+#include "arch/arch.h"
 #include "model/rule.h"
 
 #define FIELD_FLAGS	(TRACECTL_FIELD_EXTEND | TRACECTL_FIELD_HIDDEN | \
 			 TRACECTL_FIELD_AT_EXIT | TRACECTL_FIELD_HIGH_BYTE)
 #define RULE_FLAGS	(TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_URETPROBE | TRACECTL_RULE_STAT)
-
-/* All that ftrace saves; the rest of its pt_regs is old stack. */
-#define KERNEL_ENTRY_REGS	(BIT(TRACECTL_REG_DI) | BIT(TRACECTL_REG_SI) | \
-				 BIT(TRACECTL_REG_DX) | BIT(TRACECTL_REG_CX) | \
-				 BIT(TRACECTL_REG_R8) | BIT(TRACECTL_REG_R9) | \
-				 BIT(TRACECTL_REG_SP))
-#define KERNEL_EXIT_REGS	BIT(TRACECTL_REG_AX)
-#define USER_REGS		GENMASK(TRACECTL_REG_IP, 0)
-#define USER_XMM_REGS		GENMASK(TRACECTL_REG_XMM0 + 15, TRACECTL_REG_XMM0)
 
 static const u8 rule_attrs[] = {
 	TRACECTL_A_KIND, TRACECTL_A_FLAGS, TRACECTL_A_FIELDS, TRACECTL_A_TESTS,
@@ -40,7 +30,7 @@ static bool reg_in(u8 reg, unsigned long set)
 	return reg == TRACECTL_REG_NONE || (reg < BITS_PER_LONG && set & BIT(reg));
 }
 
-static bool is_data(const struct tracectl_field *field)
+static bool is_data_field(const struct tracectl_field *field)
 {
 	return field->type == TRACECTL_TYPE_STR || field->type == TRACECTL_TYPE_BYTES;
 }
@@ -48,19 +38,16 @@ static bool is_data(const struct tracectl_field *field)
 static const char *check_field(const struct tl_rule *rule, const struct tracectl_field *field)
 {
 	bool at_exit = field->flags & TRACECTL_FIELD_AT_EXIT;
-	unsigned long regs = USER_REGS | USER_XMM_REGS;
-
-	if (rule->kind == TRACECTL_KIND_KERNEL)
-		regs = at_exit ? KERNEL_EXIT_REGS : KERNEL_ENTRY_REGS;
+	unsigned long regs = at_exit ? rule->source->exit_regs : rule->source->entry_regs;
 
 	if (field->flags & ~FIELD_FLAGS || field->type > TRACECTL_TYPE_BYTES)
 		return "a field has an unknown type or flag";
 	if ((!reg_in(field->base, regs) && field->base != TRACECTL_REG_UNKNOWN) ||
-	    !reg_in(field->index, regs & USER_REGS) || field->scale > 3)
+	    !reg_in(field->index, regs & TL_ARCH_GENERAL_REGS) || field->scale > 3)
 		return "a field uses a register that cannot be read there";
 	if (field->loads > TRACECTL_MAX_LOADS)
 		return "a field has too many dereferences";
-	if (is_data(field) ? !field->size || field->size > TRACECTL_MAX_LENGTH :
+	if (is_data_field(field) ? !field->size || field->size > TRACECTL_MAX_LENGTH :
 			     !is_power_of_2(field->size) || field->size > 8)
 		return "a field has a bad size";
 	if (field->type == TRACECTL_TYPE_FLOAT && field->size < 4)
@@ -72,14 +59,14 @@ static const char *check_field(const struct tl_rule *rule, const struct tracectl
 	return NULL;
 }
 
-static bool is_plain(const struct tracectl_field *field)
+static bool is_plain_field(const struct tracectl_field *field)
 {
-	return field->base <= TRACECTL_REG_IP && field->index == TRACECTL_REG_NONE &&
-	       !field->value && !field->loads && !is_data(field) &&
+	return tl_arch_is_general_reg(field->base) && field->index == TRACECTL_REG_NONE &&
+	       !field->value && !field->loads && !is_data_field(field) &&
 	       !(field->flags & ~TRACECTL_FIELD_EXTEND);
 }
 
-static const char *take_fields(struct tl_rule *rule)
+static const char *compile_fields(struct tl_rule *rule)
 {
 	unsigned int i, data = 0;
 
@@ -95,14 +82,14 @@ static const char *take_fields(struct tl_rule *rule)
 			rule->at_entry |= BIT(i);
 		if (!(field->flags & TRACECTL_FIELD_HIDDEN))
 			rule->visible |= BIT(i);
-		if (is_data(field)) {
+		if (is_data_field(field)) {
 			rule->has_data |= BIT(i);
 			data += field->size;
 		}
-		if (is_data(field) || field->loads)
+		if (is_data_field(field) || field->loads)
 			rule->reads_memory = true;
-		if (is_plain(field))
-			rule->plain_regs[rule->nr_plain++] = tl_reg_offset[field->base];
+		if (is_plain_field(field))
+			rule->plain_regs[rule->nr_plain++] = tl_arch_reg_offset[field->base];
 	}
 	return data > TRACECTL_MAX_DATA ? "the strings and bytes of a rule are too long" : NULL;
 }
@@ -123,7 +110,7 @@ static bool operands_fit(const struct tl_rule *rule, const struct tracectl_test 
 	if (left->type == TRACECTL_TYPE_STR)
 		return (test->op <= TRACECTL_TEST_NE || test->op == TRACECTL_TEST_GLOB) &&
 		       (right ? right->type == TRACECTL_TYPE_STR : test->value < strings_size);
-	if (is_data(left) || (right && is_data(right)))
+	if (is_data_field(left) || (right && is_data_field(right)))
 		return false;
 	if (left->type == TRACECTL_TYPE_FLOAT)
 		return test->op <= TRACECTL_TEST_GE &&
@@ -131,7 +118,7 @@ static bool operands_fit(const struct tl_rule *rule, const struct tracectl_test 
 	return test->op <= TRACECTL_TEST_AND;
 }
 
-static const char *take_tests(struct tl_rule *rule, unsigned int strings_size)
+static const char *compile_tests(struct tl_rule *rule, unsigned int strings_size)
 {
 	unsigned int i;
 
@@ -152,7 +139,7 @@ static const char *take_tests(struct tl_rule *rule, unsigned int strings_size)
 		if (!operands_fit(rule, test, strings_size))
 			return "a comparison does not fit the types of its operands";
 		if (rule->at_exit & (BIT(test->left) | (constant ? 0 : BIT(test->right))))
-			rule->deferred = true;
+			rule->judged_at_exit = true;
 	}
 	return NULL;
 }
@@ -174,15 +161,13 @@ static u32 max_record(const struct tl_rule *rule)
 }
 
 /* @attrs point into the rule's own copy. */
-static const char *take_rule(struct tl_rule *rule, struct nlattr **attrs)
+static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 {
 	const struct nlattr *fields = attrs[TRACECTL_A_FIELDS], *tests = attrs[TRACECTL_A_TESTS];
 	const struct nlattr *strings = attrs[TRACECTL_A_STRINGS];
+	const struct tl_source *source = rule->source;
 	const char *fault;
 
-	if (!attrs[TRACECTL_A_KIND])
-		return "a rule needs a kind";
-	rule->kind = nla_get_u32(attrs[TRACECTL_A_KIND]);
 	if (attrs[TRACECTL_A_FLAGS])
 		rule->flags = nla_get_u32(attrs[TRACECTL_A_FLAGS]);
 	if (attrs[TRACECTL_A_SAMPLE])
@@ -206,9 +191,10 @@ static const char *take_rule(struct tl_rule *rule, struct nlattr **attrs)
 
 	rule->stack = attrs[TRACECTL_A_STACK];
 	rule->stat = rule->flags & TRACECTL_RULE_STAT;
-	rule->deferred = rule->slower_than;
-	rule->has_exits = rule->kind != TRACECTL_KIND_MARKER &&
-			  !(rule->flags & TRACECTL_RULE_ENTRY_ONLY);
+	rule->judged_at_exit = rule->slower_than;
+	rule->has_exits = source->has_exits && !(rule->flags & TRACECTL_RULE_ENTRY_ONLY);
+	rule->reads_kernel = source->reads_kernel;
+	rule->entry_type = source->record_type;
 
 	if (rule->flags & ~RULE_FLAGS)
 		return "a rule has an unknown flag";
@@ -219,24 +205,26 @@ static const char *take_rule(struct tl_rule *rule, struct nlattr **attrs)
 		return "too much of the stack is asked for";
 	if (rule->slower_than && !rule->has_exits)
 		return "a rule without exits has no duration to compare";
-	if (rule->flags & TRACECTL_RULE_URETPROBE &&
-	    (rule->kind != TRACECTL_KIND_USER || !rule->has_exits))
+	if (rule->flags & TRACECTL_RULE_URETPROBE && (!source->takes_uretprobe || !rule->has_exits))
 		return "a uretprobe is for the exit of a user function";
 
-	fault = take_fields(rule) ?: take_tests(rule, strings ? nla_len(strings) : 0);
+	fault = compile_fields(rule) ?: compile_tests(rule, strings ? nla_len(strings) : 0);
 	if (fault)
 		return fault;
 
 	rule->max_record = rule->stat ? 0 : max_record(rule);
-	rule->plain_exit = !rule->deferred && !rule->stat && !rule->at_exit;
-	rule->plain_entry = !rule->deferred && !rule->stat && !rule->stack && !rule->nr_tests &&
-			    rule->sample <= 1 && !rule->max_rate &&
+	rule->plain_exit = !rule->judged_at_exit && !rule->stat && !rule->at_exit;
+	rule->plain_entry = !rule->judged_at_exit && !rule->stat && !rule->stack &&
+			    !rule->nr_tests && rule->sample <= 1 && !rule->max_rate &&
 			    rule->nr_plain == hweight32(rule->at_entry);
+	rule->entry_only_timed = rule->judged_at_exit &&
+				 (source->keeps_entry_regs || !rule->at_entry);
 	return NULL;
 }
 
 /* @attrs have passed the family's policy, which bounds their sizes. */
-struct tl_rule *tl_rule_parse(struct nlattr **attrs, struct netlink_ext_ack *extack)
+struct tl_rule *tl_rule_parse(const struct tl_source *source, struct nlattr **attrs,
+			      struct netlink_ext_ack *extack)
 {
 	struct nlattr *own[TRACECTL_A_MAX + 1] = {};
 	unsigned int i, size = 0;
@@ -259,7 +247,8 @@ struct tl_rule *tl_rule_parse(struct nlattr **attrs, struct netlink_ext_ack *ext
 		rule->size += NLA_ALIGN(attr->nla_len);
 	}
 
-	extack->_msg = take_rule(rule, own);
+	rule->source = source;
+	extack->_msg = compile_rule(rule, own);
 	if (extack->_msg) {
 		kfree(rule);
 		return ERR_PTR(-EINVAL);

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A rule: what to read, test and record at its sites. Immutable, and shared. */
-#ifndef TRACECTL_RULE_H
-#define TRACECTL_RULE_H
+#ifndef TRACECTL_MODEL_RULE_H
+#define TRACECTL_MODEL_RULE_H
 
 #include <linux/refcount.h>
 
+#include "model/source.h"
 #include "uapi/netlink.h"
 #include "uapi/record.h"
 #include "uapi/rule.h"
+
+/* A record holds at most this many frames of the kernel's stack. */
+#define TL_KERNEL_FRAMES	64
 
 struct netlink_ext_ack;
 struct nlattr;
@@ -18,10 +22,13 @@ struct tl_rule {
 	bool plain_entry;
 	bool plain_exit;
 	bool has_exits;
-	bool deferred;		/* the verdict comes at the exit */
+	bool judged_at_exit;	/* the predicate or threshold needs the exit */
+	bool entry_only_timed;	/* and the entry has nothing to fetch for it */
 	bool stat;
 	bool stack;
 	bool reads_memory;
+	bool reads_kernel;	/* copied from the source */
+	u8 entry_type;		/* likewise: its record_type */
 	u8 nr_plain;
 	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
 
@@ -34,7 +41,7 @@ struct tl_rule {
 	u32 max_record;		/* bytes */
 
 	/* As it was sent. */
-	u32 kind;
+	const struct tl_source *source;
 	u32 flags;
 	u32 sample;
 	u32 max_rate;
@@ -53,15 +60,11 @@ struct tl_rule {
 };
 
 void tl_rule_init(void);
-struct tl_rule *tl_rule_parse(struct nlattr **attrs, struct netlink_ext_ack *extack);
+struct tl_rule *tl_rule_parse(const struct tl_source *source, struct nlattr **attrs,
+			      struct netlink_ext_ack *extack);
 int tl_rule_describe(const struct tl_rule *rule, struct sk_buff *skb);
 u64 tl_rule_digest_at(const struct tl_rule *rule, u64 address, const char *name);
 void tl_rule_put(struct tl_rule *rule);
-
-static inline enum tracectl_record_type tl_rule_entry_type(const struct tl_rule *rule)
-{
-	return rule->kind == TRACECTL_KIND_MARKER ? TRACECTL_RECORD_MARKER : TRACECTL_RECORD_ENTRY;
-}
 
 static inline struct tl_rule *tl_rule_get(struct tl_rule *rule)
 {
@@ -69,4 +72,4 @@ static inline struct tl_rule *tl_rule_get(struct tl_rule *rule)
 	return rule;
 }
 
-#endif /* TRACECTL_RULE_H */
+#endif /* TRACECTL_MODEL_RULE_H */

@@ -4,15 +4,14 @@
 
 #include "model/scope.h"
 
-struct tl_scopes tl_scopes;
 LIST_HEAD(tl_stamped_members);
 
-/* A struct tl_grave cannot be walked while exits take members out of it. */
+/* A struct tl_reclaim cannot be walked while exits take members out of it. */
 static LIST_HEAD(dead);
 static LIST_HEAD(to_unlink);
 static u64 last_serial;
 
-static struct hlist_head *list_of(const struct tl_member *member)
+static struct hlist_head *member_list(const struct tl_member *member)
 {
 	if (member->process)
 		return &member->process->members;
@@ -24,9 +23,10 @@ static struct hlist_head *list_of(const struct tl_member *member)
 /* After a change to the list that @member is, or was, on. */
 static void update_sole(const struct tl_member *member)
 {
-	struct tl_member *first = hlist_entry_safe(list_of(member)->first, struct tl_member, node);
+	struct hlist_head *list = member_list(member);
+	struct tl_member *first = hlist_entry_safe(list->first, struct tl_member, node);
 
-	if (first && (first->node.next || first->picky))
+	if (first && (first->node.next || first->conditional))
 		first = NULL;
 	if (member->process)
 		rcu_assign_pointer(member->process->sole, first);
@@ -34,17 +34,18 @@ static void update_sole(const struct tl_member *member)
 		rcu_assign_pointer(tl_scopes.sole, first);
 }
 
-static void update_picky(struct tl_member *member)
+static void update_conditional(struct tl_member *member)
 {
-	WRITE_ONCE(member->picky,
-		   member->session->overlaps || member->thread ||
+	lockdep_assert_held(&tl_scope_lock);
+	WRITE_ONCE(member->conditional,
+		   member->session->scope.overlaps || member->thread ||
 		   member->flags & TRACECTL_SCOPE_ON_EXEC ||
 		   member->kind == TRACECTL_SCOPE_CGROUP ||
 		   (member->kind == TRACECTL_SCOPE_ALL && member->session->pid_ns));
 	update_sole(member);
 }
 
-static void count(const struct tl_member *member, int delta)
+static void count_member(const struct tl_member *member, int delta)
 {
 	if (!member->process)
 		WRITE_ONCE(tl_scopes.nr_wide, tl_scopes.nr_wide + delta);
@@ -54,8 +55,9 @@ static void count(const struct tl_member *member, int delta)
 		WRITE_ONCE(tl_scopes.nr_following, tl_scopes.nr_following + delta);
 }
 
-static void stamp(struct tl_member *member)
+static void stamp_member(struct tl_member *member)
 {
+	lockdep_assert_held(&tl_scope_lock);
 	if (list_empty(&member->batch_node))
 		list_add_tail(&member->batch_node, &tl_stamped_members);
 }
@@ -64,23 +66,24 @@ static void allow_overlaps(struct tl_session *session)
 {
 	struct tl_member *member;
 
-	if (session->overlaps)
+	if (session->scope.overlaps)
 		return;
-	WRITE_ONCE(session->overlaps, true);
-	list_for_each_entry(member, &session->members, session_node)
-		update_picky(member);
+	WRITE_ONCE(session->scope.overlaps, true);
+	list_for_each_entry(member, &session->scope.members, session_node)
+		update_conditional(member);
 }
 
-/* Adds a member like @model, whose lists and serial are ignored. */
-static struct tl_member *add(const struct tl_member *model)
+/* Adds a member like @tmpl, whose lists and serial are ignored. */
+static struct tl_member *add_member(const struct tl_member *tmpl)
 {
-	struct tl_member *member = kmemdup(model, sizeof(*model), GFP_ATOMIC | __GFP_NOWARN);
-	struct tl_session *session = model->session;
+	struct tl_member *member = kmemdup(tmpl, sizeof(*tmpl), GFP_ATOMIC | __GFP_NOWARN);
+	struct tl_session *session = tmpl->session;
 
+	lockdep_assert_held(&tl_scope_lock);
 	if (!member)
 		return NULL;
-	member->label = kstrdup(model->label, GFP_ATOMIC | __GFP_NOWARN);
-	if (model->label && !member->label) {
+	member->label = kstrdup(tmpl->label, GFP_ATOMIC | __GFP_NOWARN);
+	if (tmpl->label && !member->label) {
 		kfree(member);
 		return NULL;
 	}
@@ -88,70 +91,73 @@ static struct tl_member *add(const struct tl_member *model)
 	member->serial = ++last_serial;
 	if (!member->lineage)
 		member->lineage = (u32)member->serial ?: U32_MAX;
-	session->nr_irregular += member->kind != TRACECTL_SCOPE_PROCESS;
-	if (session->nr_irregular && !list_empty(&session->members))
+	session->scope.nr_non_process += member->kind != TRACECTL_SCOPE_PROCESS;
+	if (session->scope.nr_non_process && !list_empty(&session->scope.members))
 		allow_overlaps(session);
-	count(member, 1);
+	count_member(member, 1);
 	INIT_LIST_HEAD(&member->batch_node);
-	list_add_tail(&member->session_node, &session->members);
-	member->picky = true;
-	hlist_add_head_rcu(&member->node, list_of(member));
-	update_picky(member);
+	list_add_tail(&member->session_node, &session->scope.members);
+	member->conditional = true;
+	hlist_add_head_rcu(&member->node, member_list(member));
+	update_conditional(member);
 	return member;
 }
 
-/* Adds a member like @model from the next generation on. */
-static int begin(struct tl_member *model)
+/* Adds a member like @tmpl from the next generation on. */
+static int begin_member(struct tl_member *tmpl)
 {
 	struct tl_member *member;
 
-	model->heir = NULL;
-	tl_life_begin(&model->life);
-	member = add(model);
+	tmpl->handed_to = NULL;
+	tl_life_begin(&tmpl->life);
+	member = add_member(tmpl);
 	if (!member)
 		return -ENOMEM;
-	stamp(member);
+	stamp_member(member);
 	return 0;
 }
 
-static void end(struct tl_member *member)
+static void end_member(struct tl_member *member)
 {
 	tl_life_end(&member->life);
-	stamp(member);
+	stamp_member(member);
 }
 
 static void leave_session(struct tl_member *member)
 {
 	struct tl_session *session = member->session;
 
+	lockdep_assert_held(&tl_scope_lock);
 	if (list_empty(&member->session_node))
 		return;
 	list_del_init(&member->session_node);
-	session->nr_irregular -= member->kind != TRACECTL_SCOPE_PROCESS;
-	if (list_empty(&session->members))
+	session->scope.nr_non_process -= member->kind != TRACECTL_SCOPE_PROCESS;
+	if (list_empty(&session->scope.members))
 		tl_buffer_notify(&session->buffer);
 }
 
 /* The caller tidies the process. */
-static void remove(struct tl_member *member)
+static void remove_member(struct tl_member *member)
 {
+	lockdep_assert_held(&tl_scope_lock);
 	leave_session(member);
 	list_del(&member->batch_node);
 	hlist_del_rcu(&member->node);
 	update_sole(member);
-	count(member, -1);
+	count_member(member, -1);
 	kfree(member->label);
 	kfree_rcu(member, rcu);
 }
 
-/* The member of @model's session that names the same thing, and is to stay. */
-static struct tl_member *find(const struct tl_member *model)
+/* The member of @tmpl's session that names the same thing, and is to stay. */
+static struct tl_member *find_member(const struct tl_member *tmpl)
 {
 	struct tl_member *member;
 
-	hlist_for_each_entry(member, list_of(model), node) {
-		if (member->session == model->session && tl_stays(&member->life) &&
-		    member->thread == model->thread && member->cgroup == model->cgroup)
+	lockdep_assert_held(&tl_scope_lock);
+	hlist_for_each_entry(member, member_list(tmpl), node) {
+		if (member->session == tmpl->session && tl_stays(&member->life) &&
+		    member->thread == tmpl->thread && member->cgroup == tmpl->cgroup)
 			return member;
 	}
 	return NULL;
@@ -161,13 +167,14 @@ static struct tl_member *find(const struct tl_member *model)
  * Fills in what @selector names. On success the caller tidies the process.
  * Under RCU, as well as the lock.
  */
-static int resolve(struct tl_member *model, struct tl_session *session,
-		   const struct tl_selector *selector)
+static int resolve_selector(struct tl_member *tmpl, struct tl_session *session,
+			    const struct tl_selector *selector)
 {
 	bool thread = selector->kind == TRACECTL_SCOPE_THREAD;
 	struct task_struct *task;
 
-	*model = (struct tl_member) {
+	lockdep_assert_held(&tl_scope_lock);
+	*tmpl = (struct tl_member) {
 		.session = session,
 		.kind = selector->kind,
 		.flags = selector->flags,
@@ -180,34 +187,35 @@ static int resolve(struct tl_member *model, struct tl_session *session,
 	task = pid_task(selector->pid, thread ? PIDTYPE_PID : PIDTYPE_TGID);
 	if (!task)
 		return -ESRCH;
-	model->thread = thread ? task : NULL;
-	model->process = tl_process_get(task);
-	if (!model->process)
+	tmpl->thread = thread ? task : NULL;
+	tmpl->process = tl_process_get(task);
+	if (!tmpl->process)
 		return -ENOMEM;
 
 	/* Pairs with tl_scope_exit(): it finds the process, or we see the exit. */
 	smp_mb();
 	if (thread ? task->flags & PF_EXITING : !atomic_read(&task->signal->live)) {
-		tl_process_tidy(model->process);
+		tl_process_free_if_unused(tmpl->process);
 		return -ESRCH;
 	}
 	return 0;
 }
 
-static int with_resolved(struct tl_session *session, const struct tl_selector *selector,
-			 int (*change)(struct tl_member *model, struct tl_session *other),
-			 struct tl_session *other)
+static int change_scope(struct tl_session *session, const struct tl_selector *selector,
+			int (*change)(struct tl_member *tmpl, struct tl_session *other),
+			struct tl_session *other)
 {
-	struct tl_member model;
+	struct tl_member tmpl;
 	int ret;
 
+	tl_assert_batch();
 	rcu_read_lock();
 	spin_lock(&tl_scope_lock);
-	ret = resolve(&model, session, selector);
+	ret = resolve_selector(&tmpl, session, selector);
 	if (!ret) {
-		ret = change(&model, other);
-		if (model.process)
-			tl_process_tidy(model.process);
+		ret = change(&tmpl, other);
+		if (tmpl.process)
+			tl_process_free_if_unused(tmpl.process);
 	}
 	spin_unlock(&tl_scope_lock);
 	rcu_read_unlock();
@@ -219,9 +227,9 @@ static u32 wide_lineage(const struct tl_session *session)
 {
 	const struct tl_member *member;
 
-	if (!session->nr_irregular)
+	if (!session->scope.nr_non_process)
 		return 0;
-	list_for_each_entry(member, &session->members, session_node) {
+	list_for_each_entry(member, &session->scope.members, session_node) {
 		if (!member->process && tl_stays(&member->life))
 			return member->lineage;
 	}
@@ -232,56 +240,56 @@ static u32 wide_lineage(const struct tl_session *session)
  * Calls in progress keep their exits, whichever member they began under. But
  * two sessions must never hold a task in one lineage. 0 asks for a new one.
  */
-static u32 lineage_for(const struct tl_member *model)
+static u32 lineage_for(const struct tl_member *tmpl)
 {
 	const struct tl_member *member, *holder = NULL;
 	struct task_struct *task;
 
-	if (!model->process)
-		return wide_lineage(model->session);
+	if (!tmpl->process)
+		return wide_lineage(tmpl->session);
 
-	hlist_for_each_entry(member, list_of(model), node) {
-		if (member->session != model->session || member->life.dead <= tl_gen())
+	hlist_for_each_entry(member, member_list(tmpl), node) {
+		if (member->session != tmpl->session || member->life.dead <= tl_gen())
 			continue;
-		if (member->heir)
+		if (member->handed_to)
 			return 0;
 		holder = holder ?: member;
 	}
-	task = model->thread ?: pid_task(model->process->pid, PIDTYPE_TGID);
+	task = tmpl->thread ?: pid_task(tmpl->process->pid, PIDTYPE_TGID);
 	if (task)
-		holder = tl_scope_holder(model->session, task) ?: holder;
+		holder = tl_scope_holder(tmpl->session, task) ?: holder;
 	return holder ? holder->lineage : 0;
 }
 
-static int attach(struct tl_member *model, struct tl_session *unused)
+static int attach_member(struct tl_member *tmpl, struct tl_session *unused)
 {
-	struct tl_member *old = find(model);
+	struct tl_member *old = find_member(tmpl);
 
-	if (old && old->flags == model->flags)
+	if (old && old->flags == tmpl->flags)
 		return 0;
-	model->lineage = old ? old->lineage : lineage_for(model);
+	tmpl->lineage = old ? old->lineage : lineage_for(tmpl);
 	if (old)
-		end(old);
-	return begin(model) ?: 1;
+		end_member(old);
+	return begin_member(tmpl) ?: 1;
 }
 
 int tl_scope_attach(struct tl_session *session, const struct tl_selector *selector)
 {
-	return with_resolved(session, selector, attach, NULL);
+	return change_scope(session, selector, attach_member, NULL);
 }
 
 /* Whether the session would go on holding the process, with no member of its own. */
-static bool held_widely(const struct tl_member *model)
+static bool held_widely(const struct tl_member *tmpl)
 {
-	struct task_struct *task = pid_task(model->process->pid, PIDTYPE_TGID);
+	struct task_struct *task = pid_task(tmpl->process->pid, PIDTYPE_TGID);
 	const struct tl_member *member;
 	struct tl_walk walk;
 
-	if (!task || !model->session->nr_irregular)
+	if (!task || !tmpl->session->scope.nr_non_process)
 		return false;
 	tl_walk_init(&walk, task);
 	tl_for_each_candidate(member, &walk) {
-		if (member->session == model->session && !member->process &&
+		if (member->session == tmpl->session && !member->process &&
 		    tl_stays(&member->life) &&
 		    (member->kind == TRACECTL_SCOPE_ALL ||
 		     member->cgroup == cgroup_id(walk.cgroup)))
@@ -290,20 +298,20 @@ static bool held_widely(const struct tl_member *model)
 	return false;
 }
 
-static int detach(struct tl_member *model, struct tl_session *unused)
+static int detach_members(struct tl_member *tmpl, struct tl_session *unused)
 {
 	struct tl_member *member;
 	int ended = 0;
 
-	if (model->process && held_widely(model))
+	if (tmpl->process && held_widely(tmpl))
 		return -EBUSY;
 
 	/* A process takes along its threads that were attached by themselves. */
-	hlist_for_each_entry(member, list_of(model), node) {
-		if (member->session == model->session && tl_stays(&member->life) &&
-		    member->cgroup == model->cgroup &&
-		    (!model->thread || member->thread == model->thread)) {
-			end(member);
+	hlist_for_each_entry(member, member_list(tmpl), node) {
+		if (member->session == tmpl->session && tl_stays(&member->life) &&
+		    member->cgroup == tmpl->cgroup &&
+		    (!tmpl->thread || member->thread == tmpl->thread)) {
+			end_member(member);
 			ended++;
 		}
 	}
@@ -313,7 +321,7 @@ static int detach(struct tl_member *model, struct tl_session *unused)
 /* Fails with -ENOENT if it is not attached, and -EBUSY if ALL or a cgroup holds it. */
 int tl_scope_detach(struct tl_session *session, const struct tl_selector *selector)
 {
-	return with_resolved(session, selector, detach, NULL);
+	return change_scope(session, selector, detach_members, NULL);
 }
 
 int tl_scope_detach_all(struct tl_session *session)
@@ -321,10 +329,11 @@ int tl_scope_detach_all(struct tl_session *session)
 	struct tl_member *member;
 	int ended = 0;
 
+	tl_assert_batch();
 	spin_lock(&tl_scope_lock);
-	list_for_each_entry(member, &session->members, session_node) {
+	list_for_each_entry(member, &session->scope.members, session_node) {
 		if (tl_stays(&member->life)) {
-			end(member);
+			end_member(member);
 			ended++;
 		}
 	}
@@ -332,42 +341,42 @@ int tl_scope_detach_all(struct tl_session *session)
 	return ended;
 }
 
-static bool attached(const struct tl_member *model)
+static bool is_attached(const struct tl_member *tmpl)
 {
 	const struct tl_member *member;
 
-	hlist_for_each_entry(member, list_of(model), node) {
-		if (member->session == model->session && tl_stays(&member->life))
+	hlist_for_each_entry(member, member_list(tmpl), node) {
+		if (member->session == tmpl->session && tl_stays(&member->life))
 			return true;
 	}
 	return false;
 }
 
-static int hand_over(struct tl_member *root, struct tl_session *to)
+static int hand_over_members(struct tl_member *root, struct tl_session *to)
 {
 	u32 stays = wide_lineage(root->session);
-	struct tl_member *member, model;
+	struct tl_member *member, tmpl;
 	int moved = 0;
 
 	if (held_widely(root))
 		return -EBUSY;
-	if (!attached(root))
+	if (!is_attached(root))
 		return -ENOENT;
 
-	list_for_each_entry(member, &root->session->members, session_node) {
+	list_for_each_entry(member, &root->session->scope.members, session_node) {
 		if (!tl_stays(&member->life) || !member->process ||
 		    !tl_process_descends(member->process, root->process))
 			continue;
 
-		model = *member;
-		model.session = to;
+		tmpl = *member;
+		tmpl.session = to;
 		/* It was attached in a cgroup of the session's, to which it may return. */
-		if (model.lineage == stays)
-			model.lineage = 0;
-		if (!find(&model) && begin(&model))
+		if (tmpl.lineage == stays)
+			tmpl.lineage = 0;
+		if (!find_member(&tmpl) && begin_member(&tmpl))
 			return -ENOMEM;
-		member->heir = to;
-		end(member);
+		member->handed_to = to;
+		end_member(member);
 		moved++;
 	}
 	return moved;
@@ -378,16 +387,17 @@ int tl_scope_hand_over(struct tl_session *from, struct tl_session *to, struct pi
 {
 	struct tl_selector selector = { .kind = TRACECTL_SCOPE_PROCESS, .pid = pid };
 
-	return with_resolved(from, &selector, hand_over, to);
+	return change_scope(from, &selector, hand_over_members, to);
 }
 
 void tl_scopes_settle(void)
 {
 	struct tl_member *member, *next;
 
+	tl_assert_batch();
 	spin_lock(&tl_scope_lock);
 	list_for_each_entry_safe(member, next, &tl_stamped_members, batch_node) {
-		member->heir = NULL;
+		member->handed_to = NULL;
 		if (tl_life_settle(&member->life)) {
 			leave_session(member);
 			list_move_tail(&member->batch_node, &dead);
@@ -398,73 +408,75 @@ void tl_scopes_settle(void)
 	spin_unlock(&tl_scope_lock);
 }
 
-/* As tl_grave_advance(). */
+/* As tl_reclaim_advance(). */
 bool tl_scopes_reap(void)
 {
 	struct tl_member *member, *next;
 	bool more;
 
+	tl_assert_batch();
 	spin_lock(&tl_scope_lock);
 	/* An event may yet follow one of them to its session, for one more round. */
 	more = !list_empty(&to_unlink) || !list_empty(&dead);
 	list_for_each_entry_safe(member, next, &to_unlink, batch_node) {
 		struct tl_process *process = member->process;
 
-		remove(member);
+		remove_member(member);
 		if (process)
-			tl_process_tidy(process);
+			tl_process_free_if_unused(process);
 	}
 	list_splice_init(&dead, &to_unlink);
 	spin_unlock(&tl_scope_lock);
 	return more;
 }
 
-/* The copy has its model's stamps, so a batch in progress settles both alike. */
-static bool inherit(const struct tl_member *from, struct tl_process *child)
+/* The copy has its tmpl's stamps, so a batch in progress settles both alike. */
+static bool inherit_member(const struct tl_member *from, struct tl_process *child)
 {
-	struct tl_member model = *from, *member;
+	struct tl_member tmpl = *from, *member;
 
-	model.kind = TRACECTL_SCOPE_PROCESS;
-	model.thread = NULL;
-	model.process = child;
+	tmpl.kind = TRACECTL_SCOPE_PROCESS;
+	tmpl.thread = NULL;
+	tmpl.process = child;
 	/* Its PID shows a moment before this, and may have been attached already. */
-	if (tl_stays(&model.life) && find(&model))
-		allow_overlaps(model.session);
-	member = add(&model);
+	if (tl_stays(&tmpl.life) && find_member(&tmpl))
+		allow_overlaps(tmpl.session);
+	member = add_member(&tmpl);
 	if (member && !list_empty(&from->batch_node))
-		stamp(member);
+		stamp_member(member);
 	return member;
 }
 
 /* With preemption off, before @child, a new process, runs. */
 void tl_scope_fork(struct task_struct *parent, struct task_struct *child)
 {
-	struct tl_process *origin, *process = NULL;
+	struct tl_process *ancestor, *process = NULL;
 	struct tl_member *member;
 	u64 gen;
 
+	lockdep_assert_preemption_disabled();
 	if (!READ_ONCE(tl_scopes.nr_following) || !tl_process_find(parent))
 		return;
 
 	spin_lock(&tl_scope_lock);
-	origin = tl_process_find(parent);
-	if (!origin)
+	ancestor = tl_process_find(parent);
+	if (!ancestor)
 		goto out;
 
 	gen = tl_gen();
-	hlist_for_each_entry(member, &origin->members, node) {
+	hlist_for_each_entry(member, &ancestor->members, node) {
 		if (!(member->flags & TRACECTL_SCOPE_FOLLOW) || member->life.dead <= gen ||
 		    (member->thread && member->thread != parent))
 			continue;
 		if (!process)
 			process = tl_process_get(child);
-		if (!process || !inherit(member, process))
+		if (!process || !inherit_member(member, process))
 			tl_ring_lose(tl_buffer_ring(&member->session->buffer),
 				     TRACECTL_LOST_NOTICE);
 	}
 	if (process) {
-		tl_process_adopt(origin, process);
-		tl_process_tidy(process);
+		tl_process_set_ancestor(ancestor, process);
+		tl_process_free_if_unused(process);
 	}
 out:
 	spin_unlock(&tl_scope_lock);
@@ -476,6 +488,7 @@ void tl_scope_exec(struct task_struct *task)
 	struct tl_process *process;
 	struct tl_member *member;
 
+	lockdep_assert_preemption_disabled();
 	if (!tl_process_find(task))
 		return;
 
@@ -484,10 +497,10 @@ void tl_scope_exec(struct task_struct *task)
 	if (process) {
 		hlist_for_each_entry(member, &process->members, node) {
 			WRITE_ONCE(member->flags, member->flags & ~TRACECTL_SCOPE_ON_EXEC);
-			update_picky(member);
+			update_conditional(member);
 		}
 		tl_process_forget_calls(process);
-		tl_process_tidy(process);
+		tl_process_free_if_unused(process);
 	}
 	spin_unlock(&tl_scope_lock);
 }
@@ -499,7 +512,9 @@ void tl_scope_exit(struct task_struct *task, bool last)
 	struct hlist_node *next;
 	struct tl_member *member;
 
-	/* Pairs with resolve(). */
+	lockdep_assert_preemption_disabled();
+
+	/* Pairs with resolve_selector(). */
 	smp_mb();
 	if (!tl_process_find(task))
 		return;
@@ -509,11 +524,11 @@ void tl_scope_exit(struct task_struct *task, bool last)
 	if (process) {
 		hlist_for_each_entry_safe(member, next, &process->members, node) {
 			if (last || member->thread == task)
-				remove(member);
+				remove_member(member);
 		}
 		if (last)
 			tl_process_forget_calls(process);
-		tl_process_tidy(process);
+		tl_process_free_if_unused(process);
 	}
 	spin_unlock(&tl_scope_lock);
 }

@@ -6,8 +6,8 @@
  *
  * Changed under tl_scope_lock, which batches share with forks and exits.
  */
-#ifndef TRACECTL_SCOPE_H
-#define TRACECTL_SCOPE_H
+#ifndef TRACECTL_MODEL_SCOPE_H
+#define TRACECTL_MODEL_SCOPE_H
 
 #include <linux/cgroup.h>
 #include <linux/hash.h>
@@ -35,7 +35,7 @@ struct tl_member {
 	 * it on to the new member, and so does a fork.
 	 */
 	u32 lineage;
-	bool picky;		/* ask tl_member_picks() */
+	bool conditional;		/* ask tl_member_applies() */
 	u8 kind;
 	u8 flags;
 
@@ -44,7 +44,7 @@ struct tl_member {
 	u64 cgroup;
 	char *label;
 	u64 serial;
-	struct tl_session *heir;	/* if the batch hands it over */
+	struct tl_session *handed_to;	/* if the batch hands it over */
 	struct list_head session_node;
 	struct list_head batch_node;	/* stamped, then dead */
 	struct rcu_head rcu;
@@ -70,8 +70,8 @@ struct tl_walk {
 	struct cgroup *cgroup;
 };
 
-bool tl_member_picks(const struct tl_member *member, struct task_struct *task,
-		     const struct cgroup *cgroup, u64 gen);
+bool tl_member_applies(const struct tl_member *member, struct task_struct *task,
+		       const struct cgroup *cgroup, u64 gen);
 
 static __always_inline struct hlist_head *tl_cgroup_bucket(u64 id)
 {
@@ -142,8 +142,8 @@ static __always_inline bool tl_member_holds(const struct tl_member *member,
 					    const struct tl_walk *walk, u64 gen)
 {
 	return tl_alive(&member->life, gen) &&
-	       (likely(!READ_ONCE(member->picky)) ||
-		tl_member_picks(member, walk->task, walk->cgroup, gen));
+	       (likely(!READ_ONCE(member->conditional)) ||
+		tl_member_applies(member, walk->task, walk->cgroup, gen));
 }
 
 static __always_inline struct tl_member *tl_holder_from(struct tl_walk *walk,
@@ -201,4 +201,4 @@ void tl_scope_fork(struct task_struct *parent, struct task_struct *child);
 void tl_scope_exec(struct task_struct *task);
 void tl_scope_exit(struct task_struct *task, bool last);
 
-#endif /* TRACECTL_SCOPE_H */
+#endif /* TRACECTL_MODEL_SCOPE_H */

@@ -5,16 +5,14 @@
 #include <linux/slab.h>
 #include <linux/stringhash.h>
 
-#include "model/probe.h"
 #include "model/session.h"
-#include "model/site.h"
 
 LIST_HEAD(tl_sessions);
 LIST_HEAD(tl_touched_sessions);
 
 static DEFINE_XARRAY(by_id);		/* until the last reference goes */
 static DEFINE_HASHTABLE(by_name, 10);	/* until it is destroyed; RCU for readers */
-static TL_DEFINE_GRAVE(grave);
+static TL_DEFINE_RECLAIM(reclaim);
 static unsigned int nr_sessions;
 static u32 last_id;
 
@@ -30,6 +28,7 @@ struct tl_session *tl_session_create(const char *name, const struct tl_session_c
 	struct tl_session *session;
 	int err;
 
+	tl_assert_batch();
 	if (nr_sessions >= TRACECTL_MAX_SESSIONS)
 		return ERR_PTR(-ENOSPC);
 	session = kzalloc(sizeof(*session), GFP_KERNEL);
@@ -42,16 +41,15 @@ struct tl_session *tl_session_create(const char *name, const struct tl_session_c
 	tl_life_begin(&session->life);
 	kref_init(&session->refs);
 	INIT_LIST_HEAD(&session->batch_node);
-	INIT_LIST_HEAD(&session->bindings);
-	INIT_LIST_HEAD(&session->members);
+	tl_scope_init(&session->scope);
 
 	err = tl_buffer_init(&session->buffer, config->buffer_size, config->on_full);
 	if (err)
 		goto free_session;
-	err = tl_probes_init(session);
+	err = tl_probes_init(&session->probes, &session->buffer, &session->life);
 	if (err)
 		goto free_buffer;
-	err = tl_uses_init(session);
+	err = tl_uses_init(&session->uses);
 	if (err)
 		goto free_probes;
 	do {
@@ -61,7 +59,7 @@ struct tl_session *tl_session_create(const char *name, const struct tl_session_c
 	if (err)
 		goto free_uses;
 
-	session->salt = (unsigned long)hash_32(session->id, 32) << 4;
+	tl_session_bindings_init(&session->bindings, session->id);
 	if (pid_ns != &init_pid_ns)
 		session->pid_ns = get_pid_ns(pid_ns);
 	hash_add_rcu(by_name, &session->name_node, name_hash(name));
@@ -72,9 +70,9 @@ struct tl_session *tl_session_create(const char *name, const struct tl_session_c
 	return session;
 
 free_uses:
-	tl_uses_destroy(session);
+	tl_uses_destroy(&session->uses);
 free_probes:
-	tl_probes_destroy(session);
+	tl_probes_destroy(&session->probes);
 free_buffer:
 	tl_buffer_destroy(&session->buffer);
 free_session:
@@ -85,6 +83,7 @@ free_session:
 /* Its bindings and members must end in the same batch. */
 void tl_session_destroy(struct tl_session *session)
 {
+	tl_assert_batch();
 	tl_life_end(&session->life);
 	tl_session_touch(session, 0);
 }
@@ -94,6 +93,7 @@ struct tl_session *tl_session_find(const char *name)
 {
 	struct tl_session *session;
 
+	tl_assert_batch();
 	hash_for_each_possible(by_name, session, name_node, name_hash(name)) {
 		if (tl_stays(&session->life) && !strcmp(session->name, name))
 			return session;
@@ -103,6 +103,7 @@ struct tl_session *tl_session_find(const char *name)
 
 void tl_session_touch(struct tl_session *session, unsigned int how)
 {
+	tl_assert_batch();
 	session->touched |= how;
 	if (list_empty(&session->batch_node))
 		list_add_tail(&session->batch_node, &tl_touched_sessions);
@@ -112,16 +113,17 @@ void tl_sessions_settle(void)
 {
 	struct tl_session *session, *next;
 
+	tl_assert_batch();
 	list_for_each_entry_safe(session, next, &tl_touched_sessions, batch_node) {
 		session->touched = 0;
 		list_del_init(&session->batch_node);
 		if (!tl_life_settle(&session->life)) {
-			tl_probes_collect(session);
+			tl_probes_collect(&session->probes);
 			continue;
 		}
 		hash_del_rcu(&session->name_node);
 		list_del(&session->node);
-		list_add_tail(&session->batch_node, &grave.dead);
+		list_add_tail(&session->batch_node, &reclaim.dead);
 		nr_sessions--;
 		tl_buffer_notify(&session->buffer);
 		wake_up_all(&session->buffer.writers);
@@ -130,19 +132,21 @@ void tl_sessions_settle(void)
 	}
 }
 
-static void drop(struct list_head *entry)
+static void put_dead_session(struct list_head *entry)
 {
 	tl_session_put(list_entry(entry, struct tl_session, batch_node));
 }
 
 bool tl_sessions_reap(void)
 {
-	return tl_grave_advance(&grave, NULL, drop);
+	tl_assert_batch();
+	return tl_reclaim_advance(&reclaim, NULL, put_dead_session);
 }
 
 /* Under RCU. The session may be destroyed, and then only its life is of use. */
 struct tl_session *tl_session_peek(u32 id)
 {
+	tl_assert_rcu();
 	return xa_load(&by_id, id);
 }
 
@@ -198,13 +202,14 @@ struct tl_session *tl_session_get_next(unsigned long *id)
 	return session;
 }
 
-static void release(struct kref *refs)
+static void release_session(struct kref *refs)
 {
 	struct tl_session *session = container_of(refs, struct tl_session, refs);
 
+	tl_assert_may_sleep();
 	xa_erase(&by_id, session->id);
-	tl_uses_destroy(session);
-	tl_probes_destroy(session);
+	tl_uses_destroy(&session->uses);
+	tl_probes_destroy(&session->probes);
 	tl_buffer_destroy(&session->buffer);
 	if (session->pid_ns)
 		put_pid_ns(session->pid_ns);
@@ -214,5 +219,5 @@ static void release(struct kref *refs)
 /* May sleep. */
 void tl_session_put(struct tl_session *session)
 {
-	kref_put(&session->refs, release);
+	kref_put(&session->refs, release_session);
 }

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A session: an independent tracer. Unless noted, under the batch mutex. */
-#ifndef TRACECTL_SESSION_H
-#define TRACECTL_SESSION_H
+#ifndef TRACECTL_MODEL_SESSION_H
+#define TRACECTL_MODEL_SESSION_H
 
 #include <linux/kref.h>
-#include <linux/rhashtable-types.h>
-#include <linux/xarray.h>
 
 #include "base/buffer.h"
 #include "base/generation.h"
+#include "model/binding_types.h"
+#include "model/probe.h"
+#include "model/scope_types.h"
+#include "model/site.h"
 
 struct pid_namespace;
 
@@ -24,48 +26,28 @@ struct tl_session_config {
 };
 
 struct tl_session {
-	/* Constant, and read by the event path. */
-	unsigned long salt;		/* spreads its bindings over the table */
-	struct pid_namespace *pid_ns;	/* NULL for the initial one */
+	/* Each of these parts belongs to the file that declares its type. */
+	struct tl_session_bindings bindings;
 	struct tl_buffer buffer;
+	struct tl_scope scope;
+	struct tl_probes probes;
+	struct tl_uses uses;
+
+	/* These never change, so anybody who has the session may read them. */
+	struct pid_namespace *pid_ns;	/* NULL for the initial one */
 	u32 id;
-	u32 timeout_ms;
-	const void *owner;		/* whose end is also the session's */
+	u32 timeout_ms;			/* how long a thread waits for the reader */
+	const void *owner;		/* the client that it ends with, or NULL */
 	char name[TRACECTL_MAX_SESSION + 1];
 
 	struct tl_life life;
 	struct kref refs;
-	unsigned int touched;
-	struct list_head batch_node;	/* in tl_touched_sessions, then the grave */
+	unsigned int touched;		/* TL_SESSION_* */
+	bool received_hand_over;	/* a process has been handed to it, at any time */
+	struct list_head batch_node;	/* in tl_touched_sessions; once dead, to be freed */
 	struct list_head node;		/* in tl_sessions */
 	struct hlist_node name_node;
 	struct rcu_head rcu;
-
-	/* binding.c */
-	struct list_head bindings;
-	unsigned int nr_bindings;	/* as committed; read without the mutex */
-	bool throttled;			/* set by the event path */
-
-	/* probe.c */
-	struct xarray probes;		/* by id; RCU for readers */
-	u32 last_probe_id;
-	bool is_heir;			/* it has been handed a process */
-	u64 past_hits;			/* of probes since freed */
-	struct rhashtable disabled;	/* by digest */
-	struct list_head retired;
-	struct list_head marked;
-
-	/* site.c */
-	struct rhashtable uses;		/* by site; RCU for readers */
-	struct list_head use_list;
-
-	/* scope.c, under its lock */
-	struct list_head members;
-	unsigned int nr_irregular;	/* members that are not whole processes */
-	bool overlaps;			/* two members may hold one task */
-
-	/* block.c: tl_buffer_consumed() + 1 when a writer last gave up */
-	u64 stalled_at;
 };
 
 /* Alive, or about to be. */
@@ -89,7 +71,7 @@ void tl_session_put(struct tl_session *session);
 
 static inline bool tl_session_destroyed(const struct tl_session *session)
 {
-	return READ_ONCE(session->life.dead) <= tl_gen();
+	return tl_has_ended(&session->life);
 }
 
-#endif /* TRACECTL_SESSION_H */
+#endif /* TRACECTL_MODEL_SESSION_H */

@@ -6,17 +6,14 @@
  * then brings the kernel's hooks in line with the counts, once before its
  * commit (adding) and once after it (removing).
  */
-#ifndef TRACECTL_SITE_H
-#define TRACECTL_SITE_H
+#ifndef TRACECTL_MODEL_SITE_H
+#define TRACECTL_MODEL_SITE_H
 
 #include <linux/path.h>
 #include <linux/rhashtable-types.h>
 
+#include "model/source.h"
 #include "uapi/rule.h"
-
-struct file;
-struct mm_struct;
-struct tl_session;
 
 /* What a user site has been wanted for. Hints for the event path; never cleared. */
 #define TL_ROLE_ENTRY		BIT(0)
@@ -31,70 +28,79 @@ struct tl_session;
 #define TL_ROLES_EXIT		(TL_ROLE_EXIT | TL_ROLE_GO_EXIT)
 #define TL_ROLES_GO		(TL_ROLE_GO_ENTRY | TL_ROLE_GO_EXIT)
 
+/* Processes have come to need, or have ceased to need, the hook of a per-process site. */
+#define TL_TODO_INSERT		BIT(0)
+#define TL_TODO_REMOVE		BIT(1)
+
 struct tl_site_key {
-	struct inode *inode;	/* NULL for a kernel function */
-	u64 address;		/* of its call to ftrace; or the offset in the file */
-	bool returns;		/* the kernel is to hook the return too */
+	const struct tl_source *source;	/* the one that hooks the site */
+	struct inode *inode;		/* NULL unless the source needs a file */
+	u64 address;			/* with a file, the offset in it */
+	bool returns;			/* the kernel is to hook the return too */
 };
 
-/* What a hook allocates starts with this, and is freed with kvfree(). */
-struct tl_hook {
-	struct list_head grave_node;
-};
-
-/* A session's need of a user site. */
+/* This records that one session uses a per-process site. */
 struct tl_use {
 	const struct tl_site *site;
 	struct rhash_head node;
-	unsigned int count;
+	unsigned int count;		/* of the session's bindings that use it */
 	union {
 		struct list_head list_node;
 		struct rcu_head rcu;
 	};
 };
 
+/* The per-process sites that one session uses. */
+struct tl_uses {
+	struct rhashtable by_site;	/* the uprobe filter reads it under RCU */
+	struct list_head list;
+};
+
 struct tl_site {
-	u8 roles;
-	u8 todo;
-	short refused;		/* by the kernel, in this batch: the error */
-	unsigned int holders;	/* bindings that are alive, or about to be */
-	unsigned int users;	/* those of them that need the hook */
+	u8 roles;			/* TL_ROLE_* */
+	u8 todo;			/* TL_TODO_*, in this batch */
+	short refused;			/* the kernel's error, in this batch */
+	unsigned int refs;		/* bindings that are alive, or about to be */
+	unsigned int users;		/* those of them that need the hook */
 	struct tracectl_exit exit;	/* valid with an exit role */
 	struct tl_site_key key;
 	u64 semaphore;
-	u64 version;		/* of the file, when the offset was right */
-	struct path path;	/* keeps the inode and its file system */
-	void *hook;		/* the hook's own; NULL while not hooked */
+	u64 version;			/* of the file, when the site was made */
+	struct path path;		/* keeps the inode and its file system */
+	void *hook;			/* belongs to the source; NULL while not hooked */
 	struct hlist_node node;
-	struct list_head batch_node;	/* touched, then in the grave */
+	struct list_head batch_node;	/* in tl_touched_sites; once dead, to be freed */
 
-	/* Most sites serve one session. Any other has its use in its own table. */
-	struct tl_session *first_user;
+	/* Most sites serve one session, whose use is here instead of in its hash table. */
+	struct tl_uses *first_user;
 	struct tl_use first_use;
 };
 
+/* The sites whose hooks may have to change in this batch. */
+extern struct list_head tl_touched_sites;
+
+#define tl_for_each_touched_site(site) list_for_each_entry(site, &tl_touched_sites, batch_node)
+
 int tl_sites_open(void);
 void tl_sites_close(void);
-void tl_site_key_init(struct tl_site_key *key, struct file *file, u64 address, bool returns);
 struct tl_site *tl_site_find(const struct tl_site_key *key);
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore);
-bool tl_site_clashes(struct tl_site_key key, struct tl_session *session);
 void tl_site_put(struct tl_site *site);
 void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exit *exit);
-int tl_site_use(struct tl_site *site, struct tl_session *session);
-void tl_site_unuse(struct tl_site *site, struct tl_session *session);
-void tl_sites_hand_over(struct tl_session *from, struct tl_session *to);
-int tl_sites_hook(void);
-bool tl_sites_refused_late(void);
-void tl_sites_unhook(bool committed);
+int tl_site_use(struct tl_site *site, struct tl_uses *uses, bool has_processes);
+void tl_site_unuse(struct tl_site *site, struct tl_uses *uses, bool had_processes);
+bool tl_site_used_by_others(const struct tl_site *site, struct tl_uses *uses);
+void tl_sites_settle(void);
 bool tl_sites_reap(void);
 
-int tl_uses_init(struct tl_session *session);
-void tl_uses_destroy(struct tl_session *session);
+int tl_uses_init(struct tl_uses *uses);
+void tl_uses_destroy(struct tl_uses *uses);
+void tl_uses_touch(struct tl_uses *uses, u8 todo);
+void tl_uses_hand_over(struct tl_uses *from, struct tl_uses *to);
 
-/* Under RCU. */
-bool tl_site_is_stale(const struct tl_site *site);
-bool tl_site_used_by(const struct tl_site *site, struct tl_session *session);
+/* RCU is enough for these. */
+bool tl_site_file_changed(const struct tl_site *site);
+bool tl_site_used_by(const struct tl_site *site, struct tl_uses *uses);
 u64 tl_site_missed(const struct tl_site *site);
 
-#endif /* TRACECTL_SITE_H */
+#endif /* TRACECTL_MODEL_SITE_H */

@@ -2,42 +2,12 @@
 /* The hook of kernel functions whose exit nobody wants, and what all ftrace users share. */
 #include <linux/ftrace.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
-#include <asm/nops.h>
-#include <asm/text-patching.h>
 
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
 
-#define ENDBR_SIZE	4
-
-/* The call to ftrace, the nop in its place, or either while it is being patched. */
-static bool is_patch_site(unsigned long address)
-{
-	static const u8 nop[MCOUNT_INSN_SIZE] = { BYTES_NOP5 };
-	u8 code[MCOUNT_INSN_SIZE];
-
-	if (copy_from_kernel_nofault(code, (void *)address, sizeof(code)))
-		return false;
-	return code[0] == CALL_INSN_OPCODE || code[0] == JMP32_INSN_OPCODE ||
-	       code[0] == INT3_INSN_OPCODE || !memcmp(code, nop, sizeof(code));
-}
-
-/*
- * The address that ftrace passes to callbacks of @function, which may already
- * be that address; or 0. ftrace_location() is not exported.
- */
-unsigned long tl_ftrace_address(unsigned long function)
-{
-	if (function < __START_KERNEL_map || function >= MODULES_END)
-		return 0;
-	if (is_patch_site(function))
-		return function;
-	return is_patch_site(function + ENDBR_SIZE) ? function + ENDBR_SIZE : 0;
-}
-
-static int bisect(struct ftrace_ops *ops, struct tl_site_set *set, unsigned int first,
-		  unsigned int count)
+static int bisect_unknown(struct ftrace_ops *ops, struct tl_site_set *set, unsigned int first,
+			  unsigned int count)
 {
 	int err = ftrace_set_filter_ips(ops, set->ips + first, count, 0, 1);
 
@@ -47,23 +17,24 @@ static int bisect(struct ftrace_ops *ops, struct tl_site_set *set, unsigned int 
 		set->sites[first]->refused = -ENOENT;
 		return 0;
 	}
-	return bisect(ops, set, first, count / 2) ?:
-	       bisect(ops, set, first + count / 2, count - count / 2);
+	return bisect_unknown(ops, set, first, count / 2) ?:
+	       bisect_unknown(ops, set, first + count / 2, count - count / 2);
 }
 
 /*
  * One address that ftrace does not know fails a whole update. Finds those, on
  * ops that are never registered, and takes them out of @set, refused.
  */
-int tl_ftrace_vet(struct tl_site_set *set)
+int tl_ftrace_refuse_unknown(struct tl_site_set *set)
 {
 	struct ftrace_ops *ops = kzalloc(sizeof(*ops), GFP_KERNEL);
 	unsigned int i, kept = 0;
 	int err;
 
+	tl_assert_batch();
 	if (!ops)
 		return -ENOMEM;
-	err = bisect(ops, set, 0, set->count);
+	err = bisect_unknown(ops, set, 0, set->count);
 	ftrace_free_filter(ops);
 	kfree(ops);
 
@@ -82,6 +53,7 @@ int tl_filter_add(struct tl_filter *filter, struct tl_site_set *set)
 	unsigned int i;
 	int err;
 
+	tl_assert_batch();
 	if (filter->count)
 		err = ftrace_set_filter_ips(filter->ops, set->ips, set->count, 0, 0);
 	else
@@ -100,6 +72,7 @@ void tl_filter_remove(struct tl_filter *filter, struct tl_site_set *set)
 {
 	unsigned int i;
 
+	tl_assert_batch();
 	filter->count -= set->count;
 	for (i = 0; i < set->count; i++)
 		WRITE_ONCE(set->sites[i]->hook, NULL);
@@ -108,18 +81,18 @@ void tl_filter_remove(struct tl_filter *filter, struct tl_site_set *set)
 	if (!filter->count)
 		filter->stop();
 	else if (ftrace_set_filter_ips(filter->ops, set->ips, set->count, 1, 0) == -EINVAL &&
-		 !tl_ftrace_vet(set) && set->count)
+		 !tl_ftrace_refuse_unknown(set) && set->count)
 		ftrace_set_filter_ips(filter->ops, set->ips, set->count, 1, 0);
 }
 
 static struct ftrace_ops entry_ops;
 
-static int start(struct tl_site_set *set)
+static int start_entry_ops(struct tl_site_set *set)
 {
 	int err;
 
 	/* No RECURSION flag: the event path has its own guard, and counts. */
-	entry_ops = (struct ftrace_ops) { .func = tl_kevent_ftrace };
+	entry_ops = (struct ftrace_ops) { .func = tl_kernel_entry_only };
 	err = ftrace_set_filter_ips(&entry_ops, set->ips, set->count, 0, 0) ?:
 	      register_ftrace_function(&entry_ops);
 	if (err)
@@ -127,13 +100,17 @@ static int start(struct tl_site_set *set)
 	return err;
 }
 
-static void stop(void)
+static void stop_entry_ops(void)
 {
 	unregister_ftrace_function(&entry_ops);
 	ftrace_free_filter(&entry_ops);
 }
 
-static struct tl_filter entries = { .ops = &entry_ops, .start = start, .stop = stop };
+static struct tl_filter entries = {
+	.ops = &entry_ops,
+	.start = start_entry_ops,
+	.stop = stop_entry_ops,
+};
 
 int tl_ftrace_hook(struct tl_site_set *set)
 {

@@ -3,11 +3,11 @@
  * The kernel's hooks, as site.c drives them. Under the batch mutex, or in work
  * that its holder waits for.
  */
-#ifndef TRACECTL_HOOK_H
-#define TRACECTL_HOOK_H
+#ifndef TRACECTL_HOOKS_KERNEL_FTRACE_H
+#define TRACECTL_HOOKS_KERNEL_FTRACE_H
 
-#include <linux/list.h>
-
+#include "base/context.h"
+#include "hooks/hook.h"
 #include "model/site.h"
 
 struct ftrace_ops;
@@ -23,17 +23,16 @@ struct tl_site_set {
 /*
  * The hook functions set ->hook or ->refused in each site that they get to.
  * -EINVAL and -ENOENT mean that ftrace does not know some address, and that
- * nothing was done: see tl_ftrace_vet().
+ * nothing was done: see tl_ftrace_refuse_unknown().
  */
 int tl_ftrace_hook(struct tl_site_set *set);
 void tl_ftrace_unhook(struct tl_site_set *set);
 int tl_kreturn_hook(struct tl_site_set *set);
-void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave);
+void tl_kreturn_unhook(struct tl_site_set *set);
 void tl_kreturn_forget(const struct module *module);
 u64 tl_kreturn_missed(const void *hook);
 
-unsigned long tl_ftrace_address(unsigned long function);
-int tl_ftrace_vet(struct tl_site_set *set);
+int tl_ftrace_refuse_unknown(struct tl_site_set *set);
 
 /* An ftrace_ops whose filter is changed in place, and that is off when empty. */
 struct tl_filter {
@@ -46,9 +45,4 @@ struct tl_filter {
 int tl_filter_add(struct tl_filter *filter, struct tl_site_set *set);
 void tl_filter_remove(struct tl_filter *filter, struct tl_site_set *set);
 
-struct tl_hook *tl_uprobe_alloc(gfp_t gfp);
-int tl_uprobe_hook(struct tl_site *site, struct tl_hook *hook);
-void tl_uprobe_unhook(struct tl_site *site);
-int tl_uprobe_refresh(struct tl_site *site, struct tl_hook *hook);
-
-#endif /* TRACECTL_HOOK_H */
+#endif /* TRACECTL_HOOKS_KERNEL_FTRACE_H */

@@ -14,34 +14,22 @@
 static_assert(sizeof(struct tl_kcall) <= 120);
 
 /* Tells our generations from those of a module that was loaded before. */
-static u64 secret __ro_after_init;
+static u64 gen_key __ro_after_init;
 
-void __init tl_kevent_init(void)
+void tl_kernel_handler_init(void)
 {
-	secret = get_random_u64();
+	gen_key = get_random_u64();
 }
 
 /* Whether a listing is needed to tell that the rule wanted a call's exit. */
 static bool is_selective(const struct tl_rule *rule)
 {
-	return !rule->deferred && (rule->nr_tests || rule->sample > 1);
-}
-
-static void save_regs(struct tl_kcall *call, const struct pt_regs *regs)
-{
-	call->has_regs = true;
-	call->di = regs->di;
-	call->si = regs->si;
-	call->dx = regs->dx;
-	call->cx = regs->cx;
-	call->r8 = regs->r8;
-	call->r9 = regs->r9;
-	call->sp = regs->sp;
+	return !rule->judged_at_exit && (rule->nr_tests || rule->sample > 1);
 }
 
 /* @call is NULL where no exit will come. */
-static void enter(const struct tl_member *member, struct tl_binding *binding,
-		  struct tl_event event, struct tl_kcall *call)
+static void enter_for_member(const struct tl_member *member, struct tl_binding *binding,
+			     struct tl_event event, struct tl_kcall *call)
 {
 	u64 time = tl_event_entry(binding, event).time;
 
@@ -49,8 +37,10 @@ static void enter(const struct tl_member *member, struct tl_binding *binding,
 		return;
 
 	call->time = time;
-	if (binding->rule->deferred)
-		save_regs(call, event.regs);
+	if (binding->rule->judged_at_exit) {
+		call->has_regs = true;
+		tl_arch_save_args(&call->args, event.regs);
+	}
 	if (call->count < TL_KCALL_LINEAGES)
 		call->lineage[call->count++] = member->lineage;
 	else if (is_selective(binding->rule))
@@ -59,8 +49,8 @@ static void enter(const struct tl_member *member, struct tl_binding *binding,
 		call->overflowed = true;
 }
 
-static bool wanted_by(const struct tl_kcall *call, const struct tl_member *member,
-		      const struct tl_binding *binding)
+static bool exit_wanted_by(const struct tl_kcall *call, const struct tl_member *member,
+			   const struct tl_binding *binding)
 {
 	unsigned int i;
 
@@ -73,22 +63,20 @@ static bool wanted_by(const struct tl_kcall *call, const struct tl_member *membe
 }
 
 /* There is no room to keep what the arguments point to: it is read now. */
-static noinline void leave_with_args(struct tl_binding *binding, struct tl_event event,
-				     const struct tl_kcall *call)
+static noinline void exit_with_args(struct tl_binding *binding, struct tl_event event,
+				    const struct tl_kcall *call)
 {
-	const struct pt_regs regs = {
-		.di = call->di, .si = call->si, .dx = call->dx, .cx = call->cx,
-		.r8 = call->r8, .r9 = call->r9, .sp = call->sp,
-	};
+	struct pt_regs regs;
 
+	tl_arch_restore_args(&regs, &call->args);
 	tl_event_exit(binding, event,
 		      (struct tl_return) { .began = call->time, .entry_regs = &regs });
 }
 
 /* An entry, or with @ending an exit, for every session that holds the task. */
-static noinline void walk_holders(unsigned long key, unsigned long caller,
-				  const struct pt_regs *regs, struct tl_kcall *opening,
-				  const struct tl_kcall *ending)
+static noinline void serve_all_holders(unsigned long key, unsigned long caller,
+				       const struct pt_regs *regs, struct tl_kcall *opening,
+				       const struct tl_kcall *ending)
 {
 	struct tl_event event = { .regs = regs, .caller = caller };
 	u32 outer = tl_guard_enter();
@@ -100,7 +88,7 @@ static noinline void walk_holders(unsigned long key, unsigned long caller,
 	tl_for_each_holder(member, &walk, gen) {
 		struct tl_binding *binding = tl_binding_find(key, member->session, gen);
 
-		if (!binding || (ending && !wanted_by(ending, member, binding)))
+		if (!binding || (ending && !exit_wanted_by(ending, member, binding)))
 			continue;
 		if (tl_guard_recursed(outer)) {
 			tl_event_lose(member->session, TRACECTL_LOST_RECURSION);
@@ -110,9 +98,9 @@ static noinline void walk_holders(unsigned long key, unsigned long caller,
 		if (!event.time)
 			event.time = tl_gen_time(gen);
 		if (!ending)
-			enter(member, binding, event, opening);
+			enter_for_member(member, binding, event, opening);
 		else if (ending->has_regs)
-			leave_with_args(binding, event, ending);
+			exit_with_args(binding, event, ending);
 		else
 			tl_event_exit(binding, event, (struct tl_return) { .began = ending->time });
 	}
@@ -121,8 +109,8 @@ static noinline void walk_holders(unsigned long key, unsigned long caller,
 	tl_guard_leave(outer);
 }
 
-static __always_inline struct tl_event outermost(u64 gen, const struct pt_regs *regs,
-						 unsigned long caller)
+static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_regs *regs,
+						       unsigned long caller)
 {
 	return (struct tl_event) {
 		.time = tl_steady_time(gen), .regs = regs, .caller = caller, .outermost = true,
@@ -130,9 +118,10 @@ static __always_inline struct tl_event outermost(u64 gen, const struct pt_regs *
 }
 
 /* Returns false, with nothing done, unless it is the usual case. */
-static __always_inline bool enter_directly(const struct tl_process *process, unsigned long key,
-					   unsigned long caller, const struct pt_regs *regs,
-					   bool returns, struct tl_kcall *call)
+static __always_inline bool enter_for_sole_holder(const struct tl_process *process,
+						  unsigned long key, unsigned long caller,
+						  const struct pt_regs *regs, bool returns,
+						  struct tl_kcall *call)
 {
 	u64 gen = tl_steady_gen();
 	struct tl_member *member = tl_sole_holder(process, gen);
@@ -145,17 +134,17 @@ static __always_inline bool enter_directly(const struct tl_process *process, uns
 		return true;
 
 	if (!returns) {
-		tl_event_entry(binding, outermost(gen, regs, caller));
+		tl_event_entry(binding, outermost_event(gen, regs, caller));
 		return true;
 	}
-	if (unlikely(!binding->plain_entry) && binding->rule->deferred)
+	if (unlikely(!binding->plain_entry) && binding->rule->judged_at_exit)
 		return false;
 
 	call->gen = gen;
 	call->lineage[0] = member->lineage;
 	call->binding = binding;
-	call->seal = gen ^ secret;
-	call->time = tl_event_entry(binding, outermost(gen, regs, caller)).time;
+	call->keyed_gen = gen ^ gen_key;
+	call->time = tl_event_entry(binding, outermost_event(gen, regs, caller)).time;
 	if (likely(call->time)) {
 		call->count = 1;
 		call->has_binding = true;
@@ -163,9 +152,9 @@ static __always_inline bool enter_directly(const struct tl_process *process, uns
 	return true;
 }
 
-static __always_inline void on_entry(unsigned long ip, unsigned long caller,
-				     const struct pt_regs *regs, bool returns,
-				     struct tl_kcall *call)
+static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
+					 const struct pt_regs *regs, bool returns,
+					 struct tl_kcall *call)
 {
 	unsigned long key = tl_kernel_key(ip, returns);
 	struct tl_process *process;
@@ -180,48 +169,48 @@ static __always_inline void on_entry(unsigned long ip, unsigned long caller,
 
 	if (likely(!raw_cpu_read(tl_guard))) {
 		tl_guard_enter();
-		done = enter_directly(process, key, caller, regs, returns, call);
+		done = enter_for_sole_holder(process, key, caller, regs, returns, call);
 		tl_guard_leave(0);
 	}
 	if (unlikely(!done))
-		walk_holders(key, caller, regs, call, NULL);
+		serve_all_holders(key, caller, regs, call, NULL);
 out:
 	preempt_enable_notrace();
 }
 
 /* The ftrace callback, for rules that want no exit. */
-void tl_kevent_ftrace(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
-		      struct ftrace_regs *fregs)
+void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			  struct ftrace_regs *fregs)
 {
-	on_entry(ip, caller, tl_ftrace_regs(fregs), false, NULL);
+	handle_entry(ip, caller, tl_arch_ftrace_regs(fregs), false, NULL);
 }
 
 /* As the kernel's return hooks expect: 0 if the exit is wanted. */
-int tl_kevent_entry(void *unused, unsigned long ip, unsigned long caller,
+int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, struct tl_kcall *call)
 {
 	call->count = 0;
 	call->overflowed = false;
 	call->has_regs = false;
 	call->has_binding = false;
-	on_entry(ip, caller, regs, true, call);
+	handle_entry(ip, caller, regs, true, call);
 	return !call->count;
 }
 
 /* With no commit since the entry, the binding that it found is alive, and the only one. */
-static __always_inline bool leave_directly(unsigned long caller, const struct pt_regs *regs,
-					   const struct tl_kcall *call)
+static __always_inline bool exit_for_sole_holder(unsigned long caller, const struct pt_regs *regs,
+						 const struct tl_kcall *call)
 {
 	u64 gen = tl_steady_gen();
 
-	if (unlikely(call->seal != (gen ^ secret)))
+	if (unlikely(call->keyed_gen != (gen ^ gen_key)))
 		return false;
-	tl_event_exit(call->binding, outermost(gen, regs, caller),
+	tl_event_exit(call->binding, outermost_event(gen, regs, caller),
 		      (struct tl_return) { .began = call->time });
 	return true;
 }
 
-void tl_kevent_exit(void *unused, unsigned long ip, unsigned long caller,
+void tl_kernel_exit(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, const struct tl_kcall *call)
 {
 	bool done = false;
@@ -232,11 +221,11 @@ void tl_kevent_exit(void *unused, unsigned long ip, unsigned long caller,
 
 	if (likely(call->has_binding && !raw_cpu_read(tl_guard))) {
 		tl_guard_enter();
-		done = leave_directly(caller, regs, call);
+		done = exit_for_sole_holder(caller, regs, call);
 		tl_guard_leave(0);
 	}
 	if (unlikely(!done))
-		walk_holders(tl_kernel_key(ip, true), caller, regs, NULL, call);
+		serve_all_holders(tl_kernel_key(ip, true), caller, regs, NULL, call);
 out:
 	preempt_enable_notrace();
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Entries and exits of kernel functions. Any context; they never sleep or allocate. */
-#ifndef TRACECTL_KEVENT_H
-#define TRACECTL_KEVENT_H
+#ifndef TRACECTL_HOOKS_KERNEL_HANDLER_H
+#define TRACECTL_HOOKS_KERNEL_HANDLER_H
 
 #include <linux/types.h>
+
+#include "arch/arch.h"
 
 struct ftrace_ops;
 struct ftrace_regs;
@@ -25,25 +27,29 @@ struct tl_kcall {
 	bool has_binding;
 	u32 lineage[TL_KCALL_LINEAGES];
 	union {
+		struct tl_arch_args args;
 		struct {
-			u64 di, si, dx, cx, r8, r9, sp;
-		};
-		struct {
-			/* Good only while @seal is that of the generation in force. */
+			/* Good only while @keyed_gen is that of the generation in force. */
 			struct tl_binding *binding;
-			u64 seal;
+			u64 keyed_gen;
 		};
 	};
 };
 
-void tl_kevent_init(void);
-void tl_kevent_ftrace(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
-		      struct ftrace_regs *fregs);
+/* A function hooked with and without its return is two sites, so the key tells them apart. */
+static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool returns)
+{
+	return ip + returns;
+}
+
+void tl_kernel_handler_init(void);
+void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			  struct ftrace_regs *fregs);
 
 /* These have an fprobe handler's parameters, so that one is just a jump. */
-int tl_kevent_entry(void *unused, unsigned long ip, unsigned long caller,
+int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, struct tl_kcall *call);
-void tl_kevent_exit(void *unused, unsigned long ip, unsigned long caller,
+void tl_kernel_exit(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, const struct tl_kcall *call);
 
-#endif /* TRACECTL_KEVENT_H */
+#endif /* TRACECTL_HOOKS_KERNEL_HANDLER_H */

@@ -7,6 +7,7 @@
  * that is no longer wanted stays in its fprobe, to no effect, until none of the
  * others is wanted either, and is found there if it is wanted again.
  */
+#include "arch/arch.h"
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
@@ -32,16 +33,16 @@ struct group {
 
 static DEFINE_HASHTABLE(functions, 12);
 
-static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
-		    struct ftrace_regs *fregs, void *call)
+static int on_fprobe_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
+			   struct ftrace_regs *fregs, void *call)
 {
-	return tl_kevent_entry(fp, ip, caller, tl_ftrace_regs(fregs), call);
+	return tl_kernel_entry(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
 }
 
-static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
-		    struct ftrace_regs *fregs, void *call)
+static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
+			   struct ftrace_regs *fregs, void *call)
 {
-	tl_kevent_exit(fp, ip, caller, tl_ftrace_regs(fregs), call);
+	tl_kernel_exit(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
 }
 
 static struct group *group_of(unsigned long ip)
@@ -63,8 +64,8 @@ static int add_group(unsigned long *ips, unsigned int count)
 
 	if (!group)
 		return -ENOMEM;
-	group->fprobe.entry_handler = on_entry;
-	group->fprobe.exit_handler = on_exit;
+	group->fprobe.entry_handler = on_fprobe_entry;
+	group->fprobe.exit_handler = on_fprobe_exit;
 	group->fprobe.entry_data_size = sizeof(struct tl_kcall);
 	err = register_fprobe_ips(&group->fprobe, ips, count);
 	if (err) {
@@ -87,6 +88,7 @@ int tl_kreturn_hook(struct tl_site_set *set)
 	unsigned int i, count = 0;
 	int err;
 
+	tl_assert_batch();
 	if (!fresh)
 		return -ENOMEM;
 	for (i = 0; i < set->count; i++) {
@@ -107,10 +109,11 @@ int tl_kreturn_hook(struct tl_site_set *set)
 	return 0;
 }
 
-void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
+void tl_kreturn_unhook(struct tl_site_set *set)
 {
 	unsigned int i, j;
 
+	tl_assert_batch();
 	for (i = 0; i < set->count; i++) {
 		struct group *group = set->sites[i]->hook;
 
@@ -120,7 +123,7 @@ void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
 		unregister_fprobe(&group->fprobe);
 		for (j = 0; j < group->count; j++)
 			hash_del(&group->functions[j].node);
-		list_add_tail(&group->hook.grave_node, grave);
+		tl_hook_retire(&group->hook);
 	}
 }
 
@@ -131,6 +134,7 @@ void tl_kreturn_forget(const struct module *module)
 	struct hlist_node *next;
 	unsigned int bucket;
 
+	tl_assert_batch();
 	hash_for_each_safe(functions, bucket, next, function, node) {
 		if (within_module(function->ip, module))
 			hash_del(&function->node);

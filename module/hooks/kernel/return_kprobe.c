@@ -3,6 +3,7 @@
  * Entries and exits of kernel functions where there is no usable fprobe: a
  * kretprobe for each, at the price of an ftrace update for each.
  */
+#include "arch/arch.h"
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
@@ -22,20 +23,20 @@ struct tl_kretprobe {
 	unsigned long ip;
 };
 
-static int on_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+static int on_kretprobe_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct kretprobe *probe = get_kretprobe(instance);
 
-	return !probe || tl_kevent_entry(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
-					 *(unsigned long *)regs->sp, regs, (void *)instance->data);
+	return !probe || tl_kernel_entry(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
+					 tl_arch_kernel_caller(regs), regs, (void *)instance->data);
 }
 
-static int on_exit(struct kretprobe_instance *instance, struct pt_regs *regs)
+static int on_kretprobe_exit(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct kretprobe *probe = get_kretprobe(instance);
 
 	if (probe)
-		tl_kevent_exit(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
+		tl_kernel_exit(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
 			       get_kretprobe_retaddr(instance), regs, (void *)instance->data);
 	return 0;
 }
@@ -45,6 +46,7 @@ int tl_kreturn_hook(struct tl_site_set *set)
 	unsigned int i;
 	int err;
 
+	tl_assert_batch();
 	for (i = 0; i < set->count; i++) {
 		struct tl_kretprobe *hook;
 
@@ -56,8 +58,8 @@ int tl_kreturn_hook(struct tl_site_set *set)
 
 		hook->ip = set->ips[i];
 		hook->probe.kp.addr = (kprobe_opcode_t *)hook->ip;
-		hook->probe.entry_handler = on_entry;
-		hook->probe.handler = on_exit;
+		hook->probe.entry_handler = on_kretprobe_entry;
+		hook->probe.handler = on_kretprobe_exit;
 		hook->probe.data_size = sizeof(struct tl_kcall);
 		hook->probe.maxactive = clamp(BATCH_POOL / set->count, MIN_POOL, MAX_POOL);
 		err = register_kretprobe(&hook->probe);
@@ -73,8 +75,10 @@ int tl_kreturn_hook(struct tl_site_set *set)
 	return 0;
 }
 
-void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
+void tl_kreturn_unhook(struct tl_site_set *set)
 {
+	tl_assert_batch();
+
 	/* The addresses are of no more use, and their room is just right. */
 	struct kretprobe **probes = (struct kretprobe **)set->ips;
 	unsigned int i;
@@ -84,7 +88,7 @@ void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
 
 		WRITE_ONCE(set->sites[i]->hook, NULL);
 		probes[i] = &hook->probe;
-		list_add_tail(&hook->hook.grave_node, grave);
+		tl_hook_retire(&hook->hook);
 	}
 	unregister_kretprobes(probes, set->count);
 }

@@ -15,42 +15,46 @@
 
 static struct fprobe fprobe;
 
-static int on_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
-		    struct pt_regs *regs, void *call)
+static int on_fprobe_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
+			   struct pt_regs *regs, void *call)
 {
-	return tl_kevent_entry(fp, ip, caller, regs, call);
+	return tl_kernel_entry(fp, ip, caller, regs, call);
 }
 
-static void on_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
-		    struct pt_regs *regs, void *call)
+static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
+			   struct pt_regs *regs, void *call)
 {
-	tl_kevent_exit(fp, ip, caller, regs, call);
+	tl_kernel_exit(fp, ip, caller, regs, call);
 }
 
-static int start(struct tl_site_set *set)
+static int start_fprobe(struct tl_site_set *set)
 {
 	fprobe = (struct fprobe) {
-		.entry_handler = on_entry,
-		.exit_handler = on_exit,
+		.entry_handler = on_fprobe_entry,
+		.exit_handler = on_fprobe_exit,
 		.entry_data_size = sizeof(struct tl_kcall),
 		.nr_maxactive = POOL_SIZE,
 	};
 	return register_fprobe_ips(&fprobe, set->ips, set->count);
 }
 
-static void stop(void)
+static void stop_fprobe(void)
 {
 	unregister_fprobe(&fprobe);
 }
 
-static struct tl_filter returns = { .ops = &fprobe.ops, .start = start, .stop = stop };
+static struct tl_filter returns = {
+	.ops = &fprobe.ops,
+	.start = start_fprobe,
+	.stop = stop_fprobe,
+};
 
 int tl_kreturn_hook(struct tl_site_set *set)
 {
 	return tl_filter_add(&returns, set);
 }
 
-void tl_kreturn_unhook(struct tl_site_set *set, struct list_head *grave)
+void tl_kreturn_unhook(struct tl_site_set *set)
 {
 	tl_filter_remove(&returns, set);
 }

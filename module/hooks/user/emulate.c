@@ -10,6 +10,7 @@
  */
 #include <linux/sched/task_stack.h>
 
+#include "arch/arch.h"
 #include "base/compat.h"
 #include "base/resume.h"
 #include "hooks/user/emulate.h"
@@ -20,7 +21,7 @@
 /* Trials passed; far below zero once one has failed. */
 static atomic_t passed;
 
-static void judge_trial(void *unused)
+static void check_ret_trial(void *unused)
 {
 	if (current->flags & PF_EXITING)
 		return;
@@ -28,7 +29,7 @@ static void judge_trial(void *unused)
 		atomic_set(&passed, INT_MIN);
 		return;
 	}
-	task_pt_regs(current)->sp += sizeof(long);
+	tl_arch_pop_return_address(task_pt_regs(current));
 	if (!fatal_signal_pending(current))
 		atomic_inc(&passed);
 }
@@ -38,15 +39,12 @@ void tl_emulate_ret(struct pt_regs *regs, unsigned long return_address)
 {
 	int trials = atomic_read(&passed);
 
-	/* A debugger's step, a shadow stack and a bad address are the CPU's business. */
-	if (unlikely(!return_address || return_address >= TASK_SIZE_MAX ||
-		     return_address == regs->ip || regs->flags & X86_EFLAGS_TF ||
-		     !user_64bit_mode(regs) || tl_has_shadow_stack()))
+	if (!tl_arch_can_emulate_ret(regs, return_address))
 		return;
 
 	if (likely(trials >= TRIALS))
-		regs->sp += sizeof(long);
-	else if (trials < 0 || !tl_on_resume(current, judge_trial, NULL))
+		tl_arch_pop_return_address(regs);
+	else if (trials < 0 || !tl_on_resume(current, check_ret_trial, NULL))
 		return;
-	regs->ip = return_address;
+	instruction_pointer_set(regs, return_address);
 }

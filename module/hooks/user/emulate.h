@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Doing a probed ret in its handler, which saves the trap of a single step. */
-#ifndef TRACECTL_EMULATE_H
-#define TRACECTL_EMULATE_H
+#ifndef TRACECTL_HOOKS_USER_EMULATE_H
+#define TRACECTL_HOOKS_USER_EMULATE_H
 
 #include <linux/types.h>
 
@@ -9,4 +9,4 @@ struct pt_regs;
 
 void tl_emulate_ret(struct pt_regs *regs, unsigned long return_address);
 
-#endif /* TRACECTL_EMULATE_H */
+#endif /* TRACECTL_HOOKS_USER_EMULATE_H */

@@ -3,8 +3,9 @@
 #include <linux/slab.h>
 
 #include "base/compat.h"
-#include "hooks/kernel/ftrace.h"
+#include "hooks/hook.h"
 #include "hooks/user/trap.h"
+#include "hooks/user/uprobe.h"
 #include "model/scope.h"
 
 struct tl_uprobe {
@@ -21,70 +22,70 @@ static const struct tl_site *site_of(struct uprobe_consumer *consumer)
 	return container_of(consumer, struct tl_uprobe, consumer)->site;
 }
 
-static bool on_filter(TL_UPROBE_FILTER_ARGS)
+static bool on_uprobe_filter(TL_UPROBE_FILTER_ARGS)
 {
 	return tl_scope_wants(site_of(consumer), mm);
 }
 
-static int on_hit(TL_UPROBE_HANDLER_ARGS)
+static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 {
 	const struct tl_site *site = site_of(consumer);
 
-	if (likely(tl_uevent_hit(site, regs)))
+	if (likely(tl_trap_hit(site, regs)))
 		return 0;
 	/* A child sheds what it inherited. Ask the filter: not every kernel does. */
 	return tl_scope_wants(site, current->mm) ? TL_UPROBE_NO_RETURN : UPROBE_HANDLER_REMOVE;
 }
 
-static int on_return(TL_UPROBE_RETURN_ARGS)
+static int on_uprobe_return(TL_UPROBE_RETURN_ARGS)
 {
-	tl_uevent_return(site_of(consumer), regs);
+	tl_trap_return(site_of(consumer), regs);
 	return 0;
 }
 
-static int ignore_hit(TL_UPROBE_HANDLER_ARGS)
+static int ignore_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 {
 	return 0;
 }
 
-struct tl_hook *tl_uprobe_alloc(gfp_t gfp)
+static struct tl_hook *alloc_consumer(gfp_t gfp)
 {
 	struct tl_uprobe *uprobe = kzalloc(sizeof(*uprobe), gfp);
 
 	return uprobe ? &uprobe->hook : NULL;
 }
 
-static int add(struct tl_uprobe *uprobe, const struct tl_site *site)
+static int register_consumer(struct tl_uprobe *uprobe, const struct tl_site *site)
 {
 	uprobe->site = site;
-	uprobe->consumer.filter = on_filter;
+	uprobe->consumer.filter = on_uprobe_filter;
 	uprobe->handle = tl_uprobe_register(site->key.inode, site->key.address, site->semaphore,
 					    &uprobe->consumer);
 	return PTR_ERR_OR_ZERO(uprobe->handle);
 }
 
-static void remove(struct tl_uprobe *uprobe)
+static void unregister_consumer(struct tl_uprobe *uprobe)
 {
 	tl_uprobe_unregister(uprobe->handle, uprobe->site->key.address, &uprobe->consumer);
 }
 
-int tl_uprobe_hook(struct tl_site *site, struct tl_hook *hook)
+static int hook_user_site(struct tl_site *site, struct tl_hook *hook)
 {
 	struct tl_uprobe *uprobe = container_of(hook, struct tl_uprobe, hook);
 	int err;
 
-	uprobe->consumer.handler = on_hit;
+	uprobe->consumer.handler = on_uprobe_hit;
 	if (site->key.returns)
-		uprobe->consumer.ret_handler = on_return;
-	err = add(uprobe, site);
+		uprobe->consumer.ret_handler = on_uprobe_return;
+	err = register_consumer(uprobe, site);
 	if (!err)
 		WRITE_ONCE(site->hook, hook);
 	return err;
 }
 
-void tl_uprobe_unhook(struct tl_site *site)
+static void unhook_user_site(struct tl_site *site)
 {
-	remove(container_of(site->hook, struct tl_uprobe, hook));
+	unregister_consumer(container_of(site->hook, struct tl_uprobe, hook));
 	WRITE_ONCE(site->hook, NULL);
 }
 
@@ -94,14 +95,114 @@ void tl_uprobe_unhook(struct tl_site *site)
  * wherever that one's filter says yes, and unregistering it takes it from
  * wherever the others' say no. @hook is used up.
  */
-int tl_uprobe_refresh(struct tl_site *site, struct tl_hook *hook)
+static int refresh_user_site(struct tl_site *site, struct tl_hook *hook)
 {
 	struct tl_uprobe *uprobe = container_of(hook, struct tl_uprobe, hook);
 	int err;
 
-	uprobe->consumer.handler = ignore_hit;
-	err = add(uprobe, site);
+	uprobe->consumer.handler = ignore_uprobe_hit;
+	err = register_consumer(uprobe, site);
 	if (!err)
-		remove(uprobe);
+		unregister_consumer(uprobe);
 	return err;
+}
+
+static bool needs_consumer(const struct tl_site *site, const struct tl_source *source)
+{
+	return site->key.source == source && site->users &&
+	       (!site->hook || site->todo & TL_TODO_INSERT);
+}
+
+/* What the sender of a batch gives to the worker that inserts the breakpoints. */
+struct insertion {
+	const struct tl_source *source;
+	struct task_struct *sender;
+	struct list_head consumers;	/* one for each site that needs one */
+	int err;
+};
+
+static void insert_breakpoints(void *data)
+{
+	struct insertion *insertion = data;
+	struct tl_site *site;
+
+	tl_assert_batch();
+	tl_for_each_touched_site(site) {
+		struct tl_hook *hook;
+		int err;
+
+		if (!needs_consumer(site, insertion->source))
+			continue;
+		hook = list_first_entry(&insertion->consumers, struct tl_hook, node);
+		list_del(&hook->node);
+
+		err = site->hook ? refresh_user_site(site, hook) : hook_user_site(site, hook);
+		if (site->hook != hook)
+			tl_hook_retire(hook);
+
+		if (err == -ENOMEM || fatal_signal_pending(insertion->sender)) {
+			insertion->err = err ?: -EINTR;
+			return;
+		}
+		site->refused = err;
+		cond_resched();
+	}
+}
+
+/* The sender of the batch allocates the consumers, and a worker registers them. */
+int tl_uprobes_arm(const struct tl_source *source)
+{
+	struct insertion insertion = {
+		.source = source,
+		.sender = current,
+		.consumers = LIST_HEAD_INIT(insertion.consumers),
+	};
+	struct tl_hook *hook, *next;
+	struct tl_site *site;
+
+	tl_assert_batch();
+	tl_for_each_touched_site(site) {
+		if (!needs_consumer(site, source))
+			continue;
+		hook = alloc_consumer(GFP_KERNEL);
+		if (!hook) {
+			insertion.err = -ENOMEM;
+			break;
+		}
+		list_add(&hook->node, &insertion.consumers);
+	}
+	if (!insertion.err && !list_empty(&insertion.consumers))
+		tl_batch_call_in_worker(insert_breakpoints, &insertion);
+	list_for_each_entry_safe(hook, next, &insertion.consumers, node)
+		kfree(hook);
+	return insertion.err;
+}
+
+static void remove_breakpoints(struct tl_site *site)
+{
+	struct tl_hook *hook = site->hook;
+
+	if (!site->users) {
+		unhook_user_site(site);
+	} else if (site->todo & TL_TODO_REMOVE) {
+		/* If the refresh fails, each needless breakpoint goes at its next hit. */
+		hook = alloc_consumer(GFP_KERNEL | __GFP_NOFAIL);
+		refresh_user_site(site, hook);
+	} else {
+		return;
+	}
+	tl_hook_retire(hook);
+}
+
+void tl_uprobes_disarm(const struct tl_source *source)
+{
+	struct tl_site *site;
+
+	tl_assert_batch();
+	tl_for_each_touched_site(site) {
+		if (site->key.source != source || !site->hook)
+			continue;
+		remove_breakpoints(site);
+		cond_resched();
+	}
 }
