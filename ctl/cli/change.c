@@ -19,7 +19,7 @@ static void print_message(void *context, enum tctl_level level, int op, const ch
 
 	cli_at = word_of(change, op);
 	if (!change->quiet)
-		cli_note("%s%s", level == TCTL_WARNING ? "warning: " : "", message);
+		cli_library_message(NULL, level, op, message);
 }
 
 int change_open(struct change *change)

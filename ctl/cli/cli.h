@@ -14,6 +14,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <tracectl.h>
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
@@ -69,6 +70,11 @@ int cli_error(const char *fmt, ...) __printf(1, 2);
 int cli_usage(const char *fmt, ...) __printf(1, 2);
 /* Reports tctl_last_error(), and marks its column in @rule. Returns EXIT_FAILURE. */
 int cli_library_error(const char *rule);
+
+/* A tctl_message_fn that prints the library's notes and warnings. */
+void cli_library_message(void *unused, enum tctl_level level, int op, const char *message);
+/* Says how much a reader has skipped because it is from a later release, if anything. */
+void cli_note_unknown(const struct tctl_reader_info *info);
 
 /* "1 probe", "2 probes"; it lasts to the end of the enclosing block. */
 #define COUNT(n, noun) cli_count((char[COUNT_SIZE]) {}, n, noun)

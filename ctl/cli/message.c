@@ -214,6 +214,23 @@ int cli_library_error(const char *rule)
 	return EXIT_FAILURE;
 }
 
+void cli_library_message(void *unused, enum tctl_level level, int op, const char *message)
+{
+	(void)unused;
+	(void)op;
+	cli_note("%s%s", level == TCTL_WARNING ? "warning: " : "", message);
+}
+
+void cli_note_unknown(const struct tctl_reader_info *info)
+{
+	if (info->unknown_events)
+		cli_note("warning: skipped %s that only a newer tracectl can read",
+			 COUNT(info->unknown_events, "event"));
+	if (info->unknown_fields)
+		cli_note("warning: skipped %s that only a newer tracectl can read",
+			 COUNT(info->unknown_fields, "field"));
+}
+
 const char *cli_count(char text[COUNT_SIZE], uint64_t n, const char *noun)
 {
 	const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";

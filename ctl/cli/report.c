@@ -319,15 +319,6 @@ static int convert(struct report *report, struct tctl_reader *reader, struct out
 	return ret ? cli_error("%s", tctl_last_error()->message) : 0;
 }
 
-static void show_warning(void *context, enum tctl_level level, int op, const char *message)
-{
-	(void)context;
-	(void)level;
-	(void)op;
-	cli_progress_end();
-	cli_note("warning: %s", message);
-}
-
 static void note_signal(int number)
 {
 	__atomic_store_n(&interrupted, number, __ATOMIC_RELAXED);
@@ -366,19 +357,20 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 	if (err)
 		return cannot_write(report, err);
 
+	cli_note_unknown(tctl_reader_info(reader));
 	if (report->lost)
 		cli_note("warning: the recording lost %lu event%s", report->lost,
 			 report->lost == 1 ? "" : "s");
 	if (!report->matched && filtered)
 		cli_note("no call or marker passes the filters");
-	else if (!report->matched)
+	else if (!report->matched && !tctl_reader_info(reader)->unknown_events)
 		cli_note("the trace holds no call or marker");
 	return 0;
 }
 
 int cmd_report(int argc, char **argv)
 {
-	struct tctl_file_opts opts = { .size = sizeof(opts), .message = show_warning };
+	struct tctl_file_opts opts = { .size = sizeof(opts), .message = cli_library_message };
 	struct report report = { .format = "text", .to.ns = UINT64_MAX };
 	struct tctl_reader *reader;
 	int status;

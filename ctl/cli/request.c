@@ -432,7 +432,11 @@ int request_run(const struct syntax *syntax, int argc, char **argv,
 	int status = request_parse(&request, syntax, argc, argv);
 
 	if (!status) {
-		struct tctl *tctl = tctl_connect(NULL);
+		struct tctl_connect_opts opts = {
+			.size = sizeof(opts),
+			.message = cli_library_message,
+		};
+		struct tctl *tctl = tctl_connect(&opts);
 
 		status = tctl ? run(tctl, &request) : cli_library_error(NULL);
 		if (tctl)

@@ -78,6 +78,8 @@ int sink_close(struct sink *sink, bool started)
 		written(sink, tctl_writer_close(sink->writer));
 	else if (sink->writer)
 		tctl_writer_abort(sink->writer);
+	if (finish)
+		cli_note_unknown(tctl_reader_info(sink->reader));
 	tctl_reader_close(sink->reader);
 	return sink->failed ? EXIT_FAILURE : 0;
 }

@@ -432,7 +432,9 @@ struct tctl_value {
 
 /*
  * The event's fields from 0 upwards, in the rule's order, and NULL after the
- * last. Fields that a damaged record does not hold are TCTL_VALUE_NULL.
+ * last. Fields that a damaged record does not hold are TCTL_VALUE_NULL. Those of
+ * a type that the library does not know are left out; such a result is
+ * TCTL_VALUE_NULL.
  */
 const struct tctl_value *tctl_event_arg(const struct tctl_event *event, unsigned int index);
 /* What the call returned; NULL unless @event is an exit without TAIL. */
@@ -480,7 +482,7 @@ struct tctl_reader_opts {
 
 struct tctl_file_opts {
 	size_t size;
-	tctl_message_fn *message;	/* told of damage and of a cut end */
+	tctl_message_fn *message;	/* told of damage, a cut end, and what is skipped */
 	void *context;
 };
 
@@ -516,6 +518,12 @@ struct tctl_reader_info {
 	int64_t clock_offset;	/* CLOCK_REALTIME less CLOCK_MONOTONIC, nanoseconds */
 	uint64_t file_size;	/* 0 if unknown, or not a file */
 	uint64_t file_position;
+	/*
+	 * What the reader has so far skipped because it comes from a later release.
+	 * The message callback is told of the first of each kind or type.
+	 */
+	uint64_t unknown_events;	/* of an unknown type, or kind of probe */
+	uint64_t unknown_fields;	/* of an unknown type; once for each probe */
 };
 
 const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader);

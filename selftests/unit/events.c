@@ -146,6 +146,61 @@ static void notices_have_no_probe(void **state)
 	assert_true(event->throttle.rate == 1000 && !strcmp(event->probe->spec, "k:getenv"));
 }
 
+static void count_warning(void *count, enum tctl_level level, int op, const char *message)
+{
+	assert_non_null(strstr(message, "unknown"));
+	++*(int *)count;
+}
+
+static void events_of_an_unknown_kind_are_counted(void **state)
+{
+	struct probe later = { .pub = { .id = 20, .kind = 9 }, .nr_fields = 1000 };
+	uint64_t before = reader.info.unknown_events;
+	int warnings = 0;
+
+	reader.message = count_warning;
+	reader.context = &warnings;
+	assert_int_equal(reader_add_probe(&reader, &later), 0);
+	assert_int_equal(DECODE(ENTRY, 0, 20, 1), 0);
+	assert_int_equal(DECODE(EXIT, 0, 20, 1, 2), 0);
+	assert_int_equal(DECODE(THROTTLE, 0, 20, 1), 0);
+	assert_int_equal(DECODE(ENTRY, 0, 8, 1), 1);
+	assert_int_equal(reader.info.unknown_events - before, 3);
+	assert_int_equal(warnings, 1);
+	assert_int_equal(decode(20, 0, 0, "unknown", 8), 0);
+	assert_int_equal(reader.info.unknown_events - before, 4);
+	assert_int_equal(warnings, 2);
+	reader.message = NULL;
+}
+
+static void fields_of_an_unknown_type_leave_the_others_whole(void **state)
+{
+	static const struct tracectl_field mixed[] = {
+		{ .name = "port", .type = 20, .size = 2 },
+		{ .name = "peer", .type = 21, .size = 16 },
+		{ .name = "path", .type = TRACECTL_TYPE_STR, .size = 256 },
+		{ .name = "fd", .type = TRACECTL_TYPE_UNSIGNED, .size = 4 },
+		{ .name = "tested", .type = 20, .size = 2, .flags = TRACECTL_FIELD_HIDDEN },
+	};
+	struct probe probe = { .pub.id = 21, .fields = mixed, .nr_fields = 5, .ret_type = 22 };
+
+	assert_int_equal(reader_add_probe(&reader, &probe), 0);
+	assert_int_equal(reader_add_probe(&reader, &probe), 0);
+	assert_int_equal(reader.info.unknown_fields, 3);
+
+	DECODE(ENTRY, TRACECTL_RECORD_F_STACK, 21, 80, 16, 2, 5, -1ULL, -1ULL, 'h' | 'i' << 8,
+	       0, 0x1000, 0, 0, 0, 0, 0, 0, 0);
+	assert_string_equal(arg(0)->name, "path");
+	assert_true(arg(0)->size == 2 && !memcmp(arg(0)->data, "hi", 2));
+	assert_true(arg(1)->u == 5 && !arg(2));
+	assert_int_equal(event_stack(event)->ip, 0x1000);
+
+	DECODE(ENTRY, 0, 21, 80, -1ULL, 2, 5, 0);
+	assert_int_equal(arg(0)->flags, TCTL_VALUE_NULL);
+	DECODE(EXIT, 0, 21, 750, 3);
+	assert_true(event->exit.duration == 750 && tctl_event_ret(event)->flags == TCTL_VALUE_NULL);
+}
+
 static void the_table_keeps_every_probe(void **state)
 {
 	struct tracectl_field odd = { .size = 3 };
@@ -203,6 +258,8 @@ int main(void)
 		cmocka_unit_test(a_stack_follows_the_data),
 		cmocka_unit_test(damage_stays_within_the_record),
 		cmocka_unit_test(notices_have_no_probe),
+		cmocka_unit_test(events_of_an_unknown_kind_are_counted),
+		cmocka_unit_test(fields_of_an_unknown_type_leave_the_others_whole),
 		cmocka_unit_test(the_table_keeps_every_probe),
 		cmocka_unit_test(percentiles_are_within_7_percent),
 		cmocka_unit_test(options_may_be_older_or_newer),

@@ -397,6 +397,47 @@ DEFINE_TEST(report_filters_by_every_kind_of_probe)
 	assert_string_equal(PASSED("--exclude", "usdt:*"), "11 12\n");
 }
 
+/* Runs "report" in JSON, and returns what it wrote to stderr. */
+static const char *report_notes(void)
+{
+	int saved = dup(STDERR_FILENO), notes = open("notes", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	dup2(notes, STDERR_FILENO);
+	REPORT("--format", "json");
+	dup2(saved, STDERR_FILENO);
+	close(saved);
+	close(notes);
+	return shell("cat notes");
+}
+
+DEFINE_TEST(report_skips_what_a_later_release_added)
+{
+	struct tracectl_field fields[] = {
+		{ .name = "peer", .type = 21, .size = 16 }, FIELD("path", STR, 64),
+	};
+	uint32_t mixed = add_probe((struct probe){
+		.pub.name = "connect", .fields = fields, .nr_fields = 2,
+	});
+	uint32_t later = function("openat");
+
+	/* The writer copies the kind, so this makes the file that a later release would. */
+	((struct probe *)probe_table_find(&source.reader.probes, later))->pub.kind = 9;
+	record("trace", 0);
+	call(later, 1, 2);
+	emit_words(TRACECTL_RECORD_ENTRY, 0, mixed, 3, 16, 2, -1ULL, -1ULL, 'h' | 'i' << 8);
+	enter(later, 4);
+	enter(function("f"), 5);
+	assert_int_equal(tctl_writer_close(writer), 0);
+
+	assert_string_equal(report_notes(),
+			    "tracectl: warning: skipping probes of unknown kind 9, such as openat: upgrade tracectl\n"
+			    "tracectl: warning: skipping fields of unknown type 21, such as 'peer' of connect: upgrade tracectl\n"
+			    "tracectl: warning: skipped 3 events that only a newer tracectl can read\n"
+			    "tracectl: warning: skipped 1 field that only a newer tracectl can read\n");
+	assert_string_equal(shell("jq -c '[.ts, .name, .args]' out"),
+			    "[3,\"connect\",{\"path\":\"hi\"}]\n[5,\"f\",{}]\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -411,6 +452,7 @@ int main(void)
 		TEST(both_checksums_are_crc32c),
 		TEST(report_filters_by_thread_name_and_time),
 		TEST(report_filters_by_every_kind_of_probe),
+		TEST(report_skips_what_a_later_release_added),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,24 +8,18 @@
 #include "lib/base/probe.h"
 #include "util/kinds.h"
 
-static bool number_size(unsigned int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
-/* A type of a later release is taken for a number, so it needs such a size. */
 static bool valid_type(unsigned int type, unsigned int size)
 {
-	if (type == TRACECTL_TYPE_STR || type == TRACECTL_TYPE_BYTES)
+	if (type == TRACECTL_TYPE_STR || type == TRACECTL_TYPE_BYTES || !type_is_known(type))
 		return true;
-	return type == TRACECTL_TYPE_FLOAT ? size == 4 || size == 8 : number_size(size);
+	return type == TRACECTL_TYPE_FLOAT ? size == 4 || size == 8 : is_number_size(size);
 }
 
 static bool valid_probe(const struct probe *probe)
 {
 	unsigned int ret = probe->ret_type & 0xff;
 
-	if (probe->nr_fields > TRACECTL_MAX_FIELDS || !kind_is_known(probe->pub.kind))
+	if (probe->nr_fields > TRACECTL_MAX_FIELDS)
 		return false;
 	if (probe->ret_type && (ret == TRACECTL_TYPE_STR || ret == TRACECTL_TYPE_BYTES ||
 				!valid_type(ret, probe->ret_type >> 8)))
@@ -54,11 +48,13 @@ struct probe *probe_copy(const struct probe *from)
 {
 	const char *name = from->pub.name ?: "", *file = from->pub.file ?: "";
 	const char *text = from->pub.text ?: "", *prefix = kind_prefix(from->pub.kind);
-	size_t fields = from->nr_fields * sizeof(*from->fields);
+	bool known = kind_is_known(from->pub.kind);
+	uint32_t nr_fields = known ? from->nr_fields : 0;
+	size_t fields = nr_fields * sizeof(*from->fields);
 	struct probe *probe;
 	char *end;
 
-	if (!valid_probe(from)) {
+	if (known && !valid_probe(from)) {
 		lib_error(EBADMSG, "the description of probe %u is malformed", from->pub.id);
 		return NULL;
 	}
@@ -69,6 +65,7 @@ struct probe *probe_copy(const struct probe *from)
 		return NULL;
 	}
 	*probe = *from;
+	probe->nr_fields = nr_fields;
 	probe->fields = (void *)(probe + 1);
 	if (fields)
 		memcpy(probe + 1, from->fields, fields);
@@ -84,27 +81,35 @@ struct probe *probe_copy(const struct probe *from)
 	return probe;
 }
 
+const struct probe *probe_table_find_any(const struct probe_table *table, uint32_t id)
+{
+	return probe_table_find(table, id) ?: table_find(&table->unknown_by_id, id);
+}
+
 const struct probe *probe_table_add(struct probe_table *table, const struct probe *from)
 {
-	const struct probe *known = probe_table_find(table, from->pub.id);
+	const struct probe *present = probe_table_find_any(table, from->pub.id);
+	bool known = kind_is_known(from->pub.kind);
 	struct probe *probe;
 
-	if (known)
-		return known;
+	if (present)
+		return present;
 	probe = probe_copy(from);
 	if (!probe)
 		return NULL;
-	if (!table_put(&table->by_id, probe->pub.id, probe)) {
+	if (!table_put(known ? &table->by_id : &table->unknown_by_id, probe->pub.id, probe)) {
 		free(probe);
 		lib_no_memory();
 		return NULL;
 	}
-	probe->pub.index = table->count++;
+	if (known)
+		probe->pub.index = table->count++;
 	return probe;
 }
 
 void probe_table_free(struct probe_table *table)
 {
 	table_free(&table->by_id, free);
-	*table = (struct probe_table){};
+	table_free(&table->unknown_by_id, free);
+	table->count = 0;
 }

@@ -3,6 +3,7 @@
 #ifndef LIB_BASE_PROBE_H
 #define LIB_BASE_PROBE_H
 
+#include <stdbool.h>
 #include <tracectl.h>
 
 #include "uapi/rule.h"
@@ -15,11 +16,25 @@ struct probe {
 	uint32_t ret_type;			/* as TRACECTL_A_RET_TYPE */
 };
 
-/* All zeroes is an empty table. */
+/*
+ * A zeroed structure is an empty table. Probes of unknown kinds are kept apart, so
+ * that the lookup for an ordinary event need not test the kind.
+ */
 struct probe_table {
 	struct table by_id;
-	uint32_t count;
+	struct table unknown_by_id;
+	uint32_t count;		/* of known kinds */
 };
+
+static inline bool type_is_known(unsigned int type)
+{
+	return type <= TRACECTL_TYPE_BYTES;
+}
+
+static inline bool is_number_size(unsigned int size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
 
 static inline const struct probe *probe_of(const struct tctl_probe *probe)
 {
@@ -27,15 +42,23 @@ static inline const struct probe *probe_of(const struct tctl_probe *probe)
 }
 
 /*
- * Checks @from, which may be untrusted, and returns a copy in one allocation,
- * for free(). It makes pub.spec, and takes a NULL string for "".
+ * Checks @from, which may be untrusted, and returns a copy in one allocation, for
+ * free(). It makes pub.spec, and takes a NULL string for "". An unknown kind or
+ * type is no error, but the copy of a probe of an unknown kind has no fields.
  */
 struct probe *probe_copy(const struct probe *from);
 
-/* Adds a probe_copy() and sets its pub.index. A known id keeps its first meaning. */
+/*
+ * Adds a probe_copy() and, if its kind is known, sets its pub.index. An id that is
+ * already there keeps its first meaning.
+ */
 const struct probe *probe_table_add(struct probe_table *table, const struct probe *from);
 void probe_table_free(struct probe_table *table);
 
+/* Finds a probe of any kind. */
+const struct probe *probe_table_find_any(const struct probe_table *table, uint32_t id);
+
+/* Finds a probe of a known kind. */
 static inline const struct probe *probe_table_find(const struct probe_table *table, uint32_t id)
 {
 	return table_find(&table->by_id, id);

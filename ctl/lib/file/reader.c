@@ -6,7 +6,6 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,6 @@ struct file_frame {
 
 struct file_reader {
 	struct tctl_reader reader;
-	struct tctl_file_opts opts;
 	char session[TRACECTL_MAX_SESSION + 1];
 	struct table frames;
 	uint32_t nr_frames;
@@ -43,20 +41,6 @@ struct file_reader {
 	_Alignas(8) char record[UINT16_MAX];
 	struct chunks chunks;
 };
-
-static __attribute__((format(printf, 2, 3))) void warn(struct file_reader *file,
-						       const char *format, ...)
-{
-	char message[TRACECTL_MAX_TEXT + 256];
-	va_list args;
-
-	if (!file->opts.message)
-		return;
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	file->opts.message(file->opts.context, TCTL_WARNING, -1, message);
-}
 
 /* Finds @count strings from @offset in @item. Returns their whole size, or 0. */
 static size_t get_strings(const void *item, size_t offset, const char **strings, int count)
@@ -117,7 +101,7 @@ static int read_probe(struct file_reader *file, const struct item_probe *item)
 		.nr_fields = item->nr_fields,
 		.ret_type = item->ret_type,
 	};
-	if (probe_table_add(&file->reader.probes, &probe))
+	if (!reader_add_probe(&file->reader, &probe))
 		return 0;
 	return tctl_last_error()->code == ENOMEM ? -ENOMEM : -EBADMSG;
 }
@@ -224,17 +208,20 @@ static int next_chunk(struct file_reader *file)
 	memset(file->tasks, 0, sizeof(file->tasks));
 
 	if (!size && !file->finished)
-		warn(file, "%s is cut short or still being written; read its first %" PRIu64 " bytes",
-		     chunks->name, from);
+		reader_warn(&file->reader,
+			    "%s is cut short or still being written; read its first %" PRIu64 " bytes",
+			    chunks->name, from);
 	else if (chunks->skipped)
-		warn(file, "%s is damaged: skipped %" PRIu64 " bytes at offset %" PRIu64,
-		     chunks->name, chunks->skipped, from);
+		reader_warn(&file->reader,
+			    "%s is damaged: skipped %" PRIu64 " bytes at offset %" PRIu64,
+			    chunks->name, chunks->skipped, from);
 	if (size)
 		return 0;
 
 	if (file->undecodable)
-		warn(file, "%s is damaged: skipped %" PRIu64 " items that cannot be decoded",
-		     chunks->name, file->undecodable);
+		reader_warn(&file->reader,
+			    "%s is damaged: skipped %" PRIu64 " items that cannot be decoded",
+			    chunks->name, file->undecodable);
 	file->reader.state = TCTL_READER_END;
 	return 0;
 }
@@ -312,7 +299,8 @@ struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_fi
 		lib_no_memory();
 		return NULL;
 	}
-	file->opts = opts;
+	file->reader.message = opts.message;
+	file->reader.context = opts.context;
 	file->reader.fd = -1;
 	file->reader.info.session = file->session;
 	file->reader.next = file_next;

@@ -71,7 +71,7 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 	case TRACECTL_RECORD_THROTTLE:
 		event->throttle.rate = *number;
 		event->probe = (const void *)probe_table_find(&reader->probes, record->probe);
-		return event->probe ? 1 : -ENOKEY;
+		return event->probe ? 1 : reader_skip_probe(reader, record);
 	}
 	return 1;
 }
@@ -84,7 +84,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	const struct probe *probe;
 
 	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_THROTTLE)
-		return 0;
+		return type == TRACECTL_RECORD_PAD ? 0 : reader_skip_record(reader, record);
 	if (record->size < sizeof(*record))
 		return bad_record(record);
 
@@ -108,15 +108,13 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	}
 	probe = probe_table_find(&reader->probes, record->probe);
 	event->probe = (const void *)probe;
-	return probe ? 1 : -ENOKEY;
+	return probe ? 1 : reader_skip_probe(reader, record);
 }
 
 static void decode_number(struct tctl_value *value, uint64_t bits, bool extend)
 {
 	unsigned int unused = 64 - 8 * value->size;
 
-	if (value->type > TCTL_VALUE_BYTES)
-		value->type = TCTL_VALUE_HEX;
 	value->u = bits << unused >> unused;
 	if (value->type == TCTL_VALUE_FLOAT && value->size == sizeof(float)) {
 		float single;
@@ -128,6 +126,10 @@ static void decode_number(struct tctl_value *value, uint64_t bits, bool extend)
 	}
 }
 
+static const struct tctl_value unknown_ret = {
+	.name = "ret", .type = TCTL_VALUE_HEX, .flags = TCTL_VALUE_NULL, .size = 8,
+};
+
 static void decode_ret(struct event *event, uint32_t ret_type)
 {
 	const struct tracectl_record_exit *exit = (const void *)(event->record + 1);
@@ -136,7 +138,9 @@ static void decode_ret(struct event *event, uint32_t ret_type)
 	*ret = (struct tctl_value){ .name = "ret",
 				    .type = ret_type & 0xff,
 				    .size = ret_type >> 8 ?: 8 };
-	if (event->record->flags & TRACECTL_RECORD_F_NO_VALUE)
+	if (!type_is_known(ret->type))
+		*ret = unknown_ret;
+	else if (event->record->flags & TRACECTL_RECORD_F_NO_VALUE)
 		ret->flags = TCTL_VALUE_NULL;
 	else
 		decode_number(ret, exit->value,
@@ -175,6 +179,18 @@ static const struct tracectl_record_stack *find_stack(const struct tracectl_reco
 	return stack;
 }
 
+/*
+ * Returns where the data of later fields begins, given that the data of @field, if
+ * it has any, is at @at. The ABI promises that the size tells whether it has.
+ */
+static size_t skip_unknown_field(const struct tracectl_record *record,
+				 const struct tracectl_field *field, const uint64_t *slot, size_t at)
+{
+	if (at > record->size || is_number_size(field->size))
+		return at;
+	return *slot > record->size - at ? record->size + 1U : at + *slot;
+}
+
 static void decode_fields(struct event *event)
 {
 	const struct tracectl_record *record = event->record;
@@ -207,8 +223,15 @@ static void decode_fields(struct event *event)
 		const struct tracectl_field *field = carried[i];
 		bool data = field->type == TRACECTL_TYPE_STR || field->type == TRACECTL_TYPE_BYTES;
 		bool ret = (field->flags & TRACECTL_FIELD_AT_EXIT) && !strcmp(field->name, "ret");
-		struct tctl_value *value = ret ? &event->ret : &event->args[event->nr_args++];
+		struct tctl_value *value;
 
+		if (!type_is_known(field->type)) {
+			at = skip_unknown_field(record, field, &slots[i], at);
+			if (ret)
+				event->ret = unknown_ret;
+			continue;
+		}
+		value = ret ? &event->ret : &event->args[event->nr_args++];
 		*value = (struct tctl_value){
 			.name = field->name, .type = field->type, .size = data ? 0 : field->size,
 		};

@@ -97,7 +97,7 @@ static int end_round(struct live *live)
 
 static int learn_probe(void *context, const struct tctl_probe_status *status)
 {
-	return probe_table_add(context, probe_of(status->probe)) ? 0 : lib_last_error();
+	return reader_add_probe(context, probe_of(status->probe));
 }
 
 /*
@@ -110,7 +110,7 @@ static int decode_new_probe(struct live *live, const struct ring *ring)
 	int err;
 
 	err = query_probes(live->tctl, live->layout.session, ring->record->probe, PROBES_PER_LOOKUP,
-			   0, learn_probe, &reader->probes) ?:
+			   0, learn_probe, reader) ?:
 	      event_decode(reader, ring->record, ring->cpu);
 	if (err != -ENOKEY)
 		return err;
@@ -170,9 +170,12 @@ static int live_next(struct tctl_reader *reader, const struct tctl_event **event
 
 	*event = &reader->event.pub;
 	if (ring) {
-		if (event_decode(reader, ring->record, ring->cpu) > 0)
+		int ret = event_decode(reader, ring->record, ring->cpu);
+
+		if (ret > 0)
 			return 1;
-		live->holding = false;
+		/* A record that was skipped has been counted, and must not be decoded again. */
+		live->holding = !ret;
 	}
 	return next_slowly(live);
 }
@@ -284,6 +287,8 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	live->reader.release = live_release;
 	live->reader.merge = &live->merge;
 	live->reader.fd = -1;
+	live->reader.message = tctl->opts.message;
+	live->reader.context = tctl->opts.context;
 	live->tctl = tctl;
 	live->mode = opts.mode;
 	memcpy(live->session, session, strlen(session));

@@ -44,6 +44,12 @@ struct tctl_reader {
 	/* If set, the event's record is this merge's first, unless it is a LOST. */
 	struct merge *merge;
 	struct unwinder *unwinder;
+
+	/* Where warnings go, if anywhere. */
+	tctl_message_fn *message;
+	void *context;
+	/* Bit n is set once a warning has named unknown number n; see first_warning(). */
+	uint64_t warned_kinds, warned_field_types, warned_record_types;
 };
 
 static inline struct tctl_reader *event_reader(const struct tctl_event *event)
@@ -68,5 +74,19 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 
 /* The last known part of the record, with its lengths checked; or NULL. */
 const struct tracectl_record_stack *event_stack(const struct tctl_event *event);
+
+/* unknown.c */
+
+void reader_warn(struct tctl_reader *reader, const char *format, ...)
+	__attribute__((format(printf, 2, 3), cold));
+/* Adds a probe as probe_table_add() does, and tells of fields that will be left out. */
+int reader_add_probe(struct tctl_reader *reader, const struct probe *from);
+/* Counts and tells of a record of an unknown type, and returns 0. */
+int reader_skip_record(struct tctl_reader *reader, const struct tracectl_record *record);
+/*
+ * Does the same for a record whose probe is of an unknown kind. Returns -ENOKEY
+ * instead if the reader does not have the probe at all.
+ */
+int reader_skip_probe(struct tctl_reader *reader, const struct tracectl_record *record);
 
 #endif /* LIB_READ_READER_H */
