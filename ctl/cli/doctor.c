@@ -169,12 +169,13 @@ static void check_versions(const struct tctl_module *module)
 	int order = strverscmp(module->version, tctl_version());
 
 	if (!order)
-		tell(GOOD, "module", NULL, "version %s, ABI %u", module->version, module->abi);
+		tell(GOOD, "module", NULL, "version %s, ABI %u, for %s", module->version,
+		     module->abi, module->arch);
 	else
 		tell(LIMITED, "module",
 		     order < 0 ? "upgrade the module and reload it" : "upgrade the tools",
-		     "version %s works with tools of version %s, but only for what both know",
-		     module->version, tctl_version());
+		     "version %s works with tools of version %s, but only for what both know; it is for %s",
+		     module->version, tctl_version(), module->arch);
 	if (module->flags & TCTL_MODULE_SLOW_EXITS)
 		tell(LIMITED, "exits", "use --entry-only, or a kernel with CONFIG_FPROBE",
 		     "each kernel function's exit takes milliseconds to switch on and off");

@@ -75,6 +75,7 @@ struct tctl_module {
 	const char *version;
 	uint32_t abi;
 	uint32_t flags;
+	const char *arch;	/* as "uname -m" prints it, such as "x86_64" */
 };
 
 const struct tctl_module *tctl_module(const struct tctl *tctl);
@@ -524,6 +525,7 @@ struct tctl_reader_info {
 	 */
 	uint64_t unknown_events;	/* of an unknown type, or kind of probe */
 	uint64_t unknown_fields;	/* of an unknown type; once for each probe */
+	const char *arch;		/* where the events come from, as in tctl_module */
 };
 
 const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader);

@@ -69,6 +69,7 @@ int main(int argc, char **argv)
 		check(probe_table_add(&reader.probes, &probe));
 	}
 	reader.info.session = "bench";
+	reader.info.arch = "x86_64";
 	reader.info.nr_cpus = 1;
 	writer = tctl_writer_open(argv[1], &reader, NULL);
 	check(writer);

@@ -126,10 +126,31 @@ static void unknown_kinds_and_types_are_skipped(void **state)
 	tctl_reader_close(reader);
 }
 
+static void stacks_of_another_architecture_are_skipped(void **state)
+{
+	struct tctl_reader_opts opts = { .size = sizeof(opts), .flags = TCTL_READER_STACKS };
+	struct tctl tctl = { .opts.message = keep_warning, .module.arch = "aarch64" };
+	const struct tctl_event *event;
+	struct tctl_reader *reader;
+
+	fill_ring((uint32_t[]){ KNOWN }, 1, TRACECTL_RECORD_F_STACK);
+	reader = tctl_reader_open(&tctl, "test", &opts);
+	assert_string_equal(tctl_reader_info(reader)->arch, "aarch64");
+	assert_int_equal(tctl_reader_next(reader, &event), 1);
+	*warnings = '\0';
+	assert_null(tctl_event_frame(event, 0));
+	assert_null(tctl_event_frame(event, 0));
+	assert_null(reader->unwinder);
+	assert_string_equal(warnings,
+			    "skipping stacks: this tracectl cannot unwind those of aarch64\n");
+	tctl_reader_close(reader);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(unknown_kinds_and_types_are_skipped),
+		cmocka_unit_test(stacks_of_another_architecture_are_skipped),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

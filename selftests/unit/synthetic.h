@@ -49,7 +49,9 @@ static inline void reset_source(void)
 	probe_table_free(&source.reader.probes);
 	memset(&source, 0, sizeof(source));
 	source.reader.frame = source_frame;
-	source.reader.info = (struct tctl_reader_info){ .session = "test", .nr_cpus = 2 };
+	source.reader.info = (struct tctl_reader_info){
+		.session = "test", .nr_cpus = 2, .arch = "x86_64",
+	};
 	source.pid = 7;
 	source.tid = 7;
 	set_comm("app");

@@ -196,6 +196,39 @@ DEFINE_TEST(a_file_tells_of_its_session)
 	tctl_reader_close(reader);
 }
 
+DEFINE_TEST(a_file_keeps_its_architecture_and_its_stacks)
+{
+	static const struct frame frame = { { "main", "/bin/app", 0x1108, 8, 0 }, 0 };
+	const struct tctl_event *event;
+	struct tctl_reader *reader;
+
+	source.reader.info.arch = "aarch64";
+	record("trace", 0);
+	source.stack = &frame;
+	source.depth = 1;
+	enter(function("f"), 1);
+	assert_int_equal(tctl_writer_close(writer), 0);
+
+	reader = open_trace();
+	assert_string_equal(tctl_reader_info(reader)->arch, "aarch64");
+	assert_int_equal(tctl_reader_next(reader, &event), 1);
+	assert_string_equal(tctl_event_frame(event, 0)->function, "main");
+	assert_null(tctl_event_frame(event, 1));
+	assert_null(reader->unwinder);
+	tctl_reader_close(reader);
+}
+
+DEFINE_TEST(a_file_of_the_first_release_is_from_x86_64)
+{
+	struct tctl_reader *reader;
+
+	shell("cp \"$UNIT/../compat/v1.trace\" trace");
+	reader = open_trace();
+	assert_string_equal(tctl_reader_info(reader)->arch, "x86_64");
+	assert_string_equal(warnings, "");
+	tctl_reader_close(reader);
+}
+
 DEFINE_TEST(ctf_gets_the_clock_of_the_recording)
 {
 	source.reader.info.clock_offset = 5000000007;
@@ -444,6 +477,8 @@ int main(void)
 		TEST(a_file_gives_back_what_it_was_given),
 		TEST(runs_from_the_rings_keep_every_event_in_order),
 		TEST(a_file_tells_of_its_session),
+		TEST(a_file_keeps_its_architecture_and_its_stacks),
+		TEST(a_file_of_the_first_release_is_from_x86_64),
 		TEST(ctf_gets_the_clock_of_the_recording),
 		TEST(a_cut_file_gives_every_whole_chunk),
 		TEST(damage_costs_only_its_chunk),

@@ -45,7 +45,8 @@ static KEPT __attribute__((no_sanitize_address)) void capture(void)
 	source.pid = getpid();
 	emit(TRACECTL_RECORD_ENTRY, TRACECTL_RECORD_F_STACK, function("capture"), 1, payload,
 	     sizeof(*stack) + copy_size);
-	unwinder_free(source.reader.unwinder);
+	if (source.reader.unwinder)
+		unwinder_free(source.reader.unwinder);
 	source.reader.unwinder = NULL;
 }
 
@@ -84,11 +85,19 @@ DEFINE_TEST(a_short_copy_gives_a_short_stack)
 	assert_memory_equal(names, whole, strlen(names));
 }
 
+DEFINE_TEST(another_architecture_is_not_unwound)
+{
+	source.reader.info.arch = "aarch64";
+	sort(4096);
+	assert_string_equal(names, "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(through_the_c_library),
 		TEST(a_short_copy_gives_a_short_stack),
+		TEST(another_architecture_is_not_unwound),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -239,6 +239,9 @@ static int greet(struct tctl *tctl, struct reply *reply)
 	snprintf(tctl->version, sizeof(tctl->version), "%s",
 		 reply_string(reply, TRACECTL_A_VERSION) ?: "unknown");
 	tctl->module.version = tctl->version;
+	snprintf(tctl->arch, sizeof(tctl->arch), "%s",
+		 reply_string(reply, TRACECTL_A_ARCH) ?: ARCH_IF_UNNAMED);
+	tctl->module.arch = tctl->arch;
 	tctl->module.abi = reply_u32(reply, TRACECTL_A_ABI);
 	if (reply_u32(reply, TRACECTL_A_FEATURES) & TRACECTL_FEATURE_KRETPROBES)
 		tctl->module.flags |= TCTL_MODULE_SLOW_EXITS;

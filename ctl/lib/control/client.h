@@ -8,12 +8,14 @@
 #include <stdbool.h>
 #include <tracectl.h>
 
+#include "lib/base/arch.h"
 #include "uapi/netlink.h"
 
 struct tctl {
 	struct tctl_connect_opts opts;
 	struct tctl_module module;
 	char version[32];
+	char arch[ARCH_NAME_SIZE];
 	struct nl_sock *socket;
 	int family;
 	int device;			/* owns staged batches and OWNED sessions */

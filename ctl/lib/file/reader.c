@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/arch.h"
 #include "lib/base/error.h"
 #include "lib/file/chunks.h"
 #include "lib/read/reader.h"
@@ -27,6 +28,7 @@ struct file_frame {
 struct file_reader {
 	struct tctl_reader reader;
 	char session[TRACECTL_MAX_SESSION + 1];
+	char arch[ARCH_NAME_SIZE];
 	struct table frames;
 	uint32_t nr_frames;
 	uint64_t undecodable;	/* items */
@@ -64,10 +66,13 @@ static size_t get_strings(const void *item, size_t offset, const char **strings,
 
 static int read_info(struct file_reader *file, const struct item_info *info)
 {
-	const char *session;
+	const char *session, *arch;
+	size_t size = get_strings(info, sizeof(*info), &session, 1);
 
-	if (!get_strings(info, sizeof(*info), &session, 1))
+	if (!size)
 		return -EBADMSG;
+	if (get_strings(info, sizeof(*info) + size, &arch, 1) && *arch)
+		snprintf(file->arch, sizeof(file->arch), "%s", arch);
 	snprintf(file->session, sizeof(file->session), "%s", session);
 	file->reader.info.nr_cpus = info->item.id;
 	file->reader.info.clock_offset = info->clock_offset;
@@ -303,6 +308,7 @@ struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_fi
 	file->reader.context = opts.context;
 	file->reader.fd = -1;
 	file->reader.info.session = file->session;
+	file->reader.info.arch = memcpy(file->arch, ARCH_IF_UNNAMED, sizeof(ARCH_IF_UNNAMED));
 	file->reader.next = file_next;
 	file->reader.frame = file_frame;
 	file->reader.release = file_release;

@@ -63,7 +63,10 @@ struct item_event {
 	uint32_t cpu;
 };
 
-/* id: the number of CPUs. The session's name follows. */
+/*
+ * The id is the number of CPUs. The session's name follows, and then that of the
+ * architecture, which is missing or empty in a file of release 0.1.0.
+ */
 struct item_info {
 	struct item item;
 	int64_t clock_offset;

@@ -431,6 +431,7 @@ struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reade
 	info = begin_item(writer, ITEM_INFO, reader->info.nr_cpus, sizeof(*info));
 	info->clock_offset = reader->info.clock_offset;
 	put_string(writer, reader->info.session);
+	put_string(writer, reader->info.arch);
 	end_item(writer, &info->item);
 	return writer;
 }

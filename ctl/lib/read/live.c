@@ -253,6 +253,7 @@ static int start(struct live *live)
 	live->blocks = consume && layout->on_full == TRACECTL_ON_FULL_BLOCK;
 	live->reader.info = (struct tctl_reader_info){
 		.session = live->session,
+		.arch = live->tctl->module.arch,
 		.nr_cpus = layout->nr_rings,
 		.clock_offset = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC),
 	};
@@ -262,6 +263,8 @@ static int start(struct live *live)
 /* An unwinder that is there before the first stack also sees processes that soon exit. */
 static int follow_mappings(struct tctl_reader *reader)
 {
+	if (!unwinder_supports(reader->info.arch))
+		return 0;
 	reader->unwinder = unwinder_new(reader->info.nr_cpus, reader->fd);
 	return reader->unwinder ? 0 : lib_last_error();
 }

@@ -24,6 +24,19 @@ const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader
 	return &reader->info;
 }
 
+/* A raw stack holds the registers of its architecture, which must not be taken for another's. */
+static bool start_unwinder(struct tctl_reader *reader)
+{
+	if (unwinder_supports(reader->info.arch)) {
+		reader->unwinder = unwinder_new(reader->info.nr_cpus, -1);
+	} else if (!reader->warned_arch) {
+		reader_warn(reader, "skipping stacks: this tracectl cannot unwind those of %s",
+			    reader->info.arch);
+		reader->warned_arch = true;
+	}
+	return reader->unwinder;
+}
+
 const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index)
 {
 	struct tctl_reader *reader = event_reader(event);
@@ -33,9 +46,7 @@ const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsign
 		return NULL;
 	if (reader->frame)
 		return reader->frame(reader, index);
-	if (!reader->unwinder)
-		reader->unwinder = unwinder_new(reader->info.nr_cpus, -1);
-	if (!reader->unwinder)
+	if (!reader->unwinder && !start_unwinder(reader))
 		return NULL;
 
 	/* This comes first, because decoding a new event's fields clears @unwound. */

@@ -50,6 +50,7 @@ struct tctl_reader {
 	void *context;
 	/* Bit n is set once a warning has named unknown number n; see first_warning(). */
 	uint64_t warned_kinds, warned_field_types, warned_record_types;
+	bool warned_arch;
 };
 
 static inline struct tctl_reader *event_reader(const struct tctl_event *event)

@@ -8,6 +8,8 @@
 
 #include "uapi/record.h"
 
+#define CURSOR_ARCH "x86_64"
+
 /* As DWARF numbers them. */
 enum cursor_register {
 	CURSOR_BX = 3,

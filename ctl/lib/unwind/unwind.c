@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -161,6 +162,11 @@ void unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event,
 const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index)
 {
 	return index < unwinder->depth ? unwinder->stack[index] : NULL;
+}
+
+bool unwinder_supports(const char *arch)
+{
+	return !strcmp(arch, CURSOR_ARCH);
 }
 
 static int open_epoll(struct unwinder *unwinder, int reader_fd)

@@ -3,11 +3,15 @@
 #ifndef LIB_UNWIND_UNWIND_H
 #define LIB_UNWIND_UNWIND_H
 
+#include <stdbool.h>
 #include <tracectl.h>
 
 #include "uapi/record.h"
 
 struct unwinder;
+
+/* Returns whether the raw stacks of architecture @arch can be unwound. */
+bool unwinder_supports(const char *arch);
 
 /*
  * Starts to follow the mappings of all processes. Unless @reader_fd is -1, it
