@@ -35,7 +35,8 @@
  * CMD_PROBES (dump): A_SESSION_ID, [A_PROBE_ID], [A_COUNT], [A_FLAGS]
  *	For at most A_COUNT probes from that id upwards: A_PROBE_ID, A_STATE,
  *	A_NAME, A_ADDRESS, A_HITS, A_MISSED, the rule as it was enabled, and
- *	with QUERY_STAT, A_STAT. A probe is one function or marker site under
+ *	with QUERY_STAT, A_STAT. A user probe also has A_JUMPS and, while it
+ *	is enabled, A_TRAP_REASON. A probe is one function or marker site under
  *	one rule in one session, and an id never changes its meaning. A
  *	disabled probe stays while the rings hold records of it, so look an id
  *	up before moving the cursor past it. This works on a destroyed session
@@ -54,8 +55,10 @@
  *	The rule is A_KIND, [A_FLAGS (TRACECTL_RULE_*)], [A_FIELDS], [A_TESTS],
  *	[A_STRINGS], [A_SLOWER_THAN], [A_SAMPLE], [A_MAX_RATE], [A_STACK], and
  *	for readers [A_FILE], [A_TEXT] and [A_RET_TYPE]. A site is A_ADDRESS,
- *	A_NAME, [A_FLAGS (TRACECTL_SITE_*)], [A_SEMAPHORE], [A_EXITS]. The rule
- *	replaces any that the session has for the site.
+ *	A_NAME, [A_FLAGS (TRACECTL_SITE_*)], [A_SEMAPHORE], [A_EXITS] and, with
+ *	FEATURE_JUMPS, [A_WINDOWS]: the window of the site and then that of each
+ *	exit, one after another (see jump.h). The rule replaces any that the
+ *	session has for the site.
  * OP_DISABLE: A_KIND, [A_FD], A_ADDRESSES; or A_PROBE_IDS
  *	Consecutive OP_DISABLE with one tag fail if, together, they match
  *	nothing.
@@ -141,6 +144,9 @@ enum tracectl_attr {
 	TRACECTL_A_MISSED,	/* u64: by the probe's hook; an upper bound */
 	TRACECTL_A_STAT,	/* struct tracectl_stat */
 	TRACECTL_A_ARCH,	/* string: the architecture, as "uname -m" prints it */
+	TRACECTL_A_WINDOWS,	/* struct tracectl_window, each with what follows it */
+	TRACECTL_A_JUMPS,	/* u64: those of A_HITS that came by a jump */
+	TRACECTL_A_TRAP_REASON,	/* u32: enum tracectl_trap_reason, of the site or an exit */
 	__TRACECTL_A_MAX
 };
 
@@ -148,6 +154,8 @@ enum tracectl_attr {
 
 /* Kernel exits take a kretprobe each, and milliseconds to switch. */
 #define TRACECTL_FEATURE_KRETPROBES	(1 << 0)
+/* A_WINDOWS and RULE_NO_JUMPS are understood. */
+#define TRACECTL_FEATURE_JUMPS		(1 << 1)
 
 #define TRACECTL_BATCH_COMMIT		(1 << 0)
 #define TRACECTL_BATCH_DRY_RUN		(1 << 1)	/* with COMMIT */
@@ -212,6 +220,7 @@ enum tracectl_kind {
 #define TRACECTL_RULE_ENTRY_ONLY	(1 << 0)
 #define TRACECTL_RULE_URETPROBE		(1 << 1)	/* instead of A_EXITS */
 #define TRACECTL_RULE_STAT		(1 << 2)	/* count and time; no records */
+#define TRACECTL_RULE_NO_JUMPS		(1 << 3)	/* its sites stay traps */
 
 /* Skip the site if the kernel cannot hook it, instead of failing. */
 #define TRACECTL_SITE_OPTIONAL		(1 << 0)
