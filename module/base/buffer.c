@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Allocating, mapping and flushing the rings of a session, and waking their
+ * reader.
+ *
+ * A writer may hold the scheduler's locks, so it never wakes the reader itself.
+ * It queues an irq_work each time that it passes a quarter of its ring, and a
+ * timer looks for smaller amounts. The functions here run in task context,
+ * apart from those two callbacks, and take none of the module's other locks.
+ */
 #include <linux/cpu.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
@@ -13,7 +22,10 @@
 #define RINGS_OFFSET	0
 #define CURSORS_OFFSET	(1ULL << 46)
 
-/* Records too few to wake the reader wait this long: the longer, the idler. */
+/*
+ * Records that are too few to wake the reader wait for the timer. Its interval
+ * doubles, between these bounds, while the rings stay empty.
+ */
 #define MIN_INTERVAL_MS	10U
 #define MAX_INTERVAL_MS	100U
 
@@ -36,7 +48,7 @@ static size_t cursors_size(void)
 	return PAGE_ALIGN(nr_cpu_ids * sizeof(struct tracectl_cursor));
 }
 
-/* Not from the event path, which may hold the scheduler's locks. */
+/* Wakes the readers. The event path must not call this: it may hold the scheduler's locks. */
 void tl_buffer_notify(struct tl_buffer *buffer)
 {
 	WRITE_ONCE(buffer->news, true);
@@ -113,7 +125,7 @@ fail:
 	return -ENOMEM;
 }
 
-/* After the last writer, reader and mapping. */
+/* Frees the rings. No writer, reader or mapping may be left. */
 void tl_buffer_destroy(struct tl_buffer *buffer)
 {
 	struct tl_ring *ring;
@@ -131,7 +143,7 @@ void tl_buffer_destroy(struct tl_buffer *buffer)
 	tl_quota_uncharge((u64)buffer->size * nr_cpu_ids);
 }
 
-/* The last consumer may have left anything in its cursor. */
+/* Resets a cursor that makes no sense, since the last consumer may have left anything in it. */
 static void repair_cursor(struct tl_ring *ring)
 {
 	u64 position = READ_ONCE(ring->cursor->position), head = READ_ONCE(ring->header->head);
@@ -143,7 +155,7 @@ static void repair_cursor(struct tl_ring *ring)
 	WRITE_ONCE(ring->cursor->hits, 0);
 }
 
-/* Makes the caller the one consumer. */
+/* Makes the caller the one consumer, or fails with -EBUSY. */
 int tl_buffer_claim(struct tl_buffer *buffer)
 {
 	struct tl_ring *ring;
@@ -280,7 +292,7 @@ u64 tl_buffer_flush(struct tl_buffer *buffer)
 	for_each_ring(ring, cpu, buffer) {
 		if (cpu_online(cpu))
 			continue;
-		/* Stand in for its writers, one flush at a time. */
+		/* An offline CPU has no writer, so we act as that, one flush at a time. */
 		spin_lock(&offline_lock);
 		tl_ring_flush(ring, flush.time);
 		spin_unlock(&offline_lock);
@@ -305,7 +317,7 @@ void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_M
 	}
 }
 
-/* A number that changes when a record is written. */
+/* Returns a number that changes whenever a record is written. */
 u64 tl_buffer_written(const struct tl_buffer *buffer)
 {
 	struct tl_ring *ring;
@@ -317,7 +329,7 @@ u64 tl_buffer_written(const struct tl_buffer *buffer)
 	return sum;
 }
 
-/* A number that changes when the consumer moves on. */
+/* Returns a number that changes whenever the consumer moves on. */
 u64 tl_buffer_consumed(const struct tl_buffer *buffer)
 {
 	struct tl_ring *ring;
@@ -340,7 +352,7 @@ void tl_buffer_mark(struct tl_buffer *buffer)
 		buffer->marks[cpu] = READ_ONCE(ring->reserved);
 }
 
-/* Whether all that was written before the mark has left the rings. */
+/* Tells whether all that was written before the mark has been read or overwritten. */
 bool tl_buffer_past_mark(const struct tl_buffer *buffer)
 {
 	struct tl_ring *ring;

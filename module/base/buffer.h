@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The rings of one session, and how their reader is told of news. */
+/*
+ * A buffer is the rings of one session, one for each CPU, with what their
+ * reader needs: the cursors, the mapping, and a way to be woken. Any number of
+ * clients may look at a buffer, but only one, the consumer, moves the cursors.
+ */
 #ifndef TRACECTL_BASE_BUFFER_H
 #define TRACECTL_BASE_BUFFER_H
 
@@ -19,9 +23,9 @@ struct tl_buffer {
 	struct tracectl_cursor *cursors;
 
 	atomic_t has_consumer;
-	bool news;				/* since the last flush */
+	bool news;				/* the reader was notified since its last flush */
 	wait_queue_head_t readers;
-	wait_queue_head_t writers;		/* see block.c */
+	wait_queue_head_t writers;		/* see event/block.c */
 	u64 stalled_at;				/* see event/block.c */
 	struct irq_work wakeup;
 	struct timer_list timer;		/* runs while there is a consumer */
@@ -44,7 +48,7 @@ u64 tl_buffer_consumed(const struct tl_buffer *buffer);
 void tl_buffer_mark(struct tl_buffer *buffer);
 bool tl_buffer_past_mark(const struct tl_buffer *buffer);
 
-/* With preemption off. */
+/* Returns this CPU's ring. */
 static __always_inline struct tl_ring *tl_buffer_ring(const struct tl_buffer *buffer)
 {
 	lockdep_assert_preemption_disabled();

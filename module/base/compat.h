@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every test of the kernel's version. */
+/*
+ * Every test of the kernel's version and configuration, so that the rest of the
+ * module is written for one interface. Only the tests about x86 are elsewhere,
+ * in arch/x86.
+ */
 #ifndef TRACECTL_BASE_COMPAT_H
 #define TRACECTL_BASE_COMPAT_H
 
@@ -33,7 +37,7 @@
 #define TL_KRETURN_KPROBE
 #endif
 
-/* Whether the kernel exports task_work_add(): see Kbuild. */
+/* This tells whether the kernel exports task_work_add(), which Kbuild finds out. */
 #define TL_CAN_RESUME	__is_defined(TL_TASK_WORK)
 
 /* Until 6.3 the idle path has traceable functions that RCU does not watch. */
@@ -42,7 +46,11 @@ static __always_inline bool tl_rcu_watching(void)
 	return TL_SINCE(6, 3) || rcu_is_watching();
 }
 
-/* The parameters of a uprobe consumer's callbacks, and how one declines a return. */
+/*
+ * These are the parameters of a uprobe consumer's callbacks, and the value by
+ * which a handler declines a uretprobe. Older kernels have no such value, and
+ * get 0.
+ */
 #if TL_SINCE(6, 13)
 #define TL_UPROBE_NO_RETURN	UPROBE_HANDLER_IGNORE
 #define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs, u64 *data
@@ -92,7 +100,11 @@ static inline void tl_uprobe_sync(void)
 }
 #endif
 
-/* Without the tracepoint's word, several threads may each seem to be the last. */
+/*
+ * Before 6.16 the exit tracepoint does not say whether the thread is the last
+ * of its process. Several threads that exit together may then each seem to be
+ * the last.
+ */
 #if TL_SINCE(6, 16)
 #define TL_EXIT_ARGS		struct task_struct *task, bool group_dead
 #define TL_EXIT_GROUP_DEAD	group_dead

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The allocator of per-CPU counters; see counter.h. Its lock is its own, and is
+ * also taken in softirq context, where RCU callbacks free counters.
+ */
 #include <linux/bitmap.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
@@ -18,6 +22,7 @@ struct tl_counter_block {
 static DEFINE_SPINLOCK(counter_lock);
 static LIST_HEAD(with_room);
 
+/* Takes a counter from a block with room, after adding @fresh if there is one. */
 static bool take_free_counter(struct tl_counter *counter, struct tl_counter_block *fresh)
 {
 	struct tl_counter_block *block;
@@ -39,7 +44,7 @@ static bool take_free_counter(struct tl_counter *counter, struct tl_counter_bloc
 	return block;
 }
 
-/* It starts at zero. May sleep. */
+/* Allocates a counter, which starts at zero. */
 int tl_counter_init(struct tl_counter *counter)
 {
 	struct tl_counter_block *block;
@@ -60,7 +65,7 @@ int tl_counter_init(struct tl_counter *counter)
 	return 0;
 }
 
-/* Task or softirq context. A zeroed @counter is ignored. */
+/* Frees a counter, in task or softirq context. A zeroed @counter is ignored. */
 void tl_counter_destroy(struct tl_counter *counter)
 {
 	struct tl_counter_block *block = counter->block;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Per-CPU counters, cut from larger blocks: the per-CPU allocator slows down
- * with each small object that it has handed out.
+ * Per-CPU counters, one for each probe. They are cut from larger blocks,
+ * because the kernel's per-CPU allocator slows down with each small object that
+ * it has handed out. The event path increments @value directly.
  */
 #ifndef TRACECTL_BASE_COUNTER_H
 #define TRACECTL_BASE_COUNTER_H

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The commit of a generation, its starting time, and the freeing of dead
+ * objects. generation.h explains the scheme.
+ */
 #include <linux/atomic.h>
 #include <linux/minmax.h>
 #include <linux/sched.h>
@@ -7,7 +11,11 @@
 
 struct tl_epoch tl_epoch = { .gen = 1, .steady = 1 };
 
-/* Any context. An event never waits for the committer: the first to ask decides. */
+/*
+ * Returns the starting time of @gen, which has been committed. The first caller
+ * reads the clock and decides it, so an event in any context never waits for
+ * the committer.
+ */
 static u64 generation_start(u64 gen)
 {
 	u64 *began = &tl_epoch.began[gen & 1];
@@ -23,6 +31,7 @@ static u64 generation_start(u64 gen)
 	return time;
 }
 
+/* Moves @time, if need be, to just within the span of the generation @gen. */
 u64 tl_gen_clamp(u64 gen, u64 time)
 {
 	if (gen != tl_gen())
@@ -30,14 +39,14 @@ u64 tl_gen_clamp(u64 gen, u64 time)
 	return max(time, generation_start(gen) + 1);
 }
 
-/* Commits the batch being prepared, and returns the instant. */
+/* Commits the batch being prepared, and returns the starting time of its generation. */
 u64 tl_gen_advance(void)
 {
 	u64 gen = tl_next_gen(), began;
 
 	WRITE_ONCE(tl_epoch.steady, 0);
 	WRITE_ONCE(tl_epoch.began[gen & 1], TL_FOREVER);
-	/* Fully ordered: after the stamps (see tl_gen()), and before the clock. */
+	/* This is fully ordered: after the stamps (see tl_gen()), and before the clock. */
 	xchg(&tl_epoch.gen, gen);
 	began = generation_start(gen);
 	/* Pairs with tl_steady_gen(), whose caller reads the clock later than we did. */
@@ -46,8 +55,10 @@ u64 tl_gen_advance(void)
 }
 
 /*
- * Ends a batch for one lifetime, and tells whether that is over. A stamp that
- * still lies in the future is one of a failed batch, and is taken back.
+ * Concludes a batch for one object, and tells whether the object is now dead. A
+ * stamp that still lies in the future belongs to a batch that failed, and is
+ * taken back: an object that it would have created is dead, and one that it
+ * would have removed lives on.
  */
 bool tl_life_settle(struct tl_life *life)
 {
@@ -62,8 +73,8 @@ bool tl_life_settle(struct tl_life *life)
 }
 
 /*
- * Moves everything one step on; a grace period must pass between two calls.
- * Returns whether another is needed. May sleep.
+ * Moves every dead object one step towards being freed, and returns whether any
+ * are left. A grace period must pass between two calls. @unlink may be NULL.
  */
 bool tl_reclaim_advance(struct tl_reclaim *reclaim, void (*unlink)(struct list_head *entry),
 			void (*free)(struct list_head *entry))

@@ -2,9 +2,31 @@
 /*
  * Generations: how any number of changes take effect at one instant.
  *
- * Whatever the event path consults has a lifetime in a global counter. A batch
- * stamps its changes with the next value, where no event looks yet, and commits
- * with one store. An event reads the counter once and judges all by that value.
+ * A batch may change thousands of objects, while events on every CPU are
+ * reading them without a lock. An event must see all of the changes or none:
+ * otherwise a process that is handed from one session to another could have an
+ * event recorded twice, or not at all. Swapping in a changed copy of all the
+ * tables would do that too, but a batch would then cost as much as everything
+ * that is enabled.
+ *
+ * So each object that events consult (a session, a binding or a member of a
+ * scope) has a lifetime, which is a range of values of one global counter, the
+ * generation. An event reads the counter once, and ignores every object that is
+ * not alive in that generation. A batch links its new objects into the live
+ * tables, born in the next generation, and sets the objects that it removes to
+ * die in the next generation. This is called stamping them. No event can tell,
+ * because none has read that value yet. The commit is then one store to the
+ * counter. If the batch fails instead, its stamps are taken back.
+ *
+ * Records are merged by time, so the cut must be exact in time as well. An
+ * event can read the old generation just before the commit, and the clock just
+ * after it. Each generation therefore has a starting time, and an event's time
+ * is clamped to the span of the generation that it has read. The starting time
+ * is read from the clock after the store, by whoever needs it first, so that an
+ * event never waits for the committer.
+ *
+ * Reading the generation and the time works in any context. Stamping,
+ * committing and freeing need the batch mutex.
  */
 #ifndef TRACECTL_BASE_GENERATION_H
 #define TRACECTL_BASE_GENERATION_H
@@ -18,7 +40,10 @@
 
 #define TL_FOREVER	U64_MAX
 
-/* [born, dead). Only @dead changes, under the lock of the object that it is part of. */
+/*
+ * An object is alive in the generations from @born up to, but not including,
+ * @dead. Only @dead ever changes, under the lock that protects the object.
+ */
 struct tl_life {
 	u64 born;
 	u64 dead;
@@ -26,8 +51,8 @@ struct tl_life {
 
 struct tl_epoch {
 	u64 gen;
-	u64 steady;	/* @gen once its beginning is past; 0 during a commit */
-	u64 began[2];	/* by gen % 2; TL_FOREVER until somebody reads the clock */
+	u64 steady;	/* the same as @gen, but 0 during a commit */
+	u64 began[2];	/* starting times, by gen % 2; TL_FOREVER until first needed */
 } ____cacheline_aligned;
 
 extern struct tl_epoch tl_epoch;
@@ -41,14 +66,17 @@ static __always_inline u64 tl_gen(void)
 	return smp_load_acquire(&tl_epoch.gen);
 }
 
-/* The generation that the batch being prepared will begin. */
+/* Returns the generation that the batch being prepared will begin. */
 static inline u64 tl_next_gen(void)
 {
 	tl_assert_batch();
 	return tl_gen() + 1;
 }
 
-/* As tl_gen(), but during a commit 0, in which nothing is alive. */
+/*
+ * Returns what tl_gen() does, except during a commit. Then it returns 0, in
+ * which nothing is alive, and that sends a fast path to its slow path.
+ */
 static __always_inline u64 tl_steady_gen(void)
 {
 	/* Pairs with tl_gen_advance(). */
@@ -56,15 +84,15 @@ static __always_inline u64 tl_steady_gen(void)
 }
 
 /*
- * The time of an event that has read @gen: later than that generation's
- * beginning, and earlier than the next one's.
+ * Returns the time of an event that has read @gen. It is later than the start
+ * of that generation, and earlier than the start of the next.
  */
 static __always_inline u64 tl_gen_time(u64 gen)
 {
 	return tl_gen_clamp(gen, ktime_get_mono_fast_ns());
 }
 
-/* The same, where @gen came from tl_steady_gen(). */
+/* Does the same more cheaply, for a @gen that came from tl_steady_gen(). */
 static __always_inline u64 tl_steady_time(u64 gen)
 {
 	u64 now = ktime_get_mono_fast_ns();
@@ -82,7 +110,7 @@ static inline bool tl_has_ended(const struct tl_life *life)
 	return READ_ONCE(life->dead) <= tl_gen();
 }
 
-/* Whether it will be alive once the batch being prepared has committed. */
+/* Tells whether the object will be alive once the batch being prepared has committed. */
 static inline bool tl_stays(const struct tl_life *life)
 {
 	return life->dead == TL_FOREVER;
@@ -102,9 +130,11 @@ static inline void tl_life_end(struct tl_life *life)
 bool tl_life_settle(struct tl_life *life);
 
 /*
- * What has died is freed in two steps, a grace period before each: an event
- * that read the old generation must still find it, and one that is walking a
- * list must get past it.
+ * Dead objects wait on these lists to be freed. That takes two steps, with an
+ * RCU grace period before each. An object stays in the tables for the first,
+ * because an event that read the old generation must still find it. It is then
+ * unlinked, and stays allocated for the second, because an event that is
+ * walking a table may be standing on it.
  */
 struct tl_reclaim {
 	struct list_head dead;

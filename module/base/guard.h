@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The recursion guard, held with preemption off from before an event reads the
- * clock until its records are committed. An event may interrupt another, but
- * one that the event path itself causes is only counted. A flush looks at the
- * guard to tell when a CPU has no record in the making.
+ * The recursion guard.
+ *
+ * The event path calls kernel functions, such as the clock's, and a rule may
+ * trace those. Each CPU therefore notes that it is in the event path, and in
+ * which context: task, softirq, interrupt or NMI. A hit in another context has
+ * interrupted the event, and is served. A hit in the same context was caused by
+ * the event path itself, and is only counted as lost.
+ *
+ * An event holds the guard, with preemption off, from before it reads the clock
+ * until its records are committed. A reader's flush relies on that: a CPU that
+ * is outside the guard has no record in the making.
  */
 #ifndef TRACECTL_BASE_GUARD_H
 #define TRACECTL_BASE_GUARD_H
@@ -12,7 +19,7 @@
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 
-/* The preempt_count() of this CPU's innermost event, or 0. */
+/* This holds the preempt_count() of this CPU's innermost event, or 0 outside events. */
 DECLARE_PER_CPU(u32, tl_guard);
 
 #define TL_CONTEXT_MASK	(NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)
@@ -27,7 +34,7 @@ static __always_inline u32 tl_guard_enter(void)
 
 	lockdep_assert_preemption_disabled();
 
-	/* Never 0, even in a kernel that does not count preempt_disable(). */
+	/* The value is never 0, even in a kernel that does not count preempt_disable(). */
 	raw_cpu_write(tl_guard, preempt_count() + !IS_ENABLED(CONFIG_PREEMPT_COUNT));
 	barrier();
 	return outer;
@@ -39,13 +46,13 @@ static __always_inline void tl_guard_leave(u32 outer)
 	raw_cpu_write(tl_guard, outer);
 }
 
-/* Whether the event that entered was caused by the event path. */
+/* Tells whether the event that has just entered was caused by the event path. */
 static __always_inline bool tl_guard_recursed(u32 outer)
 {
 	return outer && !((outer ^ preempt_count()) & TL_CONTEXT_MASK);
 }
 
-/* These turn preemption off and on as well. */
+/* These two enter and leave the guard, and turn preemption off and on as well. */
 static __always_inline u32 tl_guard_begin(void)
 {
 	preempt_disable_notrace();

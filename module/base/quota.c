@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The module parameter max_memory_mb, and the count of what is charged against it. */
 #include <linux/atomic.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* A wrapper of task_work_add() that holds a reference to the module; see resume.h. */
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
@@ -18,11 +19,11 @@ static void run_resume_work(struct callback_head *head)
 
 	resume->func(resume->data);
 	kfree(resume);
-	/* Removal waits for a Tasks RCU grace period, and so for our return. */
+	/* The module's exit waits for a Tasks RCU grace period, and so for our return. */
 	module_put(THIS_MODULE);
 }
 
-/* Does not sleep. Returns whether @func will be called. */
+/* Asks @task to call @func, and returns whether it will. This does not sleep. */
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data)
 {
 	struct resume *resume;

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Work that a task does, free of all locks, on its way back to user space.
- * The module stays loaded until it is done.
+ * Work that a task does on its way back to user space, where it holds no lock
+ * and may sleep. The module stays loaded until the work is done. A kernel that
+ * does not export task_work_add() cannot do this, so every caller has a
+ * fallback.
  */
 #ifndef TRACECTL_BASE_RESUME_H
 #define TRACECTL_BASE_RESUME_H

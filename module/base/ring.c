@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The slow path of a ring's writer: wrapping, overwriting, reporting losses and
+ * waking the reader. ring.h explains the scheme. The slow path runs on the
+ * ring's own CPU, in any context, and keeps other writers out by turning
+ * interrupts off.
+ */
 #include <linux/irqflags.h>
 #include <linux/minmax.h>
 #include <linux/mm.h>
@@ -37,7 +43,7 @@ void tl_ring_destroy(struct tl_ring *ring)
 	vfree(ring->header);
 }
 
-/* The position of the oldest record that a reader may still want. */
+/* Returns the position of the oldest record that a reader may still want. */
 u64 tl_ring_start(const struct tl_ring *ring)
 {
 	return ring->overwrite ? READ_ONCE(ring->header->tail) : READ_ONCE(ring->cursor->position);
@@ -65,12 +71,13 @@ bool tl_ring_has_losses(struct tl_ring *ring)
 	return causes_to_report(ring);
 }
 
+/* Writes a LOST record for each cause that has new losses, but at most @room records. */
 static void report_losses(struct tl_ring *ring, struct lost_record *record, unsigned int room,
 			  u64 time)
 {
 	int cause;
 
-	/* An NMI may have added a cause since they were counted; one then waits. */
+	/* An NMI may have added a cause since they were counted. One of them then waits. */
 	for (cause = 0; cause < __TRACECTL_LOST_MAX && room; cause++) {
 		unsigned long count = unreported_losses(ring, cause);
 
@@ -120,14 +127,14 @@ static void overwrite_until(struct tl_ring *ring, u64 end)
 	local_add(unseen, &ring->lost[TRACECTL_LOST_OVERWRITTEN]);
 
 	WRITE_ONCE(header->sequence, header->sequence + 1);
-	smp_wmb();	/* The reader's sequence check: see uapi/ring.h. */
+	smp_wmb();	/* Pairs with the reader's sequence check in uapi/ring.h. */
 	WRITE_ONCE(header->tail, tail);
 	WRITE_ONCE(header->tail_hits, hits);
-	smp_wmb();	/* Likewise, and the tail moves before the data changes. */
+	smp_wmb();	/* So does this. The tail also moves before the data changes. */
 	WRITE_ONCE(header->sequence, header->sequence + 1);
 }
 
-/* How far a record of this rank may reach. */
+/* Returns the position up to which a record of this rank may reach. */
 static u64 fill_limit(struct tl_ring *ring, enum tl_ring_rank rank)
 {
 	u64 size = tl_ring_size(ring), start;
@@ -135,7 +142,7 @@ static u64 fill_limit(struct tl_ring *ring, enum tl_ring_rank rank)
 	if (ring->overwrite)
 		return ring->header->tail + size;
 
-	/* A in uapi/ring.h. A position that makes no sense leaves no room. */
+	/* This is barrier A in uapi/ring.h. A senseless position leaves no room. */
 	start = smp_load_acquire(&ring->cursor->position);
 	if (start > ring->reserved)
 		return 0;
@@ -147,7 +154,10 @@ static u64 fill_limit(struct tl_ring *ring, enum tl_ring_rank rank)
 	return start + size;
 }
 
-/* With no other writer. Puts the pending LOST records in front of the new one. */
+/*
+ * Reserves @size bytes, with the pending LOST records in front of them. The
+ * caller keeps all other writers out. Returns NULL if there is no room.
+ */
 static void *reserve_exclusively(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank)
 {
 	u64 quarter = tl_ring_size(ring) / 4, head = ring->reserved;
@@ -190,14 +200,20 @@ static void *reserve_exclusively(struct tl_ring *ring, u32 size, u64 time, enum 
 	return first + causes;
 }
 
-/* A @time of 0 means now. */
+/*
+ * Does what tl_ring_reserve() does, for a writer that is already counted in
+ * @ring->nest. A @time of 0 means now.
+ */
 void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank)
 {
 	enum tracectl_lost_cause cause = TRACECTL_LOST_RECURSION;
 	unsigned long flags;
 	void *record = NULL;
 
-	/* That leaves NMIs, which the zero limit sends here, to be turned away. */
+	/*
+	 * With interrupts off, only an NMI can nest. The zero limit sends it
+	 * here, where it is turned away.
+	 */
 	raw_local_irq_save(flags);
 	if (!READ_ONCE(ring->in_slow_path)) {
 		WRITE_ONCE(ring->in_slow_path, true);
@@ -221,8 +237,9 @@ void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_rin
 }
 
 /*
- * As a writer: reports the losses so far, before @time if the order allows,
- * and lets no later record be earlier than @time.
+ * Reports the losses so far, dated before @time if the ring's order allows, and
+ * makes sure that no later record is earlier than @time. The caller acts as the
+ * ring's writer.
  */
 void tl_ring_flush(struct tl_ring *ring, u64 time)
 {

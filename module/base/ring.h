@@ -1,12 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The writer's side of one CPU's ring; uapi/ring.h has the reader's.
+ * The writer's side of one CPU's ring of records. uapi/ring.h describes the
+ * reader's.
  *
- * Only that CPU writes, with preemption off, but writers nest: task, softirq,
- * interrupt, NMI. Each takes its space with a CPU-local cmpxchg, and only the
- * outermost publishes. Everything that is seldom needed (the end of the ring,
- * the reader's position, waking it, losses) hides behind one comparison with
- * @limit.
+ * Only that CPU writes to the ring, with preemption off, so there is no lock
+ * and no atomic instruction between CPUs. But writers can nest: a task is
+ * interrupted by a softirq, an interrupt or an NMI, which writes a record too
+ * and cannot wait. Each writer therefore reserves its space with a CPU-local
+ * cmpxchg, and counts itself in @nest. Only the outermost writer publishes the
+ * new head to the reader, since only it knows that all the records before the
+ * head are complete.
+ *
+ * Times never decrease within a ring. A writer whose time is older than the
+ * last record's takes that record's time instead.
+ *
+ * A reservation seldom has more to do: wrapping at the end of the ring, looking
+ * at the reader's position, overwriting old records, waking the reader or
+ * reporting losses. The fast path tests for all of these with one comparison
+ * against @limit. Whoever needs the next writer to take the slow path, in
+ * ring.c, sets @limit to 0.
+ *
+ * The reader's cursor is writable by user space, and may hold any value.
+ * Positions that the module relies on are kept where user space cannot write.
  */
 #ifndef TRACECTL_BASE_RING_H
 #define TRACECTL_BASE_RING_H
@@ -20,7 +35,7 @@
 
 struct tl_ring {
 	u64 reserved;			/* the end of what writers have taken */
-	u64 limit;			/* up to here, no questions asked */
+	u64 limit;			/* the fast path may reserve up to here */
 	u64 last_time;
 	u64 mask;
 	void *data;
@@ -29,13 +44,17 @@ struct tl_ring {
 	bool in_slow_path;
 	bool overwrite;
 
-	struct tracectl_cursor *cursor;	/* user space writes this: any value */
+	struct tracectl_cursor *cursor;	/* written by user space; not trusted */
 	struct irq_work *wakeup;	/* NULL while there is no consumer */
 	local_t lost[__TRACECTL_LOST_MAX];
 	unsigned long reported[__TRACECTL_LOST_MAX];
 };
 
-/* The less a record can be done without, the further it may fill the ring. */
+/*
+ * The more important a record is, the further it may fill the ring. So a ring
+ * that is too full for hits still takes notices, and then still the count of
+ * what was lost.
+ */
 enum tl_ring_rank {
 	TL_RING_HIT,
 	TL_RING_NOTICE,
@@ -50,7 +69,7 @@ bool tl_ring_has_losses(struct tl_ring *ring);
 void tl_ring_flush(struct tl_ring *ring, u64 time);
 u64 tl_ring_start(const struct tl_ring *ring);
 
-/* The first four members of a struct tracectl_record, to be stored at once. */
+/* Packs the first four members of a struct tracectl_record, to be stored at once. */
 static __always_inline u64 tl_record_head(u16 size, u8 type, u8 flags, u32 probe)
 {
 	return size | type << 16 | (u64)flags << 24 | (u64)probe << 32;
@@ -66,6 +85,7 @@ static inline u64 tl_ring_unread(const struct tl_ring *ring)
 	return READ_ONCE(ring->header->head) - READ_ONCE(ring->cursor->position);
 }
 
+/* Counts a lost record, which the next writer reports with a LOST record. */
 static __always_inline void tl_ring_lose(struct tl_ring *ring, enum tracectl_lost_cause cause)
 {
 	lockdep_assert_preemption_disabled();
@@ -73,7 +93,7 @@ static __always_inline void tl_ring_lose(struct tl_ring *ring, enum tracectl_los
 	WRITE_ONCE(ring->limit, 0);
 }
 
-/* For a writer that knows it has interrupted no other. */
+/* Commits a record, for a writer that knows that it has interrupted no other. */
 static __always_inline void tl_ring_commit_outermost(struct tl_ring *ring)
 {
 	u64 head;
@@ -81,7 +101,7 @@ static __always_inline void tl_ring_commit_outermost(struct tl_ring *ring)
 	barrier();
 	for (;;) {
 		head = READ_ONCE(ring->reserved);
-		/* B in uapi/ring.h. */
+		/* This is barrier B in uapi/ring.h. */
 		smp_store_release(&ring->header->head, head);
 		local_set(&ring->nest, 0);
 		/* A writer that nested just now has left its record to us. */
@@ -125,7 +145,7 @@ static __always_inline struct tracectl_record *tl_ring_reserve(struct tl_ring *r
 
 	record = ring->data + (head & ring->mask);
 	record->time = time;
-	/* Spares the caller's test. */
+	/* This lets the compiler drop the caller's test for NULL on the fast path. */
 	if (!record)
 		__builtin_unreachable();
 	return record;

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Histograms of durations; uapi/rule.h defines the buckets. A CPU's @min is
+ * kept inverted, so that zeroed memory is an empty histogram.
+ */
 #include <linux/lockdep.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "base/quota.h"
 #include "base/stat.h"
-
-/* A CPU's @min is kept inverted, so that zeroed memory is an empty histogram. */
 
 struct tracectl_stat __percpu *tl_stat_alloc(int *err)
 {
@@ -50,7 +52,7 @@ static void raise_to(u64 *extreme, u64 value)
 		cmpxchg_local(extreme, old, value);
 }
 
-/* Any context, with preemption off. */
+/* Adds one duration. This works in any context, even if it interrupts itself. */
 void tl_stat_add(struct tracectl_stat __percpu *stat, u64 duration)
 {
 	struct tracectl_stat *mine = raw_cpu_ptr(stat);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Latency histograms, one for each CPU. */
+/*
+ * Histograms of durations, for rules that count instead of recording. Each CPU
+ * adds to its own without a lock, and a query sums them up.
+ */
 #ifndef TRACECTL_BASE_STAT_H
 #define TRACECTL_BASE_STAT_H
 

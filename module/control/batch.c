@@ -1,4 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Running a batch: any number of changes that take effect at one instant, or
+ * not at all.
+ *
+ * Hooking a function takes time, can fail, and cannot be done for many
+ * functions at once. So the order of the work is chosen such that all that can
+ * fail comes first and is invisible, and what makes it visible cannot fail:
+ *
+ *   1. The caller stamps sessions, bindings and members with the next
+ *      generation (base/generation.h). Events ignore them.
+ *   2. The new sites are hooked. Their hits find no living binding.
+ *   3. The commit stores the new generation. A batch that has failed skips this.
+ *   4. The stamped objects are settled. After a failure, that takes the
+ *      stamps back.
+ *   5. The hooks that nobody needs are removed. These are the old ones after a
+ *      commit, and the new ones after a failure.
+ *   6. Dead objects are freed in the background, by the reaper, once no event
+ *      can be using them. No batch waits for that.
+ *
+ * Steps 1 to 5 run under the batch mutex, in task context. This file is the
+ * only one that takes the mutex.
+ */
 #include <linux/cpu.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
@@ -23,7 +45,11 @@ void tl_batch_begin(void)
 	mutex_lock(&tl_batch_mutex);
 }
 
-/* Before a session is created: without one, the module hooks and holds nothing. */
+/*
+ * Allocates the global tables and hooks the tracepoints, before a session is
+ * created. The reaper undoes this after the last session, so that an idle
+ * module costs nothing.
+ */
 int tl_batch_open_event_path(void)
 {
 	int err;
@@ -67,7 +93,7 @@ static void close_event_path(void)
 	event_path_open = false;
 }
 
-/* *@refused is the binding at fault, if there is one. */
+/* Hooks what the batch needs. On failure, *@refused is the binding at fault, or NULL. */
 int tl_batch_prepare(struct tl_binding **refused)
 {
 	int err = tl_hooks_arm(refused);
@@ -96,7 +122,11 @@ static void commit_generation(void)
 	rcu_read_unlock();
 }
 
-/* Returns the generation. Breakpoints are gone by then; memory goes later. */
+/*
+ * Commits the batch or takes it back, and returns the generation that is then
+ * in force. Needless breakpoints are gone when this returns, but memory is
+ * freed later.
+ */
 u64 tl_batch_end(bool commit)
 {
 	u64 gen;
@@ -119,6 +149,7 @@ u64 tl_batch_end(bool commit)
 	return gen;
 }
 
+/* Waits until every event that is running now has finished. */
 static void wait_for_events(void)
 {
 	/* A CPU on its way up or down runs traced functions that RCU does not wait for. */
@@ -134,7 +165,7 @@ static void reap_dead_objects(struct work_struct *work)
 
 	do {
 		mutex_lock(&tl_batch_mutex);
-		/* Sessions last: the others point to them. */
+		/* Sessions come last, because the others point to them. */
 		more = tl_scopes_reap();
 		more |= tl_bindings_reap();
 		more |= tl_hooks_reap();
@@ -149,7 +180,7 @@ static void reap_dead_objects(struct work_struct *work)
 	} while (more);
 }
 
-/* Outside a batch. Returns whether there was anything to wait for. */
+/* Waits for the reaper, and returns whether it had anything left to do. */
 bool tl_batch_wait_for_freeing(void)
 {
 	lockdep_assert_not_held(&tl_batch_mutex);

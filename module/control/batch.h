@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The one way in which anything changes.
+ * A batch is the one way in which sessions, rules and scopes change.
  *
- * Between tl_batch_begin() and its end, the caller stamps sessions, bindings
- * and members with the next generation, which changes nothing that an event can
- * see. tl_batch_prepare() then does what else can fail, and tl_batch_end()
- * commits or takes the stamps back, and unhooks what is dead either way.
+ * Between tl_batch_begin() and tl_batch_end(), the caller holds the batch mutex
+ * and stamps its changes, which no event can see yet. If it has added anything
+ * that needs a hook, it calls tl_batch_prepare(), which can fail.
+ * tl_batch_end() then commits the changes or takes them back, and cannot fail.
+ * batch.c has the details.
  */
 #ifndef TRACECTL_CONTROL_BATCH_H
 #define TRACECTL_CONTROL_BATCH_H

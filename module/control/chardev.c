@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The file operations of /dev/tracectl; uapi/ring.h describes them for user
+ * space. They run in the client's own context. Only closing a client that owns
+ * sessions runs a batch, so a reader never waits for the batch mutex.
+ */
 #include <linux/capability.h>
 #include <linux/file.h>
 #include <linux/miscdevice.h>
@@ -11,7 +16,11 @@
 #include "control/chardev.h"
 #include "control/maintenance.h"
 
-/* The hooks that a module calls check nothing themselves. NULL if all is well. */
+/*
+ * Returns why the kernel's lockdown forbids tracing, or NULL if it does not.
+ * The kernel checks that for its own tracers, but not in the functions that a
+ * module calls.
+ */
 const char *tl_lockdown_reason(void)
 {
 	if (security_locked_down(LOCKDOWN_KPROBES))
@@ -40,6 +49,7 @@ static int client_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
+/* Discards the staged batch. The caller holds the client's lock, or is closing the client. */
 void tl_client_unstage(struct tl_client *client)
 {
 	struct tl_op *op, *next;
@@ -89,7 +99,7 @@ static int attach_session(struct tl_client *client, struct tl_session *session, 
 	if (err)
 		return err;
 	client->consumer = consumer;
-	/* mmap() holds a lock that batches need, so it cannot take ours. */
+	/* mmap() reads this without our lock, as it holds mmap_lock, which batches need. */
 	smp_store_release(&client->session, session);
 	return 0;
 }
@@ -127,7 +137,7 @@ static int flush_session(struct tl_client *client, struct tracectl_flush __user 
 	if (!session)
 		return -ENXIO;
 
-	/* Fully ordered: news that we go on to miss will be news again. */
+	/* This is fully ordered, so a notification that the flush misses stays pending. */
 	if (client->consumer)
 		xchg(&session->buffer.news, false);
 	if (tl_scope_is_empty(&session->scope))
@@ -193,7 +203,7 @@ static struct miscdevice device = {
 	.mode = 0600,
 };
 
-/* The file behind @fd, for fput(), if its private_data is a client. */
+/* Returns the file behind @fd if it is a client, or NULL. The caller calls fput(). */
 struct file *tl_client_file(u32 fd)
 {
 	struct file *file = fget(fd);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* /dev/tracectl. An open one is a client: it owns, stages and reads. */
+/*
+ * /dev/tracectl. Each open file of it is a client, which can stage a batch, own
+ * sessions that end when it is closed, and read the rings of one session.
+ */
 #ifndef TRACECTL_CONTROL_CHARDEV_H
 #define TRACECTL_CONTROL_CHARDEV_H
 
@@ -10,7 +13,7 @@
 struct tl_client {
 	struct tl_process *process;
 
-	/* The staged batch; see netlink.c. */
+	/* @lock protects the staged batch and the results of the last one; see netlink.c. */
 	struct mutex lock;
 	struct list_head ops;
 	unsigned int nr_ops;
@@ -19,7 +22,7 @@ struct tl_client {
 	unsigned int nr_last;
 	bool owns_sessions;
 
-	/* Set once, by TRACECTL_IOC_OPEN. */
+	/* These are set once, by TRACECTL_IOC_OPEN. */
 	struct tl_session *session;
 	bool consumer;
 };

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Loading and removing the module. Loading registers the device and the netlink
+ * family, and hooks nothing: that waits for the first session.
+ */
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
@@ -34,7 +38,7 @@ exit_maintenance:
 	return err;
 }
 
-/* Every session, client and waiting thread holds the module, so there are none. */
+/* Every session, client and waiting thread holds a reference to the module, so none is left. */
 static void __exit tracectl_exit(void)
 {
 	genl_unregister_family(&tl_family);
@@ -42,7 +46,7 @@ static void __exit tracectl_exit(void)
 	tl_maintenance_exit();
 	tl_call_cache_drain();
 	rcu_barrier();
-	/* See resume.c. */
+	/* A task may still be returning from the work in base/resume.c. */
 	synchronize_rcu_tasks();
 }
 

@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The batches that no client sends. The module runs one when a probe has
+ * exceeded its rate, a process has changed its cgroup, the owner of a session
+ * has gone, or a kernel module comes or goes.
+ *
+ * The first two are noticed where a batch cannot run, and arrive here as
+ * deferred work (base/deferred.h). None of these batches adds a binding or a
+ * member, so none can fail. They run in task context, and take the batch mutex.
+ */
 #include <linux/module.h>
 
 #include "base/deferred.h"
@@ -40,7 +49,10 @@ static void refresh_cgroups(void)
 {
 	struct tl_session *session;
 
-	/* A refresh goes both ways, whichever it is asked for. */
+	/*
+	 * Marking a scope as shrunk has its sites refreshed, which also inserts
+	 * the breakpoints that are missing.
+	 */
 	tl_batch_begin();
 	list_for_each_entry(session, &tl_sessions, node) {
 		if (scope_has_cgroup(session))
@@ -49,7 +61,7 @@ static void refresh_cgroups(void)
 	tl_batch_end(true);
 }
 
-/* Destroys the sessions of an owner that is gone. It cannot fail. */
+/* Destroys the sessions that @owner, a client that is being closed, has owned. */
 void tl_destroy_sessions_of(const void *owner)
 {
 	struct tracectl_changes changes = {};
@@ -91,7 +103,7 @@ static int on_module_change(struct notifier_block *block, unsigned long state, v
 
 static struct notifier_block module_notifier = {
 	.notifier_call = on_module_change,
-	/* Ahead of kprobes and fprobes, which tear their own hooks out. */
+	/* This runs ahead of kprobes and fprobes, which remove their own hooks. */
 	.priority = INT_MAX - 1,
 };
 
@@ -103,7 +115,11 @@ int __init tl_maintenance_init(void)
 	return register_module_notifier(&module_notifier);
 }
 
-/* With no session and no client left. Each of these works may queue the reaper. */
+/*
+ * Waits for all background work, once no session and no client is left. The
+ * reaper comes first, because it unhooks the tracepoints that raise flags. It
+ * comes last too, because the deferred batches queue it again.
+ */
 void tl_maintenance_exit(void)
 {
 	unregister_module_notifier(&module_notifier);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Batches that no client sends. The first two are how the event path and the
- * tracepoints ask for one, from where they could not run it themselves.
- */
+/* The batches that the module runs by itself; see maintenance.c. */
 #ifndef TRACECTL_CONTROL_MAINTENANCE_H
 #define TRACECTL_CONTROL_MAINTENANCE_H
 

@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The generic netlink family, and its two commands that are not dumps: INFO and
+ * BATCH. uapi/netlink.h describes the protocol.
+ *
+ * A batch may be larger than one message, so its operations are parsed as they
+ * arrive and staged on the client, under the client's lock alone. The batch
+ * mutex is taken only when a message asks for the commit. Commands run in the
+ * sender's context, and in parallel.
+ */
 #include <linux/file.h>
 #include <linux/sizes.h>
 #include <linux/utsname.h>
@@ -12,7 +21,7 @@
 #define MAX_STAGED_BYTES	SZ_512M
 #define BATCH_FLAGS	(TRACECTL_BATCH_COMMIT | TRACECTL_BATCH_DRY_RUN | TRACECTL_BATCH_RESET)
 
-/* GENL_ADMIN_PERM would be content with CAP_NET_ADMIN. */
+/* Checks that the sender may trace. GENL_ADMIN_PERM would let CAP_NET_ADMIN do so. */
 int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack)
 {
 	const char *reason = "tracing needs CAP_SYS_ADMIN in the initial user namespace";
@@ -55,7 +64,10 @@ static int handle_info(struct sk_buff *skb, struct genl_info *info)
 			  nla_put_string(reply, TRACECTL_A_ARCH, init_utsname()->machine));
 }
 
-/* On failure, *@culprit has the tag of the operation at fault. */
+/*
+ * Parses the message's operations, and appends them to the staged batch. On
+ * failure, *@culprit has the tag of the operation at fault.
+ */
 static int stage_ops(struct tl_client *client, struct genl_info *info, struct tl_origin *culprit)
 {
 	const struct nlattr *attr, *tag;
@@ -142,7 +154,10 @@ static int serve_batch(struct tl_client *client, struct genl_info *info, u32 fla
 {
 	lockdep_assert_held(&client->lock);
 
-	/* Made first: a batch that has committed must not seem to have failed. */
+	/*
+	 * The reply is allocated first: a batch that has committed must not
+	 * seem to have failed.
+	 */
 	struct sk_buff *reply = genlmsg_new(TRACECTL_MAX_TEXT + SZ_256, GFP_KERNEL);
 	struct tracectl_changes sum = {};
 	struct tl_outcome outcome = {};

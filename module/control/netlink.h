@@ -9,7 +9,7 @@ extern struct genl_family tl_family;
 
 int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack);
 
-/* query.c */
+/* These are in query.c. */
 int tl_query_start(struct netlink_callback *cb);
 int tl_dump_changes(struct sk_buff *skb, struct netlink_callback *cb);
 int tl_dump_sessions(struct sk_buff *skb, struct netlink_callback *cb);

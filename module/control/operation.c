@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Runs a client's operations as one batch, and words the reason when one fails.
+ * Each operation stamps its changes in the model, and sees those of the
+ * operations before it. They run in the sender's context, under the batch
+ * mutex.
+ */
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -17,7 +23,7 @@
 struct run {
 	const void *owner;
 	struct tl_outcome *outcome;
-	bool disabled_some;	/* in this row of DISABLEs with one tag */
+	bool disabled_some;	/* in this series of DISABLEs with one tag */
 };
 
 static int fail_with(struct run *run, int err, const char *reason)
@@ -38,6 +44,7 @@ static const char *why_rules_cannot_block(const struct tl_session *session)
 	return NULL;
 }
 
+/* Completes the settings of a new session, from the session to copy or from the defaults. */
 static struct tl_session_config session_config(const struct tl_op *op,
 					       const struct tl_session *tmpl)
 {
@@ -114,7 +121,7 @@ static int run_create(struct run *run, struct tl_op *op)
 	return tmpl ? binding_failed(run, tl_bind_like(session, tmpl, &op->origin)) : 0;
 }
 
-/* Within a batch. */
+/* Ends a session, with all its bindings and members, in the batch being prepared. */
 void tl_op_destroy_session(struct tl_session *session, struct tracectl_changes *changes)
 {
 	tl_assert_batch();
@@ -171,7 +178,7 @@ static int run_disable(struct run *run, struct tl_op *op, struct tl_session *ses
 	return 0;
 }
 
-/* Takes what a tl_scope_*() function returned. */
+/* Adds the result of a tl_scope_*() function to *@count, or words its error. */
 static int count_members(struct run *run, int ret, u32 *count)
 {
 	switch (ret) {
@@ -292,7 +299,7 @@ static int run_ops_once(struct list_head *ops, const void *owner, bool dry_run,
 	return err;
 }
 
-/* Runs @ops as one batch. @outcome starts out zeroed. */
+/* Runs @ops as one batch. The caller has zeroed @outcome. */
 int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl_outcome *outcome)
 {
 	int err = run_ops_once(ops, owner, dry_run, outcome);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The operations of a client's batch: checked when they arrive, and run later. */
+/*
+ * The operations of a client's batch. request.c parses and checks each one when
+ * it arrives, and operation.c runs them all at the commit.
+ */
 #ifndef TRACECTL_CONTROL_OPERATION_H
 #define TRACECTL_CONTROL_OPERATION_H
 
@@ -31,9 +34,9 @@ struct tl_op {
 	struct tl_target *targets;
 	const u64 *addresses;
 	const u32 *probe_ids;
-	unsigned int count;			/* of whichever there is */
+	unsigned int count;			/* of targets, addresses or ids */
 
-	u8 attrs[] __aligned(8);		/* what the pointers point into */
+	u8 attrs[] __aligned(8);		/* the request, which the pointers point into */
 };
 
 struct tl_outcome {
@@ -47,7 +50,7 @@ struct tl_outcome {
 int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl_outcome *outcome);
 void tl_op_destroy_session(struct tl_session *session, struct tracectl_changes *changes);
 
-/* request.c */
+/* These are in request.c. */
 extern const struct nla_policy tl_policy[TRACECTL_A_MAX + 1];
 
 struct tl_op *tl_op_parse(const struct nlattr *attr, struct netlink_ext_ack *extack);

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The dumps. None takes the batch mutex: a reader that must look a probe up
- * cannot wait for somebody else's batch while its rings fill. Nothing is held
- * between two calls, which go on from cb->args.
+ * The netlink dumps, which tell of sessions, scopes, probes and a client's last
+ * batch.
+ *
+ * No dump takes the batch mutex, because a reader that must look a probe up
+ * cannot wait for somebody else's batch while its rings fill. They use RCU,
+ * tl_scope_lock or the client's lock instead. Nothing is held between two calls
+ * of a dump, which goes on from the position in cb->args.
  */
 #include <linux/file.h>
 #include <linux/rcupdate_wait.h>
@@ -13,7 +17,7 @@
 
 #define QUERY_FLAGS	(TRACECTL_QUERY_HITS | TRACECTL_QUERY_STAT)
 
-/* Holds the largest probe: three texts, the rule and a histogram. */
+/* A message of this size holds the largest probe: three texts, the rule and a histogram. */
 #define DUMP_SIZE	(20 * SZ_1K)
 
 enum { ARG_NEXT, ARG_SENT };
@@ -235,7 +239,7 @@ static int put_stat(struct sk_buff *skb, const struct tl_probe *probe)
 	return 0;
 }
 
-/* Under RCU. */
+/* Returns whether the message had room for the probe. */
 static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct tl_probe *probe)
 {
 	const struct tl_binding *binding = rcu_dereference(probe->binding);

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Turns an A_OP into an operation, in the context of the process that sent it. */
+/*
+ * Parses and checks one A_OP of a batch. This runs in the context of the
+ * process that sent it, since descriptors and PIDs mean something only there,
+ * and without the batch mutex. Nothing that the client sends is trusted.
+ */
 #include <linux/ctype.h>
 #include <linux/file.h>
 #include <linux/magic.h>
@@ -133,7 +137,10 @@ static const char *check_target(const struct tl_op *op, const struct tl_target *
 	return op->source->check_target(op->rule, op->file, target);
 }
 
-/* False if it is malformed. A batch has thousands, and the generic policy is slow. */
+/*
+ * Takes one attribute of a site, and returns false if it is malformed. A batch
+ * has thousands of sites, and checking each against a netlink policy is slow.
+ */
 static bool parse_site_attr(struct tl_target *target, const struct nlattr *attr)
 {
 	unsigned int size = nla_len(attr);
@@ -272,7 +279,7 @@ static int parse_scope(struct tl_op *op, struct nlattr **attrs, struct netlink_e
 	if (selector->kind <= TRACECTL_SCOPE_THREAD)
 		return parse_pid(op, attrs, extack);
 
-	/* Children are in such a scope anyway. */
+	/* Children are in such a scope anyway, so the flag is ignored. */
 	selector->flags &= ~TRACECTL_SCOPE_FOLLOW;
 	if (selector->flags)
 		return refuse(extack, -EINVAL, "only a process can be attached from its exec on");
@@ -346,7 +353,10 @@ struct tl_op *tl_op_parse(const struct nlattr *attr, struct netlink_ext_ack *ext
 	if (!err)
 		return op;
 
-	/* These would point into our copy. */
+	/*
+	 * The parser's pointers lead into our copy of the request, which is
+	 * about to be freed.
+	 */
 	NL_SET_BAD_ATTR(extack, attr);
 	extack->miss_nest = NULL;
 	tl_op_free(op);

@@ -1,15 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The uprobe handler holds locks that every batch needs, so it never waits. It
- * writes into the second half of the ring, and the thread waits on its way back
- * to user space, holding nothing, until the rings are less than half full.
+ * Making a traced thread wait for the reader, in a session that must lose
+ * nothing.
+ *
+ * A uprobe's handler runs with locks held that batches need, so it cannot wait
+ * itself. Instead, half of each ring is kept in reserve. The handler always
+ * writes its record, and if that leaves the ring more than half full, the
+ * thread waits on its way back to user space, where it holds nothing. It goes
+ * on when every ring is at most half full, when the session no longer holds it,
+ * or when the reader has not moved for the session's timeout.
  */
 #include "base/guard.h"
 #include "base/resume.h"
 #include "event/block.h"
 #include "model/scope.h"
 
-/* The reader's flush wakes writers; this is for one that moves without it. */
+/*
+ * The reader's flush wakes the waiting threads. They also poll, for a reader
+ * that moves its cursor without a flush.
+ */
 #define POLL_INTERVAL	(HZ / 20)
 
 static bool is_half_full(const struct tl_ring *ring)
@@ -31,7 +40,11 @@ static bool must_wait_for_reader(struct tl_session *session)
 	return held;
 }
 
-/* After a timeout nobody waits, and losses are counted, until the reader moves. */
+/*
+ * After a timeout no thread waits, and losses are counted, until the reader
+ * moves. To tell, the thread that gave up has stored tl_buffer_consumed() + 1
+ * in @stalled_at.
+ */
 static bool reader_has_stalled(const struct tl_session *session)
 {
 	u64 stalled_at = READ_ONCE(session->buffer.stalled_at);
@@ -67,7 +80,11 @@ static void wait_for_reader(void *data)
 	tl_session_put(session);
 }
 
-/* Under the guard, which also keeps this from being the last reference. */
+/*
+ * Has the current thread wait later, if this CPU's ring is over half full. A
+ * session is not freed while an event is inside the guard, so the reference
+ * dropped here is never the last.
+ */
 void tl_block_if_full(struct tl_session *session)
 {
 	tl_assert_guard();

@@ -1,5 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Events whose rule loads, tests, samples, counts or unwinds. */
+/*
+ * The events that are not plain: those whose rule loads from memory, tests a
+ * predicate, samples, limits its rate, keeps a histogram or takes a stack.
+ *
+ * Most rules are judged at the entry, and then a call has both of its records
+ * or neither. A rule whose predicate or threshold needs the exit is judged
+ * there instead. Its entry writes nothing, and its exit record carries the
+ * arguments too.
+ *
+ * The values of an event are too large for the stack of an interrupt, so each
+ * CPU has scratch space for each context that can nest. Like event.h, this runs
+ * in any context inside the recursion guard. It allocates only to keep the
+ * arguments of a user call.
+ */
 #include <linux/slab.h>
 
 #include "base/deferred.h"
@@ -8,7 +21,7 @@
 #include "event/stack.h"
 #include "model/process.h"
 
-/* Task, softirq, interrupt, NMI. */
+/* Events nest at most this deep: task, softirq, interrupt and NMI. */
 #define MAX_NESTING	4
 
 struct scratch {
@@ -36,7 +49,7 @@ void tl_events_close(void)
 	free_percpu(scratches);
 }
 
-/* Follow with put_scratch(), even if it is NULL. */
+/* Returns NULL if events nest too deep. The caller calls put_scratch() in either case. */
 static struct scratch *get_scratch(void)
 {
 	unsigned int depth = this_cpu_inc_return(scratches->depth);
@@ -57,6 +70,7 @@ static void put_scratch(void)
 	this_cpu_dec(scratches->depth);
 }
 
+/* Fills in the header of a record, apart from its time, with PIDs as @session sees them. */
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
 		    struct task_struct *task, u64 head)
 {
@@ -69,7 +83,12 @@ void tl_record_init(struct tracectl_record *record, const struct tl_session *ses
 	}
 }
 
-/* The first @max_rate hits of a second write a shared line; no more ever will. */
+/*
+ * Counts a hit against the rule's rate, and tells whether it is to be dropped.
+ * The counter is shared by all CPUs, but it is written only @max_rate times a
+ * second: the first hit beyond that throttles the binding for good, and asks
+ * for it to be unhooked.
+ */
 static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *event)
 {
 	u64 rate = binding->rule->max_rate;
@@ -83,7 +102,7 @@ static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *even
 	if ((u32)atomic_inc_return(&binding->in_window) <= rate)
 		return false;
 
-	/* A CPU on its way down cannot ask for work; the next hit will. */
+	/* A CPU on its way down cannot raise a flag, so that is left to the next hit. */
 	if (cpu_online(raw_smp_processor_id()) && !xchg(&binding->throttled, true)) {
 		tl_notice(binding->session, current, TRACECTL_RECORD_THROTTLE, binding->id,
 			  event->time, &rate, sizeof(rate));
@@ -93,6 +112,7 @@ static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *even
 	return true;
 }
 
+/* Tests the predicate, counts a hit that matches, and tells whether sampling keeps it. */
 static bool select_hit(const struct tl_binding *binding, const struct tl_values *values)
 {
 	const struct tl_rule *rule = binding->rule;
@@ -134,7 +154,7 @@ static void write_fields(u64 *slot, const struct tl_rule *rule, const struct tl_
 		memcpy(&slot[n], &masks, sizeof(masks));
 }
 
-/* @call is NULL but for an exit. Returns the time as recorded. */
+/* Writes a record, and returns the time that it got. @call is NULL except for an exit. */
 static u64 write_record(const struct tl_binding *binding, const struct tl_event *event, u8 type,
 			const struct tl_return *call, struct scratch *scratch, u32 fields)
 {
@@ -185,6 +205,7 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 	return time;
 }
 
+/* Keeps the entry's values for a rule that is judged at the exit. */
 static struct tl_opened save_for_exit(const struct tl_binding *binding,
 				      const struct tl_event *event,
 				      const struct tl_values *values)
@@ -290,8 +311,10 @@ void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_re
 }
 
 /*
- * Tries @fields. Returns one more than an address at which one of them would
- * fail, after passing over *@skip such fields, or 0.
+ * Reads @fields without recording them, to find a page that is absent. It
+ * passes over the first *@skip fields that fail, and counts *@skip down. For
+ * the next one it returns the address that could not be read, plus one. It
+ * returns 0 if there is none.
  */
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip)

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * From a hit to a record, once the binding is known. Any context, under the
- * guard. A plain record is written inline; event.c has the rest.
+ * From a hit to a record, once the binding is known. Every source ends up here.
  *
- * What goes out of line goes by value, here and in the callers: a local whose
- * address escapes would have to live on the stack, on the plain path too.
+ * This code runs in any context, NMIs included, inside the recursion guard and
+ * so with preemption off. It takes no lock. A plain event, which only stores
+ * registers, is written by the inline code here, and event.c has everything
+ * else.
+ *
+ * Structures are passed by value to the functions that are out of line, here
+ * and in the callers. A local variable whose address escapes would have to live
+ * on the stack, on the plain path too.
  */
 #ifndef TRACECTL_EVENT_EVENT_H
 #define TRACECTL_EVENT_EVENT_H
@@ -23,13 +28,16 @@ struct tl_event {
 	bool outermost;		/* known to have interrupted no event */
 };
 
-/* What became of an entry. */
+/* This is the result of an entry, which the caller keeps until the exit. */
 struct tl_opened {
 	u64 time;		/* as recorded; 0 if the exit is of no interest */
-	struct tl_values *saved;	/* of a user call whose verdict waits; for kfree() */
+	struct tl_values *saved;	/* for a rule judged at the exit; for kfree() */
 };
 
-/* The call that an exit ends. Its arguments are in one of the last two, or unknown. */
+/*
+ * This describes the call that an exit ends. Its arguments are in @entry_regs
+ * or in @saved, or else they are unknown.
+ */
 struct tl_return {
 	u64 began;
 	u8 flags;		/* TRACECTL_RECORD_F_TAIL, TRACECTL_RECORD_F_NO_VALUE */
@@ -48,7 +56,7 @@ unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
 		    struct task_struct *task, u64 head);
 
-/* As tl_record_init(), for the initial PID namespace. */
+/* Does what tl_record_init() does, for a session in the initial PID namespace. */
 static __always_inline void tl_record_init_plain(struct tracectl_record *record,
 						 const struct task_struct *task, u64 head)
 {
@@ -72,7 +80,7 @@ static __always_inline void tl_event_commit(struct tl_ring *ring, struct tl_even
 		tl_ring_commit(ring);
 }
 
-/* An entry or a marker. */
+/* Serves the entry of a function, or a marker. */
 static __always_inline struct tl_opened tl_event_entry(struct tl_binding *binding,
 						       struct tl_event event)
 {
@@ -101,7 +109,7 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 
 static __always_inline u64 tl_duration(u64 began, u64 ended)
 {
-	/* It may have begun on a CPU whose clock is a little ahead. */
+	/* The call may have begun on a CPU whose clock is a little ahead. */
 	return max(began, ended) - began;
 }
 
@@ -114,6 +122,7 @@ static __always_inline void tl_record_exit(struct tracectl_record *record, u64 b
 	exit->value = tl_arch_return_value(regs);
 }
 
+/* Serves the exit of a call whose entry tl_event_entry() has found to be of interest. */
 static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_event event,
 					  struct tl_return call)
 {
@@ -138,7 +147,11 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 	}
 }
 
-/* A call that began before its rule has no exit, unless a hand-over brought it. */
+/*
+ * Tells whether @binding may record the exit of a call that began in generation
+ * @call_gen. A call that began before its rule was enabled has no exit, unless
+ * a hand-over has brought it to a session that already had the rule.
+ */
 static __always_inline bool tl_event_may_end(const struct tl_binding *binding,
 					     u64 member_born, u64 call_gen)
 {

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Reads the fields of a rule from registers and memory, as uapi/rule.h defines
+ * them. The rule has been checked, but the addresses come from the traced code
+ * and may be anything. This works in any context, and never takes a page fault.
+ */
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
@@ -8,7 +13,11 @@
 /* Strings are read in pieces that cannot cross into another page. */
 #define PIECE	64UL
 
-/* Kernel memory only if @kernel: a program must not make its tracer read it. */
+/*
+ * Reads memory without faulting. Kernel addresses are read only if @kernel is
+ * set, so that a traced program cannot have them read by passing such a
+ * pointer.
+ */
 bool tl_read(void *to, unsigned long from, size_t size, bool kernel)
 {
 	if (from < TASK_SIZE_MAX)
@@ -16,7 +25,7 @@ bool tl_read(void *to, unsigned long from, size_t size, bool kernel)
 	return kernel && !copy_from_kernel_nofault(to, (void *)from, size);
 }
 
-/* Returns how many bytes could be read; a string's stop behind its NUL. */
+/* Returns how many bytes could be read. A string is read up to and including its NUL. */
 static size_t read_in_pieces(char *to, unsigned long from, size_t size, bool string, bool kernel)
 {
 	size_t done = 0;
@@ -34,7 +43,7 @@ static size_t read_in_pieces(char *to, unsigned long from, size_t size, bool str
 	return done;
 }
 
-/* These return 0, or one more than an address that could not be read. */
+/* This and fetch_field() return 0, or an address that could not be read, plus one. */
 static unsigned long fetch_data(struct tl_values *values, unsigned int i,
 				const struct tracectl_field *field, unsigned long from, bool kernel)
 {

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Reading a rule's fields. Any context, with preemption off: it never faults. */
+/*
+ * Reading a rule's fields, and testing its predicate on them. These work in any
+ * context, with preemption off. They never take a page fault: a field in a page
+ * that is absent is marked as unreadable.
+ */
 #ifndef TRACECTL_EVENT_FETCH_H
 #define TRACECTL_EVENT_FETCH_H
 

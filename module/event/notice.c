@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Writes notices into the rings of the sessions that they concern. A notice may
+ * use room in a ring that hits may not, so it is seldom lost. Like any record,
+ * it is written inside the recursion guard; nothing here sleeps or takes a
+ * lock.
+ */
 #include "base/guard.h"
 #include "event/event.h"
 #include "event/notice.h"
@@ -7,7 +13,7 @@
 /* A longer path of an executed program is cut. */
 #define MAX_PATH_SIZE	256
 
-/* Under the guard. Zeroes follow the payload up to a multiple of 8 bytes. */
+/* Writes one notice about @task. The payload is padded with zeroes to a multiple of 8 bytes. */
 void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u32 probe,
 	       u64 time, const void *payload, u32 size)
 {
@@ -33,6 +39,7 @@ struct notice {
 	bool threads_only;		/* for sessions that hold just this thread */
 };
 
+/* Writes a notice in every session that holds @task. */
 static void notify_holders(struct task_struct *task, const struct notice *notice)
 {
 	u32 outer = tl_guard_begin();

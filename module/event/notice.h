@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Records that are not hits: what became of a process, or of the rules. */
+/*
+ * Notices are the records that are not hits. They tell of a fork, an exec or an
+ * exit, a change of rules, a hand-over or a throttled probe.
+ */
 #ifndef TRACECTL_EVENT_NOTICE_H
 #define TRACECTL_EVENT_NOTICE_H
 

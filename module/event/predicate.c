@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Evaluates a rule's predicate on the values of a hit. The rule was checked to
+ * jump only forwards and to compare only what fits, so this checks nothing. It
+ * works in any context, and compares floating-point numbers without the FPU.
+ */
 #include <linux/glob.h>
 #include <linux/string.h>
 
 #include "event/fetch.h"
 
-/* Turns an IEEE number into an integer of the same order. False for a NaN. */
+/* Turns an IEEE number into an integer of the same order. Returns false for a NaN. */
 static bool order_float(u64 *value, unsigned int size)
 {
 	u64 sign = BIT_ULL(8 * size - 1), magnitude = *value & (sign - 1);

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Takes the stacks of an event. The kernel's stack is unwound here. Of the
+ * user's stack only raw bytes and registers are copied, and the reader unwinds
+ * it. This works in any context, with preemption off, and never takes a page
+ * fault.
+ */
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 
@@ -15,12 +21,17 @@ static unsigned int find_frame(const struct tl_stack *stack, unsigned int count,
 	return i;
 }
 
+/* Saves the kernel's stack from @caller outwards, without the frames of the hook itself. */
 static void save_kernel_stack(struct tl_stack *stack, unsigned long caller, unsigned long ip)
 {
 	unsigned int count = stack_trace_save(stack->frames, ARRAY_SIZE(stack->frames), 0);
 	unsigned int own = find_frame(stack, count, caller);
 
-	/* Frame pointers lead from a function that has no frame yet past its caller. */
+	/*
+	 * The probed function has no frame yet, so a walk by frame pointers
+	 * skips its caller. The caller then takes the place of the function
+	 * itself.
+	 */
 	if (own == count)
 		own = find_frame(stack, count, ip);
 	if (own < count)
@@ -41,7 +52,7 @@ static u32 readable_stack_size(unsigned long sp, u32 limit)
 	return round_down(min(size, limit), 8);
 }
 
-/* Returns the size in a record. @kernel_caller is 0 under a user probe. */
+/* Returns the size that the stacks take in a record. @kernel_caller is 0 under a user probe. */
 u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
 		     unsigned long kernel_caller, u32 max_user_size)
 {
@@ -51,7 +62,10 @@ u32 tl_stack_measure(struct tl_stack *stack, const struct pt_regs *regs,
 	if (kernel_caller)
 		save_kernel_stack(stack, kernel_caller, tl_arch_ip(regs));
 
-	/* What an interrupt does is none of the interrupted task's doing. */
+	/*
+	 * An event in an interrupt gets no user stack: the interrupted task did
+	 * not cause it.
+	 */
 	stack->user = NULL;
 	stack->user_size = 0;
 	if (in_task() && current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
@@ -74,7 +88,7 @@ void tl_stack_write(const struct tl_stack *stack, struct tracectl_record_stack *
 		return;
 
 	tl_arch_record_stack_regs(to, user);
-	/* It was there a moment ago, but another thread may unmap it. */
+	/* The stack was readable a moment ago, but another thread may have unmapped it. */
 	if (tl_read(kernel + stack->nr_kernel, tl_arch_sp(user), stack->user_size, false))
 		to->user_size = stack->user_size;
 }

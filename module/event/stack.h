@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The stacks of an event: measured first, then copied straight into the ring. */
+/*
+ * The stacks of an event. They are measured first, so that the record can be
+ * reserved, and then copied straight into the ring.
+ */
 #ifndef TRACECTL_EVENT_STACK_H
 #define TRACECTL_EVENT_STACK_H
 

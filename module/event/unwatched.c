@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An open call that no session watches can return unseen. Were its lineage to
- * be watched again, after a hand-over or on a return to a cgroup, it would be
- * paired with the exit of a later call from the same place. So it is dropped.
+ * Dropping the open calls that no session watches any more.
+ *
+ * When a process leaves a scope, or is handed to a session that does not hook a
+ * function's exits, a call that is open can return unseen and stay in the
+ * table. If its lineage were watched again later, after another hand-over or on
+ * a return to a cgroup, the old entry would be paired with the exit of a newer
+ * call from the same place, and give a wrong duration. So such calls are
+ * dropped whenever scopes change. This runs in task context, and takes
+ * tl_scope_lock.
  */
 #include "event/event.h"
 #include "event/unwatched.h"
@@ -57,8 +63,10 @@ static void drop_unwatched_if_marked(struct tl_process *process)
 }
 
 /*
- * In the processes of the stamped members that are not alive: before the commit
- * those that could revive a call, and after it those that have left one behind.
+ * Drops the unwatched calls in the processes of the stamped members that are
+ * not alive. A batch calls this twice. Before the commit those are the new
+ * members, which could revive an old call. After it they are the dead members,
+ * which may have left a call behind.
  */
 void tl_unwatched_drop_stamped(void)
 {
@@ -82,6 +90,11 @@ void tl_unwatched_drop_stamped(void)
 		tl_processes_for_each(all ? drop_unwatched : drop_unwatched_if_marked);
 }
 
+/*
+ * Drops the unwatched calls of every process, after one has changed its cgroup.
+ * It does not take the batch mutex, so that a long batch cannot delay it until
+ * the process is back.
+ */
 void tl_unwatched_drop_all(void)
 {
 	tl_processes_for_each(drop_unwatched);

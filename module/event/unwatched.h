@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* These may sleep. The first needs the batch mutex. */
+/*
+ * Dropping the open calls whose exits no session would see; see unwatched.c.
+ * Both functions may sleep, and the first needs the batch mutex.
+ */
 #ifndef TRACECTL_EVENT_UNWATCHED_H
 #define TRACECTL_EVENT_UNWATCHED_H
 

@@ -2,6 +2,7 @@
 /* The rare cases of event/user_hit.h, which are kept out of line. They need preemption off. */
 #include "event/user_hit.h"
 
+/* Counts the exit of a call that cannot be kept as lost, in the session that wanted it. */
 void tl_call_lose_exit(const struct tl_call *call)
 {
 	struct tl_session *session = call->session ? tl_session_peek(call->session) : NULL;
@@ -10,6 +11,7 @@ void tl_call_lose_exit(const struct tl_call *call)
 		tl_event_lose(session, TRACECTL_LOST_DEPTH);
 }
 
+/* Frees a list of calls, and counts their exits as lost. */
 void tl_calls_lose(struct tl_call *call)
 {
 	struct tl_call *next;
@@ -21,7 +23,12 @@ void tl_calls_lose(struct tl_call *call)
 	}
 }
 
-/* Of the calls that are open at the slot of a new one, keeps those that may have jumped here. */
+/*
+ * Sorts out the calls that are still open at the slot of a new entry. It keeps
+ * those that can have jumped here, which have the same caller, and frees the
+ * others, which were skipped. An open call of this very function is kept only
+ * if the function loops back to its entry.
+ */
 struct tl_call *tl_calls_keep_tail_callers(struct tl_call *list, const struct tl_member *member,
 					   const struct tl_binding *binding,
 					   unsigned long return_address)

@@ -1,5 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Serving one hit of a user site. */
+/*
+ * Serving one hit of a user site for one member of a scope: recording entries
+ * and markers, and opening and closing calls.
+ *
+ * A user function's exits are probes on its own ret instructions and tail
+ * jumps, so that its return address is never changed and unwinders and
+ * exceptions work as they do untraced. The price is that an exit does not say
+ * which call it ends. An entry therefore opens a call, filed under the stack
+ * slot of its return address (model/calls.h), and an exit closes every call at
+ * the slot that it gives up. Three things complicate that:
+ *
+ *   - A function that ends in a tail jump leaves its slot to the next one.
+ *   - A call that an exception skipped leaves an entry behind, and a later
+ *     call may get the same slot. The return address usually tells them apart.
+ *   - A function may jump back to its own first instruction. Such a hit within
+ *     an open call is a turn of the loop, and not a new call.
+ *
+ * The caller describes the hit in a struct tl_user_hit: it supplies the
+ * registers, the time and the return address, has tl_hit_classify_exit() look
+ * at an exit, and passes the generation to tl_hit_set_process(). It then calls
+ * tl_hit_serve() for each member that holds the current task, inside the
+ * recursion guard. Nothing here sleeps. The code is always inlined, so that a
+ * caller that knows the site's roles gets only the code for those.
+ */
 #ifndef TRACECTL_EVENT_USER_HIT_H
 #define TRACECTL_EVENT_USER_HIT_H
 
@@ -14,14 +37,14 @@ struct tl_user_hit {
 	struct tl_event event;
 	u64 gen;
 	const struct tl_site *site;
-	bool uretprobe;
-	u8 roles;
+	bool uretprobe;			/* the site has one, instead of exit sites */
+	u8 roles;			/* TL_ROLE_* */
 	bool leaves;			/* calls end here, this time */
-	u8 exit_flags;
+	u8 exit_flags;			/* TRACECTL_RECORD_F_TAIL or _NO_VALUE */
 	unsigned long slot;		/* where the return address is */
-	unsigned long go_slot;
-	unsigned long return_address;
-	struct tl_calls *calls;
+	unsigned long go_slot;		/* its distance from the top of a Go stack */
+	unsigned long return_address;	/* 0 if unknown */
+	struct tl_calls *calls;		/* the process's; NULL if it has none yet */
 };
 
 void tl_call_lose_exit(const struct tl_call *call);
@@ -50,7 +73,11 @@ static __always_inline struct tl_call_key tl_hit_call_key(const struct tl_user_h
 	return key;
 }
 
-/* A call that was skipped may have had the slot before, but hardly the caller too. */
+/*
+ * Tells whether @call can be the one that returns to @return_address. A call
+ * that was skipped may have had the same slot, but seldom the same caller too.
+ * An unknown address matches any.
+ */
 static __always_inline bool tl_call_same_caller(const struct tl_call *call,
 						unsigned long return_address)
 {
@@ -74,13 +101,14 @@ static inline bool tl_calls_include(const struct tl_call *list, const struct tl_
 	return list;
 }
 
+/* Tells whether one more call can be opened. The kernel limits how deep uretprobes nest. */
 static __always_inline bool tl_hit_has_room(const struct tl_user_hit *hit)
 {
 	return hit->calls &&
 	       (likely(!hit->uretprobe) || current->utask->depth < MAX_URETPROBE_DEPTH);
 }
 
-/* The entry of a function whose exits are hooked. */
+/* Serves the entry of a function whose exits are hooked, and remembers the call. */
 static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 					     const struct tl_member *member,
 					     struct tl_binding *binding)
@@ -97,7 +125,7 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 		open = tl_calls_take(hit->calls, key);
 	if (unlikely(open)) {
 		open = tl_calls_keep_tail_callers(open, member, binding, hit->return_address);
-		/* No new call, but a turn of its loop. */
+		/* This is not a new call, but a turn of a loop at the entry. */
 		if (tl_calls_include(open, binding))
 			goto out;
 	}
@@ -143,7 +171,7 @@ static __always_inline bool tl_binding_ends_at(const struct tl_binding *binding,
 	return site->key.returns;
 }
 
-/* The binding under which @call has its exit at this hit, if there is one. */
+/* Returns the binding under which @call has an exit record at this hit, or NULL. */
 static __always_inline struct tl_binding *tl_hit_ending_binding(const struct tl_user_hit *hit,
 								const struct tl_member *member,
 								const struct tl_call *call)
@@ -162,7 +190,11 @@ static __always_inline struct tl_binding *tl_hit_ending_binding(const struct tl_
 	return NULL;
 }
 
-/* The slot is being given up, so every call at it is over, seen or skipped. */
+/*
+ * Serves an exit. The slot is being given up, so every call at it is over,
+ * whether it ends here or was skipped. Returns whether any had an exit to
+ * serve.
+ */
 static __always_inline bool tl_hit_close_calls(struct tl_user_hit *hit,
 					       const struct tl_member *member, bool go)
 {
@@ -187,7 +219,7 @@ static __always_inline bool tl_hit_close_calls(struct tl_user_hit *hit,
 	return used;
 }
 
-/* Returns whether the member's session had a use for the hit. */
+/* Serves the hit for one member, and returns whether its session had a use for it. */
 static __always_inline bool tl_hit_serve(struct tl_user_hit *hit, const struct tl_member *member)
 {
 	struct tl_session *session = member->session;
@@ -220,7 +252,7 @@ static __always_inline bool tl_hit_serve(struct tl_user_hit *hit, const struct t
 	return used;
 }
 
-/* Under the guard. */
+/* Sets the generation by which the hit is judged, and the open calls of @process, if any. */
 static __always_inline void tl_hit_set_process(struct tl_user_hit *hit,
 					       const struct tl_process *process, u64 gen)
 {
@@ -230,6 +262,10 @@ static __always_inline void tl_hit_set_process(struct tl_user_hit *hit,
 	hit->calls = process ? smp_load_acquire(&process->calls) : NULL;
 }
 
+/*
+ * Works out, at a site with an exit role, whether calls end at this hit and
+ * how. It moves @hit->slot from the stack pointer to the return address.
+ */
 static __always_inline void tl_hit_classify_exit(struct tl_user_hit *hit,
 						 const struct pt_regs *regs)
 {

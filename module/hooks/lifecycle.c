@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Follows tasks as they fork, exec, exit and move between cgroups, to keep
+ * scopes up to date and to write the notices about them.
+ *
+ * The probes run in task context, in tracepoints that may not sleep. Newer
+ * kernels leave preemption on in a tracepoint, so each probe turns it off. They
+ * may take tl_scope_lock but never the batch mutex, so moving breakpoints after
+ * a change of cgroup is deferred.
+ */
 #include <linux/binfmts.h>
 #include <linux/tracepoint.h>
 
@@ -12,15 +21,17 @@
 
 #define RECENT_EXITS	256
 
-/* Tracepoints of later kernels leave preemption on, so each probe turns it off. */
-
 static void wait_for_cgroup_refresh(void *unused)
 {
 	tl_defer(TL_DEFER_DROP_UNWATCHED);
 	tl_defer_and_wait(TL_DEFER_REFRESH_CGROUPS);
 }
 
-/* A process that enters a traced cgroup has its breakpoints before @waiter goes on. */
+/*
+ * Has the breakpoints refreshed because a process has moved to @cgroup. If that
+ * cgroup is traced, @waiter waits for the refresh before it returns to user
+ * space, so that no hit is missed.
+ */
 static void on_cgroup_change(struct task_struct *waiter, struct cgroup *cgroup)
 {
 	lockdep_assert_preemption_disabled();
@@ -61,7 +72,10 @@ static void on_process_exec(void *unused, struct task_struct *task, pid_t old_pi
 	tl_notice_exec(task, bprm->filename);
 }
 
-/* Threads that exit together may each find that none is left. One of them is told so. */
+/*
+ * Threads that exit together may each find that none is left. This returns true
+ * for only one of them.
+ */
 static bool claim_last_exit(struct task_struct *task)
 {
 	static u64 recent[RECENT_EXITS];
@@ -142,7 +156,7 @@ int tl_lifecycle_hook(void)
 	return 0;
 }
 
-/* Waits for the probes that are running. */
+/* Unhooks the tracepoints, and waits for the probes that are running. */
 void tl_lifecycle_unhook(void)
 {
 	tl_assert_batch();

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The tracepoints that tell of forks, execs, exits and moves between cgroups. */
+/*
+ * The tracepoints that tell of forks, execs, exits and moves between cgroups.
+ * They are hooked, under the batch mutex, only while there is a session.
+ */
 #ifndef TRACECTL_HOOKS_LIFECYCLE_H
 #define TRACECTL_HOOKS_LIFECYCLE_H
 

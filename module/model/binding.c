@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Binding rules to sites, and ending bindings.
+ *
+ * Binding and unbinding only stamp a lifetime and count the users of sites. The
+ * batch then has the hooks armed, asks here whether every new binding got its
+ * hooks, and after the commit or the failure settles the stamped bindings. All
+ * of this needs the batch mutex. What depends on the kind of probe is asked of
+ * the rule's source.
+ */
 #include <linux/fs.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -25,6 +34,7 @@ void tl_bindings_close(void)
 	tl_bindings = NULL;
 }
 
+/* Returns the binding's own site for 0, and those of its exits from 1 on. */
 static struct tl_site *nth_site(const struct tl_binding *binding, unsigned int n)
 {
 	return n ? binding->exits[n - 1] : binding->site;
@@ -37,7 +47,10 @@ static void stamp_binding(struct tl_binding *binding)
 	tl_session_touch(binding->session, TL_SESSION_CHANGED);
 }
 
-/* The rule that @session will have for a function, whichever way that is hooked. */
+/*
+ * Finds the binding that @session will have at a function after this batch,
+ * whether or not the kernel hooks its return.
+ */
 static struct tl_binding *find_binding(struct tl_session *session, const struct tl_source *source,
 				       struct tl_site_key key)
 {
@@ -83,6 +96,7 @@ static void put_sites(struct tl_binding *binding)
 		tl_site_put(nth_site(binding, i));
 }
 
+/* Returns how many hits the binding's hook has missed since it was bound. */
 u64 tl_binding_missed(const struct tl_binding *binding)
 {
 	u64 missed = tl_site_missed(binding->site);
@@ -91,6 +105,7 @@ u64 tl_binding_missed(const struct tl_binding *binding)
 	       missed - binding->missed_before : 0;
 }
 
+/* Lets go of the hooks, though not of the sites, and adds what they missed to the probe. */
 static void unuse_sites(struct tl_binding *binding)
 {
 	struct tl_session *session = binding->session;
@@ -106,7 +121,7 @@ static void unuse_sites(struct tl_binding *binding)
 	WRITE_ONCE(binding->nr_used, 0);
 }
 
-/* Takes over @site, which is held; the exits follow. */
+/* Takes over the caller's reference to @site, even on failure. The exits are added later. */
 static struct tl_binding *alloc_binding(struct tl_session *session, struct tl_site *site,
 					unsigned int nr_exits, u32 flags)
 {
@@ -139,7 +154,7 @@ static void prepare_plain_records(struct tl_binding *binding)
 	u32 size = sizeof(struct tracectl_record);
 	u8 type = rule->entry_type;
 
-	/* PIDs that have to be translated are not plain. */
+	/* Only the slow path translates PIDs into a namespace. */
 	if (binding->session->pid_ns)
 		return;
 	if (rule->plain_entry)
@@ -150,7 +165,7 @@ static void prepare_plain_records(struct tl_binding *binding)
 						     TRACECTL_RECORD_EXIT, 0, binding->id);
 }
 
-/* Gives a binding that holds its sites a probe and a life, or discards it. */
+/* Gives a binding that has all its sites a probe and a lifetime, or else discards it. */
 static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 address,
 		       const char *name, struct tl_origin *origin)
 {
@@ -158,7 +173,7 @@ static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 add
 	struct tl_probe *probe;
 	int err = -EMSGSIZE;
 
-	/* With the padding at the ring's end, an empty ring might not take it. */
+	/* A larger record, with the padding at the end, might not fit even an empty ring. */
 	if (rule->max_record > session->buffer.size / 4)
 		goto fail;
 
@@ -195,7 +210,13 @@ fail:
 	return err;
 }
 
-/* -ENOENT: ftrace cannot hook the address. -EBUSY: see tl_site_clashes(). */
+/*
+ * Binds @rule to @target from the next generation on, in place of any rule that
+ * @session has there, and counts the change in @origin. It fails with -ENOENT
+ * if nothing can be hooked at the address, with -EBUSY if the site conflicts
+ * with another session's, with -EMSGSIZE if the rule's records are too large
+ * for the rings, and as tl_site_get() does.
+ */
 int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	    const struct tl_target *target, struct tl_origin *origin)
 {
@@ -299,7 +320,7 @@ unsigned int tl_unbind_all(struct tl_session *session)
 	return count;
 }
 
-/* A throttled binding stays, for status to show, but without its hooks. */
+/* Unhooks the bindings that have exceeded their rate. They stay alive, for status to show. */
 void tl_bindings_throttle(struct tl_session *session)
 {
 	struct tl_binding *binding;
@@ -311,6 +332,7 @@ void tl_bindings_throttle(struct tl_session *session)
 	}
 }
 
+/* Returns the error with which the kernel refused one of the binding's sites, or 0. */
 static int refusal_of(const struct tl_binding *binding)
 {
 	unsigned int i;
@@ -323,8 +345,9 @@ static int refusal_of(const struct tl_binding *binding)
 }
 
 /*
- * After tl_sites_hook(): drops the optional bindings that did not get all their
- * hooks. Returns one that must have them and has not, with the reason in @err.
+ * Checks the new bindings once the hooks have been armed. An optional binding
+ * that did not get all its hooks is dropped and counted as skipped. If any
+ * other did not, it is returned, with the reason in *@err.
  */
 struct tl_binding *tl_bindings_check_hooked(int *err)
 {
@@ -348,6 +371,10 @@ struct tl_binding *tl_bindings_check_hooked(int *err)
 	return NULL;
 }
 
+/*
+ * Finds a binding, new or old, one of whose sites the kernel has refused for
+ * the processes that its session has gained. The reason is left in *@err.
+ */
 struct tl_binding *tl_bindings_find_refused(int *err)
 {
 	struct tl_session *session;
@@ -366,6 +393,7 @@ struct tl_binding *tl_bindings_find_refused(int *err)
 	return NULL;
 }
 
+/* Concludes a batch for the stamped bindings. The dead ones let go of their sites. */
 void tl_bindings_settle(void)
 {
 	struct tl_binding *binding, *next;

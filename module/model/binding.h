@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A binding: one session's rule at one function or marker, for a lifetime.
- * Changed under the batch mutex. The event path finds it, with preemption off,
- * by a key that its hook already has.
+ * A binding is one session's rule at one function or marker, for a lifetime.
+ *
+ * It ties together what a hit needs: the rule, the probe that names its
+ * records, and the session's rings. It also keeps the function's sites hooked.
+ * Bindings are changed under the batch mutex. The event path finds one, with
+ * preemption off, in a global hash table, by the session and a key that the
+ * hook's handler already has.
  */
 #ifndef TRACECTL_MODEL_BINDING_H
 #define TRACECTL_MODEL_BINDING_H
@@ -16,7 +20,11 @@
 
 #define TL_BINDING_BITS	16
 
-/* Where a binding of the batch in progress came from, to count and to blame. */
+/*
+ * This stands for the operation that made a binding in the batch in progress.
+ * The binding is counted in it, and a failure of the binding is reported with
+ * its tag.
+ */
 struct tl_origin {
 	u32 tag;
 	struct tracectl_changes changes;
@@ -27,7 +35,10 @@ struct tl_binding {
 	unsigned long key;
 	struct tl_session *session;
 	struct tl_life life;
-	/* The first word of its records, if those are plain; else 0. */
+	/*
+	 * These are the first word of its records, or 0 if the rule is not
+	 * plain and so its events take the slow path.
+	 */
 	u64 plain_entry;
 	u64 plain_exit;
 	struct tl_ring __percpu *rings;
@@ -38,22 +49,22 @@ struct tl_binding {
 	struct tl_probe *probe;
 	struct tl_site *site;
 
-	/* With a max_rate; written by the event path. */
+	/* The event path writes these, if the rule has a max_rate. */
 	u64 window;
 	atomic_t in_window;
 	bool throttled;
 
-	bool replaces;
+	bool replaces;			/* another rule at the same function */
 	u16 nr_exits;
-	u16 nr_used;			/* of its sites, ->site first */
-	u64 missed_before;
-	struct tl_origin *origin;
+	u16 nr_used;			/* sites that it keeps hooked, ->site first */
+	u64 missed_before;		/* by its hook, when it was bound */
+	struct tl_origin *origin;	/* NULL once its first batch is over */
 	struct list_head session_node;
-	struct list_head batch_node;	/* stamped, then in the grave */
+	struct list_head batch_node;	/* stamped; once dead, to be freed */
 	struct tl_site *exits[];
 };
 
-/* Allocated while there are sessions. */
+/* The hash table is allocated only while there are sessions. */
 extern struct hlist_head *tl_bindings;
 
 static __always_inline struct hlist_head *tl_binding_bucket(unsigned long key,
@@ -92,7 +103,7 @@ struct tl_binding *tl_bindings_find_refused(int *err);
 void tl_bindings_settle(void);
 bool tl_bindings_reap(void);
 
-/* Under RCU. */
+/* RCU is enough for this one. */
 u64 tl_binding_missed(const struct tl_binding *binding);
 
 #endif /* TRACECTL_MODEL_BINDING_H */

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The operations on a table of open calls that take a chain's lock or walk the
+ * whole table. calls.h explains the table. They need preemption off, because
+ * the lock is a bit that waiters spin on.
+ */
 #include "model/calls.h"
 #include "model/values.h"
 
@@ -7,7 +12,7 @@
 
 DEFINE_PER_CPU(struct tl_call_cache, tl_call_cache);
 
-/* When the module is removed. */
+/* Frees the calls that the CPUs have cached, when the module is removed. */
 void tl_call_cache_drain(void)
 {
 	struct tl_call *call, *next;
@@ -67,7 +72,7 @@ struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsi
 {
 	struct tl_call *first = lock_chain(bucket), *before = NULL, *taken, *last;
 
-	/* They went in together, so they are neighbours. */
+	/* The calls of one key were put in together, so they are neighbours. */
 	for (taken = first; taken && !call_is_at(taken, stack, slot, lineage); taken = taken->next)
 		before = taken;
 	if (likely(taken)) {
@@ -117,7 +122,11 @@ static struct tl_call *duplicate_call(const struct tl_call *call)
 	return NULL;
 }
 
-/* Copies the calls that one thread has made, outermost first. @lose gets those it cannot. */
+/*
+ * Returns copies of the calls that the thread @tid has opened, outermost first,
+ * as calls of @new_tid. @lose is called for each that there is no memory to
+ * copy.
+ */
 struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 			      void (*lose)(const struct tl_call *call))
 {
@@ -145,6 +154,7 @@ struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 	return list;
 }
 
+/* Frees the calls for which @keep returns false. @keep runs under a chain's lock. */
 void tl_calls_filter(struct tl_calls *calls,
 		     bool (*keep)(const struct tl_call *call, const void *data), const void *data)
 {

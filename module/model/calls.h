@@ -1,10 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The open calls of user functions in one process. They are found by where
- * their return address lies, not by thread or order: fibers and goroutines
- * return out of order and on other threads, and an exception returns not at all.
+ * The open calls of user functions in one process: those that have been entered
+ * and have not returned yet.
  *
- * Task context, with preemption off.
+ * An exit record needs the time of the entry, so something must be kept from
+ * one to the other. A stack for each thread would not do. Fibers and goroutines
+ * return out of order, and on other threads than they began on. A call that an
+ * exception or longjmp() skips never returns at all.
+ *
+ * So a call is filed under its slot, the address at which its return address
+ * lies on the user's stack. The slot is the same at the entry and at the exit,
+ * whichever thread is running, and no two live frames share one. Go moves its
+ * stacks, so there the key is the goroutine and the slot's distance from the
+ * top of its stack. Several calls can be open at one slot, when one function
+ * has jumped to the next as its tail call. A call that was skipped stays in the
+ * table until its slot is used again, or until its hash chain grows too long
+ * and the oldest calls are evicted.
+ *
+ * The table is a fixed array of chains, each locked by a bit of its head. It is
+ * used in task context only, with preemption off, and calls are allocated
+ * atomically.
  */
 #ifndef TRACECTL_MODEL_CALLS_H
 #define TRACECTL_MODEL_CALLS_H
@@ -21,7 +36,7 @@ struct tl_binding;
 struct tl_values;
 
 struct tl_call_key {
-	unsigned long stack;	/* 0; or the goroutine; or a uretprobe's site */
+	unsigned long stack;	/* the goroutine, a uretprobe's site, or 0 */
 	unsigned long slot;	/* of the return address; in Go, below the stack's top */
 	u32 lineage;
 };
@@ -30,7 +45,7 @@ struct tl_call {
 	struct tl_call *next;
 	struct tl_call_key key;
 	unsigned long function;		/* the key of its binding */
-	struct tl_binding *binding;	/* good only while @gen is in force */
+	struct tl_binding *binding;	/* valid only in the generation @gen */
 	unsigned long return_address;	/* 0 if a uretprobe hides it */
 	u64 time;
 	u64 gen;
@@ -40,7 +55,10 @@ struct tl_call {
 	struct tl_values *saved;
 };
 
-/* Chains, newest first. Bit 0 is the lock, so threads seldom share a line. */
+/*
+ * Each bucket is a chain, newest first, with bit 0 as its lock. There is no
+ * lock for the whole table, so threads seldom write the same cache line.
+ */
 struct tl_calls {
 	unsigned long buckets[1 << TL_CALL_BITS];
 };
@@ -57,7 +75,10 @@ struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsi
 				u32 lineage);
 struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list);
 
-/* Spares the usual call the allocator, which can itself be traced. */
+/*
+ * Each CPU keeps some freed calls. The usual call then avoids the allocator,
+ * which can itself be traced.
+ */
 struct tl_call_cache {
 	struct tl_call *first;
 	unsigned int count;
@@ -101,8 +122,9 @@ static __always_inline unsigned long *tl_calls_bucket(struct tl_calls *calls,
 }
 
 /*
- * Takes out the calls at @key, innermost first: there are several after tail
- * jumps. Only the thread that runs on that stack has any business with them.
+ * Takes the calls at @key out of the table, and returns them innermost first.
+ * Only the thread that runs on that stack opens or closes them, so it can work
+ * on them without the lock.
  */
 static __always_inline struct tl_call *tl_calls_take(struct tl_calls *calls,
 						     struct tl_call_key key)
@@ -116,8 +138,9 @@ static __always_inline struct tl_call *tl_calls_take(struct tl_calls *calls,
 }
 
 /*
- * Puts in a list of calls with one key. Returns those that had to make room:
- * the oldest, which most likely an exception has long since skipped.
+ * Puts a list of calls with one key into the table. Returns the calls that were
+ * evicted to make room. Those are the oldest, which an exception has most
+ * likely skipped long ago.
  */
 static __always_inline struct tl_call *tl_calls_put(struct tl_calls *calls, struct tl_call *list)
 {

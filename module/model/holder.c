@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Who holds a task: the questions about scopes that need no lock. */
+/*
+ * The questions about scopes that are answered without a lock: whether a member
+ * applies to a task, and whether a process needs a breakpoint. They need only
+ * RCU, or preemption off, and change nothing. The event path asks them in any
+ * context.
+ */
 #include "model/scope.h"
 #include "model/site.h"
 
 struct tl_scopes tl_scopes;
 
-/* Whether @member, found on a walk that has come to @cgroup, names @task's process. */
+/* Tells whether @member, found on a walk that has come to @cgroup, names @task's process. */
 static bool member_covers(const struct tl_member *member, struct task_struct *task,
 			  const struct cgroup *cgroup)
 {
@@ -15,7 +20,7 @@ static bool member_covers(const struct tl_member *member, struct task_struct *ta
 		return true;
 	if (member->kind == TRACECTL_SCOPE_CGROUP && member->cgroup != cgroup_id(cgroup))
 		return false;
-	/* A session has no name for what is outside its PID namespace. */
+	/* A session does not trace tasks outside its PID namespace, which it cannot name. */
 	return !ns || tl_pid_in(READ_ONCE(task->thread_pid), ns);
 }
 
@@ -41,7 +46,10 @@ static const struct tl_member *first_holder(const struct tl_session *session,
 	return NULL;
 }
 
-/* Of the members by which a session holds a task, only the first one counts. */
+/*
+ * Tells whether a conditional member holds @task. If a session holds a task by
+ * several members, only the first one on the walk counts.
+ */
 bool tl_member_applies(const struct tl_member *member, struct task_struct *task,
 		       const struct cgroup *cgroup, u64 gen)
 {
@@ -51,12 +59,14 @@ bool tl_member_applies(const struct tl_member *member, struct task_struct *task,
 		first_holder(member->session, task, gen) == member);
 }
 
+/* Returns the member by which @session holds @task now, or NULL. */
 const struct tl_member *tl_scope_holder(const struct tl_session *session, struct task_struct *task)
 {
 	tl_assert_rcu();
 	return first_holder(session, task, tl_gen());
 }
 
+/* Tells whether any member names @cgroup or one of its ancestors. */
 bool tl_scope_has_cgroup_over(struct cgroup *cgroup)
 {
 	const struct tl_member *member;
@@ -80,10 +90,17 @@ static bool owner_wants_site(const struct tl_site *site, struct task_struct *own
 	struct tl_walk walk;
 	u64 gen = tl_gen();
 
-	/* A fork that failed, whose signal_struct does not wait for RCU. */
+	/*
+	 * This is a fork that failed, and its signal_struct is freed without
+	 * waiting for RCU.
+	 */
 	if (state & TASK_DEAD)
 		return false;
-	/* It has no members yet, and would miss the batch that is asking. */
+	/*
+	 * A new task has not inherited its members yet, and would miss the
+	 * batch that is asking. So it gets the breakpoint if it could inherit
+	 * any.
+	 */
 	if (state & TASK_NEW)
 		return READ_ONCE(tl_scopes.nr_following) || READ_ONCE(tl_scopes.nr_wide);
 
@@ -99,8 +116,8 @@ static bool owner_wants_site(const struct tl_site *site, struct task_struct *own
 }
 
 /*
- * Whether @mm should have the breakpoint of @site, now or after the batch being
- * prepared. May be asked under mmap_lock, so it takes no lock.
+ * Tells whether @mm should have the breakpoint of @site, now or after the batch
+ * being prepared. The kernel may ask under mmap_lock, so this takes no lock.
  */
 bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm)
 {

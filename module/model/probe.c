@@ -1,4 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The probes of a session: their ids, their reuse, and when they can be freed.
+ *
+ * A probe is disabled when its binding dies, and retired when no event can
+ * reach that binding any more. To learn when its records have left the rings,
+ * the rings' positions are marked, and the probes retired before the mark are
+ * freed once the reader has passed it. This needs the batch mutex.
+ */
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 
@@ -37,7 +45,7 @@ static void free_probe_rcu(struct rcu_head *rcu)
 	free_probe(container_of(rcu, struct tl_probe, rcu));
 }
 
-/* With the session's last reference, so nobody is looking. */
+/* Frees all the probes, once the session's last reference is gone and nobody can look. */
 void tl_probes_destroy(struct tl_probes *probes)
 {
 	struct tl_probe *probe;
@@ -107,7 +115,10 @@ bool tl_probe_is(const struct tl_probe *probe, const struct tl_rule *rule, u64 a
 	       !strcmp(probe->name, name);
 }
 
-/* For a new binding, which from here on answers for the probe. */
+/*
+ * Returns the probe for a new binding: a disabled one that means the same, or a
+ * new one. The binding must pass it to tl_probe_disabled() when it dies.
+ */
 struct tl_probe *tl_probe_get(struct tl_probes *probes, struct tl_rule *rule, u64 address,
 			      const char *name)
 {
@@ -125,7 +136,7 @@ struct tl_probe *tl_probe_get(struct tl_probes *probes, struct tl_rule *rule, u6
 	return probe;
 }
 
-/* Its binding has died, or was never born. */
+/* Notes that the probe's binding has died, or belonged to a batch that failed. */
 void tl_probe_disabled(struct tl_probes *probes, struct tl_probe *probe)
 {
 	tl_assert_batch();
@@ -135,7 +146,7 @@ void tl_probe_disabled(struct tl_probes *probes, struct tl_probe *probe)
 	}
 	if (tl_has_ended(probes->life))
 		return;
-	/* A probe that is not indexed is merely not taken back. */
+	/* If the insertion fails, the only harm is that the probe is not reused. */
 	probe->digest = tl_rule_digest_at(probe->rule, probe->address, probe->name);
 	probe->indexed = !rhashtable_lookup_insert_fast(&probes->disabled, &probe->index_node,
 							by_digest);
@@ -149,12 +160,19 @@ static void drop_probe(struct tl_probes *probes, struct tl_probe *probe)
 	call_rcu(&probe->rcu, free_probe_rcu);
 }
 
-/* No event can reach it any more. A destroyed session keeps all for its reader. */
+/*
+ * Notes that no event can reach the probe any more, and frees it at once if it
+ * cannot have written a record. A destroyed session keeps all its probes for
+ * its reader.
+ */
 void tl_probe_retire(struct tl_probes *probes, struct tl_probe *probe, bool received_hand_over)
 {
 	tl_assert_batch();
 
-	/* Without a hit it may still have a THROTTLE, or an exit that was handed over. */
+	/*
+	 * Even without a hit, a probe may have written a THROTTLE record, or
+	 * the exit of a call that was handed over from another session.
+	 */
 	bool active = tl_counter_sum(&probe->hits) || probe->rule->max_rate || received_hand_over;
 
 	if (tl_has_ended(probes->life))

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A probe: what a record's id means, and the counts that go with it. It
- * outlives its binding for as long as the rings may hold records of it, and a
- * rule that is enabled again takes its old probe back. Under the batch mutex;
- * queries read probes under RCU.
+ * A probe is what the id in a record means, a rule at a named address, together
+ * with its counts.
+ *
+ * A reader looks an id up when it first meets it, which can be long after the
+ * rule was disabled. So a probe outlives its binding for as long as the rings
+ * may hold records of it. A rule that is enabled again meanwhile takes its old
+ * probe back, so switching a rule on and off does not pile up probes. Probes
+ * are changed under the batch mutex, and queries read them under RCU.
  */
 #ifndef TRACECTL_MODEL_PROBE_H
 #define TRACECTL_MODEL_PROBE_H
@@ -22,10 +26,10 @@ struct tl_life;
 struct tl_probe {
 	u32 id;
 	bool indexed;			/* in probes->disabled */
-	u64 born;			/* the generation from which it shows */
+	u64 born;			/* the generation from which queries show it */
 	u64 digest;			/* while it is indexed */
 	u64 address;
-	u64 missed;			/* by the hooks that it has left */
+	u64 missed;			/* by the hooks of its earlier bindings */
 	u64 written;			/* tl_buffer_written() when it was made */
 	struct tl_counter hits;
 	struct tracectl_stat __percpu *stat;

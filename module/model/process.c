@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The table of processes; see process.h. The functions that do not assert
+ * tl_scope_lock take it themselves, and all allocation is atomic.
+ */
 #include <linux/slab.h>
 
 #include "model/calls.h"
@@ -7,7 +11,11 @@
 DEFINE_SPINLOCK(tl_scope_lock);
 struct hlist_head tl_processes[TL_PROCESS_BUCKETS];
 
-/* Finds or makes it; follow with tl_process_free_if_unused() unless something was added. */
+/*
+ * Finds or makes the entry of @task's process, or returns NULL. Unless the
+ * caller adds something to it, it calls tl_process_free_if_unused() before it
+ * unlocks.
+ */
 struct tl_process *tl_process_get(struct task_struct *task)
 {
 	struct tl_process *process = tl_process_find(task);
@@ -74,7 +82,7 @@ static bool is_descendant(struct pid *pid, const struct pid *ancestor)
 	return below;
 }
 
-/* True for @from itself too. */
+/* Tells whether @process is @from or a descendant of it. */
 bool tl_process_descends(const struct tl_process *process, const struct tl_process *from)
 {
 	lockdep_assert_held(&tl_scope_lock);
@@ -85,7 +93,7 @@ bool tl_process_descends(const struct tl_process *process, const struct tl_proce
 	return false;
 }
 
-/* When none of its threads can be in a user probe's handler. */
+/* Frees the open calls. No thread of the process may be in a user probe's handler. */
 void tl_process_forget_calls(struct tl_process *process)
 {
 	lockdep_assert_held(&tl_scope_lock);
@@ -93,7 +101,10 @@ void tl_process_forget_calls(struct tl_process *process)
 	WRITE_ONCE(process->calls, NULL);
 }
 
-/* The open calls of @task, which is current or not yet running. NULL without memory. */
+/*
+ * Returns the table of open calls of @task, which is current or has not run
+ * yet. It is made if need be, and the result is NULL if there is no memory.
+ */
 struct tl_calls *tl_process_calls(struct task_struct *task)
 {
 	struct tl_calls *calls = NULL;
@@ -103,7 +114,10 @@ struct tl_calls *tl_process_calls(struct task_struct *task)
 	process = tl_process_get(task);
 	if (process) {
 		if (!process->calls) {
-			/* Other threads find the table, empty, without the lock. */
+			/*
+			 * Other threads read the pointer without the lock, and
+			 * must see an empty table.
+			 */
 			smp_store_release(&process->calls, tl_calls_alloc());
 		}
 		calls = process->calls;
@@ -113,7 +127,10 @@ struct tl_calls *tl_process_calls(struct task_struct *task)
 	return calls;
 }
 
-/* Keeps the calling process out of the scopes that name no process. */
+/*
+ * Notes that the calling process has the device open. Wide members then leave
+ * it out, so that a reader does not trace itself.
+ */
 struct tl_process *tl_process_add_client(void)
 {
 	struct tl_process *process;
@@ -134,7 +151,7 @@ void tl_process_drop_client(struct tl_process *process)
 	spin_unlock(&tl_scope_lock);
 }
 
-/* Calls @func under the lock; it may tidy the process. May sleep. */
+/* Calls @func for each process, under the lock. @func may free that process. */
 void tl_processes_for_each(void (*func)(struct tl_process *process))
 {
 	struct tl_process *process;
@@ -159,7 +176,7 @@ static void purge_process(struct tl_process *process)
 	tl_process_free_if_unused(process);
 }
 
-/* Once nothing is hooked: no exit will be seen that could free the open calls. */
+/* Frees all open calls once nothing is hooked, since no exit will be seen that could. */
 void tl_processes_purge(void)
 {
 	tl_assert_batch();

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What is kept for a process, which exists only while there is something to
- * keep. It is known by its struct pid: that survives an exec from any thread
- * and the exit of the main one, and a reference keeps it from being reused.
+ * What the module keeps for a process: its members, its open calls, and whether
+ * it is a client. A struct tl_process exists only while there is something to
+ * keep.
  *
- * Changed under tl_scope_lock; read under RCU or with preemption off.
+ * A process is known by its struct pid. That survives an exec from any thread
+ * and the exit of the main thread, and a reference keeps it from being reused.
+ *
+ * Processes are changed under tl_scope_lock, and read under RCU or with
+ * preemption off.
  */
 #ifndef TRACECTL_MODEL_PROCESS_H
 #define TRACECTL_MODEL_PROCESS_H
@@ -24,19 +28,26 @@ struct tl_process {
 	struct hlist_node node;
 	struct pid *pid;
 	struct hlist_head members;	/* see scope.h */
-	struct tl_member __rcu *sole;	/* the only one, if it is not conditional */
+	struct tl_member __rcu *sole;	/* its only member, unless conditional */
 	struct tl_calls *calls;		/* see calls.h; NULL until the first */
 	unsigned int clients;		/* its descriptors of the device */
 	bool check_calls;		/* for event/unwatched.c */
 
-	/* Its nearest known ancestor, which an orphan's real_parent is not. */
+	/*
+	 * This is its nearest ancestor that has a struct tl_process. A
+	 * hand-over needs it to find descendants that were orphaned, whose
+	 * real_parent no longer tells.
+	 */
 	struct tl_process *ancestor;
 	struct list_head descendants;
 	struct list_head sibling;
 	struct rcu_head rcu;
 };
 
-/* Taken in task context only, so never under a kernel function's hook. */
+/*
+ * This protects processes and members. It is taken in task context only, and
+ * never by the handler of a kernel function.
+ */
 extern spinlock_t tl_scope_lock;
 extern struct hlist_head tl_processes[TL_PROCESS_BUCKETS];
 
@@ -57,7 +68,7 @@ static __always_inline struct tl_process *tl_process_find(const struct task_stru
 	return NULL;
 }
 
-/* As pid_nr_ns(), which can be traced. */
+/* Does what pid_nr_ns() does. That function can be traced, so the event path avoids it. */
 static inline u32 tl_pid_in(const struct pid *pid, const struct pid_namespace *ns)
 {
 	if (!pid || pid->level < ns->level || pid->numbers[ns->level].ns != ns)
@@ -65,7 +76,7 @@ static inline u32 tl_pid_in(const struct pid *pid, const struct pid_namespace *n
 	return pid->numbers[ns->level].nr;
 }
 
-/* Under tl_scope_lock. */
+/* These need tl_scope_lock. */
 struct tl_process *tl_process_get(struct task_struct *task);
 void tl_process_free_if_unused(struct tl_process *process);
 void tl_process_set_ancestor(struct tl_process *ancestor, struct tl_process *child);

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Checks a rule once, so that the event path need not. */
+/*
+ * Parses a rule from its netlink attributes, and checks it. The client is not
+ * trusted, and the event path checks nothing, so every index, size and register
+ * must be found good here. This runs while a batch is staged, and takes no
+ * lock.
+ */
 #include <linux/random.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>
@@ -160,7 +165,10 @@ static u32 max_record(const struct tl_rule *rule)
 	return round_up(size, 8);
 }
 
-/* @attrs point into the rule's own copy. */
+/*
+ * Fills in the rule, and returns what is wrong with it, or NULL. @attrs point
+ * into the rule's own copy of them.
+ */
 static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 {
 	const struct nlattr *fields = attrs[TRACECTL_A_FIELDS], *tests = attrs[TRACECTL_A_TESTS];
@@ -222,7 +230,10 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	return NULL;
 }
 
-/* @attrs have passed the family's policy, which bounds their sizes. */
+/*
+ * Returns a new rule, or an ERR_PTR. @attrs have passed the family's policy,
+ * which bounds their sizes.
+ */
 struct tl_rule *tl_rule_parse(const struct tl_source *source, struct nlattr **attrs,
 			      struct netlink_ext_ack *extack)
 {
@@ -258,19 +269,20 @@ struct tl_rule *tl_rule_parse(const struct tl_source *source, struct nlattr **at
 	return rule;
 }
 
+/* Appends the attributes with which the rule was enabled to a netlink message. */
 int tl_rule_describe(const struct tl_rule *rule, struct sk_buff *skb)
 {
 	return nla_append(skb, rule->size, rule->attrs);
 }
 
-/* Identifies the probe that @rule makes of a site. */
+/* Returns a number that identifies the probe that @rule makes at a named address. */
 u64 tl_rule_digest_at(const struct tl_rule *rule, u64 address, const char *name)
 {
 	return siphash_3u64(rule->digest, address, siphash(name, strlen(name), &digest_key),
 			    &digest_key);
 }
 
-/* Any context. */
+/* Drops a reference, in any context but an NMI. @rule may be NULL. */
 void tl_rule_put(struct tl_rule *rule)
 {
 	if (rule && refcount_dec_and_test(&rule->refs))

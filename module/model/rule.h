@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A rule: what to read, test and record at its sites. Immutable, and shared. */
+/*
+ * A rule says what to read, test and record at its sites. It never changes once
+ * it is parsed, so bindings and probes share it by a reference count, and the
+ * event path reads it without a lock.
+ */
 #ifndef TRACECTL_MODEL_RULE_H
 #define TRACECTL_MODEL_RULE_H
 
@@ -18,7 +22,10 @@ struct nlattr;
 struct sk_buff;
 
 struct tl_rule {
-	/* A plain event is only stored: nothing is loaded, tested or counted. */
+	/*
+	 * An event is plain if it only stores registers, with nothing to load,
+	 * test or sample. Plain events are written by inline code.
+	 */
 	bool plain_entry;
 	bool plain_exit;
 	bool has_exits;
@@ -32,15 +39,15 @@ struct tl_rule {
 	u8 nr_plain;
 	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
 
-	/* Sets of fields, by index. */
+	/* These are sets of fields, with a bit for each index. */
 	u32 at_entry;
 	u32 at_exit;
 	u32 visible;
 	u32 has_data;		/* STR and BYTES */
 
-	u32 max_record;		/* bytes */
+	u32 max_record;		/* the size of its largest record, in bytes */
 
-	/* As it was sent. */
+	/* These are as the client sent them. */
 	const struct tl_source *source;
 	u32 flags;
 	u32 sample;

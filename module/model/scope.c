@@ -1,16 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Changing scopes: by batches, and as tasks fork, exec and exit. */
+/*
+ * Changing scopes, by batches and as tasks fork, exec and exit. scope.h
+ * explains how members are kept.
+ *
+ * A batch stamps the members that it adds and removes, and settles them after
+ * its commit or its failure. It holds tl_scope_lock only for one operation at a
+ * time, so processes fork and exit in between. A fork copies the parent's
+ * members together with their stamps, and so a child born during a batch shares
+ * its parent's fate. An exit removes the task's members at once, stamped or
+ * not.
+ *
+ * Everything here runs under tl_scope_lock, a spinlock, and so allocates
+ * atomically.
+ */
 #include <linux/slab.h>
 
 #include "model/scope.h"
 
 LIST_HEAD(tl_stamped_members);
 
-/* A struct tl_reclaim cannot be walked while exits take members out of it. */
+/*
+ * These do the job of a struct tl_reclaim, whose lists cannot be used here: an
+ * exit may take a member off them at any time, so they are walked only under
+ * the lock.
+ */
 static LIST_HEAD(dead);
 static LIST_HEAD(to_unlink);
 static u64 last_serial;
 
+/* Returns the list on which events find @member. */
 static struct hlist_head *member_list(const struct tl_member *member)
 {
 	if (member->process)
@@ -20,7 +38,7 @@ static struct hlist_head *member_list(const struct tl_member *member)
 	return tl_cgroup_bucket(member->cgroup);
 }
 
-/* After a change to the list that @member is, or was, on. */
+/* Updates the pointer to the sole member, after a change to the list of @member. */
 static void update_sole(const struct tl_member *member)
 {
 	struct hlist_head *list = member_list(member);
@@ -62,6 +80,7 @@ static void stamp_member(struct tl_member *member)
 		list_add_tail(&member->batch_node, &tl_stamped_members);
 }
 
+/* Notes that two members of @session may hold one task, which makes all of them conditional. */
 static void allow_overlaps(struct tl_session *session)
 {
 	struct tl_member *member;
@@ -73,7 +92,10 @@ static void allow_overlaps(struct tl_session *session)
 		update_conditional(member);
 }
 
-/* Adds a member like @tmpl, whose lists and serial are ignored. */
+/*
+ * Adds a copy of @tmpl, whose list nodes and serial are ignored. A lineage of 0
+ * asks for a new one.
+ */
 static struct tl_member *add_member(const struct tl_member *tmpl)
 {
 	struct tl_member *member = kmemdup(tmpl, sizeof(*tmpl), GFP_ATOMIC | __GFP_NOWARN);
@@ -103,7 +125,7 @@ static struct tl_member *add_member(const struct tl_member *tmpl)
 	return member;
 }
 
-/* Adds a member like @tmpl from the next generation on. */
+/* Adds a copy of @tmpl that is alive from the next generation on. */
 static int begin_member(struct tl_member *tmpl)
 {
 	struct tl_member *member;
@@ -136,7 +158,7 @@ static void leave_session(struct tl_member *member)
 		tl_buffer_notify(&session->buffer);
 }
 
-/* The caller tidies the process. */
+/* Unlinks and frees a member. The caller then calls tl_process_free_if_unused(). */
 static void remove_member(struct tl_member *member)
 {
 	lockdep_assert_held(&tl_scope_lock);
@@ -149,7 +171,7 @@ static void remove_member(struct tl_member *member)
 	kfree_rcu(member, rcu);
 }
 
-/* The member of @tmpl's session that names the same thing, and is to stay. */
+/* Finds the member of @tmpl's session that names the same thing and will outlive the batch. */
 static struct tl_member *find_member(const struct tl_member *tmpl)
 {
 	struct tl_member *member;
@@ -164,8 +186,9 @@ static struct tl_member *find_member(const struct tl_member *tmpl)
 }
 
 /*
- * Fills in what @selector names. On success the caller tidies the process.
- * Under RCU, as well as the lock.
+ * Fills in @tmpl with what @selector names. On success, the caller later calls
+ * tl_process_free_if_unused() for @tmpl->process, if there is one. This needs
+ * RCU as well as the lock.
  */
 static int resolve_selector(struct tl_member *tmpl, struct tl_session *session,
 			    const struct tl_selector *selector)
@@ -201,6 +224,7 @@ static int resolve_selector(struct tl_member *tmpl, struct tl_session *session,
 	return 0;
 }
 
+/* Calls @change under the lock, with a template of the member that @selector names. */
 static int change_scope(struct tl_session *session, const struct tl_selector *selector,
 			int (*change)(struct tl_member *tmpl, struct tl_session *other),
 			struct tl_session *other)
@@ -222,7 +246,7 @@ static int change_scope(struct tl_session *session, const struct tl_selector *se
 	return ret;
 }
 
-/* The lineage that ALL and the cgroups of a session share; 0 if it has none of them. */
+/* Returns the lineage that all wide members of a session share, or 0 if it has none. */
 static u32 wide_lineage(const struct tl_session *session)
 {
 	const struct tl_member *member;
@@ -237,8 +261,11 @@ static u32 wide_lineage(const struct tl_session *session)
 }
 
 /*
- * Calls in progress keep their exits, whichever member they began under. But
- * two sessions must never hold a task in one lineage. 0 asks for a new one.
+ * Chooses the lineage of a new member, or returns 0 to ask for a new one. If
+ * the session already holds the task, that lineage goes on, so that calls in
+ * progress keep their exits. But a lineage that is being handed to another
+ * session is not reused, because two sessions must never hold a task in the
+ * same lineage.
  */
 static u32 lineage_for(const struct tl_member *tmpl)
 {
@@ -278,7 +305,7 @@ int tl_scope_attach(struct tl_session *session, const struct tl_selector *select
 	return change_scope(session, selector, attach_member, NULL);
 }
 
-/* Whether the session would go on holding the process, with no member of its own. */
+/* Tells whether a wide member of the session would go on holding the process. */
 static bool held_widely(const struct tl_member *tmpl)
 {
 	struct task_struct *task = pid_task(tmpl->process->pid, PIDTYPE_TGID);
@@ -318,7 +345,7 @@ static int detach_members(struct tl_member *tmpl, struct tl_session *unused)
 	return ended ?: -ENOENT;
 }
 
-/* Fails with -ENOENT if it is not attached, and -EBUSY if ALL or a cgroup holds it. */
+/* Fails with -ENOENT if it is not attached, and with -EBUSY if a wide member holds it. */
 int tl_scope_detach(struct tl_session *session, const struct tl_selector *selector)
 {
 	return change_scope(session, selector, detach_members, NULL);
@@ -352,6 +379,7 @@ static bool is_attached(const struct tl_member *tmpl)
 	return false;
 }
 
+/* Moves the members of @root's process, and of its descendants, to the session @to. */
 static int hand_over_members(struct tl_member *root, struct tl_session *to)
 {
 	u32 stays = wide_lineage(root->session);
@@ -370,7 +398,11 @@ static int hand_over_members(struct tl_member *root, struct tl_session *to)
 
 		tmpl = *member;
 		tmpl.session = to;
-		/* It was attached in a cgroup of the session's, to which it may return. */
+		/*
+		 * The process was attached while in a cgroup of the old
+		 * session, and has the lineage of that. It may return there, so
+		 * it needs a new one.
+		 */
 		if (tmpl.lineage == stays)
 			tmpl.lineage = 0;
 		if (!find_member(&tmpl) && begin_member(&tmpl))
@@ -382,7 +414,7 @@ static int hand_over_members(struct tl_member *root, struct tl_session *to)
 	return moved;
 }
 
-/* Fails as tl_scope_detach() does. */
+/* Hands a process and its descendants over. It fails as tl_scope_detach() does. */
 int tl_scope_hand_over(struct tl_session *from, struct tl_session *to, struct pid *pid)
 {
 	struct tl_selector selector = { .kind = TRACECTL_SCOPE_PROCESS, .pid = pid };
@@ -390,6 +422,7 @@ int tl_scope_hand_over(struct tl_session *from, struct tl_session *to, struct pi
 	return change_scope(from, &selector, hand_over_members, to);
 }
 
+/* Concludes a batch for the stamped members. */
 void tl_scopes_settle(void)
 {
 	struct tl_member *member, *next;
@@ -408,7 +441,7 @@ void tl_scopes_settle(void)
 	spin_unlock(&tl_scope_lock);
 }
 
-/* As tl_reclaim_advance(). */
+/* Does for the dead members what tl_reclaim_advance() does for other objects. */
 bool tl_scopes_reap(void)
 {
 	struct tl_member *member, *next;
@@ -416,7 +449,10 @@ bool tl_scopes_reap(void)
 
 	tl_assert_batch();
 	spin_lock(&tl_scope_lock);
-	/* An event may yet follow one of them to its session, for one more round. */
+	/*
+	 * An event may still follow a removed member to its session, so ask for
+	 * one more grace period.
+	 */
 	more = !list_empty(&to_unlink) || !list_empty(&dead);
 	list_for_each_entry_safe(member, next, &to_unlink, batch_node) {
 		struct tl_process *process = member->process;
@@ -430,7 +466,10 @@ bool tl_scopes_reap(void)
 	return more;
 }
 
-/* The copy has its tmpl's stamps, so a batch in progress settles both alike. */
+/*
+ * Copies a member for a child. The copy has the same stamps, so a batch in
+ * progress settles both alike.
+ */
 static bool inherit_member(const struct tl_member *from, struct tl_process *child)
 {
 	struct tl_member tmpl = *from, *member;
@@ -438,7 +477,7 @@ static bool inherit_member(const struct tl_member *from, struct tl_process *chil
 	tmpl.kind = TRACECTL_SCOPE_PROCESS;
 	tmpl.thread = NULL;
 	tmpl.process = child;
-	/* Its PID shows a moment before this, and may have been attached already. */
+	/* The child's PID is visible a moment before this, so it may be attached already. */
 	if (tl_stays(&tmpl.life) && find_member(&tmpl))
 		allow_overlaps(tmpl.session);
 	member = add_member(&tmpl);
@@ -447,7 +486,7 @@ static bool inherit_member(const struct tl_member *from, struct tl_process *chil
 	return member;
 }
 
-/* With preemption off, before @child, a new process, runs. */
+/* Gives @child, a new process that has not run yet, its parent's members that follow forks. */
 void tl_scope_fork(struct task_struct *parent, struct task_struct *child)
 {
 	struct tl_process *ancestor, *process = NULL;
@@ -482,7 +521,10 @@ out:
 	spin_unlock(&tl_scope_lock);
 }
 
-/* With preemption off, in the one thread that is left. */
+/*
+ * Starts the members that were waiting for an exec, and forgets the open calls
+ * of the old program. @task is the only thread that is left.
+ */
 void tl_scope_exec(struct task_struct *task)
 {
 	struct tl_process *process;
@@ -505,7 +547,7 @@ void tl_scope_exec(struct task_struct *task)
 	spin_unlock(&tl_scope_lock);
 }
 
-/* With preemption off. The process ends with @task if that is the @last thread. */
+/* Removes the members that name the exiting thread, or if it is the @last, its process. */
 void tl_scope_exit(struct task_struct *task, bool last)
 {
 	struct tl_process *process;

@@ -1,10 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Scopes. A member puts a process, a thread, a cgroup or everything in one
- * session's scope, for a lifetime. Members hang off what they name, so an event
- * never meets a session that does not hold its task.
+ * Scopes: which sessions trace which tasks.
  *
- * Changed under tl_scope_lock, which batches share with forks and exits.
+ * A session's scope is a set of members. A member names a process, a thread, a
+ * cgroup or everything, and has a lifetime. A session "holds" a task if one of
+ * its living members names it. The members for a cgroup or for everything are
+ * called wide.
+ *
+ * Every hit of a hooked kernel function, in any task, must find the sessions
+ * that hold that task, and there may be thousands that do not. So members are
+ * not found through their session, but hang off what they name: a list in each
+ * struct tl_process, one list for everything, and a hash table of cgroups. An
+ * event walks its process's list, and only if wide members exist the list for
+ * everything and those of its cgroup and the cgroup's ancestors. Usually one
+ * member holds the task and no other could. A pointer to that sole member is
+ * kept ready, and then there is no walk at all.
+ *
+ * A member on a list may still not apply to the task: it may name another
+ * thread, wait for an exec, or share a hash bucket with another cgroup. And a
+ * session that holds a task by two members must get each event once. A member
+ * for which any of this is possible is marked conditional, and only those cost
+ * the event a further check.
+ *
+ * Members are changed under tl_scope_lock, by batches and also by the
+ * tracepoints of fork, exec and exit, which cannot wait for the batch mutex.
+ * They are read under RCU or with preemption off.
  */
 #ifndef TRACECTL_MODEL_SCOPE_H
 #define TRACECTL_MODEL_SCOPE_H
@@ -17,7 +37,7 @@
 
 #define TL_CGROUP_BITS	10
 
-/* What an operation names. */
+/* This is what an operation names, to attach, detach or hand over. */
 struct tl_selector {
 	u32 kind;		/* enum tracectl_scope_kind */
 	u32 flags;
@@ -31,27 +51,29 @@ struct tl_member {
 	struct tl_session *session;
 	struct tl_life life;
 	/*
-	 * Open calls belong to a lineage, not to a session. A hand-over passes
-	 * it on to the new member, and so does a fork.
+	 * An open call is filed under the lineage of the member that saw its
+	 * entry, not under a session. A hand-over gives the new member the same
+	 * lineage, which is how the call can end in the other session. A fork
+	 * passes the lineage on too.
 	 */
 	u32 lineage;
-	bool conditional;		/* ask tl_member_applies() */
+	bool conditional;		/* tl_member_applies() must be asked */
 	u8 kind;
 	u8 flags;
 
 	struct tl_process *process;
-	struct task_struct *thread;	/* no reference: its exit removes us */
+	struct task_struct *thread;	/* not counted: its exit removes the member */
 	u64 cgroup;
 	char *label;
 	u64 serial;
 	struct tl_session *handed_to;	/* if the batch hands it over */
 	struct list_head session_node;
-	struct list_head batch_node;	/* stamped, then dead */
+	struct list_head batch_node;	/* stamped; once dead, to be freed */
 	struct rcu_head rcu;
 };
 
 struct tl_scopes {
-	unsigned int nr_wide;		/* ALL and CGROUP */
+	unsigned int nr_wide;		/* members for everything or a cgroup */
 	unsigned int nr_cgroups;
 	unsigned int nr_following;
 	struct hlist_head all;
@@ -62,7 +84,7 @@ struct tl_scopes {
 extern struct tl_scopes tl_scopes;
 extern struct list_head tl_stamped_members;
 
-/* A walk over the lists whose members may hold a task. */
+/* This is the state of a walk over the lists whose members may hold a task. */
 struct tl_walk {
 	struct task_struct *task;
 	struct tl_process *process;
@@ -83,13 +105,16 @@ static __always_inline struct cgroup *tl_task_cgroup(struct task_struct *task)
 	return rcu_dereference_raw(task->cgroups)->dfl_cgrp;
 }
 
-/* Whether anything can hold a task that has @process. */
+/* Tells whether any member could hold a task, given its @process, which may be NULL. */
 static __always_inline bool tl_may_be_held(const struct tl_process *process)
 {
 	return likely(process) || READ_ONCE(tl_scopes.nr_wide);
 }
 
-/* Returns false if nothing can hold @task. May come before the generation is read. */
+/*
+ * Starts a walk, and returns false if nothing can hold @task. This may be
+ * called before the generation is read.
+ */
 static __always_inline bool tl_walk_init(struct tl_walk *walk, struct task_struct *task)
 {
 	walk->task = task;
@@ -110,7 +135,7 @@ static __always_inline struct hlist_head *tl_walk_next_list(struct tl_walk *walk
 	return walk->cgroup ? tl_cgroup_bucket(cgroup_id(walk->cgroup)) : NULL;
 }
 
-/* The first member from @node on that is on the walk, or NULL. */
+/* Returns the member at @node, or else the first of a later list, or NULL at the end. */
 static __always_inline struct tl_member *tl_walk_from(struct tl_walk *walk, struct hlist_node *node)
 {
 	while (!node) {
@@ -155,8 +180,9 @@ static __always_inline struct tl_member *tl_holder_from(struct tl_walk *walk,
 }
 
 /*
- * The usual case, which needs no walk: one member, and no other, holds a task
- * that was found to have @process. NULL means that a walk must tell.
+ * Serves the usual case without a walk: returns the member that holds the
+ * current task, if it is the only one that could. @process is what
+ * tl_process_find() gave for the task. NULL means that only a walk can tell.
  */
 static __always_inline struct tl_member *tl_sole_holder(const struct tl_process *process, u64 gen)
 {
@@ -171,24 +197,27 @@ static __always_inline struct tl_member *tl_sole_holder(const struct tl_process 
 	return likely(member && tl_alive(&member->life, gen)) ? member : NULL;
 }
 
-/* These need preemption off. */
+/* This visits every member on the lists of a walk, whether or not it holds the task. */
 #define tl_for_each_candidate(member, walk) \
 	for ((member) = tl_walk_first(walk); (member); (member) = tl_walk_next(walk, member))
 
-/* One member for each session that holds the task in generation @gen. */
+/* This visits one member for each session that holds the task in generation @gen. */
 #define tl_for_each_holder(member, walk, gen)				\
 	for ((member) = tl_walk_first(walk);				\
 	     ((member) = tl_holder_from(walk, member, gen));		\
 	     (member) = tl_walk_next(walk, member))
 
-/* With preemption off. */
+/* These need RCU, or preemption off. */
 const struct tl_member *tl_scope_holder(const struct tl_session *session, struct task_struct *task);
 bool tl_scope_has_cgroup_over(struct cgroup *cgroup);
 
 struct tl_site;
 bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm);
 
-/* Under the batch mutex. They return how many members they changed, or an error. */
+/*
+ * These need the batch mutex. The first four return how many members they
+ * changed, or an error.
+ */
 int tl_scope_attach(struct tl_session *session, const struct tl_selector *selector);
 int tl_scope_detach(struct tl_session *session, const struct tl_selector *selector);
 int tl_scope_detach_all(struct tl_session *session);
@@ -196,7 +225,7 @@ int tl_scope_hand_over(struct tl_session *from, struct tl_session *to, struct pi
 void tl_scopes_settle(void);
 bool tl_scopes_reap(void);
 
-/* From the lifecycle tracepoints. */
+/* The tracepoints in hooks/lifecycle.c call these, with preemption off. */
 void tl_scope_fork(struct task_struct *parent, struct task_struct *child);
 void tl_scope_exec(struct task_struct *task);
 void tl_scope_exit(struct task_struct *task, bool last);

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Creating, finding and freeing sessions. Batches change the tables here under
+ * the batch mutex; queries and readers look sessions up under RCU and take a
+ * reference.
+ */
 #include <linux/hashtable.h>
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
@@ -80,7 +85,7 @@ free_session:
 	return ERR_PTR(err);
 }
 
-/* Its bindings and members must end in the same batch. */
+/* Ends a session with this batch, which must also end its bindings and members. */
 void tl_session_destroy(struct tl_session *session)
 {
 	tl_assert_batch();
@@ -88,7 +93,7 @@ void tl_session_destroy(struct tl_session *session)
 	tl_session_touch(session, 0);
 }
 
-/* As the batch being prepared has left things so far. */
+/* Finds a session by name, as the batch being prepared has left things so far. */
 struct tl_session *tl_session_find(const char *name)
 {
 	struct tl_session *session;
@@ -101,6 +106,7 @@ struct tl_session *tl_session_find(const char *name)
 	return NULL;
 }
 
+/* Puts a session on the list that the batch settles, with the TL_SESSION_* flags @how. */
 void tl_session_touch(struct tl_session *session, unsigned int how)
 {
 	tl_assert_batch();
@@ -109,6 +115,7 @@ void tl_session_touch(struct tl_session *session, unsigned int how)
 		list_add_tail(&session->batch_node, &tl_touched_sessions);
 }
 
+/* Concludes a batch for the sessions that it touched, and tells the readers of dead ones. */
 void tl_sessions_settle(void)
 {
 	struct tl_session *session, *next;
@@ -127,7 +134,7 @@ void tl_sessions_settle(void)
 		nr_sessions--;
 		tl_buffer_notify(&session->buffer);
 		wake_up_all(&session->buffer.writers);
-		/* The caller is a client, or work that module removal waits for. */
+		/* Our caller is a client, or work that the module's exit waits for. */
 		module_put(THIS_MODULE);
 	}
 }
@@ -143,7 +150,10 @@ bool tl_sessions_reap(void)
 	return tl_reclaim_advance(&reclaim, NULL, put_dead_session);
 }
 
-/* Under RCU. The session may be destroyed, and then only its life is of use. */
+/*
+ * Finds a session without taking a reference. It may have been destroyed, and
+ * then only its lifetime may be read.
+ */
 struct tl_session *tl_session_peek(u32 id)
 {
 	tl_assert_rcu();
@@ -155,7 +165,7 @@ static bool was_committed(const struct tl_session *session)
 	return session->life.born <= tl_gen() && READ_ONCE(session->life.dead) > session->life.born;
 }
 
-/* Finds a destroyed session too, while somebody else still has it. */
+/* Takes a reference by id. This finds a destroyed session too, while it has others. */
 struct tl_session *tl_session_get(u32 id)
 {
 	struct tl_session *session;
@@ -187,7 +197,7 @@ struct tl_session *tl_session_get_named(const char *name)
 	return session;
 }
 
-/* The first living session from *@id on. */
+/* Takes a reference to the first living session whose id is at least *@id, and updates *@id. */
 struct tl_session *tl_session_get_next(unsigned long *id)
 {
 	struct tl_session *session;
@@ -216,7 +226,7 @@ static void release_session(struct kref *refs)
 	kfree_rcu(session, rcu);
 }
 
-/* May sleep. */
+/* Drops a reference. If it can be the last one, the caller must be able to sleep. */
 void tl_session_put(struct tl_session *session)
 {
 	kref_put(&session->refs, release_session);

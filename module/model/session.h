@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A session: an independent tracer. Unless noted, under the batch mutex. */
+/*
+ * A session is an independent tracer, with its own rules, scope and rings.
+ *
+ * Sessions are created and destroyed by batches, and have a lifetime like
+ * everything that events consult. The structure outlives that for as long as a
+ * reader or a waiting thread has a reference to it. The batch mutex protects
+ * it, except where noted.
+ */
 #ifndef TRACECTL_MODEL_SESSION_H
 #define TRACECTL_MODEL_SESSION_H
 
@@ -14,10 +21,10 @@
 
 struct pid_namespace;
 
-/* What the batch in progress has done to a session. */
+/* These say what the batch in progress has done to a session. */
 #define TL_SESSION_CHANGED	BIT(0)	/* it gets a RULES record */
-#define TL_SESSION_GREW		BIT(1)	/* its scope; breakpoints are wanted */
-#define TL_SESSION_SHRANK	BIT(2)	/* its scope; breakpoints are to go */
+#define TL_SESSION_GREW		BIT(1)	/* its scope grew: insert breakpoints */
+#define TL_SESSION_SHRANK	BIT(2)	/* its scope shrank: remove breakpoints */
 
 struct tl_session_config {
 	u32 buffer_size;
@@ -50,7 +57,10 @@ struct tl_session {
 	struct rcu_head rcu;
 };
 
-/* Alive, or about to be. */
+/*
+ * These list the sessions that are alive or about to be, and those that the
+ * batch in progress has touched.
+ */
 extern struct list_head tl_sessions;
 extern struct list_head tl_touched_sessions;
 
@@ -62,7 +72,7 @@ void tl_session_touch(struct tl_session *session, unsigned int how);
 void tl_sessions_settle(void);
 bool tl_sessions_reap(void);
 
-/* Without the mutex. */
+/* These do not need the batch mutex. */
 struct tl_session *tl_session_peek(u32 id);
 struct tl_session *tl_session_get(u32 id);
 struct tl_session *tl_session_get_named(const char *name);

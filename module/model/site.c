@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The table of sites, their counts, and which sessions use them; see site.h.
+ * Nothing here touches a hook. The batch mutex is needed throughout, except by
+ * the functions that the uprobe filter and queries call under RCU.
+ */
 #include <linux/fs.h>
 #include <linux/hash.h>
 #include <linux/rhashtable.h>
@@ -20,7 +25,7 @@ static const struct rhashtable_params by_site = {
 	.automatic_shrinking = true,
 };
 
-/* Allocated while there are sessions. */
+/* The hash table is allocated only while there are sessions. */
 static struct hlist_head *sites;
 static unsigned int nr_sites;
 static TL_DEFINE_RECLAIM(reclaim);
@@ -81,14 +86,22 @@ static u64 file_version(const struct inode *inode)
 	return tl_inode_mtime(inode) + i_size_read(inode);
 }
 
-/* A file that is rewritten in place keeps its inode, but not its offsets. */
+/*
+ * Tells whether the site's file has been written to since the site was made. A
+ * file that is rewritten in place keeps its inode, but its offsets then mean
+ * something else.
+ */
 bool tl_site_file_changed(const struct tl_site *site)
 {
 	tl_assert_rcu_or_batch();
 	return site->key.source->needs_file && site->version != file_version(site->key.inode);
 }
 
-/* Fails with -EEXIST if the site has another semaphore, and with -ESTALE. */
+/*
+ * Finds or makes a site, and takes a reference to it. It fails with -EEXIST if
+ * the site has another semaphore, with -ESTALE if its file has changed, and
+ * with -ENOSPC if there are too many sites.
+ */
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore)
 {
 	struct tl_site *site = tl_site_find(key);
@@ -128,7 +141,10 @@ void tl_site_put(struct tl_site *site)
 		touch_site(site, 0);
 }
 
-/* @exit describes the instruction, and comes with an exit role. */
+/*
+ * Adds roles to a site. With an exit role, @exit describes the instruction. If
+ * any binding says that a ret must not be emulated, that holds for all.
+ */
 void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exit *exit)
 {
 	tl_assert_batch();

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A site: one hooked address, shared by all sessions. Under the batch mutex.
+ * A site is one address that can be hooked. All sessions share it.
  *
- * Operations only count who needs a site, and leave it on a list. The batch
- * then brings the kernel's hooks in line with the counts, once before its
- * commit (adding) and once after it (removing).
+ * The model only counts how many bindings need each site, and puts a site whose
+ * counts change on the list of touched sites. The batch has hooks/arm.c bring
+ * the kernel's hooks in line with that list. Sites are changed under the batch
+ * mutex; a hook's handler gets its site from the hook, and only reads it.
+ *
+ * Some sources hook a site in each process separately, as uprobes do. For such
+ * a site the model also records which sessions use it, since a process needs
+ * the hook only if it is in the scope of one of those.
  */
 #ifndef TRACECTL_MODEL_SITE_H
 #define TRACECTL_MODEL_SITE_H
@@ -15,7 +20,10 @@
 #include "model/source.h"
 #include "uapi/rule.h"
 
-/* What a user site has been wanted for. Hints for the event path; never cleared. */
+/*
+ * The roles say what a user site has ever been bound as, so that its handler
+ * looks only for bindings that can exist. They are never cleared.
+ */
 #define TL_ROLE_ENTRY		BIT(0)
 #define TL_ROLE_MARKER		BIT(1)
 #define TL_ROLE_EXIT		BIT(2)

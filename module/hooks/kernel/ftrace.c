@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The hook of kernel functions whose exit nobody wants, and what all ftrace users share. */
+/*
+ * The hook of kernel functions whose exit no rule wants, which is one
+ * ftrace_ops for all of them. The handling of ftrace's filters is here too, and
+ * the return hooks share it. Everything needs the batch mutex, and may sleep.
+ */
 #include <linux/ftrace.h>
 #include <linux/slab.h>
 
@@ -22,8 +26,9 @@ static int bisect_unknown(struct ftrace_ops *ops, struct tl_site_set *set, unsig
 }
 
 /*
- * One address that ftrace does not know fails a whole update. Finds those, on
- * ops that are never registered, and takes them out of @set, refused.
+ * One address that ftrace does not know fails a whole update. This finds such
+ * addresses by bisection, on an ftrace_ops that is never registered. It marks
+ * their sites as refused, and takes them out of @set.
  */
 int tl_ftrace_refuse_unknown(struct tl_site_set *set)
 {
@@ -67,7 +72,10 @@ int tl_filter_add(struct tl_filter *filter, struct tl_site_set *set)
 	return 0;
 }
 
-/* Should ftrace fail, the functions stay hooked, to no effect, until all are gone. */
+/*
+ * Unhooks a set. If ftrace fails, its functions stay hooked, to no effect,
+ * until the whole filter is stopped.
+ */
 void tl_filter_remove(struct tl_filter *filter, struct tl_site_set *set)
 {
 	unsigned int i;
@@ -91,7 +99,7 @@ static int start_entry_ops(struct tl_site_set *set)
 {
 	int err;
 
-	/* No RECURSION flag: the event path has its own guard, and counts. */
+	/* The RECURSION flag is not set: the event path has its own guard, which counts. */
 	entry_ops = (struct ftrace_ops) { .func = tl_kernel_entry_only };
 	err = ftrace_set_filter_ips(&entry_ops, set->ips, set->count, 0, 0) ?:
 	      register_ftrace_function(&entry_ops);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The kernel's hooks, as site.c drives them. Under the batch mutex, or in work
- * that its holder waits for.
+ * The two kinds of hook for kernel functions, as source.c drives them: ftrace.c
+ * for entries alone, and one of the return_*.c files for entries and exits.
+ * They need the batch mutex, except tl_kreturn_missed(), for which RCU is
+ * enough.
  */
 #ifndef TRACECTL_HOOKS_KERNEL_FTRACE_H
 #define TRACECTL_HOOKS_KERNEL_FTRACE_H
@@ -13,7 +15,7 @@
 struct ftrace_ops;
 struct module;
 
-/* Kernel sites of one kind, to be switched with one update. */
+/* This is a set of kernel sites of one kind, to be switched with one update of ftrace. */
 struct tl_site_set {
 	struct tl_site **sites;
 	unsigned long *ips;
@@ -34,7 +36,11 @@ u64 tl_kreturn_missed(const void *hook);
 
 int tl_ftrace_refuse_unknown(struct tl_site_set *set);
 
-/* An ftrace_ops whose filter is changed in place, and that is off when empty. */
+/*
+ * This is an ftrace_ops whose filter is changed in place. It is registered by
+ * @start with its first functions, and unregistered by @stop when it has none
+ * left.
+ */
 struct tl_filter {
 	struct ftrace_ops *ops;
 	unsigned int count;

@@ -1,7 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Each handler serves the usual case itself: one session holds the task, and no
- * event is interrupted. It leaves every other case to a walk, out of line.
+ * The handlers of kernel functions' entries and exits.
+ *
+ * They run for every task that calls a hooked function, in any context, so they
+ * never sleep, allocate or take a lock. Each serves the usual case inline: one
+ * session holds the task, no commit is under way, and no other event is
+ * interrupted. Every other case goes to a walk over the task's holders, out of
+ * line.
+ *
+ * An exit belongs in the sessions that wanted the entry, but a batch may commit
+ * during the call, which can sleep for days. So the entry notes, in the struct
+ * tl_kcall that the kernel keeps for the call, the lineages of the members that
+ * wanted it. The exit looks the sessions and bindings up afresh, and serves
+ * those whose lineage is listed. As a shortcut the usual entry also stores its
+ * binding, which the exit uses if the generation is still the same.
  */
 #include <linux/random.h>
 
@@ -13,7 +25,11 @@
 
 static_assert(sizeof(struct tl_kcall) <= 120);
 
-/* Tells our generations from those of a module that was loaded before. */
+/*
+ * A stored generation is XORed with this random key. A call that began under an
+ * earlier load of the module then cannot pass for one of the current
+ * generation.
+ */
 static u64 gen_key __ro_after_init;
 
 void tl_kernel_handler_init(void)
@@ -21,13 +37,18 @@ void tl_kernel_handler_init(void)
 	gen_key = get_random_u64();
 }
 
-/* Whether a listing is needed to tell that the rule wanted a call's exit. */
+/*
+ * Tells whether the rule turns some calls down at their entry. For such a rule,
+ * an exit is known to be wanted only if the call's list has the member's
+ * lineage. For any other rule, every call that began while it was alive was
+ * wanted, listed or not.
+ */
 static bool is_selective(const struct tl_rule *rule)
 {
 	return !rule->judged_at_exit && (rule->nr_tests || rule->sample > 1);
 }
 
-/* @call is NULL where no exit will come. */
+/* Serves an entry for one member. @call is NULL if the hook will report no exit. */
 static void enter_for_member(const struct tl_member *member, struct tl_binding *binding,
 			     struct tl_event event, struct tl_kcall *call)
 {
@@ -49,6 +70,7 @@ static void enter_for_member(const struct tl_member *member, struct tl_binding *
 		call->overflowed = true;
 }
 
+/* Tells whether @member is to get the exit of @call. */
 static bool exit_wanted_by(const struct tl_kcall *call, const struct tl_member *member,
 			   const struct tl_binding *binding)
 {
@@ -62,7 +84,10 @@ static bool exit_wanted_by(const struct tl_kcall *call, const struct tl_member *
 	       member->life.born <= call->gen && binding->life.born <= call->gen;
 }
 
-/* There is no room to keep what the arguments point to: it is read now. */
+/*
+ * Serves the exit for a rule that is judged there. Only the argument registers
+ * could be kept since the entry, so what they point to is read now.
+ */
 static noinline void exit_with_args(struct tl_binding *binding, struct tl_event event,
 				    const struct tl_kcall *call)
 {
@@ -73,7 +98,7 @@ static noinline void exit_with_args(struct tl_binding *binding, struct tl_event 
 		      (struct tl_return) { .began = call->time, .entry_regs = &regs });
 }
 
-/* An entry, or with @ending an exit, for every session that holds the task. */
+/* Serves an entry, or with @ending an exit, for every session that holds the task. */
 static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 				       const struct pt_regs *regs, struct tl_kcall *opening,
 				       const struct tl_kcall *ending)
@@ -117,7 +142,7 @@ static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_
 	};
 }
 
-/* Returns false, with nothing done, unless it is the usual case. */
+/* Serves an entry in the usual case. In any other it does nothing, and returns false. */
 static __always_inline bool enter_for_sole_holder(const struct tl_process *process,
 						  unsigned long key, unsigned long caller,
 						  const struct pt_regs *regs, bool returns,
@@ -178,14 +203,14 @@ out:
 	preempt_enable_notrace();
 }
 
-/* The ftrace callback, for rules that want no exit. */
+/* This is the ftrace callback, for rules that want no exit. */
 void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			  struct ftrace_regs *fregs)
 {
 	handle_entry(ip, caller, tl_arch_ftrace_regs(fregs), false, NULL);
 }
 
-/* As the kernel's return hooks expect: 0 if the exit is wanted. */
+/* Serves an entry, and returns 0 if the exit is wanted, as the kernel's return hooks expect. */
 int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, struct tl_kcall *call)
 {
@@ -197,7 +222,11 @@ int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 	return !call->count;
 }
 
-/* With no commit since the entry, the binding that it found is alive, and the only one. */
+/*
+ * Serves an exit if there has been no commit since the entry. The binding that
+ * the entry found is then still alive, and still the only one. Otherwise it
+ * returns false.
+ */
 static __always_inline bool exit_for_sole_holder(unsigned long caller, const struct pt_regs *regs,
 						 const struct tl_kcall *call)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Entries and exits of kernel functions. Any context; they never sleep or allocate. */
+/*
+ * The handlers of kernel functions' entries and exits. They run in any context,
+ * and never sleep, allocate or take a lock.
+ */
 #ifndef TRACECTL_HOOKS_KERNEL_HANDLER_H
 #define TRACECTL_HOOKS_KERNEL_HANDLER_H
 
@@ -15,8 +18,8 @@ struct tl_binding;
 #define TL_KCALL_LINEAGES	11
 
 /*
- * What the kernel keeps for us from an entry to its exit; 120 bytes at most. It
- * may outlive any of our objects, and the module.
+ * This is what the kernel keeps for us from an entry to its exit, in at most
+ * 120 bytes. It may outlive any of our objects, and even the module.
  */
 struct tl_kcall {
 	u64 time;
@@ -29,7 +32,10 @@ struct tl_kcall {
 	union {
 		struct tl_arch_args args;
 		struct {
-			/* Good only while @keyed_gen is that of the generation in force. */
+			/*
+			 * @binding is valid only if @keyed_gen is that of the
+			 * current generation.
+			 */
 			struct tl_binding *binding;
 			u64 keyed_gen;
 		};
@@ -46,7 +52,7 @@ void tl_kernel_handler_init(void);
 void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			  struct ftrace_regs *fregs);
 
-/* These have an fprobe handler's parameters, so that one is just a jump. */
+/* These take the parameters of an fprobe's handlers, so that those are just a jump. */
 int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, struct tl_kcall *call);
 void tl_kernel_exit(void *unused, unsigned long ip, unsigned long caller,

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Entries and exits of kernel functions where an fprobe rides on the function
- * graph tracer and cannot be changed: one fprobe for each batch.
+ * Hooks entries and exits of kernel functions from Linux 6.14 on, where an
+ * fprobe is built on the function graph tracer and its set of functions cannot
+ * be changed. Each batch gets one fprobe, called a group here, for the
+ * functions that it adds.
  *
- * Moving a function to another fprobe would lose its exits in flight. So one
- * that is no longer wanted stays in its fprobe, to no effect, until none of the
- * others is wanted either, and is found there if it is wanted again.
+ * Moving a function to another fprobe would lose the exits of its calls in
+ * progress. So a function that is no longer wanted stays in its group, to no
+ * effect, until none of the others is wanted either. If it is wanted again
+ * meanwhile, it is found there. The groups are protected by the batch mutex.
  */
 #include "arch/arch.h"
 #include "base/compat.h"
@@ -127,7 +130,7 @@ void tl_kreturn_unhook(struct tl_site_set *set)
 	}
 }
 
-/* The kernel takes a module's functions out of their fprobes when it goes. */
+/* Forgets a module's functions, which the kernel takes out of their fprobes when it goes. */
 void tl_kreturn_forget(const struct module *module)
 {
 	struct function *function;

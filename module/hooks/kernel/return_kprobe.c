@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Entries and exits of kernel functions where there is no usable fprobe: a
- * kretprobe for each, at the price of an ftrace update for each.
+ * Hooks entries and exits of kernel functions where there is no usable fprobe,
+ * as before Linux 6.5. Each function gets a kretprobe, which costs an update of
+ * ftrace for each. Hooking and unhooking need the batch mutex.
  */
 #include "arch/arch.h"
 #include "base/compat.h"
@@ -12,7 +13,10 @@
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 
-/* Each has a pool of its own for calls in progress; a batch shares out the first. */
+/*
+ * Each kretprobe has its own pool for calls in progress. The functions of a
+ * batch share BATCH_POOL entries between them, within the bounds that follow.
+ */
 #define BATCH_POOL	32768U
 #define MIN_POOL	64U
 #define MAX_POOL	4096U
@@ -79,7 +83,7 @@ void tl_kreturn_unhook(struct tl_site_set *set)
 {
 	tl_assert_batch();
 
-	/* The addresses are of no more use, and their room is just right. */
+	/* The array of addresses is no longer needed, and has the right size for this. */
 	struct kretprobe **probes = (struct kretprobe **)set->ips;
 	unsigned int i;
 

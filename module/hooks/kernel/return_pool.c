@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Entries and exits of kernel functions where an fprobe is an ftrace_ops with a
- * pool of return hooks: one fprobe for all, its filter changed in place.
+ * Hooks entries and exits of kernel functions from Linux 6.5 to 6.13, where an
+ * fprobe is an ftrace_ops with a pool of return hooks. One fprobe serves all
+ * functions, and its filter is changed in place, under the batch mutex.
  */
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
@@ -10,7 +11,7 @@
 #ifdef TL_KRETURN_POOL
 #include <linux/fprobe.h>
 
-/* Calls in progress, those asleep included; a call beyond them is missed. */
+/* This many calls can be in progress, sleeping ones included. Any more are missed. */
 #define POOL_SIZE	16384
 
 static struct fprobe fprobe;

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Not every kernel skips the single step when a handler moves the instruction
- * pointer, and on one that does not, a popped stack would be popped again.
+ * Carries out a probed ret in the uprobe's handler. The kernel would otherwise
+ * single-step a copy of it, which costs a second trap.
  *
- * So the first few rets are trials that do no harm either way: the handler moves
- * the pointer and leaves the stack. Before the task is back in user space we
- * look at what the kernel made of it. If it has set up a step, that does the
- * whole ret, and we never try again. If not, we pop the stack then.
+ * Not every kernel skips the single step when a handler moves the instruction
+ * pointer. On one that does not, a stack that we have popped would be popped
+ * again. So the first few rets are trials, which do no harm either way: the
+ * handler moves the instruction pointer and leaves the stack alone. Before the
+ * task is back in user space, we look at what the kernel has done. If it has
+ * set up a step, the step does the whole ret, and we never try again. If it has
+ * not, we pop the stack then.
+ *
+ * This runs in the task that trapped, and takes no lock.
  */
 #include <linux/sched/task_stack.h>
 
@@ -15,10 +20,10 @@
 #include "base/resume.h"
 #include "hooks/user/emulate.h"
 
-/* More than one, since a step may also be missing for want of memory. */
+/* One trial is not enough, since a step may also be missing for want of memory. */
 #define TRIALS	3
 
-/* Trials passed; far below zero once one has failed. */
+/* This counts the trials that have passed. It is far below zero once one has failed. */
 static atomic_t passed;
 
 static void check_ret_trial(void *unused)
@@ -34,7 +39,10 @@ static void check_ret_trial(void *unused)
 		atomic_inc(&passed);
 }
 
-/* In the handler, at a plain ret that is no function's entry. */
+/*
+ * Emulates the ret if that is safe. The site must be a plain ret that is no
+ * function's entry.
+ */
 void tl_emulate_ret(struct pt_regs *regs, unsigned long return_address)
 {
 	int trials = atomic_read(&passed);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Doing a probed ret in its handler, which saves the trap of a single step. */
+/* Carrying out a probed ret in its handler, which saves the trap of a single step. */
 #ifndef TRACECTL_HOOKS_USER_EMULATE_H
 #define TRACECTL_HOOKS_USER_EMULATE_H
 

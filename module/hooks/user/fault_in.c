@@ -12,7 +12,7 @@
 #include "event/user_hit.h"
 #include "hooks/user/fault_in.h"
 
-/* Absent pages that one hit will try to bring in. */
+/* One hit tries to bring in at most this many pages. */
 #define MAX_FAULTS	32
 
 static unsigned long find_absent_page_at_exit(struct tl_user_hit *hit,
@@ -35,7 +35,7 @@ static unsigned long find_absent_page_at_exit(struct tl_user_hit *hit,
 	return fault;
 }
 
-/* As tl_event_absent_page(), for all the rules that apply. */
+/* Does what tl_event_absent_page() does, for all the rules that apply to the hit. */
 static unsigned long find_absent_page(struct tl_user_hit *hit, unsigned int skip)
 {
 	u32 outer = tl_guard_begin();
@@ -62,7 +62,11 @@ static unsigned long find_absent_page(struct tl_user_hit *hit, unsigned int skip
 	return fault;
 }
 
-/* By a process, which may be this very thread, or one that means to hold batches up. */
+/*
+ * Tells whether a fault in @vma is answered by a process, through userfaultfd
+ * or FUSE. Such a fault is not waited for: the process may be this very thread,
+ * or may never answer, which would hold up batches.
+ */
 static bool is_served_by_user(const struct vm_area_struct *vma)
 {
 	return vma->vm_flags & (VM_UFFD_MISSING | VM_UFFD_MINOR) ||

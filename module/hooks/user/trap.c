@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A hit has two halves. The first may sleep: it reads the stack, and brings in
- * the pages that the rules will read. The second, under the guard like any
- * other event, reads the generation and writes the records.
+ * Turns the trap of a uprobe into a hit, and delivers it to the sessions that
+ * hold the task.
+ *
+ * A trap is handled in two halves. The first may sleep: it reads the return
+ * address from the user's stack, and brings in the pages that the rules will
+ * read. The second runs inside the recursion guard, like any other event: it
+ * reads the generation and the clock, and has event/user_hit.h write the
+ * records. The kernel's own uprobe locks are held throughout, so neither half
+ * may wait for a batch or a reader.
  */
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
@@ -13,7 +19,7 @@
 #include "hooks/user/fault_in.h"
 #include "hooks/user/trap.h"
 
-/* Where the Go runtime keeps the top of a goroutine's stack: g.stack.hi. */
+/* This is the offset of stack.hi, the top of a goroutine's stack, in Go's struct g. */
 #define GO_STACK_TOP	8
 
 static bool deliver_to_all_holders(struct tl_user_hit *hit)
@@ -36,7 +42,11 @@ static bool deliver_to_all_holders(struct tl_user_hit *hit)
 	return used;
 }
 
-/* The usual case, of one session, needs no walk. Otherwise returns -EAGAIN. */
+/*
+ * Serves the usual case, in which one session holds the task, and returns
+ * whether it had a use for the hit. In any other case it does nothing, and
+ * returns -EAGAIN.
+ */
 static __always_inline int deliver_to_sole_holder(struct tl_user_hit *hit)
 {
 	struct tl_process *process;
@@ -55,7 +65,7 @@ static __always_inline int deliver_to_sole_holder(struct tl_user_hit *hit)
 	return used;
 }
 
-/* Whether some tool's uretprobe has put its trampoline in @slot. */
+/* Tells whether a uretprobe, of any tool, has put its trampoline's address in @slot. */
 static bool slot_is_hijacked(unsigned long slot)
 {
 	const struct return_instance *pending = current->utask->return_instances;
@@ -65,7 +75,10 @@ static bool slot_is_hijacked(unsigned long slot)
 	return pending;
 }
 
-/* Returns whether the hit was of use; or, if @directly, what deliver_to_sole_holder() may. */
+/*
+ * Returns whether any session had a use for the hit. With @directly it tries
+ * only the usual case, and may return -EAGAIN.
+ */
 static __always_inline int handle_trap(const struct tl_site *site, struct pt_regs *regs, u8 roles,
 				       bool directly)
 {
@@ -125,7 +138,7 @@ bool tl_trap_hit(const struct tl_site *site, struct pt_regs *regs)
 	return likely(used >= 0) ? used : handle_any_trap(site, regs, roles);
 }
 
-/* A uretprobe on the function whose entry is @site. */
+/* Handles the uretprobe of the function whose entry is @site. */
 void tl_trap_return(const struct tl_site *site, struct pt_regs *regs)
 {
 	struct tl_user_hit hit = {

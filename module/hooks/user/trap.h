@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Hits of user sites. In a uprobe's handler, so in task context; they may sleep. */
+/* The handlers of a uprobe's traps. They run in the task that trapped, and may sleep. */
 #ifndef TRACECTL_HOOKS_USER_TRAP_H
 #define TRACECTL_HOOKS_USER_TRAP_H
 

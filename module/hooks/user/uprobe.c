@@ -1,5 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The hook of a user site. */
+/*
+ * Hooks user sites with uprobes.
+ *
+ * A site has one uprobe consumer, whichever sessions use it. The kernel asks
+ * the consumer's filter about each process that maps the file, and so only
+ * processes in scope get the breakpoint. When a scope changes, the kernel has
+ * to be made to ask again; see refresh_user_site().
+ *
+ * Registering and unregistering write to the memory of other processes, and are
+ * done in the batch's worker. The filter may run under mmap_lock, and the
+ * handlers run in the task that trapped; those take none of our mutexes.
+ */
 #include <linux/slab.h>
 
 #include "base/compat.h"
@@ -33,7 +44,11 @@ static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 
 	if (likely(tl_trap_hit(site, regs)))
 		return 0;
-	/* A child sheds what it inherited. Ask the filter: not every kernel does. */
+	/*
+	 * No session wanted the hit. A child that was forked out of scope has
+	 * inherited the breakpoint, and loses it now. We ask the filter first,
+	 * since not every kernel does.
+	 */
 	return tl_scope_wants(site, current->mm) ? TL_UPROBE_NO_RETURN : UPROBE_HANDLER_REMOVE;
 }
 
@@ -91,9 +106,10 @@ static void unhook_user_site(struct tl_site *site)
 
 /*
  * Makes every process have the breakpoint or not, as the filter now says.
- * uprobe_apply() is not exported; but registering a second consumer puts it
- * wherever that one's filter says yes, and unregistering it takes it from
- * wherever the others' say no. @hook is used up.
+ * uprobe_apply() would do that, but is not exported. Instead a second consumer,
+ * @hook, is registered, which inserts the breakpoint wherever its filter says
+ * yes. Unregistering it then removes the breakpoint wherever the remaining
+ * filters all say no. @hook cannot be used again.
  */
 static int refresh_user_site(struct tl_site *site, struct tl_hook *hook)
 {
