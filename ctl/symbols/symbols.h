@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * From names to places that can be hooked. ELF, DWARF, BTF and the kernel's
- * symbol lists are parsed here and nowhere else. Nothing here prints or exits.
+ * ctl/symbols turns names into places that can be hooked, and addresses back
+ * into names. ELF, DWARF, BTF and the kernel's symbol lists are parsed here and
+ * nowhere else. Nothing here prints, exits or talks to the module.
  *
  * A context caches the files and lists that it has read, and owns all that it
  * hands out, descriptors included, until it is freed. Use one for a batch, from
@@ -35,12 +36,12 @@
 
 struct sym_context;
 
-/* NULL if memory is short. Costs nothing until it is asked something. */
+/* Returns NULL if memory is short. A context reads nothing until it is asked something. */
 struct sym_context *sym_context_new(void);
 void sym_context_free(struct sym_context *ctx);
 const char *sym_error(const struct sym_context *ctx);
 
-/* The processes whose view of the file system and whose mappings count. */
+/* A scope is the processes whose view of the file system and whose mappings count. */
 struct sym_scope {
 	const pid_t *pids;	/* processes or threads; dead ones are ignored */
 	size_t nr_pids;
@@ -51,8 +52,9 @@ struct sym_scope {
 #define SYM_ENTRY_ONLY	(1 << 0)
 #define SYM_URETPROBE	(1 << 1)
 #define SYM_PROTOTYPE	(1 << 2)	/* the rule says (*) */
-#define SYM_LOCATE	(1 << 3)	/* to disable: only names and addresses */
+#define SYM_LOCATE	(1 << 3)	/* only names and addresses are wanted, to disable a rule */
 
+/* A query is the part of a rule that says where to probe. */
 struct sym_query {
 	enum tracectl_kind kind;
 	unsigned int flags;		/* SYM_* */
@@ -67,7 +69,7 @@ struct sym_query {
 	struct sym_scope scope;
 };
 
-/* Where a site keeps its arguments and its result. */
+/* This says where a site keeps its arguments and its result. */
 struct sym_args;
 
 struct sym_site {
@@ -81,8 +83,8 @@ struct sym_site {
 };
 
 /*
- * The sites in one file or kernel module. No address is there twice. Sites with
- * the same @args pointer are adjacent, and can share one compiled rule.
+ * A target is the sites in one file or kernel module. No address is there twice.
+ * Sites with the same @args pointer are adjacent, and can share one compiled rule.
  */
 struct sym_target {
 	int fd;				/* -1 for the kernel */
@@ -98,7 +100,7 @@ struct sym_result {
 	size_t nr_notes;
 };
 
-/* On success there is at least one site. -ENOENT: no such file, or no match. */
+/* On success there is at least one site. -ENOENT means no such file, or no match. */
 int sym_resolve(struct sym_context *ctx, const struct sym_query *query,
 		struct sym_result *result);
 
@@ -108,7 +110,7 @@ int sym_resolve(struct sym_context *ctx, const struct sym_query *query,
  * value that cannot be found has TRACECTL_REG_UNKNOWN as its base.
  *
  * @n counts from 1; in a function, @floating counts the floating-point
- * registers instead. False if there can be no such value.
+ * registers instead. They return false if there can be no such value.
  */
 bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
 	     struct tracectl_field *field);
@@ -116,27 +118,30 @@ bool sym_ret(const struct sym_args *args, bool floating,
 	     struct tracectl_field *field);
 
 /*
- * The fields that (*) stands for, complete with names and types: all arguments
- * of a marker, or with SYM_PROTOTYPE the parameters of a function. A function
- * whose prototype is unknown is an error if named, and has none if globbed.
+ * Gives the fields that (*) stands for, complete with names and types: all arguments
+ * of a marker, or with SYM_PROTOTYPE the parameters of a function. A function whose
+ * prototype is unknown is an error if the rule named it, and has no fields if a glob
+ * matched it.
  */
 size_t sym_params(const struct sym_args *args,
 		  const struct tracectl_field **fields);
 
 /*
- * With SYM_PROTOTYPE, the result, named "ret" and with AT_EXIT; NULL if it is
- * void or unknown. Unless it is a FLOAT it is in AX, and A_RET_TYPE is enough.
+ * With SYM_PROTOTYPE, returns the field of the result, named "ret" and with AT_EXIT,
+ * or NULL if it is void or unknown. Unless it is a FLOAT it is in the register that
+ * the module records at every exit, and A_RET_TYPE is enough.
  */
 const struct tracectl_field *sym_result_field(const struct sym_args *args);
 
 /*
- * Why a rule may have given no event, as one line; NULL if there is nothing to
- * say beyond that it was not called. Best asked of the context that resolved it.
+ * Returns one line on why a rule may have given no event, or NULL if there is nothing
+ * to say beyond that it was not called. The context that resolved the rule gives the
+ * best answer, as it remembers processes that have since exited.
  */
 const char *sym_explain_silence(struct sym_context *ctx,
 				const struct sym_query *query);
 
-/* One line of "tracectl list". Valid during the callback only. */
+/* An entry is one line of "tracectl list". It is valid only during the callback. */
 struct sym_entry {
 	enum tracectl_kind kind;
 	const char *file;		/* or module; NULL for the kernel proper */
@@ -163,7 +168,7 @@ int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern,
 int sym_list_kernel(struct sym_context *ctx, const char *pattern,
 		    sym_list_fn fn, void *data);
 
-/* An executable mapping of a file. */
+/* This is an executable mapping of a file in a process. */
 struct sym_mapping {
 	uint64_t start, end;
 	uint64_t offset;		/* of @start in the file */
@@ -173,38 +178,38 @@ struct sym_mapping {
 	bool deleted;			/* or replaced */
 };
 
-/* In order of address, and read once by a context. -ESRCH if @pid is gone. */
+/* Gives them in order of address, as the context first read them. -ESRCH means @pid is gone. */
 int sym_mappings(struct sym_context *ctx, pid_t pid,
 		 const struct sym_mapping **mappings, size_t *count);
 
-/* Opens the very file that is mapped. The caller closes it; or -errno. */
+/* Opens the very file that is mapped. Returns a descriptor for the caller to close, or -errno. */
 int sym_mapping_open(pid_t pid, const struct sym_mapping *mapping);
 
 /* Whether @inode, as a mapping gives it, is that of the open file. */
 bool sym_has_inode(int fd, ino_t inode);
 
-/* A function, found by an address within it. */
+/* This names the function that an address lies in. */
 struct sym_name {
 	const char *name;		/* demangled, without parameters */
 	const char *module;		/* of the kernel, or NULL */
 	uint64_t offset;		/* from its start */
 };
 
-/* False if there is none. The first call reads /proc/kallsyms. */
+/* Returns false if no function holds @address. The first call reads /proc/kallsyms. */
 bool sym_kernel_name(struct sym_context *ctx, uint64_t address,
 		     struct sym_name *name);
 
 struct sym_file;
 
-/* Takes a copy of @fd; @path helps to find debug files. NULL on error. */
+/* Takes a copy of @fd; @path helps to find debug files. Returns NULL on error. */
 struct sym_file *sym_file_from_fd(struct sym_context *ctx, int fd,
 				  const char *path);
 
-/* @offset is in the file. False if no symbol covers it. */
+/* @offset is in the file. Returns false if no symbol covers it. */
 bool sym_file_name(struct sym_file *file, uint64_t offset,
 		   struct sym_name *name);
 
-/* The C++ or Rust name for a mangled one, to be freed; else NULL. */
+/* Returns the C++ or Rust name for a mangled one, which the caller frees; or NULL. */
 char *sym_demangle(const char *symbol, bool parameters);
 
 #endif /* TRACECTL_SYMBOLS_H */

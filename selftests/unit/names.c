@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Patterns against symbols, and short names against paths. */
+/* Tests of matching patterns against symbols and short names against paths, and of suggestions. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The operands of SDT markers. */
+/* Tests of turning the operands of SDT markers into fields. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

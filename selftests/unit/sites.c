@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Entries, exits and refusals: of the assembly below, and of libc by objdump's word. */
+/*
+ * Tests of the entries, exits and refusals that are found for functions. The
+ * functions are those in the assembly below, and all of libc, where objdump is the
+ * reference.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <setjmp.h>

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The context: an arena that hands memory out from large chunks and frees them all at
+ * once, the list of what else to release then, the error message, and the growing,
+ * sorting and searching of vectors. context.h has the rules for using it.
+ */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -204,7 +209,7 @@ bool sym_grow(struct sym_context *ctx, void *array, size_t *room, size_t need, s
 }
 
 /*
- * A stable radix sort. With qsort(), ordering the symbols of a large program
+ * This is a stable radix sort. With qsort(), ordering the symbols of a large program
  * would be most of what a command does.
  */
 void sym_sort_array(struct sym_context *ctx, void *array, size_t count, size_t size)

@@ -2,9 +2,9 @@
 /*
  * A context's memory, and the containers that live in it.
  *
- * Nothing is freed before the context is. A failed allocation marks the
- * context, and every public function then fails. So a caller that gets NULL
- * need only not use it: what it goes on to compute is thrown away.
+ * Nothing is freed before the context is. A failed allocation marks the context, and
+ * every public function then fails with ENOMEM. So a caller that gets NULL need not
+ * report it, only avoid using it: whatever it goes on to compute is thrown away.
  */
 #ifndef TRACECTL_SYMBOLS_CONTEXT_H
 #define TRACECTL_SYMBOLS_CONTEXT_H
@@ -19,9 +19,13 @@
 #endif
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
+/*
+ * A vector is an array @v of @n elements that grows in the context's memory. It is
+ * empty when zeroed. Growing moves the elements, but leaves the old copy readable.
+ */
 #define DECLARE_VECTOR(type, name) struct { __typeof__(type) (*v); size_t n, room; } name
 
-/* Appends an element, and points to it; NULL if memory is short. */
+/* Appends an element and returns a pointer to it, or NULL if memory is short. */
 #define sym_push(ctx, vec)							\
 	((vec)->n < (vec)->room ||						\
 	 sym_grow(ctx, &(vec)->v, &(vec)->room, (vec)->n + 1, sizeof(*(vec)->v)) ? \
@@ -40,7 +44,11 @@
 #define sym_for_each(item, vec)							\
 	for (item = (vec)->v; item && item < (vec)->v + (vec)->n; item++)
 
-/* These two are for elements that begin with a uint64_t, which is their key. */
+/*
+ * These two are for elements that begin with a uint64_t, which is their key. In a
+ * sorted vector, sym_last_up_to() finds the last one whose key is at most @key, or
+ * gives NULL.
+ */
 #define sym_sort(ctx, vec) sym_sort_array(ctx, (vec)->v, (vec)->n, sizeof(*(vec)->v))
 #define sym_last_up_to(vec, key)						\
 	((__typeof__((vec)->v))sym_search_array((vec)->v, (vec)->n, sizeof(*(vec)->v), key))
@@ -52,6 +60,7 @@ struct sym_context {
 	struct sym_cleanup *cleanups;
 	bool out_of_memory;
 
+	/* These are the caches of the layers above, which alone know their types. */
 	DECLARE_VECTOR(struct sym_file *, files);
 	struct table processes, roots;
 	struct sym_kernel_list *hookable, *kallsyms;
@@ -59,7 +68,7 @@ struct sym_context {
 	char error[1024];
 };
 
-/* Zeroed. */
+/* The memory is zeroed, and aligned to eight bytes. */
 void *sym_alloc(struct sym_context *ctx, size_t size);
 void *sym_copy(struct sym_context *ctx, const void *data, size_t size);
 
@@ -67,18 +76,25 @@ void *sym_copy(struct sym_context *ctx, const void *data, size_t size);
 const char *sym_strndup(struct sym_context *ctx, const char *text, size_t length);
 __printf(2, 3) const char *sym_format(struct sym_context *ctx, const char *format, ...);
 
-/* Has @release called when the context is freed; or at once, giving false. */
+/*
+ * Arranges for @release to be called when the context is freed, latest first. If
+ * memory is short, it calls @release at once and returns false.
+ */
 bool sym_defer(struct sym_context *ctx, void (*release)(void *), void *object);
 
-/* Sets the message, and returns -@error. */
+/* Sets the message of sym_error(), and returns -@error. */
 __printf(3, 4) int sym_fail(struct sym_context *ctx, int error, const char *format, ...);
 
-/* What a public function returns for @result. */
+/* Every public function ends with this. It returns @result, unless memory ran short. */
 int sym_finish(struct sym_context *ctx, int result);
 
-/* All that @fd gives, with a NUL after it; else NULL and errno. Closes @fd. */
+/*
+ * Reads @fd to its end, adds a NUL, and closes it. Returns NULL and sets errno on
+ * failure. @fd may be the -1 of a failed open(), and @size may be NULL.
+ */
 char *sym_read_all(struct sym_context *ctx, int fd, size_t *size);
 
+/* These do the work of the vector macros. */
 bool sym_grow(struct sym_context *ctx, void *array, size_t *room, size_t need, size_t size);
 void sym_sort_array(struct sym_context *ctx, void *array, size_t count, size_t size);
 void *sym_search_array(void *array, size_t count, size_t size, uint64_t key);

@@ -1,4 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Matching the name in a rule against the name of a symbol.
+ *
+ * One function has many spellings. A rule may give a C++ or Rust name with or without
+ * its parameters and template arguments, or mangled. It may leave out a suffix that
+ * the compiler added, or add a symbol version. sym_match() tries those spellings that
+ * the form of the pattern allows.
+ *
+ * Demangling every symbol of a large program is too slow, so a pattern keeps one word
+ * that a mangled name must contain to have any chance. Only strings are handled here,
+ * and no file is read.
+ */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
@@ -22,7 +34,7 @@ static const struct suffix {
 	{ "__uniq", SYM_WHOLE },
 };
 
-/* What a demangler may write that the mangled name does not spell out. */
+/* A demangler may write these words although the mangled name does not spell them out. */
 static const char *const abbreviations[] = {
 	"std operator new delete allocator basic_string basic_istream basic_ostream",
 	"basic_iostream char_traits anonymous namespace lambda unnamed type non-virtual",
@@ -135,8 +147,8 @@ static bool is_abbreviated(const char *word)
 	return false;
 }
 
-/* Demangling is slow, so first look for the longest word of the pattern. */
-static void choose_word(struct sym_pattern *pattern)
+/* Chooses the longest word of the pattern that a matching mangled name must contain. */
+static void choose_required_word(struct sym_pattern *pattern)
 {
 	const char *at = pattern->text;
 	char word[sizeof(pattern->word)];
@@ -168,10 +180,10 @@ void sym_pattern_init(struct sym_pattern *pattern, const char *text, bool litera
 		.parameters = strchr(text, '('),
 		.versioned = strchr(text, '@'),
 	};
-	choose_word(pattern);
+	choose_required_word(pattern);
 }
 
-static bool can_match(const struct sym_pattern *pattern, const char *text)
+static bool fixed_part_matches(const struct sym_pattern *pattern, const char *text)
 {
 	return !pattern->fixed ||
 	       (*text == *pattern->text && !strncmp(text, pattern->text, pattern->fixed));
@@ -179,19 +191,20 @@ static bool can_match(const struct sym_pattern *pattern, const char *text)
 
 bool sym_may_match(const struct sym_pattern *pattern, const char *symbol)
 {
-	return can_match(pattern, symbol) || (is_mangled(symbol) && strstr(symbol, pattern->word));
+	return fixed_part_matches(pattern, symbol) ||
+	       (is_mangled(symbol) && strstr(symbol, pattern->word));
 }
 
 bool sym_pattern_test(const struct sym_pattern *pattern, const char *text)
 {
-	if (!can_match(pattern, text))
+	if (!fixed_part_matches(pattern, text))
 		return false;
 	return pattern->prefix || !strcmp(text, pattern->text) ||
 	       (pattern->glob && !fnmatch(pattern->text, text, 0));
 }
 
 /* Whether @name matches with its last @suffix bytes, or without them. */
-static bool test_clone(const struct sym_pattern *pattern, char *name, size_t suffix)
+static bool test_with_suffix(const struct sym_pattern *pattern, char *name, size_t suffix)
 {
 	char *dot = name + strlen(name) - suffix;
 	bool match = sym_pattern_test(pattern, name);
@@ -204,7 +217,7 @@ static bool test_clone(const struct sym_pattern *pattern, char *name, size_t suf
 	return match;
 }
 
-/* Removes template arguments and ABI tags; false if there are none. */
+/* Removes template arguments and ABI tags, and returns false if there are none. */
 static bool strip_brackets(char *name)
 {
 	const char *from;
@@ -227,7 +240,7 @@ static bool strip_brackets(char *name)
 	return to != from;
 }
 
-/* Frees @name, which is @symbol demangled, or NULL. */
+/* @name is @symbol demangled, or NULL. This function frees it. */
 static const char *match_demangled(struct sym_context *ctx, const struct sym_pattern *pattern,
 				   const char *symbol, char *name, bool parameters)
 {
@@ -240,9 +253,9 @@ static const char *match_demangled(struct sym_context *ctx, const struct sym_pat
 	sym_role(symbol, &length);
 	suffix = strlen(symbol + length);
 	bare = !parameters && strpbrk(name, "<[") ? strdup(name) : NULL;
-	if (test_clone(pattern, name, suffix) ||
+	if (test_with_suffix(pattern, name, suffix) ||
 	    (bare && strip_brackets(bare) && strlen(bare) > suffix &&
-	     test_clone(pattern, bare, suffix)))
+	     test_with_suffix(pattern, bare, suffix)))
 		match = sym_strndup(ctx, name, strlen(name));
 	free(bare);
 	free(name);
@@ -276,7 +289,10 @@ const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern
 			return NULL;
 		name = sym_demangle(symbol, false);
 	}
-	/* The mangled name is not tried too: "*Widget*" would find all that takes one. */
+	/*
+	 * The mangled name is not tried too, or "*Widget*" would match every function
+	 * that has a Widget as a parameter.
+	 */
 	if (name) {
 		match = match_demangled(ctx, pattern, symbol, name, false);
 		if (!match && pattern->parameters)
@@ -284,7 +300,7 @@ const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern
 		return match;
 	}
 
-	if (!can_match(pattern, symbol))
+	if (!fixed_part_matches(pattern, symbol))
 		return NULL;
 	if (sym_pattern_test(pattern, symbol))
 		return symbol;

@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The spellings of a symbol, and matching a pattern against them. */
+/* The names of symbols: what the compiler's suffixes mean, and matching a pattern against them. */
 #ifndef TRACECTL_SYMBOLS_NAMES_H
 #define TRACECTL_SYMBOLS_NAMES_H
 
 #include "symbols/base/context.h"
 
+/* A suffix such as .cold or .isra.0 tells what a symbol is to the function in the source. */
 enum sym_role {
-	SYM_WHOLE,
+	SYM_WHOLE,	/* the function itself */
 	SYM_CLONE,	/* a copy whose arguments may have moved */
 	SYM_PART,	/* split off, and called or jumped to by the rest */
 	SYM_COLD,	/* split off, and running in the frame of the rest */
 };
 
-/* Also gives the length of the name without the compiler's suffixes. */
+/* Also sets *@length, unless it is NULL, to that of the name without those suffixes. */
 enum sym_role sym_role(const char *symbol, size_t *length);
 
+/* A piece is code that was split off a function. To enter it is no call of the function. */
 static inline bool sym_is_piece(const char *symbol)
 {
 	return sym_role(symbol, NULL) >= SYM_PART;
 }
 
-/* Fewer leading underscores, then shorter. */
+/* Whether @a has fewer leading underscores than @b, or as many and is shorter. */
 bool sym_plainer(const char *a, const char *b);
+
+/* Returns @symbol demangled and without parameters, or as it is if it is not mangled. */
 const char *sym_display_name(struct sym_context *ctx, const char *symbol);
 
 struct sym_pattern {
@@ -29,17 +33,21 @@ struct sym_pattern {
 	size_t fixed;		/* length before the first wildcard */
 	bool glob;
 	bool prefix;		/* its only wildcard is a final '*' */
-	bool mangled, parameters, versioned;
+	bool mangled;		/* it is itself a mangled name */
+	bool parameters;	/* it has a C++ parameter list */
+	bool versioned;		/* it names a symbol version, with an @ */
 	char word[32];		/* occurs in every mangled name that can match */
 };
 
 void sym_pattern_init(struct sym_pattern *pattern, const char *text, bool literal);
+
+/* Matches plain text, with no regard to mangling, suffixes or versions. */
 bool sym_pattern_test(const struct sym_pattern *pattern, const char *text);
 
-/* A quick test that is never wrongly false, unless @pattern names a version. */
+/* This quick test never rejects a symbol that matches, unless @pattern names a version. */
 bool sym_may_match(const struct sym_pattern *pattern, const char *symbol);
 
-/* The spelling of @symbol that matches, or NULL. @version may be NULL. */
+/* Returns the spelling of @symbol that matches, or NULL. @version may be NULL. */
 const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern,
 		      const char *symbol, const char *version);
 
@@ -56,10 +64,11 @@ struct sym_suggestions {
 	} best[SYM_SUGGESTIONS];
 };
 
+/* After sym_suggest_init(), each name that exists is offered with sym_suggest(). */
 void sym_suggest_init(struct sym_suggestions *s, struct sym_context *ctx, const char *pattern);
 void sym_suggest(struct sym_suggestions *s, const char *symbol);
 
-/* "; did you mean ...?", or @otherwise. */
+/* Returns "; did you mean ...?" to end a message with, or @otherwise if no name was near. */
 const char *sym_suggestion(const struct sym_suggestions *s, const char *otherwise);
 
 #endif /* TRACECTL_SYMBOLS_NAMES_H */

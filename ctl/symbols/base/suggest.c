@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The names nearest to a pattern that matched nothing. */
+/*
+ * Suggesting names when a pattern has matched nothing. The nearest are those that few
+ * edits turn into the pattern, and after them those that contain it.
+ */
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -18,8 +21,8 @@ static size_t least(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-/* Levenshtein's distance, ignoring case; SIZE_MAX if it is above @limit. */
-static size_t edits(const struct sym_suggestions *s, const char *name, size_t limit)
+/* Returns Levenshtein's distance, ignoring case, or SIZE_MAX if it is above @limit. */
+static size_t edit_distance(const struct sym_suggestions *s, const char *name, size_t limit)
 {
 	size_t row[sizeof(s->wanted)], length = strlen(name), i, j;
 
@@ -45,7 +48,7 @@ static size_t edits(const struct sym_suggestions *s, const char *name, size_t li
 	return row[s->length] <= limit ? row[s->length] : SIZE_MAX;
 }
 
-static void offer(struct sym_suggestions *s, const char *name, size_t distance)
+static void keep_if_nearer(struct sym_suggestions *s, const char *name, size_t distance)
 {
 	size_t i, place = SYM_SUGGESTIONS;
 
@@ -68,13 +71,13 @@ void sym_suggest(struct sym_suggestions *s, const char *symbol)
 	char *demangled = sym_demangle(symbol, false);
 	const char *name = demangled ?: symbol;
 	size_t limit = s->length < 5 ? 1 : 2 + s->length / 12;
-	size_t distance = edits(s, name, limit);
+	size_t distance = edit_distance(s, name, limit);
 
-	/* A forgotten namespace or prefix ranks behind any slip of the finger. */
+	/* A name that lacks only a namespace or a prefix ranks behind any typing mistake. */
 	if (distance == SIZE_MAX && s->length >= 3 && strcasestr(name, s->wanted))
 		distance = limit + strlen(name) - s->length;
 	if (distance != SIZE_MAX && !sym_is_piece(symbol))
-		offer(s, name, distance);
+		keep_if_nearer(s, name, distance);
 	free(demangled);
 }
 

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Symbols that are kept elsewhere: by build ID, by debuglink, or MiniDebugInfo. */
+/*
+ * Finding the symbols and DWARF of a file that has been stripped of them.
+ *
+ * A separate debug file is looked for by build ID and then by debuglink, each first
+ * in the mount namespace of the traced process and then in ours. Failing that, the
+ * file may hold a compressed symbol table of its own (MiniDebugInfo).
+ */
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
 #include <stdio.h>
@@ -12,6 +18,7 @@
 #define MAX_BUILD_ID	64
 #define MAX_MINIDEBUG	(512UL << 20)
 
+/* A debug file must have this build ID, or if there is none, this checksum. */
 struct identity {
 	const void *build_id;
 	ssize_t build_id_size;
@@ -32,7 +39,7 @@ static bool is_for_our_machine(Elf *elf)
 }
 
 /* Symbols of another build would put breakpoints in the middle of instructions. */
-static bool belongs(Elf *elf, const struct identity *identity)
+static bool is_same_build(Elf *elf, const struct identity *identity)
 {
 	const void *bytes;
 	size_t size;
@@ -46,8 +53,8 @@ static bool belongs(Elf *elf, const struct identity *identity)
 	return bytes && lzma_crc32(bytes, size, 0) == identity->crc;
 }
 
-static bool try_in(struct sym_file *file, int root, const char *path,
-		   const struct identity *identity)
+static bool try_debug_file_in(struct sym_file *file, int root, const char *path,
+			      const struct identity *identity)
 {
 	int fd = sym_open_in(root, path);
 	GElf_Shdr header;
@@ -56,7 +63,8 @@ static bool try_in(struct sym_file *file, int root, const char *path,
 	if (fd < 0)
 		return false;
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf && belongs(elf, identity) && sym_next_section(elf, NULL, SHT_SYMTAB, &header) &&
+	if (elf && is_same_build(elf, identity) &&
+	    sym_next_section(elf, NULL, SHT_SYMTAB, &header) &&
 	    !elf_cntl(elf, ELF_C_FDREAD))
 		file->debug = sym_defer(file->ctx, release_elf, elf) ? elf : NULL;
 	else
@@ -65,13 +73,13 @@ static bool try_in(struct sym_file *file, int root, const char *path,
 	return file->debug;
 }
 
-static bool try_path(struct sym_file *file, const char *path, const struct identity *identity)
+static bool try_debug_file(struct sym_file *file, const char *path, const struct identity *identity)
 {
-	return (file->root >= 0 && try_in(file, file->root, path, identity)) ||
-	       try_in(file, -1, path, identity);
+	return (file->root >= 0 && try_debug_file_in(file, file->root, path, identity)) ||
+	       try_debug_file_in(file, -1, path, identity);
 }
 
-static bool by_build_id(struct sym_file *file, const struct identity *identity)
+static bool find_by_build_id(struct sym_file *file, const struct identity *identity)
 {
 	const uint8_t *id = identity->build_id;
 	char hex[2 * MAX_BUILD_ID + 1];
@@ -81,11 +89,11 @@ static bool by_build_id(struct sym_file *file, const struct identity *identity)
 		return false;
 	for (i = 0; i < identity->build_id_size; i++)
 		sprintf(hex + 2 * i, "%02x", id[i]);
-	return try_path(file, sym_format(file->ctx, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
-					 hex, hex + 2), identity);
+	return try_debug_file(file, sym_format(file->ctx, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
+					       hex, hex + 2), identity);
 }
 
-static bool by_debuglink(struct sym_file *file, struct identity *identity)
+static bool find_by_debuglink(struct sym_file *file, struct identity *identity)
 {
 	static const struct { const char *before, *after; } places[] = {
 		{ "", "" }, { "", ".debug/" }, { DEBUG_DIRECTORY, "" },
@@ -95,14 +103,14 @@ static bool by_debuglink(struct sym_file *file, struct identity *identity)
 	size_t i;
 
 	for (i = 0; name && i < ARRAY_SIZE(places); i++)
-		if (try_path(file, sym_format(file->ctx, "%s%.*s%s%s", places[i].before, length,
-					      file->path, places[i].after, name), identity))
+		if (try_debug_file(file, sym_format(file->ctx, "%s%.*s%s%s", places[i].before, length,
+						    file->path, places[i].after, name), identity))
 			return true;
 	return false;
 }
 
-/* The caller frees the result. */
-static uint8_t *unxz(const Elf_Data *data, size_t *size)
+/* Returns the decompressed bytes, which the caller frees, or NULL. */
+static uint8_t *decompress_xz(const Elf_Data *data, size_t *size)
 {
 	lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, MAX_MINIDEBUG, 0);
@@ -139,7 +147,7 @@ static void load_minidebug(struct sym_file *file)
 
 	if (!data || !data->d_size)
 		return;
-	image = unxz(data, &size);
+	image = decompress_xz(data, &size);
 	if (!image || !sym_defer(file->ctx, free, image))
 		return;
 	elf = elf_memory((char *)image, size);
@@ -156,6 +164,6 @@ void sym_load_debug(struct sym_file *file)
 	file->loaded.debug = true;
 
 	identity.build_id_size = dwelf_elf_gnu_build_id(file->elf, &identity.build_id);
-	if (!by_build_id(file, &identity) && !by_debuglink(file, &identity))
+	if (!find_by_build_id(file, &identity) && !find_by_debuglink(file, &identity))
 		load_minidebug(file);
 }

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Opening and checking an ELF file, and finding bytes in it. */
+/*
+ * Opening an ELF file, and finding sections, bytes and relocations in it.
+ *
+ * A file is checked once, when it is opened: its headers, segments and sections must
+ * lie within it. Other code may then index the image by them without checking again.
+ * A context opens each file once, by whatever paths it is reached.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -12,7 +18,7 @@
 
 int sym_open_in(int root, const char *path)
 {
-	/* The path may name a FIFO or a terminal. */
+	/* The path may name a FIFO or a terminal, which must not block or capture us. */
 	struct open_how how = {
 		.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
 		.resolve = RESOLVE_IN_ROOT,
@@ -156,7 +162,7 @@ uint64_t sym_pointer_at(struct sym_file *file, uint64_t address)
 	return relocation && relocation->address == address ? relocation->value : 0;
 }
 
-static bool within(const struct sym_file *file, uint64_t offset, uint64_t size)
+static bool is_within_file(const struct sym_file *file, uint64_t offset, uint64_t size)
 {
 	return offset <= file->size && size <= file->size - offset;
 }
@@ -185,8 +191,8 @@ static const char *check_header(struct sym_file *file)
 	    (header->e_shnum && header->e_shentsize != sizeof(GElf_Shdr)) ||
 	    header->e_phoff % 8 || header->e_shoff % 8)
 		return "is corrupt: its ELF header is inconsistent";
-	if (!within(file, header->e_phoff, header->e_phnum * sizeof(GElf_Phdr)) ||
-	    !within(file, header->e_shoff, header->e_shnum * sizeof(GElf_Shdr)))
+	if (!is_within_file(file, header->e_phoff, header->e_phnum * sizeof(GElf_Phdr)) ||
+	    !is_within_file(file, header->e_shoff, header->e_shnum * sizeof(GElf_Shdr)))
 		return "is truncated or corrupt: its headers lie beyond its end";
 	return NULL;
 }
@@ -202,7 +208,7 @@ static const char *check_segments(struct sym_file *file)
 			return "is corrupt: its program headers cannot be read";
 		if (segment.p_type != PT_LOAD || !segment.p_filesz)
 			continue;
-		if (!within(file, segment.p_offset, segment.p_filesz) ||
+		if (!is_within_file(file, segment.p_offset, segment.p_filesz) ||
 		    segment.p_vaddr + segment.p_filesz < segment.p_vaddr)
 			return "is truncated or corrupt: a segment lies beyond its end";
 		code |= segment.p_flags & PF_X;
@@ -221,7 +227,8 @@ static const char *check_sections(struct sym_file *file)
 	while ((section = elf_nextscn(file->elf, section))) {
 		if (!gelf_getshdr(section, &header))
 			return "is corrupt: its section headers cannot be read";
-		if (header.sh_type != SHT_NOBITS && !within(file, header.sh_offset, header.sh_size))
+		if (header.sh_type != SHT_NOBITS &&
+		    !is_within_file(file, header.sh_offset, header.sh_size))
 			return "is truncated or corrupt: a section lies beyond its end";
 	}
 	file->text_relocations = next_dynamic(file, DT_TEXTREL, &index, &entry, &header);
@@ -231,7 +238,7 @@ static const char *check_sections(struct sym_file *file)
 	return NULL;
 }
 
-static const char *check(struct sym_file *file)
+static const char *map_and_check(struct sym_file *file)
 {
 	const char *fault = check_header(file);
 	void *image;
@@ -245,7 +252,8 @@ static const char *check(struct sym_file *file)
 		return "is corrupt: it cannot be read as an ELF file";
 	/*
 	 * libelf's mapping is private, so the kernel would visit it for each uprobe,
-	 * and put breakpoints there if we are traced. It passes over a shared one.
+	 * and would put breakpoints in it if this process is traced. The kernel
+	 * passes over a shared mapping, so one takes its place.
 	 */
 	if (mmap(image, file->size, PROT_READ, MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
 		return "cannot be mapped";
@@ -253,7 +261,7 @@ static const char *check(struct sym_file *file)
 	return check_segments(file) ?: check_sections(file);
 }
 
-static void release(void *object)
+static void release_file(void *object)
 {
 	struct sym_file *file = object;
 
@@ -297,12 +305,12 @@ int sym_file_open(struct sym_context *ctx, int fd, const char *path, int root,
 	file->inode = st.st_ino;
 	file->size = st.st_size;
 
-	fault = check(file);
+	fault = map_and_check(file);
 	if (fault) {
-		release(file);
+		release_file(file);
 		return sym_fail(ctx, ENOEXEC, "%s %s", path, fault);
 	}
-	if (!sym_defer(ctx, release, file))
+	if (!sym_defer(ctx, release_file, file))
 		return -ENOMEM;
 	sym_append(ctx, &ctx->files, file);
 	*result = file;

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An ELF file and the tables in it. Each table is read when it is first needed.
- * Addresses are the file's own, as nm prints them. Any byte may be rubbish.
+ * An ELF file and the tables in it. Each table is read when it is first needed, and
+ * kept until the context is freed.
+ *
+ * An address is the file's own, as nm prints it; an offset counts bytes in the file.
+ * The file is untrusted input, so any byte of it may be wrong. Nothing in elf/
+ * decodes an instruction or looks at a process.
  */
 #ifndef TRACECTL_SYMBOLS_FILE_H
 #define TRACECTL_SYMBOLS_FILE_H
@@ -22,20 +26,21 @@ struct sym_function {
 	bool old_version;	/* name@version, not name@@version */
 };
 
-/* Addresses from @low to @high, both included. */
+/* A span is the addresses from @low to @high, both included. */
 struct sym_span {
 	uint64_t low, high;
 };
 
-/* The bounds of a function, or of a piece of one. */
+/* A range is the code of a function, or of a piece of one. @end is not included. */
 struct sym_range {
 	uint64_t start, end;
 	const struct sym_function *function;	/* NULL if it has no symbol */
 };
 
+/* This is the code that one entry of .eh_frame describes. */
 struct sym_frame {
 	uint64_t start, end;
-	bool landing_pads;
+	bool landing_pads;	/* an exception may resume in it */
 };
 
 struct sym_relocation {
@@ -44,6 +49,7 @@ struct sym_relocation {
 	uint32_t type;
 };
 
+/* This is one site of an SDT marker. @semaphore is an address, or 0 if it has none. */
 struct sym_marker {
 	uint64_t address;
 	uint64_t semaphore;
@@ -61,54 +67,65 @@ struct sym_file {
 	const uint8_t *image;
 	size_t size;
 	GElf_Ehdr header;
-	DECLARE_VECTOR(GElf_Phdr, segments);
+	DECLARE_VECTOR(GElf_Phdr, segments);	/* the loaded ones; all lie within @image */
 	bool text_relocations;
 
 	struct {
 		bool functions, debug, frames, relocations, sleds, markers, go, dwarf;
 	} loaded;
-	DECLARE_VECTOR(struct sym_function, functions);	/* these five by address */
+	/* These five are sorted by address. The sleds belong to arch/. */
+	DECLARE_VECTOR(struct sym_function, functions);
 	DECLARE_VECTOR(struct sym_frame, frames);
 	DECLARE_VECTOR(struct sym_relocation, relocations);
 	DECLARE_VECTOR(struct sym_sled, sleds);
 	DECLARE_VECTOR(struct sym_marker, markers);
 	struct sym_span span;	/* @functions has only those that start in it */
-	size_t last_found;
+	size_t last_found;	/* the index that the last search of @functions gave */
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
 	Dwarf_CFI *cfi;
 	struct sym_go *go;
+	struct table names;	/* demangled, by the address of the function */
+
+	/* These are the caches of the layers above, which alone know their types. */
 	struct sym_dwarf *dwarf;
 	struct sym_walker *walker;
-	struct table bodies, names;			/* by where a function starts */
+	struct table bodies;	/* decoded, by the address of the function */
 };
 
 /* file.c */
 
-/* Takes over @fd, also when it fails. */
+/*
+ * Checks the file, or finds it among those that the context has open already. It
+ * takes over @fd, also when it fails.
+ */
 int sym_file_open(struct sym_context *ctx, int fd, const char *path, int root,
 		  struct sym_file **file);
 
-/* Opens for reading, with @root as "/" unless it is -1. Else -1 and errno. */
+/* Opens @path for reading, with @root as "/" unless it is -1. It fails as open() does. */
 int sym_open_in(int root, const char *path);
 
+/* These find a section by name or by type, or return NULL. @elf may be NULL. */
 Elf_Scn *sym_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *sym_next_section(Elf *elf, Elf_Scn *after, GElf_Word type, GElf_Shdr *header);
 
-/* NULL unless a segment with @flags (PF_*) loads @address from the file. */
+/*
+ * Returns the bytes at @address, or NULL unless a segment with @flags (PF_*) loads
+ * them from the file. *@available, if asked for, is how many follow in that segment.
+ */
 const uint8_t *sym_bytes(const struct sym_file *file, uint64_t address, unsigned int flags,
 			 size_t *available);
 
-/* 0 if there is none. */
+/* These convert between addresses and offsets, and return 0 if no segment has the place. */
 uint64_t sym_offset_of(const struct sym_file *file, uint64_t address);
 uint64_t sym_address_of(const struct sym_file *file, uint64_t offset);
 
-/* The next string with this DT_* tag; @index starts at 0. */
+/* Returns the next dynamic string with this DT_* tag, or NULL. *@index starts at 0. */
 const char *sym_dynamic_string(struct sym_file *file, int64_t tag, size_t *index);
 
 void sym_load_relocations(struct sym_file *file);
 
-/* The pointer at @address, as it is after relocation; or 0. */
+/* Returns the pointer at @address as it is after relocation, or 0 if that is not known. */
 uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
 
 /* debugfile.c: sets @debug and @minidebug, where there are such. */
@@ -116,7 +133,7 @@ void sym_load_debug(struct sym_file *file);
 
 /* symtab.c */
 
-/* The address of any kind of symbol; false if it is missing or ambiguous. */
+/* Finds the address of any kind of symbol. Returns false if it is missing or ambiguous. */
 bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address);
 
 /* functions.c */
@@ -124,23 +141,28 @@ struct sym_pattern;
 
 void sym_load_functions(struct sym_file *file);
 
-/* At least those that match. Pointers to functions stay good when more are loaded. */
+/*
+ * Loads at least the functions that match. A pointer to a function stays valid when
+ * more are loaded later.
+ */
 void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern);
 
-/* The last one that starts at or before @address, or NULL. */
+/* Returns the last function that starts at or before @address, or NULL. */
 const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t address);
+
+/* Finds the code around @address, by a symbol or else by the unwind table. */
 bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *range);
 
-/* Whether the compiler split it off a function, so that it is no call. */
+/* Whether the compiler split it off another function, so that to enter it is no call. */
 bool sym_is_split_off(struct sym_file *file, const struct sym_function *function);
 
-/* The one of two aliases that a person would call the function. */
+/* Whether a person would rather call a function by the alias @a than by @b. */
 bool sym_better_name(const struct sym_function *a, const struct sym_function *b);
 
 /* frames.c */
 const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address);
 
-/* True if the unwind table says that SP is not at the return address. */
+/* Whether the unwind table says that the stack at @address is not as at an entry. */
 bool sym_has_frame(struct sym_file *file, uint64_t address);
 
 /* sdt.c */
@@ -149,15 +171,19 @@ const struct sym_marker *sym_marker_at(struct sym_file *file, uint64_t address);
 
 /* golang.c */
 struct sym_go_function {
-	bool assembly;
-	bool switches_stacks;
+	bool assembly;		/* it was not written in Go */
+	bool switches_stacks;	/* it sets the stack pointer, or has no caller */
 };
 
 bool sym_is_go(struct sym_file *file);
 
 /* Whether it is Go, but with a function table that we cannot read. */
 bool sym_is_unknown_go(struct sym_file *file);
+
+/* Returns false unless @address is in a function that Go's table lists. */
 bool sym_go_function_at(struct sym_file *file, uint64_t address, struct sym_go_function *go);
+
+/* Appends the functions of that table to those of the file, for want of symbols. */
 void sym_add_go_functions(struct sym_file *file);
 
 #endif /* TRACECTL_SYMBOLS_FILE_H */

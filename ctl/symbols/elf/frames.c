@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What .eh_frame says: the bounds of functions, also in a stripped file. */
+/*
+ * Reading the unwind table, .eh_frame, which even a stripped file keeps.
+ *
+ * It gives the bounds of functions that have no symbol, tells which functions have
+ * landing pads for exceptions, and tells whether a function has a stack frame at some
+ * instruction. libdw splits the table into entries: an FDE for each function, and a
+ * CIE for what several share. The addresses in them are decoded here.
+ */
 #include <dwarf.h>
 #include <stdlib.h>
 
@@ -10,7 +17,7 @@ struct cie {
 	bool landing_pads;
 };
 
-/* 0 for the encodings that no toolchain uses for an address. */
+/* Returns 0 for the encodings that no toolchain uses for an address. */
 static size_t encoded_size(uint8_t encoding)
 {
 	switch (encoding & 0x0f) {
@@ -25,7 +32,7 @@ static size_t encoded_size(uint8_t encoding)
 	return 0;
 }
 
-static uint64_t decode(const uint8_t *bytes, uint8_t encoding)
+static uint64_t decode_address(const uint8_t *bytes, uint8_t encoding)
 {
 	if (encoded_size(encoding) == 8)
 		return sym_load64(bytes);
@@ -66,10 +73,10 @@ static void add_frame(struct sym_file *file, const Dwarf_FDE *fde, const struct 
 
 	if (!size || fde->end - fde->start < 2 * (ptrdiff_t)size)
 		return;
-	frame.start = decode(fde->start, cie->encoding);
+	frame.start = decode_address(fde->start, cie->encoding);
 	if ((cie->encoding & 0x70) == DW_EH_PE_pcrel)
 		frame.start += address;
-	frame.end = frame.start + decode(fde->start + size, cie->encoding);
+	frame.end = frame.start + decode_address(fde->start + size, cie->encoding);
 	if (frame.start < frame.end)
 		sym_append(file->ctx, &file->frames, frame);
 }

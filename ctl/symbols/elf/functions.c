@@ -1,5 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The functions of a file, from every symbol table that it has. */
+/*
+ * The list of a file's functions, and finding the function around an address.
+ *
+ * The list joins .dynsym with the full symbol table, or with Go's table if the file
+ * is stripped. It is sorted by address, so the aliases of a function are adjacent.
+ *
+ * To build that list for a large program would be most of the cost of a rule that
+ * names one function. Such a rule loads only the span of addresses in which its
+ * matches lie. A later question about an address outside the span loads the whole
+ * list, as a new vector, so that pointers into the old one stay valid.
+ */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -51,7 +61,7 @@ static void read_versions(Elf *elf, struct versions *versions)
 	}
 }
 
-/* .dynsym has the version in a table of its own, and .symtab in the name. */
+/* .dynsym keeps versions in a table of their own, and .symtab appends them to the name. */
 static void set_version(struct sym_file *file, struct sym_function *function,
 			const struct versions *versions, size_t i)
 {
@@ -74,8 +84,8 @@ static void set_version(struct sym_file *file, struct sym_function *function,
 	}
 }
 
-static void add_table(struct sym_file *file, const struct sym_symtab *table,
-		      const struct versions *versions)
+static void add_symtab_functions(struct sym_file *file, const struct sym_symtab *table,
+				 const struct versions *versions)
 {
 	struct sym_span span = file->span;
 	size_t i;
@@ -107,7 +117,7 @@ static bool same_symbol(const struct sym_function *first, const struct sym_funct
 	       (!second->version || (first->version && !strcmp(first->version, second->version)));
 }
 
-/* Drops what two tables both have, and gives aliases one size. */
+/* Drops the symbols that two tables both have, and gives aliases one size. */
 static void merge_aliases(struct sym_file *file)
 {
 	struct sym_function *all = file->functions.v;
@@ -118,7 +128,7 @@ static void merge_aliases(struct sym_file *file)
 
 		if (kept && all[first].address != all[i].address)
 			first = kept;
-		/* Folding of identical code can make thousands of aliases. */
+		/* Folding of identical code can make thousands of aliases, hence the bound. */
 		for (j = first; j < kept && j < first + 64; j++) {
 			if (all[j].size < all[i].size)
 				all[j].size = all[i].size;
@@ -131,12 +141,12 @@ static void merge_aliases(struct sym_file *file)
 	file->functions.n = kept;
 }
 
-static void add_dynamic_table(struct sym_file *file, const struct sym_symtab *table)
+static void add_dynsym_functions(struct sym_file *file, const struct sym_symtab *table)
 {
 	struct versions versions = { 0 };
 
 	read_versions(file->elf, &versions);
-	add_table(file, table, &versions);
+	add_symtab_functions(file, table, &versions);
 }
 
 static void load_span(struct sym_file *file, struct sym_span span)
@@ -148,12 +158,12 @@ static void load_span(struct sym_file *file, struct sym_span span)
 	memset(&file->functions, 0, sizeof(file->functions));
 
 	if (sym_open_symtab(file->elf, SHT_DYNSYM, &table))
-		add_dynamic_table(file, &table);
+		add_dynsym_functions(file, &table);
 	file->stripped = !sym_open_full_symtab(file, &table);
 	if (file->stripped)
 		sym_add_go_functions(file);
 	else
-		add_table(file, &table, NULL);
+		add_symtab_functions(file, &table, NULL);
 	sym_sort(file->ctx, &file->functions);
 	merge_aliases(file);
 }
@@ -185,7 +195,6 @@ static void widen_to_matches(struct sym_span *span, const struct sym_symtab *tab
 	}
 }
 
-/* To sort all the symbols of a large program would be most of the cost of one rule. */
 void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
 {
 	struct sym_span span = { UINT64_MAX, 0 };
@@ -212,7 +221,7 @@ const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t ad
 		sym_load_functions(file);
 	all = file->functions.v;
 
-	/* A glob or a listing goes through them in order. */
+	/* A glob or a listing asks in order of address, so the next function is tried first. */
 	if (next + 1 < file->functions.n && all[next].address <= address &&
 	    address < all[next + 1].address)
 		found = &all[next];
@@ -252,14 +261,17 @@ bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *ran
 		goto clip;
 	}
 
-	/* The next function may be needed, wherever it is. */
+	/* A symbol with no size ends at the next one, which may be outside the span. */
 	if (!has_all_functions(file)) {
 		sym_load_functions(file);
 		function = sym_function_up_to(file, address);
 	}
 	frame = sym_frame_at(file, address);
 	if (function && !function->size && (!frame || frame->start <= function->address)) {
-		/* Assembly often gives no size; only code that is reached will be used. */
+		/*
+		 * Assembly often gives no size. A guess that is too large does no
+		 * harm, because only code that control reaches is probed.
+		 */
 		next = function + 1;
 		*range = (struct sym_range){ function->address, function->address + 4096, function };
 		if (frame)

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Go's function table, which its runtime needs and so no stripping removes.
- * The layout is that of runtime.pcHeader and runtime._func since Go 1.18.
+ * Reading Go's function table, which its runtime needs and so no stripping removes.
+ *
+ * It names the functions of a stripped program, and tells which ones are assembly or
+ * switch stacks. The layout is that of runtime.pcHeader and runtime._func since Go
+ * 1.18. The table has a section of its own in most programs. Where the linker has
+ * merged it into .data.rel.ro, it is searched for by its header.
  */
 #include "symbols/elf/file.h"
 
@@ -29,7 +33,7 @@ struct sym_go {
 	size_t flag_offset;		/* in a _func */
 };
 
-static bool parse_table(struct sym_file *file, uint64_t address, struct sym_go *go)
+static bool parse_go_table(struct sym_file *file, uint64_t address, struct sym_go *go)
 {
 	struct table_header header;
 	const uint8_t *bytes;
@@ -79,10 +83,10 @@ static void load_go(struct sym_file *file)
 
 	if (sym_section(file->elf, ".gopclntab", &header) ||
 	    sym_section(file->elf, ".data.rel.ro.gopclntab", &header))
-		parse_table(file, header.sh_addr, file->go);
+		parse_go_table(file, header.sh_addr, file->go);
 	else if (sym_section(file->elf, ".data.rel.ro", &header))
 		for (at = 0; at < header.sh_size; at += 8)
-			if (parse_table(file, header.sh_addr + at, file->go))
+			if (parse_go_table(file, header.sh_addr + at, file->go))
 				break;
 }
 

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The notes in which <sys/sdt.h> describes its markers. */
+/*
+ * Reading the ELF notes in which <sys/sdt.h> describes its markers. A note holds
+ * three addresses, and then the provider, the name and the arguments as strings.
+ */
 #include "symbols/elf/file.h"
 
 #define NT_STAPSDT	3
-#define ADDRESSES	24	/* of the marker, of .stapsdt.base and of the semaphore */
+/* The addresses are those of the marker, of .stapsdt.base and of the semaphore. */
+#define ADDRESSES_SIZE	24
 
 static const char *take_string(const char **at, const char *end)
 {
@@ -16,11 +20,15 @@ static const char *take_string(const char **at, const char *end)
 
 static void add_marker(struct sym_file *file, const char *note, size_t size, uint64_t base)
 {
-	const char *at = note + ADDRESSES;
+	const char *at = note + ADDRESSES_SIZE;
 	struct sym_marker marker;
 	uint64_t moved;
 
-	/* Tools that move the sections, as prelink does, leave the notes alone. */
+	/*
+	 * Tools that move the sections, as prelink does, leave the notes alone. How
+	 * far .stapsdt.base is from where the note has it tells how far all has
+	 * moved.
+	 */
 	moved = base ? base - sym_load64(note + 8) : 0;
 	marker.address = sym_load64(note) + moved;
 	marker.semaphore = sym_load64(note + 16);
@@ -52,7 +60,7 @@ void sym_load_markers(struct sym_file *file)
 	while (data && (offset = gelf_getnote(data, offset, &note, &name, &description))) {
 		const char *bytes = data->d_buf;
 
-		if (note.n_type == NT_STAPSDT && note.n_descsz > ADDRESSES &&
+		if (note.n_type == NT_STAPSDT && note.n_descsz > ADDRESSES_SIZE &&
 		    note.n_namesz == sizeof("stapsdt") &&
 		    !memcmp(bytes + name, "stapsdt", sizeof("stapsdt")))
 			add_marker(file, bytes + description, note.n_descsz, base);

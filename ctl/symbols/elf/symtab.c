@@ -27,8 +27,9 @@ bool sym_open_full_symtab(struct sym_file *file, struct sym_symtab *table)
 	return sym_open_symtab(file->debug ?: file->minidebug, SHT_SYMTAB, table);
 }
 
-static int lookup_in(const struct sym_symtab *table, const char *name, size_t length,
-		     uint64_t *address)
+/* Returns 0 if no symbol has the name, 1 if all that do have one address, and else more. */
+static int lookup_in_symtab(const struct sym_symtab *table, const char *name, size_t length,
+			    uint64_t *address)
 {
 	int found = 0;
 	size_t i;
@@ -55,8 +56,8 @@ bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t
 	int found = 0;
 
 	if (sym_open_full_symtab(file, &table))
-		found = lookup_in(&table, name, length, address);
+		found = lookup_in_symtab(&table, name, length, address);
 	if (!found && sym_open_symtab(file->elf, SHT_DYNSYM, &table))
-		found = lookup_in(&table, name, length, address);
+		found = lookup_in_symtab(&table, name, length, address);
 	return found == 1;
 }

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The kernel's lists of functions. Each takes the kernel longer to print than a
- * thousand hooks take to arm, so a context reads one, once, wherever one will do.
+ * Reading the kernel's lists of functions, and naming a kernel address.
+ *
+ * There are two sources. /proc/kallsyms has every function, including those that
+ * cannot be hooked, but may hide the addresses. ftrace's lists in tracefs have only
+ * those that can be hooked, but need privilege. The kernel takes longer to print
+ * either than to arm a thousand hooks, so a context reads only one where that will
+ * do, and keeps it. The names point into the text that was read.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +19,7 @@
 #define MAX_FUNCTION_SIZE	(1 << 20)
 #define NAME_COLUMN		19	/* in kallsyms */
 
-/* Through a mount that nobody sees, so tracefs need not be mounted. */
+/* Opens a file of tracefs through a detached mount, so tracefs need not be mounted. */
 static int open_unmounted(const char *name)
 {
 	int config = syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), mount = -1, fd = -1;
@@ -48,7 +53,7 @@ static char *parse_address(char *line, uint64_t *address)
 	return *line ? line + 1 : line;
 }
 
-/* "NAME", or "NAME [MODULE]" with a space or a tab. */
+/* @name is "NAME", or "NAME [MODULE]" with a space or a tab between. */
 static void add_function(struct sym_context *ctx, struct sym_kernel_list *list, uint64_t address,
 			 char *name, char *end)
 {
@@ -65,7 +70,7 @@ static void add_function(struct sym_context *ctx, struct sym_kernel_list *list, 
 	});
 }
 
-/* "ADDRESS T NAME", but not the padding before a function. */
+/* Whether a line "ADDRESS TYPE NAME" is of a function, and not of the padding before one. */
 static bool is_function(const char *line, const char *end)
 {
 	return end - line > NAME_COLUMN && ((line[17] | 0x20) == 't' || (line[17] | 0x20) == 'w') &&
@@ -73,8 +78,8 @@ static bool is_function(const char *line, const char *end)
 						  !memcmp(line + NAME_COLUMN, "__cfi_", 6)));
 }
 
-static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool addresses,
-					 bool traceable)
+static struct sym_kernel_list *read_kernel_list(struct sym_context *ctx, int fd, bool addresses,
+						bool traceable)
 {
 	struct sym_kernel_list *list = sym_alloc(ctx, sizeof(*list));
 	bool past_text = false;
@@ -90,7 +95,7 @@ static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool a
 
 		*end = '\0';
 		if (!traceable) {
-			/* Behind _etext is init code, long since freed. */
+			/* After _etext comes init code, which has long been freed. */
 			if (!is_function(line, end) || (past_text && end[-1] != ']'))
 				continue;
 			line = parse_address(line, &address) + 2;
@@ -98,7 +103,7 @@ static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool a
 		} else {
 			if (addresses)
 				line = parse_address(line, &address);
-			/* What is left of a weak function. */
+			/* Such an entry is left of a weak function that was overridden. */
 			if (sym_starts_with(line, "__ftrace_invalid_address__"))
 				continue;
 		}
@@ -110,15 +115,17 @@ static struct sym_kernel_list *read_list(struct sym_context *ctx, int fd, bool a
 int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
 {
 	if (!ctx->kallsyms)
-		ctx->kallsyms = read_list(ctx, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC), true, false);
+		ctx->kallsyms = read_kernel_list(ctx, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC),
+						 true, false);
 	*list = ctx->kallsyms;
 	return *list ? 0 : sym_fail(ctx, errno, "cannot read /proc/kallsyms: %m");
 }
 
 /*
- * kallsyms, although the module must then skip what has no hook: ftrace's list
- * lacks aliases, and the kernel prints it in quadratic time. But that one, since
- * Linux 6.5, has addresses even where kptr_restrict hides the others.
+ * This prefers kallsyms, although the module must then skip the functions that have
+ * no hook, because ftrace's list lacks aliases and the kernel prints it in quadratic
+ * time. But since Linux 6.5 ftrace's list has addresses even where kptr_restrict
+ * hides those of kallsyms, so it serves then.
  */
 int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **list)
 {
@@ -126,8 +133,9 @@ int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **lis
 	    (*list)->v[(*list)->n - 1].address)
 		ctx->hookable = *list;
 	if (!ctx->hookable)
-		ctx->hookable = read_list(ctx, open_tracefs(ctx, "available_filter_functions_addrs"),
-					  true, true);
+		ctx->hookable = read_kernel_list(ctx,
+						 open_tracefs(ctx, "available_filter_functions_addrs"),
+						 true, true);
 	*list = ctx->hookable;
 	return *list ? 0 : sym_fail(ctx, EPERM,
 				    "the kernel hides its addresses; run as root, with kernel.kptr_restrict at most 1");
@@ -135,7 +143,7 @@ int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **lis
 
 int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
 {
-	*list = read_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
+	*list = read_kernel_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
 	return *list ? 0 : sym_all_kernel_functions(ctx, list);
 }
 

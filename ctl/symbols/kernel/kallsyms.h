@@ -21,11 +21,16 @@ struct sym_kernel_list {
 	bool sorted;
 };
 
-/* With addresses, to choose sites from. Some may turn out to have no hook. */
+/* Gives a list with addresses, to choose sites from. Some may turn out to have no hook. */
 int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **list);
 
-/* Only those that have a hook, if we may ask; perhaps without addresses. */
+/*
+ * Gives a list to show, perhaps without addresses. If the caller may read tracefs, it
+ * has only the functions that have a hook.
+ */
 int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
+
+/* Gives the functions in /proc/kallsyms. */
 int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
 
 /* @name is a module as the lists give it, or NULL for the kernel proper. */

@@ -1,7 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The files that a rule's FILE means. What a process runs counts before what is
- * on disk under that name, and its view of the disk before ours.
+ * Finding the files that the FILE of a rule means.
+ *
+ * A uprobe is set on an inode, so it must be the very file that the traced processes
+ * run. That is often not the one that the name leads to here: a process may be in a
+ * container, the file may have been upgraded since it was mapped, and a short name
+ * such as "libc" is no path at all. A probe on the wrong file gives no error, only
+ * silence. So what a process maps counts before what is on disk under that name, and
+ * its view of the disk counts before ours.
+ *
+ *   no FILE       is the program that the scope runs, which must be a single one.
+ *                 For a script it is the interpreter.
+ *   a path        is tried among the mappings of each process, then under that
+ *                 process's root, and last under ours.
+ *   a short name  is tried among the mappings, then where a shell or the loader
+ *                 would find it (search.c), and last in the current directory.
+ *
+ * A name can mean several files, as when two containers each have their own libc.
  */
 #include <errno.h>
 #include <unistd.h>
@@ -46,6 +61,7 @@ static int add_open_file(struct sym_context *ctx, int fd, const char *path, int 
 	return error;
 }
 
+/* Adds the file that @path names in our own mount namespace. */
 static int add_own_path(struct sym_context *ctx, const char *path, struct sym_files *files)
 {
 	int fd = sym_open_in(-1, path);
@@ -55,7 +71,7 @@ static int add_own_path(struct sym_context *ctx, const char *path, struct sym_fi
 	return add_open_file(ctx, fd, sym_path_of(ctx, fd, path), -1, files);
 }
 
-/* Adds nothing if the process has no such file. */
+/* Adds the file that @path names for @process, or nothing if it has no such file. */
 static int add_path_in(struct sym_context *ctx, const struct sym_process *process,
 		       const char *path, struct sym_files *files)
 {
@@ -64,7 +80,10 @@ static int add_path_in(struct sym_context *ctx, const struct sym_process *proces
 	const char *real = fd < 0 ? path : sym_path_of(ctx, fd, path);
 	const struct sym_mapping *mapping;
 
-	/* A path through /proc/PID/root names one file, whoever maps its namesake. */
+	/*
+	 * A path through /proc/PID/root means that one file, even if the process maps
+	 * another under the same name.
+	 */
 	sym_for_each(mapping, &process->mappings) {
 		if (strcmp(mapping->path, real) || sym_starts_with(path, "/proc/"))
 			continue;
@@ -75,8 +94,8 @@ static int add_path_in(struct sym_context *ctx, const struct sym_process *proces
 	return fd < 0 ? 0 : add_open_file(ctx, fd, real, root, files);
 }
 
-static int by_path(struct sym_context *ctx, const char *path, const struct sym_scope *scope,
-		   struct sym_files *files)
+static int locate_by_path(struct sym_context *ctx, const char *path, const struct sym_scope *scope,
+			  struct sym_files *files)
 {
 	const struct sym_process *process;
 	size_t index = 0;
@@ -87,7 +106,7 @@ static int by_path(struct sym_context *ctx, const char *path, const struct sym_s
 	return error || files->n ? error : add_own_path(ctx, path, files);
 }
 
-/* What the "#!" line of a script runs, looking through env; or NULL. */
+/* Returns the program that the "#!" line of a script runs, looking through env; or NULL. */
 static const char *interpreter_of(struct sym_context *ctx, const char *path)
 {
 	int fd = sym_open_in(-1, path);
@@ -136,8 +155,8 @@ static int add_executable(struct sym_context *ctx, const struct sym_process *pro
 	return error;
 }
 
-static int the_executable(struct sym_context *ctx, const struct sym_scope *scope,
-			  struct sym_files *files)
+static int locate_executable(struct sym_context *ctx, const struct sym_scope *scope,
+			     struct sym_files *files)
 {
 	const struct sym_process *process;
 	size_t index = 0;
@@ -152,21 +171,21 @@ static int the_executable(struct sym_context *ctx, const struct sym_scope *scope
 				"the scope runs several programs (%s, %s); name the FILE, as in u:FILE:NAME",
 				files->v[0]->path, files->v[1]->path);
 	if (scope->nr_pids)
-		return -ESRCH;	/* with the message from the last of them */
+		return -ESRCH;	/* all are gone, and the last has left its message */
 	return sym_fail(ctx, EINVAL,
 			"there is no process to take the program from; name the FILE, as in u:FILE:NAME");
 }
 
 /* A program that was started through a link goes by the link's name. */
-static bool is_called(struct sym_context *ctx, const struct sym_process *process, const char *name)
+static bool has_comm(struct sym_context *ctx, const struct sym_process *process, const char *name)
 {
 	const char *comm = sym_read_all(ctx, sym_process_open(process, "comm"), NULL);
 
 	return comm && sym_starts_with(comm, name) && !strcmp(comm + strlen(name), "\n");
 }
 
-static int among_mappings(struct sym_context *ctx, const char *name,
-			  const struct sym_process *process, struct sym_files *files)
+static int add_mapped(struct sym_context *ctx, const char *name,
+		      const struct sym_process *process, struct sym_files *files)
 {
 	const struct sym_mapping *mapping;
 	bool found = false;
@@ -180,32 +199,32 @@ static int among_mappings(struct sym_context *ctx, const char *name,
 			return error;
 		found = true;
 	}
-	return !found && is_called(ctx, process, name) ? add_executable(ctx, process, files) : 0;
+	return !found && has_comm(ctx, process, name) ? add_executable(ctx, process, files) : 0;
 }
 
-/* Where a program, which may be unknown, would find @name. */
-static const char *search(struct sym_context *ctx, struct sym_file *program, int root,
-			  const char *name)
+/* Returns the path at which @program, which may be NULL, would find @name; or NULL. */
+static const char *search_on_disk(struct sym_context *ctx, struct sym_file *program, int root,
+				  const char *name)
 {
 	const char *path = program ? sym_search_run_path(program, name) : NULL;
 
 	return path ?: sym_search_path(ctx, root, name) ?: sym_search_libraries(ctx, root, name);
 }
 
-static int for_process(struct sym_context *ctx, const char *name,
-		       const struct sym_process *process, struct sym_files *files)
+static int search_for_process(struct sym_context *ctx, const char *name,
+			      const struct sym_process *process, struct sym_files *files)
 {
 	struct sym_file *program;
 	const char *path;
 
 	if (sym_process_executable(ctx, process, &program))
 		program = NULL;
-	path = search(ctx, program, process->root, name);
+	path = search_on_disk(ctx, program, process->root, name);
 	return path ? add_path_in(ctx, process, path, files) : 0;
 }
 
-static int for_command(struct sym_context *ctx, const char *name, const char *command,
-		       struct sym_files *files)
+static int search_for_command(struct sym_context *ctx, const char *name, const char *command,
+			      struct sym_files *files)
 {
 	struct sym_files programs = { 0 };
 	struct sym_file *program;
@@ -218,41 +237,41 @@ static int for_command(struct sym_context *ctx, const char *name, const char *co
 		add_file(files, program);
 		return 0;
 	}
-	path = search(ctx, program, -1, name);
+	path = search_on_disk(ctx, program, -1, name);
 	return path ? add_own_path(ctx, path, files) : 0;
 }
 
-/* One process that cannot be traced, a 32-bit one say, is no reason to fail. */
-static void among_all_mappings(struct sym_context *ctx, const char *name, struct sym_files *files)
+/* Errors are ignored, since one process that cannot be traced must not fail the rule. */
+static void add_mapped_anywhere(struct sym_context *ctx, const char *name, struct sym_files *files)
 {
 	struct sym_scope everybody = sym_everybody(ctx);
 	const struct sym_process *process;
 	size_t index = 0;
 
 	while ((process = sym_next_process(ctx, &everybody, &index)))
-		among_mappings(ctx, name, process, files);
+		add_mapped(ctx, name, process, files);
 }
 
-static int by_short_name(struct sym_context *ctx, const char *name,
-			 const struct sym_scope *scope, struct sym_files *files)
+static int locate_by_short_name(struct sym_context *ctx, const char *name,
+				const struct sym_scope *scope, struct sym_files *files)
 {
 	const struct sym_process *process;
 	size_t index = 0;
 	int error = 0;
 
 	while (!error && (process = sym_next_process(ctx, scope, &index)))
-		error = among_mappings(ctx, name, process, files);
-	/* Not mapped yet: it may come by dlopen() or exec. */
+		error = add_mapped(ctx, name, process, files);
+	/* If no process maps the file yet, it may still come by dlopen() or exec. */
 	index = 0;
 	while (!error && !files->n && (process = sym_next_process(ctx, scope, &index)))
-		error = for_process(ctx, name, process, files);
+		error = search_for_process(ctx, name, process, files);
 	if (!error && scope->all)
-		among_all_mappings(ctx, name, files);
+		add_mapped_anywhere(ctx, name, files);
 	if (!error && (!files->n || scope->command || scope->all)) {
 		size_t mapped = files->n;
 
-		/* What is on disk is for the processes to come. */
-		error = for_command(ctx, name, scope->command, files);
+		/* The processes that have yet to start will map the file that is on disk. */
+		error = search_for_command(ctx, name, scope->command, files);
 		if (mapped)
 			return 0;
 	}
@@ -260,7 +279,7 @@ static int by_short_name(struct sym_context *ctx, const char *name,
 		return error;
 
 	if (!access(name, F_OK))
-		return by_path(ctx, name, scope, files);
+		return locate_by_path(ctx, name, scope, files);
 	return sym_fail(ctx, ENOENT, "no file '%s' %sin PATH or among the libraries; give its path",
 			name, scope->nr_pids ? "is mapped in the scope, " : "");
 }
@@ -270,10 +289,10 @@ int sym_locate(struct sym_context *ctx, const char *name, const struct sym_scope
 {
 	*files = (struct sym_files){ 0 };
 	if (!name)
-		return the_executable(ctx, scope, files);
+		return locate_executable(ctx, scope, files);
 	if (!*name)
 		return sym_fail(ctx, ENOENT, "the name of the file is empty");
 	if (strchr(name, '/'))
-		return by_path(ctx, name, scope, files);
-	return by_short_name(ctx, name, scope, files);
+		return locate_by_path(ctx, name, scope, files);
+	return locate_by_short_name(ctx, name, scope, files);
 }

@@ -63,16 +63,13 @@ bool sym_parse_mapping(char *line, bool only_code, struct sym_mapping *mapping)
 	return true;
 }
 
-/*
- * On overlayfs and btrfs, /proc/PID/maps and stat() disagree about the device,
- * and about the upper half of the inode number.
- */
+/* Only the lower half of an inode number is the same in a mapping and in stat(). */
 static bool same_inode(ino_t a, ino_t b)
 {
 	return (uint32_t)a == (uint32_t)b;
 }
 
-/* The inode number that a mapping of @fd shows, or 0. */
+/* Returns the inode number that a mapping of @fd shows, or 0. */
 static ino_t inode_when_mapped(int fd)
 {
 	void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
@@ -95,7 +92,10 @@ static ino_t inode_when_mapped(int fd)
 	return inode;
 }
 
-/* Once overlayfs has copied a file up, stat() has its old number, and a mapping may have the new. */
+/*
+ * Once overlayfs has copied a file up, stat() gives its old inode number, while a
+ * mapping may show the new one.
+ */
 bool sym_has_inode(int fd, ino_t inode)
 {
 	struct stat st;

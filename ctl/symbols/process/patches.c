@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Code that a process has rewritten. The kernel takes a probed instruction from
- * the file, so a probe there would undo the change, or half of it.
+ * Noticing that a process has rewritten an instruction that is to be probed.
  *
- * Only a private copy of a page can differ from the file, and pagemap says which
- * those are: the rest of the code is neither read nor faulted in.
+ * The kernel takes a probed instruction from the file, so a probe there would undo
+ * the change, or half of it. Such a site is refused.
+ *
+ * Only a private copy of a page can differ from the file, and /proc/PID/pagemap says
+ * which pages those are. One of them is read when a site lies in it. The rest of the
+ * code is neither read nor faulted in.
  */
 #include <unistd.h>
 
@@ -86,9 +89,12 @@ static void read_page(struct sym_context *ctx, struct sym_patched_page *page)
 	close(memory);
 }
 
-/* The process in which the byte at @offset is not the file's, or NULL. */
-static const struct sym_process *changed_in(struct sym_patches *patches, uint64_t offset,
-					    bool first)
+/*
+ * Returns a process in which the byte at @offset is not the file's, or NULL. @first
+ * says that it is the first byte of an instruction.
+ */
+static const struct sym_process *find_rewriter(struct sym_patches *patches, uint64_t offset,
+					       bool first)
 {
 	struct sym_patched_page *page = sym_last_up_to(&patches->pages, offset);
 
@@ -98,7 +104,7 @@ static const struct sym_process *changed_in(struct sym_patches *patches, uint64_
 
 		if (!page->bytes)
 			read_page(patches->file->ctx, page);
-		/* A breakpoint is another session's, or another tool's. */
+		/* A breakpoint is no rewriting: another session or another tool has set it. */
 		if (at < page->size && page->bytes[at] != patches->file->image[offset] &&
 		    !(first && page->bytes[at] == SYM_BREAKPOINT))
 			return page->process;
@@ -117,8 +123,9 @@ const char *sym_check_patches(struct sym_patches *patches, uint64_t offset)
 		return NULL;
 	length = sym_probed_length(file, sym_address_of(file, offset));
 	for (i = 0; i < length; i++) {
-		const struct sym_process *process = changed_in(patches, offset + i, !i);
+		const struct sym_process *process;
 
+		process = find_rewriter(patches, offset + i, !i);
 		if (process)
 			return sym_format(file->ctx, "process %d has rewritten its code in memory",
 					  process->pid);

@@ -1,4 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Reading a process from /proc, and opening the files that it maps.
+ *
+ * A context reads the mappings of a process once, so that all rules of a batch see
+ * the same state. The process may be in another mount namespace, its main thread may
+ * have exited, and its files may have been deleted, so a file is opened through /proc
+ * where possible, and by its path only after that.
+ */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +31,7 @@ int sym_process_open(const struct sym_process *process, const char *entry)
 	return open_proc(process->tid, entry);
 }
 
-/* A thread that has an address space: the leader may have exited. Else 0. */
+/* Returns a thread that still has an address space, which the leader may not; or 0. */
 static pid_t live_thread(pid_t pid)
 {
 	struct dirent *entry;
@@ -54,8 +62,8 @@ static void close_root(void *root)
 	close(*(int *)root);
 }
 
-/* Tells one directory in one mount from any other; 0 if it cannot be read. */
-static uint64_t identify(const char *path)
+/* Returns a number that tells one directory in one mount from any other, or 0. */
+static uint64_t directory_identity(const char *path)
 {
 	struct statx st;
 
@@ -64,10 +72,13 @@ static uint64_t identify(const char *path)
 	return st.stx_mnt_id << 40 ^ st.stx_ino;
 }
 
-/* The processes of a container share one descriptor, for there may be thousands. */
+/*
+ * Opens the root directory of a process, or returns -1 if it is the same as ours. The
+ * processes of a container share one descriptor, for there may be thousands.
+ */
 static int open_root(struct sym_context *ctx, const struct sym_process *process)
 {
-	uint64_t identity = identify(sym_format(ctx, "/proc/%d/root", process->tid));
+	uint64_t identity = directory_identity(sym_format(ctx, "/proc/%d/root", process->tid));
 	int *root = table_find(&ctx->roots, identity);
 
 	if (root)
@@ -75,7 +86,7 @@ static int open_root(struct sym_context *ctx, const struct sym_process *process)
 	root = sym_alloc(ctx, sizeof(*root));
 	if (!root || !identity)
 		return -1;
-	*root = identity == identify("/") ? -1 : sym_process_open(process, "root");
+	*root = identity == directory_identity("/") ? -1 : sym_process_open(process, "root");
 	if (*root >= 0 && !sym_defer(ctx, close_root, root))
 		return -1;
 	sym_table_put(ctx, &ctx->roots, identity, root);
@@ -187,7 +198,7 @@ int sym_mapping_open(pid_t pid, const struct sym_mapping *mapping)
 		return fd;
 	error = errno;
 
-	/* That takes privilege, and a process that is still there. */
+	/* map_files needs privilege and a live process, so try the other ways to the file. */
 	root = open_proc(tid, "root");
 	fd = keep_if_mapped(sym_open_in(root, mapping->path), mapping);
 	if (root >= 0)

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A running process: its mappings, its view of the file system, its memory. */
+/*
+ * Running processes: their mappings, their view of the file system, and their memory.
+ *
+ * This folder reads /proc and the file system, and never changes or stops a process.
+ * A process may exit at any moment, which is an error only if nothing else is left in
+ * the scope.
+ */
 #ifndef TRACECTL_SYMBOLS_PROCESS_H
 #define TRACECTL_SYMBOLS_PROCESS_H
 
@@ -21,29 +27,35 @@ struct sym_process {
 bool sym_parse_mapping(char *line, bool only_code, struct sym_mapping *mapping);
 bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *file);
 
-/* The path by which @fd was opened, with symbolic links resolved; or @otherwise. */
+/* Returns the path of the open file @fd, with symbolic links resolved, or @otherwise. */
 const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise);
 
 /* process.c */
+
+/* Reads the mappings of @pid, or gives them as the context first read them. */
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **process);
 
-/* The next process of @scope that is alive; @index starts at 0. */
+/* Returns the next process of @scope that is alive, or NULL. *@index starts at 0. */
 struct sym_process *sym_next_process(struct sym_context *ctx, const struct sym_scope *scope,
 				     size_t *index);
 
-/* A scope that lists every process but this one. */
+/* Returns a scope that lists every process but this one. */
 struct sym_scope sym_everybody(struct sym_context *ctx);
 
-/* Opens an entry of its directory in /proc. Else -1 and errno. */
+/* Opens a file in the process's directory in /proc. It fails as open() does. */
 int sym_process_open(const struct sym_process *process, const char *entry);
+
+/* These open the very file that the process runs or maps, even if it was deleted. */
 int sym_process_executable(struct sym_context *ctx, const struct sym_process *process,
 			   struct sym_file **file);
 int sym_mapped_file(struct sym_context *ctx, const struct sym_process *process,
 		    const struct sym_mapping *mapping, struct sym_file **file);
+
+/* Returns the first mapping of the code of @file, or NULL. */
 const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
 					   const struct sym_file *file);
 
-/* patches.c: the pages of a file's code that differ from it in some process. */
+/* patches.c: the pages of a file's code that some process may have rewritten. */
 struct sym_patches {
 	struct sym_file *file;
 	DECLARE_VECTOR(struct sym_patched_page, pages);
@@ -52,7 +64,7 @@ struct sym_patches {
 void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,
 		      struct sym_patches *patches);
 
-/* Why the instruction at @offset cannot be probed in the scope, or NULL. */
+/* Returns why the instruction at @offset cannot be probed in the scope, or NULL. */
 const char *sym_check_patches(struct sym_patches *patches, uint64_t offset);
 
 /* ifunc.c */
@@ -78,16 +90,18 @@ struct sym_files {
 	size_t n, room;
 };
 
-/* The files that @name means in @scope: with NULL, its executable. */
+/* Finds the files that @name means in @scope. NULL means the scope's executable. */
 int sym_locate(struct sym_context *ctx, const char *name, const struct sym_scope *scope,
 	       struct sym_files *files);
 
-/* search.c: paths for a short name, as seen from @root; NULL if there is none. */
+/* search.c */
 bool sym_short_name_matches(const char *name, const char *path);
+
+/* These return the path of a program or a library as seen from @root, or NULL. */
 const char *sym_search_path(struct sym_context *ctx, int root, const char *name);
 const char *sym_search_libraries(struct sym_context *ctx, int root, const char *name);
 
-/* In the directories that @program names itself. */
+/* Searches the directories that @program itself names, in DT_RUNPATH or DT_RPATH. */
 const char *sym_search_run_path(struct sym_file *program, const char *name);
 
 #endif /* TRACECTL_SYMBOLS_PROCESS_H */

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Where a shell or the loader would find a file that is given by a short name. */
+/*
+ * Searching the disk for a file that is given by a short name, as a shell or the
+ * loader would: in PATH, a program's run path, LD_LIBRARY_PATH, ld.so.cache and the
+ * usual directories. The variables are those of our own environment, while the
+ * directories may be under another process's root.
+ */
 #include <ctype.h>
 #include <dirent.h>
 #include <stdlib.h>
@@ -33,7 +38,7 @@ bool sym_short_name_matches(const char *name, const char *path)
 	       ((*rest == '.' || *rest == '-') && isdigit((unsigned char)rest[1]));
 }
 
-/* The next element of a list such as PATH, or NULL. */
+/* Returns the next element of a list such as PATH, or NULL. */
 static const char *next_directory(struct sym_context *ctx, const char **list)
 {
 	const char *start = *list, *end;
@@ -72,7 +77,7 @@ const char *sym_search_path(struct sym_context *ctx, int root, const char *name)
 	return NULL;
 }
 
-/* Of several, the longest name: libfoo.so may be a linker script. */
+/* Of several matches this takes the longest name, as libfoo.so may be a linker script. */
 static const char *search_directory(struct sym_context *ctx, int root, const char *directory,
 				    const char *name)
 {

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Kernel functions to sites. */
+/*
+ * The resolver for kernel functions. It matches the kernel's list of functions, and
+ * makes a target of the kernel proper and of each module that has a match. It cannot
+ * see the code, so whether a function has a hook is left to the module.
+ */
 #include <errno.h>
 #include <unistd.h>
 
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/resolve/resolve.h"
 
-/* modprobe takes a dash for an underscore. */
+/* As with modprobe, a dash in the name of a module stands for an underscore. */
 static const char *module_name(struct sym_context *ctx, const char *given)
 {
 	char *name = sym_copy(ctx, given, strlen(given) + 1), *dash;
@@ -16,14 +20,14 @@ static const char *module_name(struct sym_context *ctx, const char *given)
 	return name ?: given;
 }
 
-static bool is_wanted(const struct sym_pattern *modules, const char *module)
+static bool is_wanted_module(const struct sym_pattern *modules, const char *module)
 {
 	return sym_is_traceable_module(module) &&
 	       sym_pattern_test(modules, module ?: SYM_KERNEL_PROPER);
 }
 
-static int add_prototype(struct sym_resolver *r, const struct sym_kernel_function *function,
-			 struct sym_site *site)
+static int add_btf_prototype(struct sym_resolver *r, const struct sym_kernel_function *function,
+			     struct sym_site *site)
 {
 	struct sym_prototype prototype;
 
@@ -39,7 +43,7 @@ static int add_prototype(struct sym_resolver *r, const struct sym_kernel_functio
 	return 0;
 }
 
-static int add_site(struct sym_resolver *r, const struct sym_kernel_function *function)
+static int add_kernel_site(struct sym_resolver *r, const struct sym_kernel_function *function)
 {
 	enum sym_role role = sym_role(function->name, NULL);
 	struct sym_site site = {
@@ -58,13 +62,13 @@ static int add_site(struct sym_resolver *r, const struct sym_kernel_function *fu
 		return 0;
 	}
 	if (r->query->flags & SYM_PROTOTYPE)
-		error = add_prototype(r, function, &site);
+		error = add_btf_prototype(r, function, &site);
 	sym_append(r->ctx, &r->sites, site);
 	return error;
 }
 
-/* Of several functions with one name, some may have no hook. */
-static void make_optional(struct sym_resolver *r)
+/* If several functions have the name, it is no error that some have no hook. */
+static void make_sites_optional(struct sym_resolver *r)
 {
 	const struct sym_target *target;
 	size_t i;
@@ -89,22 +93,22 @@ int sym_resolve_kernel(struct sym_resolver *r)
 	if (error)
 		return error;
 	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
-	wanted = is_wanted(&modules, NULL);
+	wanted = is_wanted_module(&modules, NULL);
 	sym_for_each(function, list) {
 		if (function->module != module) {
 			sym_end_target(r, -1, module);
 			module = function->module;
-			wanted = is_wanted(&modules, module);
+			wanted = is_wanted_module(&modules, module);
 		}
 		if (!wanted || !sym_match(r->ctx, &r->pattern, function->name, NULL))
 			continue;
-		/* Only kallsyms has aliases. */
+		/* Aliases are one site. Only kallsyms lists them. */
 		if (!list->traceable) {
 			if (table_find(&seen, function->address))
 				continue;
 			sym_table_put(r->ctx, &seen, function->address, list);
 		}
-		error = add_site(r, function);
+		error = add_kernel_site(r, function);
 		if (error)
 			break;
 	}
@@ -113,11 +117,11 @@ int sym_resolve_kernel(struct sym_resolver *r)
 		return error;
 	sym_end_target(r, -1, module);
 	if (r->named && !list->traceable)
-		make_optional(r);
+		make_sites_optional(r);
 	return 0;
 }
 
-static int no_module(struct sym_resolver *r, const char *name)
+static int explain_missing_module(struct sym_resolver *r, const char *name)
 {
 	if (!access(sym_format(r->ctx, "/sys/module/%s", name), F_OK) &&
 	    access(sym_format(r->ctx, "/sys/module/%s/initstate", name), F_OK))
@@ -136,7 +140,7 @@ int sym_no_kernel_function(struct sym_resolver *r)
 	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
 	sym_suggest_init(&nearest, r->ctx, r->pattern.text);
 	sym_for_each(function, r->ctx->hookable) {
-		if (is_wanted(&modules, function->module)) {
+		if (is_wanted_module(&modules, function->module)) {
 			loaded = true;
 			sym_suggest(&nearest, function->name);
 		} else if (r->query->file && !strcmp(function->name, r->pattern.text)) {
@@ -145,7 +149,7 @@ int sym_no_kernel_function(struct sym_resolver *r)
 		}
 	}
 	if (!loaded)
-		return no_module(r, modules.text);
+		return explain_missing_module(r, modules.text);
 	return sym_fail(r->ctx, ENOENT, "no kernel function matches '%s'%s", r->pattern.text,
 			sym_suggestion(&nearest, "; it may be inlined, or in a module that is not loaded"));
 }

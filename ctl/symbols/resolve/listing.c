@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What can be probed in a file, a process or the kernel. */
+/*
+ * Listing what can be probed in a file, a process or the kernel. Each function and
+ * marker that matches goes to a callback, with its prototype and the reason, if there
+ * is one, why a rule for it would be refused.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,8 +20,12 @@ struct lister {
 	void *data;
 };
 
-/* Judges the entry alone: to find the exits of every function would take too long. */
-static const char *vet(struct lister *l, struct sym_file *file, const struct sym_function *function)
+/*
+ * Judges only the entry, as finding the exits of every function would take too long.
+ * An IFUNC can be probed if any of its implementations can.
+ */
+static const char *vet_listed_function(struct lister *l, struct sym_file *file,
+				       const struct sym_function *function)
 {
 	struct sym_implementations found;
 	struct sym_range range;
@@ -85,7 +93,7 @@ static int list_functions(struct lister *l, struct sym_file *file)
 			continue;
 		if (!vetted || vetted->address != function->address ||
 		    vetted->ifunc != function->ifunc)
-			refusal = vet(l, file, function);
+			refusal = vet_listed_function(l, file, function);
 		vetted = function;
 		result = list_function(l, file, function, refusal);
 		if (result)
@@ -161,7 +169,7 @@ int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern, sy
 	sym_pattern_init(&l.pattern, pattern ?: "*", false);
 	sym_for_each(mapping, &process->mappings) {
 		result = sym_mapped_file(ctx, process, mapping, &file);
-		/* A JIT maps files that are no ELF. */
+		/* A JIT compiler maps files that are not ELF. */
 		if (result == -ENOEXEC && listed.count) {
 			result = 0;
 			continue;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* SDT markers to sites. */
+/*
+ * The resolver for SDT markers. Each note of a file that matches gives one site, with
+ * the arguments that its operands describe and the offset of its semaphore.
+ */
 #include <errno.h>
 
 #include "symbols/resolve/resolve.h"
@@ -21,8 +24,9 @@ const char *sym_vet_marker(struct sym_file *file, const struct sym_marker *marke
 }
 
 /*
- * The kernel raises the semaphore in the first writable mapping of its page. lld
- * lets two segments share a page, and both are writable until relocation is done.
+ * The kernel raises a semaphore in the first writable mapping of its page. lld lets
+ * two segments share a page, and both are writable until relocation is done, so the
+ * kernel may raise the copy that the program does not read.
  */
 static bool semaphore_mapped_twice(const struct sym_file *file, uint64_t offset)
 {
@@ -36,7 +40,7 @@ static bool semaphore_mapped_twice(const struct sym_file *file, uint64_t offset)
 	return count > 1;
 }
 
-static bool lookup(void *file, const char *name, size_t length, uint64_t *address)
+static bool lookup_operand_symbol(void *file, const char *name, size_t length, uint64_t *address)
 {
 	return sym_lookup(file, name, length, address);
 }
@@ -44,7 +48,7 @@ static bool lookup(void *file, const char *name, size_t length, uint64_t *addres
 static const struct sym_args *marker_args(struct sym_file *file, const struct sym_marker *marker,
 					  bool *unknown)
 {
-	struct sym_operand_site site = { marker->address, lookup, file };
+	struct sym_operand_site site = { marker->address, lookup_operand_symbol, file };
 	struct tracectl_field fields[MAX_OPERANDS];
 	struct sym_args args = { .abi = SYM_ABI_MARKER };
 	size_t i;
@@ -56,13 +60,14 @@ static const struct sym_args *marker_args(struct sym_file *file, const struct sy
 	return sym_copy(file->ctx, &args, sizeof(args));
 }
 
-static const char *full_name(struct sym_context *ctx, const struct sym_marker *marker)
+static const char *marker_full_name(struct sym_context *ctx, const struct sym_marker *marker)
 {
 	return sym_format(ctx, "%s:%s", marker->provider, marker->name);
 }
 
-static void add_notes(struct sym_resolver *r, const struct sym_file *file, const char *unknown,
-		      const char *shared)
+/* @unknown and @shared each name a marker that has that trouble, or are NULL. */
+static void add_marker_notes(struct sym_resolver *r, const struct sym_file *file,
+			     const char *unknown, const char *shared)
 {
 	if (unknown)
 		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
@@ -97,7 +102,7 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
 		    !sym_pattern_test(&r->pattern, marker->name) ||
 		    (r->sites.n && r->sites.v[r->sites.n - 1].address == site.address))
 			continue;
-		site.name = full_name(r->ctx, marker);
+		site.name = marker_full_name(r->ctx, marker);
 		if (sym_is_excluded(r, site.name, NULL, true) ||
 		    sym_is_excluded(r, marker->name, NULL, true)) {
 			r->nr_excluded++;
@@ -120,7 +125,7 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
 			shared = site.name;
 		sym_append(r->ctx, &r->sites, site);
 	}
-	add_notes(r, file, unknown, shared);
+	add_marker_notes(r, file, unknown, shared);
 	return 0;
 }
 
@@ -135,7 +140,7 @@ int sym_no_marker(struct sym_resolver *r, struct sym_file *file)
 				file->path);
 	sym_suggest_init(&nearest, r->ctx, text);
 	sym_for_each(marker, &file->markers)
-		sym_suggest(&nearest, full_name(r->ctx, marker));
+		sym_suggest(&nearest, marker_full_name(r->ctx, marker));
 	return sym_fail(r->ctx, ENOENT, "no marker matches '%s' in %s%s", text, file->path,
 			sym_suggestion(&nearest, "; see tracectl list"));
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A query to its sites: what is common to functions, markers and the kernel. */
+/*
+ * sym_resolve(), which turns a query into sites. It finds the files, calls the
+ * resolver for the kind of probe, and sums up what was skipped in an error or a note.
+ */
 #include <errno.h>
 
 #include "symbols/resolve/resolve.h"
@@ -21,7 +24,7 @@ static void note_if_replaced(struct sym_resolver *r, struct sym_file *file)
 	}
 }
 
-static bool matched(const struct sym_resolver *r)
+static bool anything_matched(const struct sym_resolver *r)
 {
 	return r->targets.n || r->nr_skipped || r->nr_excluded;
 }
@@ -43,12 +46,12 @@ static int resolve_in_files(struct sym_resolver *r)
 			note_if_replaced(r, *file);
 		sym_end_target(r, (*file)->fd, (*file)->path);
 	}
-	if (matched(r))
+	if (anything_matched(r))
 		return 0;
 	return markers ? sym_no_marker(r, files.v[0]) : sym_no_function(r, files.v[0]);
 }
 
-static int conclude(struct sym_resolver *r)
+static int report_outcome(struct sym_resolver *r)
 {
 	const char *what = r->query->kind == TRACECTL_KIND_MARKER ? "marker" : "function";
 	struct sym_context *ctx = r->ctx;
@@ -71,7 +74,7 @@ static int conclude(struct sym_resolver *r)
 	return 0;
 }
 
-static int resolve(struct sym_resolver *r)
+static int resolve_query(struct sym_resolver *r)
 {
 	const struct sym_query *query = r->query;
 	size_t i;
@@ -89,16 +92,16 @@ static int resolve(struct sym_resolver *r)
 		error = resolve_in_files(r);
 	} else {
 		error = sym_resolve_kernel(r);
-		if (!error && !matched(r))
+		if (!error && !anything_matched(r))
 			error = sym_no_kernel_function(r);
 	}
-	return error ?: conclude(r);
+	return error ?: report_outcome(r);
 }
 
 int sym_resolve(struct sym_context *ctx, const struct sym_query *query, struct sym_result *result)
 {
 	struct sym_resolver r = { .ctx = ctx, .query = query };
-	int error = sym_finish(ctx, resolve(&r));
+	int error = sym_finish(ctx, resolve_query(&r));
 
 	*result = (struct sym_result){ 0 };
 	if (!error)

@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the three kinds of probe share while a query is answered. */
+/*
+ * What the resolvers share while a query is answered. This header is private to
+ * resolve/.
+ *
+ * resolve.c hands a query to the resolver for its kind of probe: user.c, marker.c or
+ * kernel.c. That one appends sites to a struct sym_resolver, with the help of
+ * resolver.c.
+ */
 #ifndef TRACECTL_SYMBOLS_RESOLVE_H
 #define TRACECTL_SYMBOLS_RESOLVE_H
 
@@ -13,9 +20,9 @@ struct sym_resolver {
 	const struct sym_query *query;
 	struct sym_pattern pattern;
 	struct sym_pattern *excludes;
-	bool named;			/* no glob: a refusal is an error */
+	bool named;			/* there is no glob, so a refusal is an error */
 
-	DECLARE_VECTOR(struct sym_site, sites);	/* of the target in hand */
+	DECLARE_VECTOR(struct sym_site, sites);	/* of the current target */
 	DECLARE_VECTOR(struct sym_target, targets);
 	DECLARE_VECTOR(const char *, notes);
 	size_t nr_excluded, nr_skipped, nr_untyped;
@@ -25,17 +32,25 @@ struct sym_resolver {
 /* resolver.c */
 
 /*
- * Of a function's aliases, a glob excludes only by the one that is shown, since
- * nearly all have one that begins with an underscore. A plain name excludes by any.
+ * Whether an --exclude covers @symbol. A plain name excludes a function by any of its
+ * aliases. A glob does so only by the one that is @shown, since nearly every function
+ * has some alias that begins with an underscore.
  */
 bool sym_is_excluded(struct sym_resolver *r, const char *symbol, const char *version, bool shown);
+
+/* Counts a site that cannot be probed, for a note or an error at the end. */
 void sym_skip(struct sym_resolver *r, const char *name, const char *refusal);
 
-/* An error if the site was named; else it is skipped, and the result is 0. */
+/* Fails if the rule named this site. If a glob matched it, skips it and returns 0. */
 int sym_refuse(struct sym_resolver *r, const char *name, const char *refusal);
+
+/* Makes a target of the sites that were added since the last one, if there are any. */
 void sym_end_target(struct sym_resolver *r, int fd, const char *path);
 
-/* Each kind adds sites, and says what is wrong if nothing matched at all. */
+/*
+ * Each kind of probe has a function that adds the sites that match, and a sym_no_*()
+ * that returns the most helpful error if nothing matched at all.
+ */
 
 /* user.c */
 int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file);

@@ -32,7 +32,7 @@ int sym_refuse(struct sym_resolver *r, const char *name, const char *refusal)
 	return 0;
 }
 
-static int by_args(const void *first, const void *second)
+static int compare_by_args(const void *first, const void *second)
 {
 	const struct sym_site *a = first, *b = second;
 
@@ -41,7 +41,10 @@ static int by_args(const void *first, const void *second)
 	return (a->address > b->address) - (a->address < b->address);
 }
 
-/* Moves the few that differ from the first behind the rest, and sorts only those. */
+/*
+ * Makes the sites with the same arguments adjacent. Most are like the first, so this
+ * moves the others to the end, and sorts only those.
+ */
 static void group_by_args(struct sym_context *ctx, struct sym_site *sites, size_t count)
 {
 	const struct sym_args *usual = sites[0].args;
@@ -56,7 +59,7 @@ static void group_by_args(struct sym_context *ctx, struct sym_site *sites, size_
 	}
 	if (!others.n)
 		return;
-	qsort(others.v, others.n, sizeof(*sites), by_args);
+	qsort(others.v, others.n, sizeof(*sites), compare_by_args);
 	memcpy(sites + kept, others.v, others.n * sizeof(*sites));
 }
 

@@ -1,17 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The likely reason why a rule gave no event. */
+/*
+ * Finding the likely reason why a rule gave no event.
+ *
+ * There are three that can be told from here: no process in the scope maps the file,
+ * the processes run another file of the same name, or the function was inlined in its
+ * callers. This runs after a trace has ended, so it may take its time.
+ */
 #include "symbols/resolve/resolve.h"
 
 #define MAX_LIBRARIES 256
 
+/* This is what the mappings of the processes have shown about one file. */
 struct sighting {
 	bool mapped;
 	pid_t runs_another;	/* a process that maps another file of that name */
 	const char *other_path;
 };
 
-static void look_at(const struct sym_process *process, const struct sym_file *file,
-		    struct sighting *seen)
+static void check_mappings(const struct sym_process *process, const struct sym_file *file,
+			   struct sighting *seen)
 {
 	const struct sym_mapping *mapping;
 
@@ -26,17 +33,20 @@ static void look_at(const struct sym_process *process, const struct sym_file *fi
 	}
 }
 
-/* As it is now: it may have loaded the file since. Failing that, as it was. */
-static void look_at_pid(pid_t pid, const struct sym_file *file, struct sighting *seen)
+/*
+ * Looks at the process as it is now, since it may have loaded the file meanwhile, and
+ * also as it was when the rule was resolved, since it may have exited.
+ */
+static void check_process(pid_t pid, const struct sym_file *file, struct sighting *seen)
 {
 	const struct sym_process *earlier = table_find(&file->ctx->processes, pid);
 	struct sym_context *fresh = sym_context_new();
 	struct sym_process *process;
 
 	if (fresh && !sym_process_get(fresh, pid, &process))
-		look_at(process, file, seen);
+		check_mappings(process, file, seen);
 	if (earlier)
-		look_at(earlier, file, seen);
+		check_mappings(earlier, file, seen);
 	sym_context_free(fresh);
 }
 
@@ -75,7 +85,7 @@ static const char *explain_unmapped(const struct sym_scope *scope, struct sym_fi
 	size_t i;
 
 	for (i = 0; i < listed.nr_pids && !seen.mapped; i++)
-		look_at_pid(listed.pids[i], file, &seen);
+		check_process(listed.pids[i], file, &seen);
 	if (seen.mapped || (scope->command && command_maps(ctx, scope->command, file)))
 		return NULL;
 

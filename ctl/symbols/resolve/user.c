@@ -1,5 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Functions of a file to sites: matching, then one vetted site for each address. */
+/*
+ * The resolver for the functions of a program or a library.
+ *
+ * It works in two steps. The first collects matches, by name or by address. Aliases
+ * become one match, pieces that were split off a function are left out, and an IFUNC
+ * is replaced by its implementations. The second makes a site of each match: arch/
+ * finds its entry and exits, and the processes in the scope are checked for having
+ * rewritten them. A function that cannot be probed safely is an error if the rule
+ * named it, and is skipped if a glob matched it.
+ */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -17,7 +26,7 @@ struct matches {
 	size_t n, room;
 };
 
-/* They copy their return address, which a uretprobe would have replaced. */
+/* These functions copy their return address, which a uretprobe would have replaced. */
 static const char *const return_twice[] = {
 	"setjmp", "sigsetjmp", "vfork", "getcontext", "swapcontext",
 };
@@ -45,7 +54,7 @@ static void add_implementations(struct sym_resolver *r, struct sym_file *file,
 }
 
 /* Aliases are one site, under the best of the names that match. */
-static void merge(struct match *into, const struct match *other)
+static void merge_alias(struct match *into, const struct match *other)
 {
 	bool excluded = into->excluded || other->excluded;
 
@@ -79,11 +88,15 @@ static int match_names(struct sym_resolver *r, struct sym_file *file, struct mat
 	sym_load_matching(file, &r->pattern);
 	function = file->functions.v;
 	left = file->functions.n;
-	/* Memory that is not touched costs nothing, and growing would copy. */
+	/* Room for all is reserved, as untouched memory costs nothing and growing would copy. */
 	if (r->pattern.glob && !sym_reserve(r->ctx, matches, left))
 		return -ENOMEM;
 	while (left && !error) {
-		/* At a resolver, its own name means it, and the IFUNC's its result. */
+		/*
+		 * An IFUNC and its resolver may have symbols at one address. The
+		 * resolver's name means that code, and the IFUNC's means the
+		 * implementations, so best[] keeps the two apart.
+		 */
 		struct match best[2] = { 0 };
 		uint64_t address = function->address;
 
@@ -94,7 +107,7 @@ static int match_names(struct sym_resolver *r, struct sym_file *file, struct mat
 			match.excluded = r->query->nr_excludes &&
 					 sym_is_excluded(r, function->name, function->version, false);
 			if (match.name || match.excluded)
-				merge(&best[function->ifunc], &match);
+				merge_alias(&best[function->ifunc], &match);
 		}
 		if (best[0].name || best[1].name)
 			error = add_match(r, file, &best[0], matches) ?:
@@ -112,7 +125,10 @@ static enum sym_abi abi_of(struct sym_file *file, const struct match *match,
 	if (sym_go_function_at(file, match->address, &go)) {
 		if (strstr(name, ".abi0"))
 			return SYM_ABI_GO_STACK;
-		/* Assembly may use R14 for anything, and only its symbol tells its ABI. */
+		/*
+		 * Assembly may use the register that holds the goroutine for
+		 * anything, and only its symbol tells its ABI.
+		 */
 		if (go.assembly)
 			return file->stripped ? SYM_ABI_UNKNOWN : SYM_ABI_GO;
 		*flags |= TRACECTL_SITE_GO;
@@ -136,6 +152,11 @@ static const char *vet_uretprobe(struct sym_file *file, const struct match *matc
 	return loops ? "it jumps back to its entry, where --uretprobe would see new calls" : NULL;
 }
 
+/*
+ * Gives @site its exits, if the rule wants them. A function that loops back to its
+ * entry gets them even if not, as the module needs them to tell a turn of the loop
+ * from a new call.
+ */
 static const char *add_exits(struct sym_resolver *r, struct sym_file *file,
 			     const struct match *match, const struct sym_range *range,
 			     const struct sym_entry_point *entry, struct sym_site *site)
@@ -171,8 +192,8 @@ static const char *check_patches(struct sym_patches *patches, const struct sym_s
 	return refusal;
 }
 
-static int add_prototype(struct sym_resolver *r, struct sym_file *file, const struct match *match,
-			 struct sym_site *site)
+static int add_dwarf_prototype(struct sym_resolver *r, struct sym_file *file,
+			       const struct match *match, struct sym_site *site)
 {
 	struct sym_prototype prototype;
 
@@ -188,8 +209,8 @@ static int add_prototype(struct sym_resolver *r, struct sym_file *file, const st
 	return 0;
 }
 
-/* Every uprobe at an address must name the same semaphore. */
-static void set_address(struct sym_file *file, struct sym_site *site, uint64_t address)
+/* An entry may be a marker's nop, and all uprobes at one address must name the same semaphore. */
+static void set_site_address(struct sym_file *file, struct sym_site *site, uint64_t address)
 {
 	const struct sym_marker *marker = sym_marker_at(file, address);
 
@@ -211,31 +232,32 @@ static const char *build_site(struct sym_resolver *r, struct sym_patches *patche
 	refusal = sym_find_entry(file, &range, &entry);
 	if (refusal)
 		return refusal;
-	set_address(file, site, entry.address);
+	set_site_address(file, site, entry.address);
 	site->args = sym_plain_args(abi_of(file, match, &entry, &site->flags));
 	if (r->query->flags & SYM_LOCATE)
 		return NULL;
 	return add_exits(r, file, match, &range, &entry, site) ?: check_patches(patches, site);
 }
 
-static int add_site(struct sym_resolver *r, struct sym_patches *patches, const struct match *match)
+static int add_function_site(struct sym_resolver *r, struct sym_patches *patches,
+			     const struct match *match)
 {
 	struct sym_site site = { .name = match->name, .flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL };
 	const char *refusal = build_site(r, patches, match, &site);
 	int error = 0;
 
-	/* It may be an implementation that this processor never runs. */
+	/* This processor may never run that implementation of the IFUNC, so it is no error. */
 	if (refusal && match->function && match->function->ifunc) {
 		sym_skip(r, match->name, refusal);
 		return 0;
 	}
 	if (refusal)
 		return sym_refuse(r, match->name, refusal);
-	/* Two symbols a nop apart have one entry. */
+	/* Two symbols with only nops between them have the same entry. */
 	if (r->sites.n && r->sites.v[r->sites.n - 1].address == site.address)
 		return 0;
 	if (r->query->flags & SYM_PROTOTYPE)
-		error = add_prototype(r, patches->file, match, &site);
+		error = add_dwarf_prototype(r, patches->file, match, &site);
 	sym_append(r->ctx, &r->sites, site);
 	return error;
 }
@@ -253,18 +275,18 @@ static int add_sites(struct sym_resolver *r, struct sym_patches *patches, struct
 		const struct sym_function *function;
 
 		while (++i < matches->n && matches->v[i].address == match.address)
-			merge(&match, &matches->v[i]);
+			merge_alias(&match, &matches->v[i]);
 		function = match.function;
 		if (match.excluded ||
 		    (function && sym_is_excluded(r, function->name, function->version, true)))
 			r->nr_excluded++;
 		else
-			error = add_site(r, patches, &match);
+			error = add_function_site(r, patches, &match);
 	}
 	return error;
 }
 
-/* An instruction within a function can be watched, but is no call. */
+/* An instruction within a function can be probed, but it has no arguments or exits. */
 static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 			  const struct match *match, const struct sym_range *range)
 {
@@ -273,7 +295,7 @@ static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 	struct sym_insn insn;
 	const char *refusal;
 
-	set_address(file, &site, match->address);
+	set_site_address(file, &site, match->address);
 	if (!sym_is_insn_boundary(file, match->address) ||
 	    !sym_examine_insn(file, match->address, &insn))
 		refusal = "it is inside an instruction";
@@ -351,8 +373,9 @@ int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file)
 	return error;
 }
 
-/* A library of the scope that has the function, when the program has not. */
-static const struct sym_file *library_with(struct sym_resolver *r, const struct sym_file *program)
+/* Returns a library of the scope that has the function which the program lacks, or NULL. */
+static const struct sym_file *find_library_with(struct sym_resolver *r,
+						const struct sym_file *program)
 {
 	size_t index = 0;
 	const struct sym_process *process = sym_next_process(r->ctx, &r->query->scope, &index);
@@ -386,7 +409,7 @@ int sym_no_function(struct sym_resolver *r, struct sym_file *file)
 		return sym_fail(r->ctx, ENOENT,
 				"%s is inlined wherever %s calls it, so it has no entry; probe a caller",
 				inlined.name, file->path);
-	library = library_with(r, file);
+	library = find_library_with(r, file);
 	if (library)
 		return sym_fail(r->ctx, ENOENT, "no function matches '%s' in %s; try u:%s:%s", text,
 				file->path, basename(library->path), text);

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Prototypes of kernel functions. The kernel has checked its BTF, so we trust it. */
+/*
+ * The prototypes of kernel functions, from the BTF in /sys/kernel/btf, read with
+ * libbpf. The kernel has checked its BTF, so unlike DWARF it is trusted here.
+ */
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 #include "symbols/types/types.h"
 
-/* The kernel proper's, or a module's, which builds on that. */
+/* This is the BTF of the kernel proper, or that of a module, which builds on it. */
 struct sym_btf {
 	struct sym_btf *next;
 	const char *module;
 	struct btf *btf;	/* NULL if there is none */
-	struct table functions;
+	struct table functions;	/* by the hash of the name */
 };
 
 static void release_btf(void *object)
@@ -21,10 +24,10 @@ static void release_btf(void *object)
 	btf__free(types->btf);
 }
 
-static struct sym_btf *load(struct sym_context *ctx, const char *module)
+static struct sym_btf *load_btf(struct sym_context *ctx, const char *module)
 {
 	const char *path = sym_format(ctx, "/sys/kernel/btf/%s", module ?: "vmlinux");
-	struct sym_btf *base = module ? load(ctx, NULL) : NULL, *new;
+	struct sym_btf *base = module ? load_btf(ctx, NULL) : NULL, *new;
 	libbpf_print_fn_t print;
 
 	for (new = ctx->btfs; new; new = new->next)
@@ -49,7 +52,7 @@ static struct sym_btf *load(struct sym_context *ctx, const char *module)
 
 bool sym_has_btf(struct sym_context *ctx, const char *module)
 {
-	return load(ctx, module);
+	return load_btf(ctx, module);
 }
 
 static void index_functions(struct sym_context *ctx, struct sym_btf *types)
@@ -69,11 +72,11 @@ static void index_functions(struct sym_context *ctx, struct sym_btf *types)
 	}
 }
 
-/* The FUNC_PROTO of @name, which may be a clone's. */
-static const struct btf_type *find(struct sym_context *ctx, const char *module, const char *name,
-				   const struct btf **btf)
+/* Returns the FUNC_PROTO of @name, or NULL. A clone has that of its original. */
+static const struct btf_type *find_prototype(struct sym_context *ctx, const char *module,
+					     const char *name, const struct btf **btf)
 {
-	struct sym_btf *types = load(ctx, module);
+	struct sym_btf *types = load_btf(ctx, module);
 	const struct btf_type *function;
 	size_t length;
 
@@ -86,11 +89,11 @@ static const struct btf_type *find(struct sym_context *ctx, const char *module, 
 	function = table_find(&types->functions, table_string_key(name, length));
 	/* What a module has in common with the kernel is kept only there. */
 	if (!function)
-		return module ? find(ctx, NULL, name, btf) : NULL;
+		return module ? find_prototype(ctx, NULL, name, btf) : NULL;
 	return btf__type_by_id(*btf, function->type);
 }
 
-static const struct btf_type *peel(const struct btf *btf, uint32_t id, bool *constant)
+static const struct btf_type *peel_type(const struct btf *btf, uint32_t id, bool *constant)
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 
@@ -99,21 +102,21 @@ static const struct btf_type *peel(const struct btf *btf, uint32_t id, bool *con
 	return type;
 }
 
-/* Without const it is a buffer to fill, more often than not. */
+/* Only a const char * counts. Without const it is more often a buffer to be filled. */
 static bool points_to_string(const struct btf *btf, const struct btf_type *pointer)
 {
 	bool constant = false;
-	const struct btf_type *target = peel(btf, pointer->type, &constant);
+	const struct btf_type *target = peel_type(btf, pointer->type, &constant);
 
 	return constant && btf_is_int(target) &&
 	       !strcmp(btf__name_by_offset(btf, target->name_off), "char");
 }
 
-static void describe(const struct btf *btf, uint32_t id, struct sym_value *value)
+static void describe_btf_value(const struct btf *btf, uint32_t id, struct sym_value *value)
 {
 	enum tracectl_type kind = TRACECTL_TYPE_HEX;
 	bool constant = false;
-	const struct btf_type *type = peel(btf, id, &constant);
+	const struct btf_type *type = peel_type(btf, id, &constant);
 
 	*value = (struct sym_value){ .size = type->size, .align = 8 };
 	if (btf_is_void(type)) {
@@ -137,21 +140,21 @@ bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *
 		       struct sym_prototype *prototype)
 {
 	const struct btf *btf;
-	const struct btf_type *type = find(ctx, module, name, &btf);
+	const struct btf_type *type = find_prototype(ctx, module, name, &btf);
 	size_t i;
 
 	if (!type)
 		return false;
-	describe(btf, type->type, &prototype->result);
+	describe_btf_value(btf, type->type, &prototype->result);
 	for (i = 0; i < btf_vlen(type) && i < SYM_MAX_PARAMS && btf_params(type)[i].type; i++) {
-		describe(btf, btf_params(type)[i].type, &prototype->params[i]);
+		describe_btf_value(btf, btf_params(type)[i].type, &prototype->params[i]);
 		prototype->params[i].name = btf__name_by_offset(btf, btf_params(type)[i].name_off);
 	}
 	prototype->nr_params = i;
 	return true;
 }
 
-static void add_type(const struct btf *btf, uint32_t id, struct sym_text *text)
+static void write_btf_type(const struct btf *btf, uint32_t id, struct sym_text *text)
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 	const char *name = btf__name_by_offset(btf, type->name_off);
@@ -159,7 +162,7 @@ static void add_type(const struct btf *btf, uint32_t id, struct sym_text *text)
 	if (btf_is_const(type) && !btf_is_ptr(btf__type_by_id(btf, type->type)))
 		sym_text_word(text, "const");
 	if (btf_is_mod(type) || btf_is_ptr(type) || btf_is_array(type)) {
-		add_type(btf, btf_is_array(type) ? btf_array(type)->type : type->type, text);
+		write_btf_type(btf, btf_is_array(type) ? btf_array(type)->type : type->type, text);
 		name = btf_is_ptr(type) ? "*" : btf_is_array(type) ? "[]" : NULL;
 	} else if (btf_is_struct(type) || btf_is_fwd(type)) {
 		sym_text_word(text, "struct");
@@ -177,21 +180,22 @@ bool sym_btf_declaration(struct sym_context *ctx, const char *module, const char
 			 struct sym_text *text)
 {
 	const struct btf *btf;
-	const struct btf_type *type = find(ctx, module, name, &btf);
+	const struct btf_type *type = find_prototype(ctx, module, name, &btf);
 	int i;
 
 	if (!type)
 		return false;
 	text->n = 0;
-	add_type(btf, type->type, text);
+	write_btf_type(btf, type->type, text);
 	sym_text_word(text, btf_vlen(type) ? "(" : "(void");
 	for (i = 0; i < btf_vlen(type); i++) {
 		const struct btf_param *param = &btf_params(type)[i];
 
 		sym_text_add(text, i ? ", " : "");
 		if (param->type)
-			add_type(btf, param->type, text);
-		sym_text_word(text, param->type ? btf__name_by_offset(btf, param->name_off) : "...");
+			write_btf_type(btf, param->type, text);
+		sym_text_word(text,
+			      param->type ? btf__name_by_offset(btf, param->name_off) : "...");
 	}
 	sym_text_add(text, ")");
 	return true;

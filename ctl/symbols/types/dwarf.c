@@ -1,17 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finding a function in DWARF, and its inlined copies. */
+/*
+ * Finding a function in DWARF, and counting its inlined copies.
+ *
+ * The DWARF of a large program takes seconds to walk. So a function is looked for
+ * only in the compilation unit that the table of address ranges gives, and all units
+ * are indexed only if that table fails. Inlined copies can be anywhere, which is why
+ * the search for them has a quick form.
+ */
 #include <dwarf.h>
 
 #include "symbols/types/types.h"
 
-/* Bytes of .debug_info that can be walked in a millisecond or two. */
+/* This many bytes of .debug_info can be walked in a millisecond or two. */
 #define QUICK_SIZE	(64 * 1024)
 #define MAX_DEPTH	128
 
 struct sym_dwarf {
 	Dwarf *dwarf;
 	struct table functions;	/* address to Dwarf_Die */
-	struct table units;		/* those that are in @functions */
+	struct table units;		/* the units that have been indexed in @functions */
 	bool all_units;
 };
 
@@ -118,6 +125,7 @@ bool sym_dwarf_function(struct sym_file *file, uint64_t address, Dwarf_Die *func
 	return found;
 }
 
+/* Returns the name of the function that @copy is a copy of if it matches, or else "". */
 static const char *matching_name(struct inline_search *search, Dwarf_Die *copy)
 {
 	Dwarf_Attribute attribute;
@@ -137,7 +145,7 @@ static const char *matching_name(struct inline_search *search, Dwarf_Die *copy)
 	return name;
 }
 
-/* @within is the matching function, if any, whose own code we are in. */
+/* @within is the matching function, if any, whose own code @parent is in. */
 static void count_copies(struct inline_search *search, Dwarf_Die *parent, const char *within,
 			 int depth)
 {
@@ -157,7 +165,7 @@ static void count_copies(struct inline_search *search, Dwarf_Die *parent, const 
 			continue;
 		}
 		name = matching_name(search, &die);
-		/* Within itself it is a part that was split off and put back. */
+		/* A copy within the function itself is a part that was split off and put back. */
 		if (tag == DW_TAG_inlined_subroutine && *name && name != within) {
 			inlined->several |= inlined->count && strcmp(name, inlined->name);
 			inlined->name = inlined->name ?: name;

@@ -1,5 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A function's prototype from DWARF: as values to place, and as text. */
+/*
+ * Reading a function's prototype from DWARF, as values and as text.
+ *
+ * A calling convention does not care how a type is nested, only which numbers and
+ * pointers lie at which offsets. So each parameter is flattened into a list of
+ * scalars, through typedefs, members, base classes and arrays. On the way it is
+ * marked if the language passes it in a special manner: by reference, as C++ does
+ * with a class that has a destructor or a copy constructor, or always in memory.
+ *
+ * A type that is not understood, or whose passing the language leaves open, is marked
+ * as opaque rather than guessed at. DWARF is untrusted and its types may form a
+ * cycle, so both the depth and the number of members that are visited are bounded.
+ */
 #include <dwarf.h>
 
 #include "symbols/types/types.h"
@@ -10,7 +22,7 @@
 struct flattener {
 	struct sym_value *value;
 	int language;
-	int budget;
+	int budget;		/* how many more members may be visited */
 };
 
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
@@ -106,7 +118,7 @@ static bool is_nontrivial(Dwarf_Die *class, Dwarf_Die *method)
 		return false;
 	if (name[0] == '~')
 		return true;
-	/* A copy or move constructor: this, and a reference to the class. */
+	/* A copy or move constructor takes "this", and then a reference to the class. */
 	return !strncmp(name, class_name, strcspn(class_name, "<")) &&
 	       !dwarf_child(method, &param) && !dwarf_siblingof(&param, &param) &&
 	       peeled_type_of(&param, &type) &&
@@ -115,7 +127,7 @@ static bool is_nontrivial(Dwarf_Die *class, Dwarf_Die *method)
 	       peeled_type_of(&type, &type) && type.addr == class->addr;
 }
 
-static void flatten(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int depth);
+static void flatten_type(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int depth);
 
 static void flatten_members(struct flattener *f, Dwarf_Die *type, uint64_t offset, int depth)
 {
@@ -135,8 +147,9 @@ static void flatten_members(struct flattener *f, Dwarf_Die *type, uint64_t offse
 			f->value->by_reference |= is_nontrivial(type, &member);
 		else if ((tag == DW_TAG_member && !flag_of(&member, DW_AT_declaration)) ||
 			 tag == DW_TAG_inheritance)
-			flatten(f, &member, offset + number_of(&member, DW_AT_data_member_location) +
-					    number_of(&member, DW_AT_data_bit_offset) / 8, depth + 1);
+			flatten_type(f, &member,
+				     offset + number_of(&member, DW_AT_data_member_location) +
+				     number_of(&member, DW_AT_data_bit_offset) / 8, depth + 1);
 	} while (--f->budget > 0 && !dwarf_siblingof(&member, &member));
 }
 
@@ -151,13 +164,13 @@ static void flatten_array(struct flattener *f, Dwarf_Die *type, uint64_t offset,
 	f->value->opaque |= flag_of(type, DW_AT_GNU_vector) || f->language == DW_LANG_Rust;
 	if (!size)
 		return;
-	flatten(f, type, offset, depth + 1);
+	flatten_type(f, type, offset, depth + 1);
 	if (peeled_type_of(type, &element))
 		dwarf_aggregate_size(&element, &element_size);
 	if (element_size == size)
 		return;
 	f->value->in_memory |= f->language == DW_LANG_Go;
-	/* All that matters of the other elements is their class. */
+	/* Of the other elements it matters only whether they are floating-point. */
 	for (i = first; i < f->value->nr_scalars; i++)
 		if (f->value->scalars[i].type != TRACECTL_TYPE_FLOAT)
 			break;
@@ -166,7 +179,7 @@ static void flatten_array(struct flattener *f, Dwarf_Die *type, uint64_t offset,
 }
 
 /* Adds the scalars in the type of @owner. */
-static void flatten(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int depth)
+static void flatten_type(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int depth)
 {
 	Dwarf_Word size;
 	Dwarf_Die type;
@@ -185,7 +198,8 @@ static void flatten(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int 
 		flatten_base(f, &type, offset, size);
 		break;
 	case DW_TAG_enumeration_type:
-		add_scalar(f, offset, size, size >= 4 ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED);
+		add_scalar(f, offset, size,
+			   size >= 4 ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED);
 		break;
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
@@ -201,7 +215,8 @@ static void flatten(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int 
 	case DW_TAG_rvalue_reference_type:
 	case DW_TAG_subroutine_type:	/* a Go func */
 	case DW_TAG_unspecified_type:	/* nullptr_t */
-		add_scalar(f, offset, 8, points_to_string(&type) ? TRACECTL_TYPE_STR : TRACECTL_TYPE_PTR);
+		add_scalar(f, offset, 8,
+			   points_to_string(&type) ? TRACECTL_TYPE_STR : TRACECTL_TYPE_PTR);
 		if (!depth)
 			f->value->size = 8;
 		break;
@@ -210,12 +225,12 @@ static void flatten(struct flattener *f, Dwarf_Die *owner, uint64_t offset, int 
 	}
 }
 
-static void describe(Dwarf_Die *owner, int language, struct sym_value *value)
+static void describe_dwarf_value(Dwarf_Die *owner, int language, struct sym_value *value)
 {
 	struct flattener f = { value, language, MAX_MEMBERS };
 
 	*value = (struct sym_value){ .name = dwarf_diename(owner) };
-	flatten(&f, owner, 0, 0);
+	flatten_type(&f, owner, 0, 0);
 	if (value->opaque && !value->size)
 		value->size = 8;
 	/* An empty class takes up a byte, but is not passed. */
@@ -226,11 +241,11 @@ static void describe(Dwarf_Die *owner, int language, struct sym_value *value)
 struct parameters {
 	Dwarf_Die v[SYM_MAX_PARAMS];
 	size_t n;
-	Dwarf_Die result;	/* what has the type of the result; .addr is NULL for void */
+	Dwarf_Die result;	/* the DIE with the result's type; .addr is NULL for void */
 	bool variadic;
 };
 
-static void collect(Dwarf_Die *parent, struct parameters *params, bool nested)
+static void collect_parameters(Dwarf_Die *parent, struct parameters *params, bool nested)
 {
 	Dwarf_Die die;
 
@@ -240,11 +255,11 @@ static void collect(Dwarf_Die *parent, struct parameters *params, bool nested)
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_GNU_formal_parameter_pack && !nested)
-			collect(&die, params, true);
+			collect_parameters(&die, params, true);
 		params->variadic |= tag == DW_TAG_unspecified_parameters;
 		if (tag != DW_TAG_formal_parameter)
 			continue;
-		/* So Go marks its results. */
+		/* Go lists its results as parameters with this flag. */
 		if (flag_of(&die, DW_AT_variable_parameter)) {
 			if (!params->result.addr)
 				params->result = die;
@@ -267,14 +282,18 @@ static int find_parameters(struct sym_file *file, uint64_t address, struct param
 	language = language_of(&function);
 	if (language == DW_LANG_Mips_Assembler)
 		return -1;
-	/* A copy may list them in another order. C++ has some that only a copy drops. */
+	/*
+	 * A concrete copy of a function may list the parameters in another order, so
+	 * they are taken from its abstract origin. That does not hold for a C++
+	 * method, whose origin has hidden parameters that the copy drops, or for Go.
+	 */
 	if (!dwarf_hasattr_integrate(&function, DW_AT_object_pointer) &&
 	    dwarf_attr(&function, DW_AT_abstract_origin, &attribute) &&
 	    dwarf_formref_die(&attribute, &type) && language != DW_LANG_Go)
 		function = type;
 	if (type_of(&function, &type))
 		params->result = function;
-	collect(&function, params, false);
+	collect_parameters(&function, params, false);
 	return language;
 }
 
@@ -288,15 +307,15 @@ bool sym_dwarf_prototype(struct sym_file *file, uint64_t address, struct sym_pro
 		return false;
 	prototype->result = (struct sym_value){ 0 };
 	if (params.result.addr)
-		describe(&params.result, language, &prototype->result);
+		describe_dwarf_value(&params.result, language, &prototype->result);
 	for (i = 0; i < params.n; i++)
-		describe(&params.v[i], language, &prototype->params[i]);
+		describe_dwarf_value(&params.v[i], language, &prototype->params[i]);
 	prototype->nr_params = params.n;
 	return true;
 }
 
 /* Writes the type of @owner. */
-static void add_type(Dwarf_Die *owner, bool keywords, struct sym_text *text, int depth)
+static void write_dwarf_type(Dwarf_Die *owner, bool keywords, struct sym_text *text, int depth)
 {
 	const char *before = NULL, *after = NULL;
 	Dwarf_Die type, inner;
@@ -340,7 +359,7 @@ static void add_type(Dwarf_Die *owner, bool keywords, struct sym_text *text, int
 	} else if (dwarf_haschildren(&type) > 0 && !after) {
 		sym_text_word(text, "{...}");
 	} else {
-		add_type(&type, keywords, text, depth + 1);
+		write_dwarf_type(&type, keywords, text, depth + 1);
 		sym_text_word(text, after);
 	}
 }
@@ -358,13 +377,13 @@ bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_t
 		return false;
 	text->n = 0;
 	if (params.result.addr)
-		add_type(&params.result, c, text, 0);
+		write_dwarf_type(&params.result, c, text, 0);
 	else
 		sym_text_word(text, "void");
 	sym_text_word(text, c && !params.n && !params.variadic ? "(void" : "(");
 	for (i = 0; i < params.n; i++) {
 		sym_text_add(text, i ? ", " : "");
-		add_type(&params.v[i], c, text, 0);
+		write_dwarf_type(&params.v[i], c, text, 0);
 		sym_text_word(text, dwarf_diename(&params.v[i]));
 	}
 	sym_text_add(text, !params.variadic ? ")" : params.n ? ", ...)" : "...)");

@@ -1,21 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Calling conventions and prototypes: from "the second argument" to a register. */
+/*
+ * The prototypes of functions, read from DWARF or BTF.
+ *
+ * A prototype is given in two forms: as text for a listing, and as values that are
+ * reduced to what a calling convention needs to know. This folder says what the
+ * parameters are. Where they are passed is for arch/ to say.
+ */
 #ifndef TRACECTL_SYMBOLS_TYPES_H
 #define TRACECTL_SYMBOLS_TYPES_H
 
 #include "symbols/elf/file.h"
 #include "symbols/base/names.h"
 
+/* An ABI says by which rules the arguments of a site are found. */
 enum sym_abi {
-	SYM_ABI_SYSV,
-	SYM_ABI_SYSV_NO_FLOATS,	/* they have been overwritten at the site */
+	SYM_ABI_SYSV,		/* C, C++ and Rust */
+	SYM_ABI_SYSV_NO_FLOATS,	/* likewise, but the floats are overwritten at the site */
 	SYM_ABI_KERNEL,
 	SYM_ABI_GO,
-	SYM_ABI_GO_STACK,	/* ABI0, of assembly */
+	SYM_ABI_GO_STACK,	/* Go's ABI0, which its assembly uses */
 	SYM_ABI_UNKNOWN,	/* a clone, or the middle of a function */
-	SYM_ABI_MARKER,
+	SYM_ABI_MARKER,		/* as the note of an SDT marker says */
 };
 
+/* @params and @result are set only for a marker, or if the prototype was asked for. */
 struct sym_args {
 	enum sym_abi abi;
 	size_t nr_params;
@@ -26,18 +34,19 @@ struct sym_args {
 #define SYM_MAX_PARAMS	16
 #define SYM_MAX_SCALARS	16
 
-/* A number or a pointer; an aggregate is made of these. */
+/* A scalar is a number or a pointer, at some offset in a value. */
 struct sym_scalar {
 	uint32_t offset;
 	uint32_t size;
 	enum tracectl_type type;
 };
 
+/* A value is a parameter or a result, with its type flattened into scalars. */
 struct sym_value {
 	const char *name;
 	uint64_t size;
 	uint32_t align;
-	bool aggregate;
+	bool aggregate;		/* a structure, a union or an array */
 	bool in_memory;		/* never in registers, however small */
 	bool by_reference;	/* C++ passes its address instead */
 	bool opaque;		/* we cannot tell how it is passed */
@@ -52,10 +61,12 @@ struct sym_prototype {
 };
 
 /* prototype.c */
+
+/* A value with more scalars than there is room for is marked as passed in memory. */
 void sym_add_scalar(struct sym_value *value, uint64_t offset, uint64_t size,
 		    enum tracectl_type type);
 
-/* A declaration in C, put together from the left. It is cut if it is too long. */
+/* This is a declaration in C, put together from the left. It is cut if it is too long. */
 struct sym_text {
 	char v[512];
 	size_t n;
@@ -63,27 +74,30 @@ struct sym_text {
 
 void sym_text_add(struct sym_text *text, const char *string);
 
-/* Also adds a space before @word, where C's style has one. */
+/* Adds @word, and a space before it where C's style has one. */
 void sym_text_word(struct sym_text *text, const char *word);
 
 /* dwarf.c */
 bool sym_has_dwarf(struct sym_file *file);
+
+/* Finds the entry (DIE) of the function whose code starts at @address. */
 bool sym_dwarf_function(struct sym_file *file, uint64_t address, Dwarf_Die *function);
 
 struct sym_inlined {
 	size_t count;
-	const char *name;	/* of the first */
-	bool several;		/* functions */
+	const char *name;	/* of the first function that has a copy */
+	bool several;		/* the copies are of more than one function */
 };
 
 /*
- * The inlined copies of the functions that match. With @quick, looks only as far
- * as takes no noticeable time: at least in the unit of @address, if that is small.
+ * Counts the inlined copies of the functions that match. With @quick, it searches
+ * only what takes no noticeable time: all the DWARF if that is small, or else the
+ * compilation unit of @address if that is.
  */
 void sym_find_inlined(struct sym_file *file, const struct sym_pattern *pattern, bool quick,
 		      uint64_t address, struct sym_inlined *inlined);
 
-/* dwarf_types.c */
+/* dwarf_types.c: these return false if the function at @address has no prototype. */
 bool sym_dwarf_prototype(struct sym_file *file, uint64_t address, struct sym_prototype *prototype);
 bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_text *text);
 

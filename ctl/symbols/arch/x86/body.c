@@ -1,22 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * One pass of the decoder over a function, keeping only its branches. Data among
- * the code decodes as rubbish, which is harmless until exits.c reaches it.
+ * Reducing the code of a function to its branches, for exits.c to walk.
+ *
+ * A function is decoded in one linear pass from its first byte. The result, a body,
+ * records where each instruction starts and which ones pass control elsewhere. It is
+ * cached in the file, since many functions may jump into the same one. Data among the
+ * code decodes as nonsense. That does no harm here: it matters only if the walk in
+ * exits.c reaches it.
+ *
+ * The hard part is an indirect jump, which may be a switch that stays in the function
+ * or a tail call that leaves it. It is taken for a switch if it has the notrack
+ * prefix, if its register was just computed as a table's address plus an offset, if
+ * the unwind table says that the function still has its frame, or if it indexes a
+ * table whose first entry is a label rather than a function. Any other jump through
+ * memory is a tail call. Any other jump through a register is left for the module to
+ * judge, by the register's value at each hit.
  */
 #include "symbols/arch/x86/code.h"
 #include "symbols/base/names.h"
 
 #define NR_REGISTERS	16
-#define MAX_SUM_AGE	32	/* bytes from a switch's add to its jump */
+#define MAX_ADD_TO_JUMP	32	/* bytes from a switch's add to its jump */
 
 struct sweep {
 	struct sym_file *file;
 	struct sym_body *body;
 	DECLARE_VECTOR(struct sym_branch, branches);
-	/* For telling the jump of a switch from a tail call: */
-	uint64_t table[NR_REGISTERS];	/* the address last put there by lea */
-	uint64_t summed[NR_REGISTERS];	/* where two registers were added there */
-	bool loads_offsets;
+	/* The rest serves to tell the jump of a switch from a tail call. */
+	uint64_t table[NR_REGISTERS];	/* the address that a lea last put in each */
+	uint64_t summed[NR_REGISTERS];	/* the instruction that made each a sum, or 0 */
+	bool loads_offsets;		/* a 32-bit number has been sign-extended */
 };
 
 static unsigned int reg_field(const ZydisDecodedInstruction *insn)
@@ -35,6 +48,7 @@ static bool has_index(const ZydisDecodedInstruction *insn)
 	       (insn->raw.sib.index != 4 || insn->raw.rex.X);
 }
 
+/* Notes the steps by which compilers compute the target of a switch. */
 static void track_registers(struct sweep *sweep, uint64_t at, const ZydisDecodedInstruction *insn)
 {
 	bool registers = insn->raw.modrm.mod == 3;
@@ -79,17 +93,18 @@ static bool indexes_labels(struct sweep *sweep, const ZydisDecodedInstruction *i
 	       (label != range.start || (range.function && sym_is_piece(range.function->name)));
 }
 
-static enum sym_branch_kind indirect_kind(struct sweep *sweep, uint64_t at,
-					  const ZydisDecodedInstruction *insn)
+static enum sym_branch_kind indirect_jump_kind(struct sweep *sweep, uint64_t at,
+					       const ZydisDecodedInstruction *insn)
 {
 	bool notrack = insn->raw.prefix_count && insn->raw.prefixes[0].value == 0x3e;
 	uint64_t sum = sweep->summed[rm_field(insn)];
 
 	if (sym_rip_target(insn, at))
 		return SYM_BRANCH_MEMORY;
-	if (notrack || (insn->raw.modrm.mod == 3 && sweep->loads_offsets && at - sum <= MAX_SUM_AGE))
+	if (notrack ||
+	    (insn->raw.modrm.mod == 3 && sweep->loads_offsets && at - sum <= MAX_ADD_TO_JUMP))
 		return SYM_BRANCH_SWITCH;
-	/* A tail call has given up its frame. */
+	/* A function gives up its frame before a tail call, so this jump is not one. */
 	if (sym_has_frame(sweep->file, at))
 		return SYM_BRANCH_SWITCH;
 	if (insn->raw.modrm.mod == 3)
@@ -97,8 +112,9 @@ static enum sym_branch_kind indirect_kind(struct sweep *sweep, uint64_t at,
 	return indexes_labels(sweep, insn) ? SYM_BRANCH_SWITCH : SYM_BRANCH_MEMORY;
 }
 
-static bool classify_direct(const struct sweep *sweep, const ZydisDecodedInstruction *insn,
-			    struct sym_branch *branch)
+/* Returns false for an ordinary call, after which control just goes on. */
+static bool classify_direct_branch(const struct sweep *sweep, const ZydisDecodedInstruction *insn,
+				   struct sym_branch *branch)
 {
 	const struct sym_range *range = &sweep->body->range;
 
@@ -115,19 +131,19 @@ static bool classify_direct(const struct sweep *sweep, const ZydisDecodedInstruc
 	return true;
 }
 
-/* False if control just goes on to the next instruction. */
-static bool classify(struct sweep *sweep, const ZydisDecodedInstruction *insn,
-		     struct sym_branch *branch)
+/* Fills in @branch, or returns false if control just goes on to the next instruction. */
+static bool classify_branch(struct sweep *sweep, const ZydisDecodedInstruction *insn,
+			    struct sym_branch *branch)
 {
 	if (insn->raw.imm[0].is_relative)
-		return classify_direct(sweep, insn, branch);
+		return classify_direct_branch(sweep, insn, branch);
 
 	switch (insn->mnemonic) {
 	case ZYDIS_MNEMONIC_RET:
 		branch->kind = insn->opcode < 0xca ? SYM_BRANCH_RETURN : SYM_BRANCH_INVALID;
 		return true;
 	case ZYDIS_MNEMONIC_JMP:
-		branch->kind = indirect_kind(sweep, branch->address, insn);
+		branch->kind = indirect_jump_kind(sweep, branch->address, insn);
 		branch->arg = rm_field(insn);
 		return true;
 	case ZYDIS_MNEMONIC_UD0:
@@ -142,14 +158,14 @@ static bool classify(struct sweep *sweep, const ZydisDecodedInstruction *insn,
 	}
 }
 
-/* add %al, (%rax) is valid, but only data is ever made of it. */
+/* Two zero bytes decode as add %al, (%rax), but in practice they are always data. */
 static bool is_zeros(const ZydisDecodedInstruction *insn)
 {
 	return insn->length == 2 && !insn->opcode && insn->mnemonic == ZYDIS_MNEMONIC_ADD &&
 	       !insn->raw.modrm.mod && !insn->raw.modrm.reg && !insn->raw.modrm.rm;
 }
 
-static void sweep_body(struct sweep *sweep)
+static void decode_body(struct sweep *sweep)
 {
 	struct sym_body *body = sweep->body;
 	const struct sym_range *range = &body->range;
@@ -169,7 +185,7 @@ static void sweep_body(struct sweep *sweep)
 				body->falls_through = insn.mnemonic != ZYDIS_MNEMONIC_CALL &&
 						      insn.mnemonic != ZYDIS_MNEMONIC_SYSCALL &&
 						      insn.mnemonic != ZYDIS_MNEMONIC_INT3;
-			if (!classify(sweep, &insn, &branch))
+			if (!classify_branch(sweep, &insn, &branch))
 				continue;
 		}
 		branch.length = insn.length;
@@ -197,7 +213,7 @@ struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
 	body->range = range;
 	body->starts = (uint8_t *)(body + 1);
 	sweep.body = body;
-	sweep_body(&sweep);
+	decode_body(&sweep);
 	sym_table_put(file->ctx, &file->bodies, range.start, body);
 	return body;
 }

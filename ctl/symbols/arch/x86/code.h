@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Where in a function's code breakpoints can go. A function here that returns a
- * string returns NULL, or why the site is refused.
+ * The x86-64 decoder and what is built on it. This header is private to arch/x86/;
+ * the other folders use arch/arch.h.
+ *
+ * As there, a function that returns a string returns NULL if a probe is safe, and
+ * else the reason why it is refused.
  */
 #ifndef TRACECTL_SYMBOLS_X86_CODE_H
 #define TRACECTL_SYMBOLS_X86_CODE_H
@@ -12,74 +15,78 @@
 
 /* insn.c */
 
-/* The address that an operand relative to RIP names, or 0. */
+/* Returns the address that an operand relative to RIP names, or 0 if there is none. */
 uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address);
 
-/* Without operands, which is much faster. */
+/* Decodes an instruction but not its operands, which is much faster. */
 bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn);
 
 #define SYM_WRITES_AX		(1 << 0)
 #define SYM_WRITES_SP		(1 << 1)
 #define SYM_WRITES_XMM0		(1 << 2)
-#define SYM_WRITES_VECTOR	(1 << 3)	/* any other, or a mask */
+#define SYM_WRITES_VECTOR	(1 << 3)	/* any other vector register, or a mask */
 #define SYM_WRITES_OTHER	(1 << 4)	/* memory, or any other register */
 
+/* Returns what an instruction writes apart from the flags, or all bits if it is invalid. */
 unsigned int sym_writes(const struct sym_file *file, uint64_t address);
 
 /* sled.c */
 enum sym_sled_kind {
 	SYM_SLED_PATCHABLE,
 	SYM_SLED_XRAY_ENTRY,
-	SYM_SLED_XRAY_OTHER,
+	SYM_SLED_XRAY_OTHER,	/* at a return, a tail call or an event */
 };
 
-/* Code that the program may rewrite while it runs. */
+/* A sled is code that the program may rewrite while it runs. */
 struct sym_sled {
 	uint64_t start, end;
 	enum sym_sled_kind kind;
 };
 
+/* Returns the sled that covers @address, or NULL. */
 const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address);
 
 /* vet.c */
 
-/* Whether a uprobe on this instruction leaves the program as it is. */
+/* These judge whether a uprobe on one instruction leaves the program as it is. */
 const char *sym_vet_at(struct sym_file *file, uint64_t address);
 const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
 
-/* body.c: the instructions of one range that pass control elsewhere. */
+/* body.c */
+/* A branch is any instruction after which control may not go on to the next one. */
 enum sym_branch_kind {
 	SYM_BRANCH_RETURN,
-	SYM_BRANCH_JUMP,
+	SYM_BRANCH_JUMP,	/* direct and unconditional */
 	SYM_BRANCH_IF,		/* a jcc; @arg is its condition */
 	SYM_BRANCH_FORK,	/* anything else that goes on at two places */
 	SYM_BRANCH_SWITCH,	/* indirect, within the function */
 	SYM_BRANCH_REGISTER,	/* through register @arg, to anywhere */
 	SYM_BRANCH_MEMORY,	/* through memory, out of the function */
-	SYM_BRANCH_STOP,
-	SYM_BRANCH_INVALID,
+	SYM_BRANCH_STOP,	/* an instruction that always traps */
+	SYM_BRANCH_INVALID,	/* bytes that are no instruction, or a far return */
 };
 
 struct sym_branch {
 	uint64_t address;
-	uint64_t target;
-	uint32_t walk;		/* the last one that came by */
+	uint64_t target;	/* of a direct branch */
+	uint32_t walk;		/* the last walk of exits.c that reached it */
 	uint8_t kind;
 	uint8_t length;
 	uint8_t arg;
 };
 
+/* A body is the decoded code of one function, or of one piece of a function. */
 struct sym_body {
 	struct sym_range range;
-	struct sym_branch *branches;
+	struct sym_branch *branches;	/* in order of address */
 	size_t nr_branches;
 	uint8_t *starts;	/* a bit for each byte: an instruction starts here */
-	bool falls_through;	/* into what follows it */
-	/* The last walks that entered it, took all its blocks, and ran off its end. */
+	bool falls_through;	/* its last instruction runs on into what follows */
+	/* These are the last walks that entered it, took all its blocks, and ran off its end. */
 	uint32_t walk, whole_walk, falls_walk;
 };
 
-/* The body that holds @address, or NULL. */
+/* Returns the body that holds @address, which is decoded only once; or NULL. */
 struct sym_body *sym_body_at(struct sym_file *file, uint64_t address);
 bool sym_starts_insn(const struct sym_body *body, uint64_t address);
 

@@ -1,4 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The calling conventions of x86-64: where a function's arguments and result are.
+ *
+ * Without a prototype, argN simply means the Nth integer register of the convention,
+ * and then the stack. With one, the place of a parameter depends on the types of all
+ * before it, so the compiler's assignment is replayed from left to right. A struct
+ * assigner counts the registers and the stack that are used so far.
+ *
+ * Each value is first split into the parts that would take one register each. System
+ * V cuts a value of up to 16 bytes into words of eight, and a word goes in a vector
+ * register if all that is in it is floating-point. Go gives every member a register
+ * of its own. In both, a value goes on the stack as a whole unless all its parts fit
+ * in the remaining registers. In System V, a structure that is returned in memory
+ * takes the first register for its address.
+ *
+ * A wrong value is worse than none. Once a type is met whose passing is not known,
+ * the assigner changes to SYM_ABI_UNKNOWN, and that parameter and all later ones get
+ * fields that read as null.
+ *
+ * Nothing here reads a file. The types come from types/, as struct sym_value.
+ */
 #include <stdio.h>
 
 #include "symbols/arch/arch.h"
@@ -35,6 +56,7 @@ const struct sym_args *sym_plain_args(enum sym_abi abi)
 	return &conventions[abi].plain;
 }
 
+/* Returns a field for @reg, or an unreadable one if @abi says that it cannot be trusted. */
 static struct tracectl_field in_register(enum sym_abi abi, uint8_t reg)
 {
 	if (abi == SYM_ABI_UNKNOWN || (abi == SYM_ABI_SYSV_NO_FLOATS && reg >= TRACECTL_REG_XMM0))
@@ -90,7 +112,7 @@ bool sym_ret(const struct sym_args *args, bool floating, struct tracectl_field *
 	return args->abi != SYM_ABI_MARKER && !(floating && args->abi == SYM_ABI_KERNEL);
 }
 
-/* Hands out registers and stack slots to the parameters of one function, in order. */
+/* An assigner hands out registers and stack slots to one function's parameters, in order. */
 struct assigner {
 	enum sym_abi abi;
 	unsigned int registers, floats, strings;
@@ -99,7 +121,7 @@ struct assigner {
 	struct tracectl_field fields[MAX_FIELDS];
 };
 
-static void set_type(struct tracectl_field *field, const struct sym_scalar *scalar)
+static void set_field_type(struct tracectl_field *field, const struct sym_scalar *scalar)
 {
 	field->type = scalar->type;
 	field->size = scalar->size >= 8 ? 8 : scalar->size > 2 ? 4 : scalar->size ?: 1;
@@ -111,7 +133,7 @@ static void set_type(struct tracectl_field *field, const struct sym_scalar *scal
 		field->flags |= TRACECTL_FIELD_EXTEND;
 }
 
-static bool is_taken(const struct assigner *a, const char *name)
+static bool is_name_taken(const struct assigner *a, const char *name)
 {
 	size_t i;
 
@@ -121,7 +143,7 @@ static bool is_taken(const struct assigner *a, const char *name)
 	return !strcmp(name, "ret");
 }
 
-/* The second word of an aggregate x is x_2. */
+/* A name that is taken gets a number, so the second word of an aggregate x is x_2. */
 static void add_field(struct assigner *a, const char *name, struct tracectl_field field,
 		      struct sym_scalar scalar)
 {
@@ -131,15 +153,18 @@ static void add_field(struct assigner *a, const char *name, struct tracectl_fiel
 		return;
 	if (scalar.type == TRACECTL_TYPE_STR && ++a->strings > MAX_STRINGS)
 		scalar.type = TRACECTL_TYPE_PTR;
-	set_type(&field, &scalar);
+	set_field_type(&field, &scalar);
 	snprintf(field.name, sizeof(field.name), "%s", name);
-	for (n = 2; is_taken(a, field.name); n++)
+	for (n = 2; is_name_taken(a, field.name); n++)
 		snprintf(field.name, sizeof(field.name), "%.20s_%u", name, n);
 	a->fields[a->nr_fields++] = field;
 }
 
-/* The System V classes: one scalar for each eight bytes. Returns how many, or 0. */
-static size_t sysv_words(const struct sym_value *value, struct sym_scalar *words)
+/*
+ * Classifies @value as System V does, into one scalar for each eight bytes. Returns
+ * their number, or 0 if the value is passed in memory.
+ */
+static size_t classify_sysv(const struct sym_value *value, struct sym_scalar *words)
 {
 	size_t count = (value->size + 7) / 8, i, j;
 
@@ -161,7 +186,7 @@ static size_t sysv_words(const struct sym_value *value, struct sym_scalar *words
 		}
 		if (members == 1 && only->offset == 8 * i && only->size <= 8)
 			words[i] = *only;
-		else	/* a FLOAT of no size is shown in hex */
+		else	/* a FLOAT that is no float or double is shown in hex */
 			words[i] = (struct sym_scalar){
 				.size = members && floating ? 16 : value->size - 8 * i,
 				.type = members && floating ? TRACECTL_TYPE_FLOAT : TRACECTL_TYPE_HEX,
@@ -175,19 +200,20 @@ static bool is_go(enum sym_abi abi)
 	return abi == SYM_ABI_GO || abi == SYM_ABI_GO_STACK;
 }
 
-/* The parts of @value that take a register each. Returns how many; 0 for none. */
-static size_t split(enum sym_abi abi, const struct sym_value *value, struct sym_scalar *parts)
+/* Finds the parts that take a register each. Returns their number, or 0 for the stack. */
+static size_t split_value(enum sym_abi abi, const struct sym_value *value, struct sym_scalar *parts)
 {
 	if (value->by_reference) {
 		parts[0] = (struct sym_scalar){ .size = 8, .type = TRACECTL_TYPE_PTR };
 		return 1;
 	}
 	if (!is_go(abi))
-		return sysv_words(value, parts);
+		return classify_sysv(value, parts);
 	memcpy(parts, value->scalars, sizeof(value->scalars));
 	return value->in_memory ? 0 : value->nr_scalars;
 }
 
+/* Gives all the parts a register, or else none of them and returns false. */
 static bool assign_registers(struct assigner *a, const char *name, const struct sym_scalar *parts,
 			     size_t count)
 {
@@ -208,17 +234,17 @@ static bool assign_registers(struct assigner *a, const char *name, const struct 
 	return true;
 }
 
-static void assign(struct assigner *a, const char *name, const struct sym_value *value)
+static void assign_parameter(struct assigner *a, const char *name, const struct sym_value *value)
 {
 	uint64_t size = value->by_reference ? 8 : value->size, align = value->align ?: 1;
 	struct sym_scalar parts[SYM_MAX_SCALARS];
 	struct tracectl_field field;
 	size_t count;
 
-	/* Nothing can be said of this one, nor so of those behind it. */
+	/* If the place of this parameter is not known, neither is that of any later one. */
 	if (value->opaque)
 		a->abi = SYM_ABI_UNKNOWN;
-	count = split(a->abi, value, parts);
+	count = split_value(a->abi, value, parts);
 	if (!size || assign_registers(a, name, parts, count))
 		return;
 
@@ -227,7 +253,7 @@ static void assign(struct assigner *a, const char *name, const struct sym_value 
 	a->stack = (a->stack + align - 1) / align * align;
 	field = on_stack(a->abi, a->stack);
 	a->stack += size;
-	/* What is more than one number is shown by its address. */
+	/* A value on the stack that is more than one number is shown by its address. */
 	if (count != 1) {
 		field.loads = 0;
 		parts[0] = (struct sym_scalar){ .size = 8, .type = TRACECTL_TYPE_PTR };
@@ -247,18 +273,19 @@ static void assign_result(struct sym_context *ctx, struct assigner *a, struct sy
 		a->abi = SYM_ABI_UNKNOWN;
 		return;
 	}
-	if (result->by_reference || !split(a->abi, result, parts)) {
+	if (result->by_reference || !split_value(a->abi, result, parts)) {
 		if (is_go(a->abi) || !result->aggregate)
 			return;
-		/* The caller passes room for it first, and gets that address back. */
+		/* The caller passes the result's address as a first argument, and gets it back. */
 		a->registers++;
 		parts[0] = (struct sym_scalar){ .size = 8, .type = TRACECTL_TYPE_PTR };
 	}
-	if (a->abi == SYM_ABI_GO_STACK || !sym_ret(args, parts[0].type == TRACECTL_TYPE_FLOAT, &field))
+	if (a->abi == SYM_ABI_GO_STACK ||
+	    !sym_ret(args, parts[0].type == TRACECTL_TYPE_FLOAT, &field))
 		return;
 	if (parts[0].type == TRACECTL_TYPE_STR)
 		parts[0].type = TRACECTL_TYPE_PTR;
-	set_type(&field, &parts[0]);
+	set_field_type(&field, &parts[0]);
 	snprintf(field.name, sizeof(field.name), "ret");
 	args->result = sym_copy(ctx, &field, sizeof(field));
 }
@@ -279,7 +306,7 @@ const struct sym_args *sym_prototype_args(struct sym_context *ctx, enum sym_abi 
 		const char *name = prototype->params[i].name;
 
 		snprintf(unnamed, sizeof(unnamed), "param%zu", i + 1);
-		assign(&a, name && *name ? name : unnamed, &prototype->params[i]);
+		assign_parameter(&a, name && *name ? name : unnamed, &prototype->params[i]);
 	}
 	args->params = sym_copy(ctx, a.fields, a.nr_fields * sizeof(*a.fields));
 	args->nr_params = a.nr_fields;

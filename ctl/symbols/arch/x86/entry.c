@@ -1,21 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The instruction that stands for a function's entry. It is the first that does
- * something: the kernel emulates a push in one trap, and needs two to step over
- * the endbr64 before it. The choice depends on the file alone, as a site is
- * known by its address.
+ * Choosing the instruction that stands for a function's entry.
+ *
+ * The first instruction is often a poor place for the probe. It may be in a sled that
+ * the program will rewrite. It may be an endbr64, which the kernel needs two traps to
+ * step over, while it emulates the push after it in one. In Go it begins a stack
+ * check that can run several times in one call. And it may be a vector instruction
+ * that cannot be probed at all.
+ *
+ * So the probe moves forward, past Go's stack check, sleds and instructions that do
+ * nothing, to the first one that does something. The arguments and the stack pointer
+ * are still as the caller left them there. The exception is a vector instruction that
+ * cannot be probed: it is passed too, and the floating-point arguments are given up.
+ * The probe does not move on to an instruction that a jump may lead to, because it
+ * would then fire on every turn of a loop.
+ *
+ * The choice depends on the file alone, and on no option of a rule, because the
+ * module knows a site by its address.
  */
 #include "symbols/arch/x86/code.h"
 
-#define MAX_SLIDE	64
+#define MAX_SLIDE	64	/* bytes within which jump targets are tracked */
 #define MAX_GO_CHECK	8	/* instructions, up to the stack check's branch */
 
-/* mov $__NR_rt_sigreturn, %rax; syscall */
+/* This is mov $__NR_rt_sigreturn, %rax; syscall. */
 static const uint8_t sigreturn[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
 
 /*
- * Bit i is set if something in the function looks like a jump to byte i of it.
- * This never misses one, and costs a small part of what decoding would.
+ * Returns a mask in which bit i is set if some bytes of the function look like a jump
+ * to byte i of it. Such a search may see jumps that are not there, but it never
+ * misses one, and it costs a small part of what decoding would.
  */
 static uint64_t possible_targets(const uint8_t *code, size_t size)
 {
@@ -51,7 +65,7 @@ static bool any_target(uint64_t targets, uint64_t from, uint64_t to)
 	return to >= MAX_SLIDE || (targets & ~0ULL << from & ~0ULL >> (63 - to));
 }
 
-/* cmp stackguard(%r14), %rsp or %r12 */
+/* Whether this compares RSP or R12 with the stack guard of the goroutine in R14. */
 static bool compares_stack_guard(const ZydisDecodedInstruction *insn)
 {
 	return insn->mnemonic == ZYDIS_MNEMONIC_CMP && insn->raw.modrm.mod == 1 &&
@@ -60,10 +74,11 @@ static bool compares_stack_guard(const ZydisDecodedInstruction *insn)
 }
 
 /*
- * A Go function that is short of stack, or is being preempted, starts again from
- * its first instruction. What follows the check runs once.
+ * A Go function that is short of stack, or is being preempted, starts again from its
+ * first instruction. This returns the address after the check, which a call passes
+ * only once, or the function's start if it has no check.
  */
-static uint64_t behind_stack_check(const struct sym_file *file, const struct sym_range *range)
+static uint64_t skip_go_stack_check(const struct sym_file *file, const struct sym_range *range)
 {
 	ZydisDecodedInstruction insn;
 	uint64_t at = range->start;
@@ -80,7 +95,7 @@ static uint64_t behind_stack_check(const struct sym_file *file, const struct sym
 	return range->start;
 }
 
-/* So most functions begin, and it needs no decoder to tell that this is safe. */
+/* Most functions begin with a push, which can be recognised as safe without the decoder. */
 static bool is_push(const uint8_t *code, size_t size)
 {
 	return (code[size > 1 && code[0] == 0x41] & 0xf8) == 0x50;
@@ -89,12 +104,12 @@ static bool is_push(const uint8_t *code, size_t size)
 static bool does_nothing(struct sym_file *file, uint64_t address,
 			 const ZydisDecodedInstruction *insn)
 {
-	/* A marker's nop is an event within the call. */
+	/* The nop of an SDT marker is not passed over, as it is an event within the call. */
 	return insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
 	       (insn->mnemonic == ZYDIS_MNEMONIC_NOP && !sym_marker_at(file, address));
 }
 
-/* So start memset and its like, with an instruction that cannot be probed. */
+/* memset and its like begin with such an instruction, and often it cannot be probed. */
 static bool writes_only_vectors(const struct sym_file *file, uint64_t address)
 {
 	unsigned int writes = sym_writes(file, address);
@@ -102,6 +117,7 @@ static bool writes_only_vectors(const struct sym_file *file, uint64_t address)
 	return writes && !(writes & ~(SYM_WRITES_XMM0 | SYM_WRITES_VECTOR));
 }
 
+/* Refuses the functions that must not be probed anywhere, and sets @restart. */
 static const char *vet_function(struct sym_file *file, const struct sym_range *range,
 				const uint8_t *code, uint64_t *restart)
 {
@@ -116,13 +132,15 @@ static const char *vet_function(struct sym_file *file, const struct sym_range *r
 	if (sym_go_function_at(file, range->start, &go)) {
 		if (go.switches_stacks)
 			return "it switches stacks in Go's runtime";
-		*restart = behind_stack_check(file, range);
+		*restart = skip_go_stack_check(file, range);
 	}
 	return NULL;
 }
 
-static const char *slide(struct sym_file *file, const struct sym_range *range, const uint8_t *code,
-			 uint64_t targets, struct sym_entry_point *entry)
+/* @targets is the mask from possible_targets(). */
+static const char *choose_entry(struct sym_file *file, const struct sym_range *range,
+				const uint8_t *code,
+				uint64_t targets, struct sym_entry_point *entry)
 {
 	uint64_t start = range->start, at;
 	ZydisDecodedInstruction insn;
@@ -140,7 +158,7 @@ static const char *slide(struct sym_file *file, const struct sym_range *range, c
 			at = sled->end;
 			continue;
 		}
-		/* Never slide onto the head of a loop. */
+		/* The next instruction may be the head of a loop, so the last good one stays. */
 		if (entry->address && any_target(targets, entry->address + 1 - start, at - start))
 			break;
 		if (!sled && is_push(code + (at - start), range->end - at)) {
@@ -171,13 +189,17 @@ const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 {
 	const uint8_t *code = sym_bytes(file, range->start, PF_X, NULL);
 
-	return slide(file, range, code, possible_targets(code, range->end - range->start), entry);
+	return choose_entry(file, range, code,
+			    possible_targets(code, range->end - range->start), entry);
 }
 
-/* Jumps decide only how far the entry slides, so the search for them can be spared. */
+/*
+ * Jumps decide only how far the entry moves, not whether there is one, so this saves
+ * the search for them and assumes that every byte is a target.
+ */
 const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range)
 {
 	struct sym_entry_point entry;
 
-	return slide(file, range, sym_bytes(file, range->start, PF_X, NULL), ~0ULL, &entry);
+	return choose_entry(file, range, sym_bytes(file, range->start, PF_X, NULL), ~0ULL, &entry);
 }

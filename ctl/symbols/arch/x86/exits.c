@@ -1,14 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The instructions at which a call ends.
+ * Finding the instructions at which a call of a function ends.
  *
- * A breakpoint in data, or inside an instruction, corrupts the program, while a
- * missing one loses an exit. So the walk follows direct branches from the entry,
- * into cold parts and into functions that are jumped to. Code that no direct
- * branch reaches is taken only where something explains it (a switch, landing
- * pads, Go's deferred returns), and then all of the body must decode.
+ * The kernel's return probe replaces the return address, which breaks exceptions, Go
+ * and fibers. So tracectl probes a function's own ret instructions and tail calls,
+ * and must find them in its machine code. The two ways of being wrong are not alike:
+ * a breakpoint in data, or inside an instruction, corrupts the program, while a
+ * missing one loses an exit. Listing an exit that this function never reaches is
+ * harmless, since the module pairs exits with calls by the stack pointer.
  *
- * Listing too many exits is harmless: the module matches them by stack pointer.
+ * To take every ret that decodes would put breakpoints in data among the code.
+ * Instead, a walk follows the direct branches from the entry, over the bodies that
+ * body.c has decoded. It goes on into cold parts and into functions of this file that
+ * are jumped to, whose returns end the call too. A jump that cannot be followed, as
+ * through the PLT, is itself an exit, with no return value.
+ *
+ * Code that no direct branch reaches is taken only where something explains it: a
+ * switch, the landing pads of exceptions, or Go's deferred returns. Then the walk
+ * takes every block of that body and of its cold parts, and all of them must decode.
+ * If a walk meets anything that it cannot decode or probe, a second one tries without
+ * following tail calls, and if that fails too the function is refused.
+ *
+ * Bodies are shared by all walks in a file. Each walk has a number, and marks what it
+ * has seen with that, so nothing needs to be cleared between them.
  */
 #include "symbols/arch/x86/code.h"
 #include "symbols/base/names.h"
@@ -23,21 +37,22 @@ struct place {
 };
 
 struct cold_part {
-	uint64_t hash;		/* of its function's name */
+	uint64_t hash;		/* of the name of the function that it belongs to */
 	uint64_t address;
 };
 
-/* One for a file, so that its vectors serve every walk. */
+/* A file has one walker, so that its vectors are allocated once and serve every walk. */
 struct sym_walker {
 	struct sym_file *file;
 	DECLARE_VECTOR(struct cold_part, cold_parts);
 	bool cold_parts_loaded;
 
-	uint32_t walk;
-	const struct sym_body *home;
+	/* The rest is the state of the current walk. */
+	uint32_t walk;				/* its number */
+	const struct sym_body *home;		/* the function whose exits are sought */
 	const struct sym_entry_point *entry;
 	bool follow_tail_calls, loops;
-	DECLARE_VECTOR(struct place, pending);
+	DECLARE_VECTOR(struct place, pending);	/* where it has yet to go on from */
 	DECLARE_VECTOR(struct sym_body *, entered);
 	DECLARE_VECTOR(struct tracectl_exit, exits);
 	const char *refusal;
@@ -48,11 +63,12 @@ static bool is_cold(const struct sym_body *body)
 	return body->range.function && sym_role(body->range.function->name, NULL) == SYM_COLD;
 }
 
-static void visit(struct sym_walker *w, struct sym_body *body, uint64_t address)
+/* Queues @address for the walk, which fails if no instruction starts there. */
+static void queue_place(struct sym_walker *w, struct sym_body *body, uint64_t address)
 {
 	const uint8_t *before = sym_bytes(w->file, address - 1, PF_X, NULL);
 
-	/* Single-threaded code jumps over a lock prefix. */
+	/* Some code jumps over a lock prefix when the program has only one thread. */
 	if (!sym_starts_insn(body, address) &&
 	    !(sym_starts_insn(body, address - 1) && *before == 0xf0)) {
 		w->refusal = undecodable;
@@ -97,7 +113,7 @@ static void add_jump_exit(struct sym_walker *w, const struct sym_body *body,
 	add_exit(w, &exit);
 }
 
-/* How far an instruction of an epilogue raises SP; negative if it is unknown. */
+/* Returns how far an instruction of an epilogue raises SP, or -1 if that is unknown. */
 static int64_t stack_released(const ZydisDecodedInstruction *insn)
 {
 	if (insn->mnemonic == ZYDIS_MNEMONIC_POP)
@@ -107,6 +123,11 @@ static int64_t stack_released(const ZydisDecodedInstruction *insn)
 	return -1;
 }
 
+/*
+ * Makes an exit of the instruction at @address, from which control jumps or falls to
+ * the XRay return sled at @sled. The probe fires before that instruction runs, so the
+ * exit must allow for what it will do to the result and the stack pointer.
+ */
 static const char *describe_sled_exit(struct sym_file *file, uint64_t address, uint64_t sled,
 				      struct tracectl_exit *exit)
 {
@@ -153,7 +174,7 @@ static void add_exit_before_sled(struct sym_walker *w, uint64_t address, uint64_
 		add_exit(w, &exit);
 }
 
-/* The ret is in a sled, so every way to it gets the probe instead. */
+/* A ret in a sled cannot be probed, so each instruction that leads to it is instead. */
 static void add_sled_exits(struct sym_walker *w, const struct sym_body *body,
 			   const struct sym_branch *ret)
 {
@@ -174,9 +195,12 @@ static void add_sled_exits(struct sym_walker *w, const struct sym_body *body,
 		add_exit_before_sled(w, before, ret->address);
 }
 
-/* Whether a ret is all that some function does, and so is that one's entry. */
-static bool is_an_entry(struct sym_walker *w, const struct sym_body *body,
-			const struct sym_branch *ret)
+/*
+ * Whether a ret is all that some function does, and so is that function's entry too.
+ * The module must not emulate such a one (see struct tracectl_exit).
+ */
+static bool is_also_an_entry(struct sym_walker *w, const struct sym_body *body,
+			     const struct sym_branch *ret)
 {
 	const struct sym_function *function = sym_function_up_to(w->file, ret->address);
 	struct sym_entry_point entry;
@@ -188,8 +212,8 @@ static bool is_an_entry(struct sym_walker *w, const struct sym_body *body,
 	return !sym_find_entry(w->file, &body->range, &entry) && entry.address == ret->address;
 }
 
-static void add_return(struct sym_walker *w, const struct sym_body *body,
-		       const struct sym_branch *ret)
+static void add_return_exit(struct sym_walker *w, const struct sym_body *body,
+			    const struct sym_branch *ret)
 {
 	const uint8_t *bytes = sym_bytes(w->file, ret->address, PF_X, NULL);
 	struct tracectl_exit exit = { .offset = bytes - w->file->image };
@@ -200,14 +224,14 @@ static void add_return(struct sym_walker *w, const struct sym_body *body,
 	} else if (!plain && sym_vet_at(w->file, ret->address)) {
 		w->refusal = "it returns by an instruction that the kernel cannot probe";
 	} else {
-		exit.kind = plain && !is_an_entry(w, body, ret) ? TRACECTL_EXIT_RET :
-								  TRACECTL_EXIT_RETURNING;
+		exit.kind = plain && !is_also_an_entry(w, body, ret) ? TRACECTL_EXIT_RET :
+								       TRACECTL_EXIT_RETURNING;
 		add_exit(w, &exit);
 	}
 }
 
-/* A PLT entry or a retpoline: where it leads is known only at run time. */
-static bool is_stub(struct sym_file *file, uint64_t address)
+/* Whether this is a PLT entry or a retpoline, whose target is known only at run time. */
+static bool is_indirect_stub(struct sym_file *file, uint64_t address)
 {
 	const struct sym_function *function = sym_function_up_to(file, address);
 	ZydisDecodedInstruction insn;
@@ -222,7 +246,7 @@ static bool is_stub(struct sym_file *file, uint64_t address)
 	return insn.mnemonic == ZYDIS_MNEMONIC_JMP && sym_rip_target(&insn, address);
 }
 
-/* Goes on into whatever follows @body, as assembly with several entries does. */
+/* Goes on into the code after @body, as assembly with several entry points does. */
 static void fall_through(struct sym_walker *w, const struct sym_body *body)
 {
 	ZydisDecodedInstruction insn;
@@ -233,7 +257,7 @@ static void fall_through(struct sym_walker *w, const struct sym_body *body)
 		next = sym_body_at(w->file, at);
 		if (next) {
 			if (sym_starts_insn(next, at))
-				visit(w, next, at);
+				queue_place(w, next, at);
 			return;
 		}
 		if (!sym_decode(w->file, at, &insn) || insn.mnemonic != ZYDIS_MNEMONIC_NOP)
@@ -241,6 +265,7 @@ static void fall_through(struct sym_walker *w, const struct sym_body *body)
 	}
 }
 
+/* Goes on at the target of a direct jump, or else makes the jump an exit. */
 static void follow_jump(struct sym_walker *w, struct sym_body *body,
 			const struct sym_branch *branch)
 {
@@ -251,11 +276,11 @@ static void follow_jump(struct sym_walker *w, struct sym_body *body,
 	    (body == w->home || is_cold(body)))
 		w->loops = true;
 	if (target >= body->range.start && target < body->range.end) {
-		visit(w, body, target);
+		queue_place(w, body, target);
 		return;
 	}
 
-	other = is_stub(w->file, target) ? NULL : sym_body_at(w->file, target);
+	other = is_indirect_stub(w->file, target) ? NULL : sym_body_at(w->file, target);
 	/* A branch that cannot be taken may point at the end of its function. */
 	if (!other && target == body->range.end)
 		return;
@@ -263,11 +288,12 @@ static void follow_jump(struct sym_walker *w, struct sym_body *body,
 	    !is_cold(other) && !sym_has_frame(w->file, branch->address))
 		other = NULL;
 	if (other)
-		visit(w, other, target);
+		queue_place(w, other, target);
 	else
 		add_jump_exit(w, body, branch);
 }
 
+/* Indexes the cold parts of the file by the function that each was split off. */
 static void load_cold_parts(struct sym_walker *w)
 {
 	const struct sym_function *function;
@@ -286,7 +312,7 @@ static void load_cold_parts(struct sym_walker *w)
 	sym_sort(w->file->ctx, &w->cold_parts);
 }
 
-static void visit_every_block(struct sym_walker *w, struct sym_body *body)
+static void queue_every_block(struct sym_walker *w, struct sym_body *body)
 {
 	size_t i;
 
@@ -294,11 +320,14 @@ static void visit_every_block(struct sym_walker *w, struct sym_body *body)
 		return;
 	body->whole_walk = w->walk;
 	for (i = 0; i < body->nr_branches; i++)
-		visit(w, body, body->branches[i].address);
+		queue_place(w, body, body->branches[i].address);
 }
 
-/* A case of a switch, or a landing pad, may be all that leads to a cold part. */
-static void visit_whole(struct sym_walker *w, struct sym_body *body)
+/*
+ * Queues every block of @body, and of its cold parts too, since a case of a switch or
+ * a landing pad may be all that leads to one.
+ */
+static void queue_with_cold_parts(struct sym_walker *w, struct sym_body *body)
 {
 	const struct cold_part *part;
 	size_t length;
@@ -306,7 +335,7 @@ static void visit_whole(struct sym_walker *w, struct sym_body *body)
 
 	if (body->whole_walk == w->walk)
 		return;
-	visit_every_block(w, body);
+	queue_every_block(w, body);
 	if (!body->range.function)
 		return;
 
@@ -319,7 +348,7 @@ static void visit_whole(struct sym_walker *w, struct sym_body *body)
 		struct sym_body *cold = sym_body_at(w->file, part->address);
 
 		if (cold)
-			visit_every_block(w, cold);
+			queue_every_block(w, cold);
 	}
 }
 
@@ -329,7 +358,7 @@ static bool take_branch(struct sym_walker *w, struct sym_body *body,
 {
 	switch (branch->kind) {
 	case SYM_BRANCH_RETURN:
-		add_return(w, body, branch);
+		add_return_exit(w, body, branch);
 		break;
 	case SYM_BRANCH_JUMP:
 	case SYM_BRANCH_IF:
@@ -338,10 +367,10 @@ static bool take_branch(struct sym_walker *w, struct sym_body *body,
 		return branch->kind != SYM_BRANCH_JUMP;
 	case SYM_BRANCH_REGISTER:
 		add_jump_exit(w, body, branch);
-		visit_whole(w, body);
+		queue_with_cold_parts(w, body);
 		break;
 	case SYM_BRANCH_SWITCH:
-		visit_whole(w, body);
+		queue_with_cold_parts(w, body);
 		break;
 	case SYM_BRANCH_MEMORY:
 		add_jump_exit(w, body, branch);
@@ -353,7 +382,8 @@ static bool take_branch(struct sym_walker *w, struct sym_body *body,
 	return false;
 }
 
-static void run_from(struct sym_walker *w, struct place place)
+/* Takes the branches from @place on, until control stops or this walk has been there. */
+static void walk_from(struct sym_walker *w, struct place place)
 {
 	struct sym_body *body = place.body;
 	struct sym_branch *passed = sym_search_array(body->branches, body->nr_branches,
@@ -392,7 +422,7 @@ static bool has_hidden_entries(struct sym_walker *w, const struct sym_body *body
 	return frame && frame->landing_pads;
 }
 
-static void walk(struct sym_walker *w, struct sym_body *home, bool follow_tail_calls)
+static void walk_function(struct sym_walker *w, struct sym_body *home, bool follow_tail_calls)
 {
 	size_t checked = 0;
 
@@ -405,12 +435,12 @@ static void walk(struct sym_walker *w, struct sym_body *home, bool follow_tail_c
 	w->entered.n = 0;
 	w->exits.n = 0;
 
-	visit(w, home, w->entry->address);
+	queue_place(w, home, w->entry->address);
 	while (!w->refusal && (w->pending.n || checked < w->entered.n)) {
 		if (w->pending.n)
-			run_from(w, w->pending.v[--w->pending.n]);
+			walk_from(w, w->pending.v[--w->pending.n]);
 		else if (has_hidden_entries(w, w->entered.v[checked++]))
-			visit_whole(w, w->entered.v[checked - 1]);
+			queue_with_cold_parts(w, w->entered.v[checked - 1]);
 	}
 }
 
@@ -428,10 +458,10 @@ const char *sym_find_exits(struct sym_file *file, const struct sym_range *range,
 	w->file = file;
 	w->entry = entry;
 
-	/* If the fault lies in a function that it jumps to, end the call at the jump. */
-	walk(w, home, true);
+	/* If the fault lies in a function that this one jumps to, the call ends at the jump. */
+	walk_function(w, home, true);
 	if (w->refusal && w->entered.n > 1)
-		walk(w, home, false);
+		walk_function(w, home, false);
 	if (w->refusal)
 		return w->refusal;
 

@@ -2,7 +2,8 @@
 /* Decoding one instruction of a file with Zydis, and telling what it refers to and writes. */
 #include "symbols/arch/x86/code.h"
 
-static const ZydisDecoder *decoder(bool minimal)
+/* A minimal decoder gives the length, mnemonic and raw fields, but no operands. */
+static const ZydisDecoder *get_decoder(bool minimal)
 {
 	static __thread ZydisDecoder decoders[2];
 	static __thread bool ready;
@@ -21,7 +22,7 @@ bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstr
 	size_t available;
 	const uint8_t *bytes = sym_bytes(file, address, PF_X, &available);
 
-	return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(true), NULL, bytes,
+	return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(get_decoder(true), NULL, bytes,
 								   available, insn));
 }
 
@@ -69,7 +70,8 @@ unsigned int sym_writes(const struct sym_file *file, uint64_t address)
 
 	bytes = sym_bytes(file, address, PF_X, &available);
 	if (!bytes ||
-	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(decoder(false), bytes, available, &insn, operands)))
+	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(get_decoder(false), bytes, available,
+						 &insn, operands)))
 		return ~0U;
 	for (i = 0; i < insn.operand_count; i++)
 		writes |= written_by(&operands[i]);

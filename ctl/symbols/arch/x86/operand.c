@@ -6,6 +6,9 @@
  *	%reg    $expression    [expression][(%base[,%index[,scale]])]
  *
  * where an expression adds and subtracts numbers and at most one symbol.
+ *
+ * Each operand becomes a field that the module can fetch. The text comes from a
+ * file and is not trusted; whatever is not understood becomes a field that is null.
  */
 #include <ctype.h>
 #include <stdio.h>
@@ -28,7 +31,7 @@ struct expression {
 	bool symbolic;
 };
 
-/* By encoding; in 64, 32, 16 and 8 bits, and bits 8 to 15. */
+/* A row is a register's number; its names are for 64, 32, 16 and 8 bits, and bits 8 to 15. */
 static const char *const register_names[][5] = {
 	{ "rax", "eax", "ax", "al", "ah" },
 	{ "rcx", "ecx", "cx", "cl", "ch" },
@@ -49,16 +52,16 @@ static const char *const register_names[][5] = {
 	{ "rip" },
 };
 
-static char peek(struct parser *p)
+static char peek_char(struct parser *p)
 {
 	while (p->at < p->end && *p->at == ' ')
 		p->at++;
 	return p->at < p->end ? *p->at : '\0';
 }
 
-static bool accept(struct parser *p, char expected)
+static bool accept_char(struct parser *p, char expected)
 {
-	if (peek(p) != expected)
+	if (peek_char(p) != expected)
 		return false;
 	p->at++;
 	return true;
@@ -67,7 +70,7 @@ static bool accept(struct parser *p, char expected)
 /* Takes a name or a number, and returns its length. */
 static size_t take_word(struct parser *p, const char **word)
 {
-	peek(p);
+	peek_char(p);
 	*word = p->at;
 	while (p->at < p->end && (isalnum((unsigned char)*p->at) || strchr("_.$", *p->at)))
 		p->at++;
@@ -81,7 +84,7 @@ static bool parse_register(struct parser *p, struct reg *reg)
 	const char *word;
 	char name[8];
 
-	if (!accept(p, '%'))
+	if (!accept_char(p, '%'))
 		return false;
 	length = take_word(p, &word);
 	for (i = 0; i < ARRAY_SIZE(register_names); i++) {
@@ -105,13 +108,13 @@ static bool parse_expression(struct parser *p, struct expression *sum)
 {
 	*sum = (struct expression){ 0 };
 	do {
-		bool negative = accept(p, '-');
+		bool negative = accept_char(p, '-');
 		const char *word;
 		uint64_t term;
 		size_t length;
 		char *end;
 
-		accept(p, '+');
+		accept_char(p, '+');
 		length = take_word(p, &word);
 		if (!length)
 			return false;
@@ -126,11 +129,11 @@ static bool parse_expression(struct parser *p, struct expression *sum)
 			sum->symbolic = true;
 		}
 		sum->value += negative ? -term : term;
-	} while (peek(p) == '+' || peek(p) == '-');
+	} while (peek_char(p) == '+' || peek_char(p) == '-');
 	return true;
 }
 
-/* A symbol is found from the site, so that it is right wherever the file is loaded. */
+/* A symbol is made relative to the site, so that it is right wherever the file is loaded. */
 static bool set_displacement(const struct parser *p, const struct expression *sum,
 			     struct tracectl_field *field)
 {
@@ -158,10 +161,10 @@ static bool parse_index(struct parser *p, struct tracectl_field *field)
 {
 	if (!parse_address_register(p, TRACECTL_REG_R15, &field->index))
 		return false;
-	if (!accept(p, ','))
+	if (!accept_char(p, ','))
 		return true;
 	for (field->scale = 0; field->scale <= 3; field->scale++)
-		if (accept(p, '0' + (1 << field->scale)))
+		if (accept_char(p, '0' + (1 << field->scale)))
 			return true;
 	return false;
 }
@@ -171,12 +174,13 @@ static bool parse_memory(struct parser *p, struct tracectl_field *field)
 	struct expression displacement = { 0 };
 
 	field->loads = 1;
-	if (peek(p) != '(' && !parse_expression(p, &displacement))
+	if (peek_char(p) != '(' && !parse_expression(p, &displacement))
 		return false;
-	if (accept(p, '(')) {
-		if (peek(p) != ',' && !parse_address_register(p, TRACECTL_REG_IP, &field->base))
+	if (accept_char(p, '(')) {
+		if (peek_char(p) != ',' &&
+		    !parse_address_register(p, TRACECTL_REG_IP, &field->base))
 			return false;
-		if ((accept(p, ',') && !parse_index(p, field)) || !accept(p, ')'))
+		if ((accept_char(p, ',') && !parse_index(p, field)) || !accept_char(p, ')'))
 			return false;
 	}
 	return set_displacement(p, &displacement, field);
@@ -186,14 +190,15 @@ static bool parse_size(struct parser *p, struct tracectl_field *field)
 {
 	if (!memchr(p->at, '@', p->end - p->at))
 		return true;
-	field->type = accept(p, '-') ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
-	for (field->size = 8; field->size > 1 && peek(p) != '0' + field->size; field->size /= 2)
+	field->type = accept_char(p, '-') ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
+	for (field->size = 8; field->size > 1 && peek_char(p) != '0' + field->size;
+	     field->size /= 2)
 		;
-	if (!accept(p, '0' + field->size))
+	if (!accept_char(p, '0' + field->size))
 		return false;
-	if (accept(p, 'f'))
+	if (accept_char(p, 'f'))
 		field->type = field->size >= 4 ? TRACECTL_TYPE_FLOAT : TRACECTL_TYPE_HEX;
-	return accept(p, '@');
+	return accept_char(p, '@');
 }
 
 static bool parse_operand(struct parser *p, struct tracectl_field *field)
@@ -203,9 +208,9 @@ static bool parse_operand(struct parser *p, struct tracectl_field *field)
 
 	if (!parse_size(p, field))
 		return false;
-	if (accept(p, '$'))
+	if (accept_char(p, '$'))
 		return parse_expression(p, &constant) && set_displacement(p, &constant, field);
-	if (peek(p) != '%')
+	if (peek_char(p) != '%')
 		return parse_memory(p, field);
 
 	if (!parse_register(p, &reg))
@@ -247,7 +252,7 @@ size_t sym_parse_operands(const char *text, const struct sym_operand_site *site,
 		p.end = end_of_operand(p.at);
 		text = p.end;
 		*field = blank;
-		if (!parse_operand(&p, field) || peek(&p)) {
+		if (!parse_operand(&p, field) || peek_char(&p)) {
 			*field = blank;
 			field->base = TRACECTL_REG_UNKNOWN;
 		} else if (field->type == TRACECTL_TYPE_SIGNED) {

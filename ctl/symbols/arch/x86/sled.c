@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sleds: the room that XRay and -fpatchable-function-entry leave for a runtime
- * to patch. It may do so at any time, and would overwrite a breakpoint or be
- * undone by its removal, so probes go beside them.
+ * Finding the sleds of a file.
+ *
+ * A sled is room that the compiler leaves in the code, for XRay or under
+ * -fpatchable-function-entry, so that a runtime can patch a call in later. The
+ * runtime may do so at any time. It would overwrite a breakpoint there, and removing
+ * the breakpoint would damage its patch. So no probe goes in a sled: entry.c puts the
+ * entry after one, and exits.c probes the instructions that lead to one.
+ *
+ * Sleds look like ordinary nops and jumps, so they are found by the tables that the
+ * compiler writes for the runtime. Those are read when a sled is first asked for.
  */
 #include "symbols/arch/x86/code.h"
 
 #define XRAY_SLED_SIZE	11
 #define MAX_NOPS	256
 
+/* This is one entry of the section xray_instr_map. From version 2 its addresses are relative. */
 struct xray_entry {
 	uint64_t address, function;
 	uint8_t kind, always, version, padding[13];
@@ -16,7 +24,7 @@ struct xray_entry {
 
 enum { XRAY_ENTRY = 0, XRAY_ENTRY_WITH_ARGS = 3 };
 
-static void add_xray(struct sym_file *file, const GElf_Shdr *section)
+static void add_xray_sleds(struct sym_file *file, const GElf_Shdr *section)
 {
 	struct xray_entry entry;
 	uint64_t at;
@@ -34,7 +42,10 @@ static void add_xray(struct sym_file *file, const GElf_Shdr *section)
 	}
 }
 
-/* The table has no lengths. Short nops after long ones, or the reverse, are padding. */
+/*
+ * The table of patchable entries gives no lengths, so a sled ends where its nops do.
+ * Short nops after long ones, or the reverse, are padding and no longer the sled.
+ */
 static uint64_t end_of_nops(struct sym_file *file, uint64_t start)
 {
 	ZydisDecodedInstruction insn;
@@ -53,7 +64,7 @@ static uint64_t end_of_nops(struct sym_file *file, uint64_t start)
 	return at;
 }
 
-static void add_patchable(struct sym_file *file, const GElf_Shdr *section)
+static void add_patchable_sleds(struct sym_file *file, const GElf_Shdr *section)
 {
 	uint64_t at;
 
@@ -72,9 +83,9 @@ static void load_sleds(struct sym_file *file)
 
 	file->loaded.sleds = true;
 	if (sym_section(file->elf, "xray_instr_map", &section))
-		add_xray(file, &section);
+		add_xray_sleds(file, &section);
 	if (sym_section(file->elf, "__patchable_function_entries", &section))
-		add_patchable(file, &section);
+		add_patchable_sleds(file, &section);
 	sym_sort(file->ctx, &file->sleds);
 }
 

@@ -11,7 +11,7 @@
  */
 #include "symbols/arch/x86/code.h"
 
-/* The one-byte opcodes that uprobes turns down: invalid, privileged or trapping. */
+/* uprobes turns these one-byte opcodes down, as invalid, privileged or trapping. */
 static bool kernel_refuses(uint8_t opcode)
 {
 	switch (opcode) {
@@ -24,7 +24,10 @@ static bool kernel_refuses(uint8_t opcode)
 	return false;
 }
 
-/* Those that it emulates or fixes up, whatever prefix selects another map. */
+/*
+ * uprobes emulates these opcodes or fixes them up, even if a VEX or EVEX prefix makes
+ * them another instruction altogether.
+ */
 static bool kernel_interprets(uint8_t opcode)
 {
 	switch (opcode) {
@@ -102,7 +105,7 @@ static bool is_relocated(struct sym_file *file, uint64_t address, size_t length)
 
 const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn)
 {
-	/* The kernel runs the instruction as the file has it. */
+	/* The kernel runs the instruction as the file has it, without the relocation. */
 	if (file->text_relocations && is_relocated(file, address, insn->length))
 		return "the loader rewrites this instruction (a text relocation)";
 	if (sym_sled_at(file, address))
