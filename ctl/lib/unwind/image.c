@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/unwind/image.h"
 
 #define MAX_HELD 128
 
-/* Only a hint: on overlayfs at most the lower half of the number is a mapping's. */
+/* The answer is only a hint, because the file can be replaced at any time. */
 static bool is_at_its_path(const struct image *image)
 {
-	struct stat st;
+	int fd = open(image->path, O_PATH | O_CLOEXEC);
+	bool same = fd >= 0 && sym_has_inode(fd, image->inode);
 
-	return !stat(image->path, &st) && (uint32_t)st.st_ino == (uint32_t)image->inode;
+	if (fd >= 0)
+		close(fd);
+	return same;
 }
 
 /* By now the process may map something else there. */
