@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * tracectl apply carries out a file of commands as one batch, or with --dry-run prints
+ * what each would do. script.c parses the file, and each command adds its own
+ * operations.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "script.h"
+#include "cli/script.h"
 
 const char help_apply[] =
 "Usage: tracectl apply [--dry-run] FILE|-\n"
@@ -52,7 +57,7 @@ static void print_rule(const char *rule)
 	fputs(quote, stdout);
 }
 
-/* "detach web -p 12": all but the rule. */
+/* Prints an operation without its rule, as in "detach web -p 12". */
 static void print_op(const struct change_op *op)
 {
 	const struct tctl_scope_opts *scope = op->word ? op->scope : NULL;
@@ -75,7 +80,7 @@ static void print_op(const struct change_op *op)
 	}
 }
 
-/* One line for each operation: where it is written, what it is, what it would do. */
+/* Prints a line for each operation: where it is written, what it is, and what it would do. */
 static int print_plan(struct script *script, struct change *change)
 {
 	for (size_t i = 0; i < change->nr_ops; i++) {
@@ -99,7 +104,7 @@ static int print_plan(struct script *script, struct change *change)
 	return 0;
 }
 
-static int commit(struct script *script, bool dry_run)
+static int commit_script(struct script *script, bool dry_run)
 {
 	struct change change;
 	int status = change_open(&change);
@@ -120,7 +125,7 @@ static int commit(struct script *script, bool dry_run)
 	return status;
 }
 
-static int apply(const struct request *request)
+static int apply_file(const struct request *request)
 {
 	bool is_stdin = !strcmp(request->names[0], "-");
 	const char *name = is_stdin ? "<stdin>" : request->names[0];
@@ -136,7 +141,7 @@ static int apply(const struct request *request)
 		status = cli_error("cannot read %s: %s", name, strerror(errno));
 	} else {
 		status = script_parse(&script, name, text, size);
-		status = status ?: commit(&script, request->dry_run);
+		status = status ?: commit_script(&script, request->dry_run);
 		script_free(&script);
 	}
 	if (fd >= 0)
@@ -152,7 +157,7 @@ int cmd_apply(int argc, char **argv)
 		.names = { "a file, or - for standard input" },
 	};
 	struct request request;
-	int status = request_parse(&request, &syntax, argc, argv) ?: apply(&request);
+	int status = request_parse(&request, &syntax, argc, argv) ?: apply_file(&request);
 
 	request_free(&request);
 	return status;

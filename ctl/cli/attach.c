@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "change.h"
-#include "help.h"
+/*
+ * tracectl attach adds processes, threads or cgroups to the scope of a session. This
+ * file only adds the operations to a batch. change.c commits it, for this command or
+ * for a whole apply file.
+ */
+#include "cli/change.h"
+#include "cli/help.h"
 
 const char help_attach[] =
 "Usage: tracectl attach NAME SCOPE...\n"
@@ -15,7 +20,7 @@ HELP_FOLLOW
 "  tracectl attach web -p $(pidof redis-server) --follow\n"
 "  tracectl attach web --cgroup /sys/fs/cgroup/system.slice/nginx.service\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_attach(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_scopes; i++) {
 		struct tctl_scope_opts scope = request->scopes[i].opts;
@@ -37,7 +42,7 @@ const struct verb verb_attach = {
 		.names = { "a session" },
 		.scope = NEEDS_SCOPE,
 	},
-	.stage = stage,
+	.stage = stage_attach,
 };
 
 int cmd_attach(int argc, char **argv)

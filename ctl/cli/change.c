@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Commits the batch of a command, and tells the user about it: the library's notes,
+ * the word that caused an error, and the progress of a batch that takes long.
+ */
 #include <string.h>
 #include <unistd.h>
 
-#include "change.h"
+#include "cli/change.h"
 
 /* Registering or removing a kretprobe waits for a grace period. */
 #define KRETPROBE_TIME	(8 * NS_PER_MS)
@@ -63,7 +67,7 @@ int change_add_scope(struct change *change, int op, const struct request *reques
 	return 0;
 }
 
-/* Rehearses the batch, where it may hold enough kretprobes to keep the user waiting. */
+/* Counts the kretprobes by a dry run, if the batch may hold enough to keep the user waiting. */
 static void estimate_kretprobes(struct change *change)
 {
 	uint64_t count = 0;

@@ -7,7 +7,7 @@
 #ifndef TRACECTL_CHANGE_H
 #define TRACECTL_CHANGE_H
 
-#include "request.h"
+#include "cli/request.h"
 
 struct change_op {
 	const struct request *request;
@@ -50,7 +50,7 @@ const char *change_describe(const struct tctl_changes *changes);
 /* Says what was committed, if a person is watching. */
 void change_confirm(struct change *change);
 
-/* The whole of a command that is one batch. */
+/* Runs a command that is one batch, and returns its exit status. */
 int change_run(const struct verb *verb, int argc, char **argv);
 
 #endif /* TRACECTL_CHANGE_H */

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Starts the COMMAND of a one-off run so that it is traced from its first instruction.
+ * The child is forked before the session is made, and waits on a socket. Once its
+ * probes are in place it is told to exec, and reports a failure back on that socket.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -7,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "child.h"
-#include "cli.h"
+#include "cli/child.h"
+#include "cli/cli.h"
 
 static int cannot_run(const char *name, int error)
 {
@@ -126,6 +131,6 @@ int child_wait(struct child *child)
 		return EXIT_CANCELED;
 	if (WIFEXITED(status))
 		return WEXITSTATUS(status);
-	/* The end that we gave it is no failure. */
+	/* It is no failure if the command died of the signal that child_terminate() sent. */
 	return child->terminated && WTERMSIG(status) == SIGTERM ? 0 : 128 + WTERMSIG(status);
 }

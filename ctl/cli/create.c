@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "change.h"
-#include "help.h"
+/*
+ * tracectl create makes a named session. This file only adds the operations to a
+ * batch. change.c commits it, for this command or for a whole apply file.
+ */
+#include "cli/change.h"
+#include "cli/help.h"
 
 const char help_create[] =
 "Usage: tracectl create NAME [OPTION...]\n"
@@ -17,7 +21,7 @@ HELP_BUFFER
 "  tracectl create blackbox --buffer 16M --on-full overwrite\n"
 "  tracectl create worker --like web\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_create(struct change *change, const struct request *request)
 {
 	const char *name = request->names[0];
 
@@ -28,7 +32,7 @@ static int stage(struct change *change, const struct request *request)
 const struct verb verb_create = {
 	.name = "create",
 	.syntax = { .takes = TAKES_BUFFER | TAKES_LIKE, .names = { "a name for the session" } },
-	.stage = stage,
+	.stage = stage_create,
 };
 
 int cmd_create(int argc, char **argv)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "change.h"
+/*
+ * tracectl destroy ends a named session. This file only adds the operations to a
+ * batch. change.c commits it, for this command or for a whole apply file.
+ */
+#include "cli/change.h"
 
 const char help_destroy[] =
 "Usage: tracectl destroy NAME\n"
@@ -10,7 +14,7 @@ const char help_destroy[] =
 "Example:\n"
 "  tracectl destroy web\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_destroy(struct change *change, const struct request *request)
 {
 	const char *name = request->names[0];
 
@@ -20,7 +24,7 @@ static int stage(struct change *change, const struct request *request)
 const struct verb verb_destroy = {
 	.name = "destroy",
 	.syntax = { .names = { "a session" } },
-	.stage = stage,
+	.stage = stage_destroy,
 };
 
 int cmd_destroy(int argc, char **argv)

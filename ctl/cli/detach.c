@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "change.h"
-#include "help.h"
+/*
+ * tracectl detach takes processes, threads or cgroups out of the scope of a session.
+ * This file only adds the operations to a batch. change.c commits it, for this command
+ * or for a whole apply file.
+ */
+#include "cli/change.h"
+#include "cli/help.h"
 
 const char help_detach[] =
 "Usage: tracectl detach NAME SCOPE...\n"
@@ -15,7 +20,7 @@ HELP_PLACES
 "  tracectl detach web -p 4242\n"
 "  tracectl detach web -a\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_detach(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_scopes; i++) {
 		const struct request_scope *scope = &request->scopes[i];
@@ -34,7 +39,7 @@ const struct verb verb_detach = {
 		.names = { "a session" },
 		.scope = NEEDS_SCOPE,
 	},
-	.stage = stage,
+	.stage = stage_detach,
 };
 
 int cmd_detach(int argc, char **argv)

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "change.h"
-#include "help.h"
+/*
+ * tracectl disable removes probes from a session. This file only adds the operations
+ * to a batch. change.c commits it, for this command or for a whole apply file.
+ */
+#include "cli/change.h"
+#include "cli/help.h"
 
 const char help_disable[] =
 "Usage: tracectl disable NAME [--exclude GLOB] PROBE...\n"
@@ -15,7 +19,7 @@ HELP_EXCLUDE
 "  tracectl disable web u:getCommand\n"
 "  tracectl disable web 'k:*' --exclude vfs_read\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_disable_rules(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_rules; i++) {
 		const char *probe = request->rules[i];
@@ -35,7 +39,7 @@ const struct verb verb_disable = {
 		.names = { "a session" },
 		.rules = "a probe, such as k:vfs_read or 'u:*'",
 	},
-	.stage = stage,
+	.stage = stage_disable_rules,
 };
 
 int cmd_disable(int argc, char **argv)

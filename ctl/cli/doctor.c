@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * tracectl doctor checks whether this machine can trace, and prints a remedy for each
+ * fault. It reads /proc, /sys and the kernel's configuration. Connecting to the module
+ * may load it; nothing else is changed.
+ */
 #include <limits.h>
 #include <linux/capability.h>
 #include <stdarg.h>
@@ -9,7 +14,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "request.h"
+#include "cli/request.h"
 #include "uapi/ring.h"
 
 const char help_doctor[] =
@@ -29,8 +34,8 @@ enum verdict { GOOD, LIMITED, BAD };
 static bool any_bad;
 
 /* @remedy may be NULL. */
-static __printf(4, 5) void tell(enum verdict verdict, const char *topic, const char *remedy,
-				const char *fmt, ...)
+static __printf(4, 5) void print_finding(enum verdict verdict, const char *topic, const char *remedy,
+					 const char *fmt, ...)
 {
 	static const char *const labels[] = { "ok", "warning", "FAILED" };
 	va_list args;
@@ -45,7 +50,7 @@ static __printf(4, 5) void tell(enum verdict verdict, const char *topic, const c
 	any_bad |= verdict == BAD;
 }
 
-/* The first line of a small file, in a static buffer; empty if it cannot be read. */
+/* Returns the first line of a file in a static buffer, which is empty if it cannot be read. */
 static const char *first_line(const char *path)
 {
 	static char line[128];
@@ -62,10 +67,10 @@ static const char *first_line(const char *path)
 static void check_kernel(const struct utsname *system)
 {
 	if (strcmp(system->machine, "x86_64") || strverscmp(system->release, "6.1") < 0)
-		tell(BAD, "kernel", "boot Linux 6.1 or later, on x86-64", "Linux %s on %s",
-		     system->release, system->machine);
+		print_finding(BAD, "kernel", "boot Linux 6.1 or later, on x86-64", "Linux %s on %s",
+			      system->release, system->machine);
 	else
-		tell(GOOD, "kernel", NULL, "Linux %s on %s", system->release, system->machine);
+		print_finding(GOOD, "kernel", NULL, "Linux %s on %s", system->release, system->machine);
 }
 
 static void check_config(const struct utsname *system)
@@ -85,8 +90,8 @@ static void check_config(const struct utsname *system)
 		config = gzopen(path, "re");
 	}
 	if (!config) {
-		tell(LIMITED, "options", NULL,
-		     "not checked: the kernel's configuration is in neither /proc nor /boot");
+		print_finding(LIMITED, "options", NULL,
+			      "not checked: the kernel's configuration is in neither /proc nor /boot");
 		return;
 	}
 	while (gzgets(config, line, sizeof(line))) {
@@ -97,10 +102,10 @@ static void check_config(const struct utsname *system)
 			continue;
 		*value = '\0';
 		if (!strcmp(name, "FPROBE") && strverscmp(system->release, "6.5") >= 0)
-			name = "KRETPROBES";	/* whose work it does */
+			name = "KRETPROBES";	/* fprobe takes their place */
 		if (!strcmp(name, "PREEMPT_RT")) {
-			tell(BAD, "options", "boot a kernel that is built without it",
-			     "CONFIG_PREEMPT_RT is not supported");
+			print_finding(BAD, "options", "boot a kernel that is built without it",
+				      "CONFIG_PREEMPT_RT is not supported");
 			complete = false;
 		}
 		for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
@@ -109,12 +114,12 @@ static void check_config(const struct utsname *system)
 	gzclose(config);
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
 		if (!found[i])
-			tell(BAD, "options", "boot a kernel that is built with it",
-			     "CONFIG_%s is off", needed[i]);
+			print_finding(BAD, "options", "boot a kernel that is built with it",
+				      "CONFIG_%s is off", needed[i]);
 		complete &= found[i];
 	}
 	if (complete)
-		tell(GOOD, "options", NULL, "the kernel has all that the module needs");
+		print_finding(GOOD, "options", NULL, "the kernel has all that the module needs");
 }
 
 static bool check_privilege(void)
@@ -124,17 +129,17 @@ static bool check_privilege(void)
 	struct stat namespace;
 
 	if (!stat("/proc/self/ns/user", &namespace) && namespace.st_ino != INITIAL_USER_NAMESPACE) {
-		tell(BAD, "privilege", "run tracectl on the host; it can trace into containers",
-		     "this is a user namespace, whose CAP_SYS_ADMIN does not count");
+		print_finding(BAD, "privilege", "run tracectl on the host; it can trace into containers",
+			      "this is a user namespace, whose CAP_SYS_ADMIN does not count");
 		return false;
 	}
 	syscall(SYS_capget, &header, sets);
 	if (!(sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN))) {
-		tell(BAD, "privilege", "run tracectl as root, with sudo",
-		     "CAP_SYS_ADMIN is missing");
+		print_finding(BAD, "privilege", "run tracectl as root, with sudo",
+			      "CAP_SYS_ADMIN is missing");
 		return false;
 	}
-	tell(GOOD, "privilege", NULL, "CAP_SYS_ADMIN");
+	print_finding(GOOD, "privilege", NULL, "CAP_SYS_ADMIN");
 	return true;
 }
 
@@ -143,14 +148,14 @@ static bool check_lockdown(void)
 	const char *levels = first_line("/sys/kernel/security/lockdown");
 
 	if (strstr(levels, "[confidentiality]")) {
-		tell(BAD, "lockdown", "boot with lockdown=integrity, or without lockdown",
-		     "confidentiality, which forbids tracing");
+		print_finding(BAD, "lockdown", "boot with lockdown=integrity, or without lockdown",
+			      "confidentiality, which forbids tracing");
 		return false;
 	}
 	if (strstr(levels, "[integrity]"))
-		tell(GOOD, "lockdown", NULL, "integrity: the module must be signed");
+		print_finding(GOOD, "lockdown", NULL, "integrity: the module must be signed");
 	else
-		tell(GOOD, "lockdown", NULL, *levels ? "none" : "none that securityfs shows");
+		print_finding(GOOD, "lockdown", NULL, *levels ? "none" : "none that securityfs shows");
 	return true;
 }
 
@@ -169,16 +174,16 @@ static void check_versions(const struct tctl_module *module)
 	int order = strverscmp(module->version, tctl_version());
 
 	if (!order)
-		tell(GOOD, "module", NULL, "version %s, ABI %u, for %s", module->version,
-		     module->abi, module->arch);
+		print_finding(GOOD, "module", NULL, "version %s, ABI %u, for %s", module->version,
+			      module->abi, module->arch);
 	else
-		tell(LIMITED, "module",
-		     order < 0 ? "upgrade the module and reload it" : "upgrade the tools",
-		     "version %s works with tools of version %s, but only for what both know; it is for %s",
-		     module->version, tctl_version(), module->arch);
+		print_finding(LIMITED, "module",
+			      order < 0 ? "upgrade the module and reload it" : "upgrade the tools",
+			      "version %s works with tools of version %s, but only for what both know; it is for %s",
+			      module->version, tctl_version(), module->arch);
 	if (module->flags & TCTL_MODULE_SLOW_EXITS)
-		tell(LIMITED, "exits", "use --entry-only, or a kernel with CONFIG_FPROBE",
-		     "each kernel function's exit takes milliseconds to switch on and off");
+		print_finding(LIMITED, "exits", "use --entry-only, or a kernel with CONFIG_FPROBE",
+			      "each kernel function's exit takes milliseconds to switch on and off");
 }
 
 static void check_module(bool allowed)
@@ -189,29 +194,29 @@ static void check_module(bool allowed)
 		check_versions(tctl_module(tctl));
 		tctl_disconnect(tctl);
 	} else if (access("/sys/module/tracectl", F_OK)) {
-		tell(allowed ? BAD : LIMITED, "module", loading_remedy(), "not loaded");
+		print_finding(allowed ? BAD : LIMITED, "module", loading_remedy(), "not loaded");
 	} else if (access(TRACECTL_DEVICE, F_OK)) {
-		tell(BAD, "module", "mount devtmpfs on /dev, or pass the device to the container",
-		     "loaded, but there is no " TRACECTL_DEVICE);
+		print_finding(BAD, "module", "mount devtmpfs on /dev, or pass the device to the container",
+			      "loaded, but there is no " TRACECTL_DEVICE);
 	} else if (allowed) {
-		tell(BAD, "module", NULL, "%s", tctl_last_error()->message);
+		print_finding(BAD, "module", NULL, "%s", tctl_last_error()->message);
 	} else {
-		tell(GOOD, "module", NULL, "loaded");
+		print_finding(GOOD, "module", NULL, "loaded");
 	}
 }
 
-/* What only some rules need. */
+/* Checks what only rules for kernel functions need. */
 static void check_kernel_rules(void)
 {
 	if (!strcmp(first_line("/proc/sys/kernel/ftrace_enabled"), "0"))
-		tell(LIMITED, "ftrace", "sysctl kernel.ftrace_enabled=1",
-		     "switched off, so k: rules give no events");
+		print_finding(LIMITED, "ftrace", "sysctl kernel.ftrace_enabled=1",
+			      "switched off, so k: rules give no events");
 	if (!strcmp(first_line("/proc/sys/kernel/kptr_restrict"), "2"))
-		tell(LIMITED, "symbols", "sysctl kernel.kptr_restrict=1",
-		     "the kernel hides its addresses even from root, so k: rules may fail");
+		print_finding(LIMITED, "symbols", "sysctl kernel.kptr_restrict=1",
+			      "the kernel hides its addresses even from root, so k: rules may fail");
 	if (access("/sys/kernel/btf/vmlinux", F_OK))
-		tell(LIMITED, "prototypes", "name the fields, or build with CONFIG_DEBUG_INFO_BTF",
-		     "the kernel has no BTF, so k:NAME(*) does not work");
+		print_finding(LIMITED, "prototypes", "name the fields, or build with CONFIG_DEBUG_INFO_BTF",
+			      "the kernel has no BTF, so k:NAME(*) does not work");
 }
 
 int cmd_doctor(int argc, char **argv)

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * tracectl enable adds rules to a session. This file only adds the operations to a
+ * batch. change.c commits it, for this command or for a whole apply file.
+ */
 #include <string.h>
 
-#include "change.h"
-#include "help.h"
+#include "cli/change.h"
+#include "cli/help.h"
 #include "util/kinds.h"
 
 const char help_enable[] =
@@ -23,7 +27,7 @@ HELP_STACK
 "  tracectl enable web 'k:vfs_read(arg3) if arg3 > 4096'\n"
 "  tracectl enable web --entry-only --max-rate 10000 u:libc:malloc\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_enable_rules(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_rules; i++) {
 		const char *rule = request->rules[i];
@@ -45,7 +49,7 @@ const struct verb verb_enable = {
 		.names = { "a session" },
 		.rules = NEEDS_RULE,
 	},
-	.stage = stage,
+	.stage = stage_enable_rules,
 };
 
 int cmd_enable(int argc, char **argv)

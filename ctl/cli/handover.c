@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "change.h"
+/*
+ * tracectl handover moves processes from one session to another, so that each event
+ * goes to exactly one of them. This file only adds the operations to a batch. change.c
+ * commits it, for this command or for a whole apply file.
+ */
+#include "cli/change.h"
 
 const char help_handover[] =
 "Usage: tracectl handover FROM TO -p PID...\n"
@@ -15,7 +20,7 @@ const char help_handover[] =
 "  tracectl create worker --like web\n"
 "  tracectl handover web worker -p 4243\n";
 
-static int stage(struct change *change, const struct request *request)
+static int stage_handover(struct change *change, const struct request *request)
 {
 	for (size_t i = 0; i < request->nr_scopes; i++) {
 		const struct request_scope *scope = &request->scopes[i];
@@ -35,7 +40,7 @@ const struct verb verb_handover = {
 		.names = { "the session that gives", "the session that receives" },
 		.scope = "-p PID",
 	},
-	.stage = stage,
+	.stage = stage_handover,
 };
 
 int cmd_handover(int argc, char **argv)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The parts of --help that several commands have. */
+/* The paragraphs of --help that several commands share. */
 #ifndef TRACECTL_HELP_H
 #define TRACECTL_HELP_H
 

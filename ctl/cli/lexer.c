@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Splits the text of an apply file into words, with a shell's quotes, comments and
+ * continued lines. It remembers where each byte of each word came from, so that an
+ * error within a rule can be given its line and column in the file.
+ */
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lexer.h"
+#include "cli/lexer.h"
 
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define NO_BREAK_SPACE	"\xc2\xa0"
@@ -27,8 +32,8 @@ void lexer_free(struct lexer *lexer)
 	free(lexer->argv);
 }
 
-/* The length of @what if the source has it at @at, or else 0. */
-static size_t match(const struct lexer *lexer, size_t at, const char *what)
+/* Returns the length of @what if the source has it at @at, or else 0. */
+static size_t match_at(const struct lexer *lexer, size_t at, const char *what)
 {
 	size_t length = strlen(what);
 
@@ -39,7 +44,7 @@ static size_t match(const struct lexer *lexer, size_t at, const char *what)
 
 static size_t line_break(const struct lexer *lexer, size_t at)
 {
-	return match(lexer, at, "\r\n") ?: match(lexer, at, "\n") ?: match(lexer, at, "\r");
+	return match_at(lexer, at, "\r\n") ?: match_at(lexer, at, "\n") ?: match_at(lexer, at, "\r");
 }
 
 static bool line_ends(const struct lexer *lexer, size_t at)
@@ -50,23 +55,23 @@ static bool line_ends(const struct lexer *lexer, size_t at)
 /* Files joined by cat have byte-order marks in their middle. */
 static size_t blank(const struct lexer *lexer, size_t at)
 {
-	return match(lexer, at, " ") ?: match(lexer, at, "\t") ?:
-	       match(lexer, at, NO_BREAK_SPACE) ?: match(lexer, at, BYTE_ORDER_MARK);
+	return match_at(lexer, at, " ") ?: match_at(lexer, at, "\t") ?:
+	       match_at(lexer, at, NO_BREAK_SPACE) ?: match_at(lexer, at, BYTE_ORDER_MARK);
 }
 
-/* A backslash at the end of a line, even with blanks behind it, which nobody can see. */
+/* A backslash at the end of a line continues it, even if unseen blanks follow the backslash. */
 static size_t continuation(const struct lexer *lexer, size_t start)
 {
 	size_t at = start + 1;
 
-	if (!match(lexer, start, "\\"))
+	if (!match_at(lexer, start, "\\"))
 		return 0;
 	while (blank(lexer, at))
 		at += blank(lexer, at);
 	return line_ends(lexer, at) ? at + line_break(lexer, at) - start : 0;
 }
 
-static bool skip(struct lexer *lexer, size_t (*what)(const struct lexer *, size_t))
+static bool skip_if(struct lexer *lexer, size_t (*what)(const struct lexer *, size_t))
 {
 	size_t length = what(lexer, lexer->position);
 
@@ -74,13 +79,13 @@ static bool skip(struct lexer *lexer, size_t (*what)(const struct lexer *, size_
 	return length;
 }
 
-static int fail(struct lexer *lexer, const char *error)
+static int fail_lexer(struct lexer *lexer, const char *error)
 {
 	lexer->error = error;
 	return -1;
 }
 
-static void emit(struct lexer *lexer, char byte)
+static void emit_byte(struct lexer *lexer, char byte)
 {
 	lexer->origin[lexer->used] = lexer->position;
 	lexer->text[lexer->used++] = byte;
@@ -91,8 +96,8 @@ static int copy_byte(struct lexer *lexer)
 	unsigned char byte = lexer->source[lexer->position];
 
 	if (byte < ' ' && byte != '\t')
-		return fail(lexer, "a control character; this must be a text file in UTF-8");
-	emit(lexer, byte);
+		return fail_lexer(lexer, "a control character; this must be a text file in UTF-8");
+	emit_byte(lexer, byte);
 	lexer->position++;
 	return 0;
 }
@@ -109,7 +114,7 @@ static int read_quoted(struct lexer *lexer)
 			lexer->position++;
 			return 0;
 		}
-		if (quote == '"' && skip(lexer, continuation))
+		if (quote == '"' && skip_if(lexer, continuation))
 			continue;
 		/* As it is no continuation, the backslash is not the last byte. */
 		if (quote == '"' && *next == '\\' && strchr("\"\\$`", next[1]))
@@ -118,7 +123,7 @@ static int read_quoted(struct lexer *lexer)
 			return -1;
 	}
 	lexer->position = start;
-	return fail(lexer, "this quote is not closed on its line");
+	return fail_lexer(lexer, "this quote is not closed on its line");
 }
 
 static int read_word(struct lexer *lexer)
@@ -126,17 +131,17 @@ static int read_word(struct lexer *lexer)
 	while (!line_ends(lexer, lexer->position) && !blank(lexer, lexer->position)) {
 		char byte = lexer->source[lexer->position];
 
-		if (skip(lexer, continuation))
+		if (skip_if(lexer, continuation))
 			continue;
-		if (match(lexer, lexer->position, "\u2018") ||
-		    match(lexer, lexer->position, "\u201c"))
-			return fail(lexer, "a typographic quote; use ' or \"");
+		if (match_at(lexer, lexer->position, "\u2018") ||
+		    match_at(lexer, lexer->position, "\u201c"))
+			return fail_lexer(lexer, "a typographic quote; use ' or \"");
 		if (byte == '\\')
 			lexer->position++;
 		if (byte == '\'' || byte == '"' ? read_quoted(lexer) : copy_byte(lexer))
 			return -1;
 	}
-	emit(lexer, '\0');
+	emit_byte(lexer, '\0');
 	return 0;
 }
 
@@ -147,7 +152,7 @@ static int add_word(struct lexer *lexer)
 		char **argv = reallocarray(lexer->argv, capacity, sizeof(*argv));
 
 		if (!argv)
-			return fail(lexer, "out of memory");
+			return fail_lexer(lexer, "out of memory");
 		lexer->argv = argv;
 		lexer->capacity = capacity;
 	}
@@ -160,9 +165,9 @@ int lexer_next(struct lexer *lexer)
 {
 	lexer->argc = 0;
 	while (lexer->position < lexer->size) {
-		if (skip(lexer, blank) || skip(lexer, continuation))
+		if (skip_if(lexer, blank) || skip_if(lexer, continuation))
 			continue;
-		if (skip(lexer, line_break)) {
+		if (skip_if(lexer, line_break)) {
 			if (lexer->argc)
 				break;
 		} else if (lexer->source[lexer->position] == '#') {
@@ -185,7 +190,7 @@ long lexer_offset(const struct lexer *lexer, const char *at)
 void lexer_locate(struct lexer *lexer, size_t offset)
 {
 	if (!lexer->line || offset < lexer->located) {
-		lexer->located = match(lexer, 0, BYTE_ORDER_MARK);
+		lexer->located = match_at(lexer, 0, BYTE_ORDER_MARK);
 		lexer->line = 1;
 		lexer->column = 1;
 	}

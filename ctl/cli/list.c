@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* tracectl list: one probe a line, spelled so that it can be pasted, then details. */
+/*
+ * tracectl list prints what tctl_list() finds, one site on a line. Each line begins
+ * with a rule that can be pasted. It needs no module.
+ */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio_ext.h>
@@ -107,7 +110,7 @@ static int print_site(void *context, const struct tctl_site *site)
 	return ferror(stdout);
 }
 
-static int list(struct listing *l, const char *file, pid_t pid, const char *pattern)
+static int print_listing(struct listing *l, const char *file, pid_t pid, const char *pattern)
 {
 	struct tctl_list_opts opts = {
 		.size = sizeof(opts),
@@ -158,5 +161,5 @@ int cmd_list(int argc, char **argv)
 		return cli_usage("list takes one of FILE, -p PID and -k");
 	if (argc - optind > 1)
 		return cli_usage("list takes one PATTERN; quote it, so that the shell leaves it alone");
-	return list(&l, file, pid, argv[optind]);
+	return print_listing(&l, file, pid, argv[optind]);
 }

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The entry point of the tool: the table of commands, the top-level help, and the last
+ * check that the output was written. Each command has a file of its own.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <tracectl.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 #define COMMAND(name, summary) { #name, summary, help_##name, cmd_##name }
 #define HEADING(text) { .summary = text }
@@ -63,7 +67,7 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-static int run(int argc, char **argv)
+static int run_command(int argc, char **argv)
 {
 	const struct command *command;
 	bool help;
@@ -93,7 +97,7 @@ static int run(int argc, char **argv)
 	return command->run(argc - 1, argv + 1);
 }
 
-/* Or output meant for a closed descriptor would go to the next file that is opened. */
+/* If a standard descriptor stayed closed, its output would go to the next file that is opened. */
 static void reserve_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -108,7 +112,7 @@ int main(int argc, char **argv)
 	reserve_standard_descriptors();
 	/* A message is one write, so that a traced command's output cannot split it. */
 	setlinebuf(stderr);
-	status = run(argc, argv);
+	status = run_command(argc, argv);
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE && !status)
 		return cli_error("cannot write the output: %s", strerror(errno));
 	return status;

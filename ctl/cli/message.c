@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Everything that goes to stderr. */
+/*
+ * Everything that goes to stderr: notes, errors and the line of progress. Messages may
+ * hold names from traced programs, so they are escaped. While a call blocks, a second
+ * thread draws the progress, and the lock of stderr keeps the two apart.
+ */
 #include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
@@ -7,8 +11,8 @@
 #include <tracectl.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "lexer.h"
+#include "cli/cli.h"
+#include "cli/lexer.h"
 #include "output/output.h"
 
 #define PROGRESS_DELAY	(300 * NS_PER_MS)
@@ -67,7 +71,7 @@ void cli_progress(const char *what, uint64_t done, uint64_t total)
 	fflush(stderr);
 }
 
-static void *tick(void *unused)
+static void *draw_progress(void *unused)
 {
 	uint64_t start = cli_now();
 
@@ -94,7 +98,7 @@ void cli_progress_timed(const char *what, uint64_t estimate)
 		return;
 	ticker.what = what;
 	ticker.estimate = estimate;
-	if (pthread_create(&ticker.thread, NULL, tick, NULL))
+	if (pthread_create(&ticker.thread, NULL, draw_progress, NULL))
 		ticker.what = NULL;
 }
 
@@ -129,7 +133,7 @@ static void put_location(void)
 	fputs(": ", stderr);
 }
 
-static __printf(1, 0) void say(const char *fmt, va_list args, bool usage)
+static __printf(1, 0) void print_line(const char *fmt, va_list args, bool usage)
 {
 	char text[8192];
 
@@ -152,7 +156,7 @@ void cli_note(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	say(fmt, args, false);
+	print_line(fmt, args, false);
 	va_end(args);
 }
 
@@ -161,7 +165,7 @@ int cli_error(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	say(fmt, args, false);
+	print_line(fmt, args, false);
 	va_end(args);
 	return EXIT_FAILURE;
 }
@@ -171,7 +175,7 @@ int cli_usage(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	say(fmt, args, true);
+	print_line(fmt, args, true);
 	va_end(args);
 	return EXIT_USAGE;
 }

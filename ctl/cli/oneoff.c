@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Runs trace, record and stat from start to end.
+ *
+ * One batch creates a session, attaches the scope and enables the rules. The session
+ * is owned by the connection, so it goes away even if tracectl is killed. Events are
+ * read until a signal comes, the time is up, or the scope is empty. The session is
+ * then destroyed before its rings are drained, so that the closing counts are exact.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "oneoff.h"
-#include "stop.h"
+#include "cli/oneoff.h"
+#include "cli/stop.h"
 #include "uapi/netlink.h"
 
 #define BUFFER_MOST	(8 << 20)
@@ -68,7 +76,7 @@ static int open_session(struct oneoff *run)
 	       sink_open(&run->sink, change->tctl, request, TCTL_READ_LIVE);
 }
 
-static int start(struct oneoff *run)
+static int start_run(struct oneoff *run)
 {
 	const struct request *request = &run->request;
 	const struct tctl_changes *changes = tctl_batch_changes(run->change.batch, TCTL_ALL_OPS);
@@ -89,7 +97,7 @@ static int start(struct oneoff *run)
 	return request->command ? child_exec(&run->child) : 0;
 }
 
-static void report(struct oneoff *run)
+static void print_report(struct oneoff *run)
 {
 	uint64_t now = cli_now();
 	int err = run->mode->report(run, now - run->reported);
@@ -102,7 +110,7 @@ static void report(struct oneoff *run)
 }
 
 /* Returns the state of the session when the run ended. */
-static enum tctl_reader_state follow(struct oneoff *run)
+static enum tctl_reader_state follow_session(struct oneoff *run)
 {
 	uint64_t interval = run->request.interval, due = interval ? cli_now() + interval : 0;
 	struct sink *sink = &run->sink;
@@ -115,7 +123,7 @@ static enum tctl_reader_state follow(struct oneoff *run)
 		if (run->child_is_timer && child_has_exited(&run->child))
 			break;
 		if (due && cli_now() >= due) {
-			report(run);
+			print_report(run);
 			due += ((cli_now() - due) / interval + 1) * interval;
 		}
 		if (sink_works(sink))
@@ -190,17 +198,17 @@ static void explain_silence(struct oneoff *run)
 }
 
 /* The events stop before the rings are emptied, so that recorded plus lost is exact. */
-static void finish(struct oneoff *run, enum tctl_reader_state state)
+static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 {
 	struct sink *sink = &run->sink;
 
-	run->abandoned = state != TCTL_READER_LIVE;
+	run->ended_elsewhere = state != TCTL_READER_LIVE;
 	if (state == TCTL_READER_DESTROYED) {
 		cli_note("another command destroyed the session");
 		return;
 	}
 	if (sink_works(sink) && run->mode->report)
-		report(run);
+		print_report(run);
 	if (sink_works(sink))
 		note_troubles(run);
 	destroy_session(run);
@@ -209,7 +217,7 @@ static void finish(struct oneoff *run, enum tctl_reader_state state)
 			break;
 }
 
-static int trace(struct oneoff *run)
+static int run_session(struct oneoff *run)
 {
 	int status;
 
@@ -219,12 +227,12 @@ static int trace(struct oneoff *run)
 	status = open_session(run);
 	if (status)
 		goto disconnect;
-	status = start(run);
+	status = start_run(run);
 	if (status) {
 		sink_close(&run->sink, false);
 		goto disconnect;
 	}
-	finish(run, follow(run));
+	finish_run(run, follow_session(run));
 	status = sink_close(&run->sink, true);
 	if (sink_works(&run->sink))
 		explain_silence(run);
@@ -245,9 +253,9 @@ static int trace_command(struct oneoff *run)
 
 	if (status)
 		return status;
-	status = trace(run);
+	status = run_session(run);
 	/* A signal has reached the command too, and what it does then is up to it. */
-	if (!run->abandoned && (!stop_signal || stop_signal == SIGALRM))
+	if (!run->ended_elsewhere && (!stop_signal || stop_signal == SIGALRM))
 		child_terminate(&run->child);
 	own = child_wait(&run->child);
 	return status == EXIT_FAILURE ? EXIT_CANCELED : status ?: own;
@@ -267,7 +275,7 @@ int oneoff_run(const struct oneoff_mode *mode, int argc, char **argv)
 	int status = request_parse(&run.request, &mode->syntax, argc, argv);
 
 	if (!status)
-		status = run.request.command ? trace_command(&run) : trace(&run);
+		status = run.request.command ? trace_command(&run) : run_session(&run);
 	else if (has_command(argc, argv))
 		status = EXIT_CANCELED;
 	request_free(&run.request);

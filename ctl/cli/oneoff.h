@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The life of a session that lasts as long as its command: trace, record and stat. */
+/* A one-off run is a session that lasts only as long as its command: trace, record or stat. */
 #ifndef TRACECTL_ONEOFF_H
 #define TRACECTL_ONEOFF_H
 
-#include "change.h"
-#include "child.h"
-#include "sink.h"
+#include "cli/change.h"
+#include "cli/child.h"
+#include "cli/sink.h"
 
 struct oneoff {
 	struct request request;
@@ -13,7 +13,7 @@ struct oneoff {
 	struct sink sink;
 	struct child child;	/* if the request has a command */
 	bool child_is_timer;	/* it is not traced, and its end is that of the run */
-	bool abandoned;		/* by its processes, or by a destroy from elsewhere */
+	bool ended_elsewhere;	/* its scope became empty, or it was destroyed */
 	char session[32];
 	uint64_t reported;	/* when the last report was made, or the run began */
 	const struct oneoff_mode *mode;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* tracectl report: a trace file, filtered and put in any format. */
+/*
+ * tracectl report reads a trace file, filters its events, and hands them to a format.
+ * It needs neither the module nor the traced binaries.
+ */
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -72,6 +75,7 @@ struct moment {
 	bool relative;		/* to the first event */
 };
 
+/* Whether a probe passes the filters on names, which is worked out once for each. */
 struct verdict {
 	bool wanted;
 };
@@ -90,7 +94,7 @@ struct report {
 	uint64_t events, matched, lost;
 };
 
-/* The signal, once one has come. */
+/* This is the number of the signal, once one has come. */
 static sig_atomic_t interrupted;
 
 static int parse_moment(const char *option, const char *text, struct moment *moment)
@@ -252,7 +256,7 @@ static bool wants_probe(struct report *report, const struct tctl_probe *probe)
 }
 
 /* Nobody knows whose events were lost, so only the times filter losses. */
-static bool wants(struct report *report, const struct tctl_event *event)
+static bool wants_event(struct report *report, const struct tctl_event *event)
 {
 	if (event->time < report->from.ns || event->time > report->to.ns)
 		return false;
@@ -266,7 +270,7 @@ static bool wants(struct report *report, const struct tctl_event *event)
 	return !report->by_name || !(is_format(report, "text") || is_format(report, "json"));
 }
 
-static void anchor(struct moment *moment, uint64_t origin)
+static void make_absolute(struct moment *moment, uint64_t origin)
 {
 	if (moment->relative && __builtin_add_overflow(moment->ns, origin, &moment->ns))
 		moment->ns = UINT64_MAX;
@@ -291,7 +295,7 @@ static bool can_show_progress(const struct report *report)
 					       (S_ISCHR(st.st_mode) && !isatty(STDOUT_FILENO))));
 }
 
-static int convert(struct report *report, struct tctl_reader *reader, struct output *out)
+static int convert_events(struct report *report, struct tctl_reader *reader, struct output *out)
 {
 	const struct tctl_reader_info *info = tctl_reader_info(reader);
 	bool progress = can_show_progress(report);
@@ -302,14 +306,14 @@ static int convert(struct report *report, struct tctl_reader *reader, struct out
 		if (__atomic_load_n(&interrupted, __ATOMIC_RELAXED))
 			return EXIT_FAILURE;
 		if (!report->events++) {
-			anchor(&report->from, event->time);
-			anchor(&report->to, event->time);
+			make_absolute(&report->from, event->time);
+			make_absolute(&report->to, event->time);
 		}
 		if (report->events % PROGRESS_EVENTS == 0 && progress)
 			cli_progress("reading", info->file_position, info->file_size);
 		if (event->type == TCTL_EVENT_LOST)
 			report->lost += event->lost.count;
-		if (!wants(report, event))
+		if (!wants_event(report, event))
 			continue;
 		report->matched += !!event->probe;
 		ret = output_event(out, event);
@@ -324,7 +328,7 @@ static void note_signal(int number)
 	__atomic_store_n(&interrupted, number, __ATOMIC_RELAXED);
 }
 
-/* So that no half-written output stays behind. A second signal ends it at once. */
+/* Signals are caught so that no half-written output stays behind. A second one is fatal. */
 static void catch_signals(void)
 {
 	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESETHAND };
@@ -347,7 +351,7 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 	report->options.clock_offset = tctl_reader_info(reader)->clock_offset;
 	output_set_options(out, &report->options);
 
-	status = convert(report, reader, out);
+	status = convert_events(report, reader, out);
 	cli_progress_end();
 	if (status) {
 		output_discard(out);

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Parses the arguments of a command into a struct request. One table has the options
+ * that commands share, and a command's struct syntax says which of them it takes, so
+ * an option means the same everywhere. Parsing needs no module.
+ */
 #include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "request.h"
+#include "cli/request.h"
 #include "uapi/netlink.h"
 #include "uapi/rule.h"
 
@@ -98,7 +103,7 @@ static void add_string(const char ***array, size_t *count, const char *string)
 	(*array)[(*count)++] = string;
 }
 
-/* Several may come in one word, as from pgrep -d, or a quoted $(pidof). */
+/* Several PIDs may come in one word, as from pgrep -d or a quoted $(pidof). */
 static int add_pids(struct request *request, const char *option, uint32_t kind, const char *list)
 {
 	static const char separators[] = ", \t\n";

@@ -5,7 +5,7 @@
 
 #include <tracectl.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 #include "output/output.h"
 
 /* The options that a command takes. */
@@ -52,7 +52,7 @@ struct request_scope {
 	const char *word;
 };
 
-/* Its strings are those of argv. */
+/* The strings of a request point into argv. */
 struct request {
 	const char *verb;
 	const char *names[MAX_NAMES];
@@ -85,7 +85,7 @@ bool request_wants_json(const struct request *request);
 int request_run(const struct syntax *syntax, int argc, char **argv,
 		int (*run)(struct tctl *tctl, const struct request *request));
 
-/* By enum tctl_on_full, less TCTL_FULL_DROP. */
+/* The index is an enum tctl_on_full, less TCTL_FULL_DROP. */
 extern const char *const on_full_names[];
 
 #endif /* TRACECTL_REQUEST_H */

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Parses an apply file into one request for each line, with the parser of the command
+ * line. It changes nothing, and needs no module.
+ */
 #include <iconv.h>
 #include <string.h>
 
-#include "script.h"
+#include "cli/script.h"
 
 static const struct verb *const verbs[] = {
 	&verb_create, &verb_enable, &verb_disable, &verb_attach, &verb_detach, &verb_handover,
@@ -14,7 +18,7 @@ static bool is_utf16(const char *text, size_t size)
 	return size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
 }
 
-/* What some Windows editors save. Returns NULL if it is malformed. */
+/* Converts UTF-16, which some Windows editors save. Returns NULL if it is malformed. */
 static char *from_utf16(const char *text, size_t *size)
 {
 	iconv_t converter = iconv_open("UTF-8", text[0] == '\xff' ? "UTF-16LE" : "UTF-16BE");

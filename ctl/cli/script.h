@@ -3,8 +3,8 @@
 #ifndef TRACECTL_SCRIPT_H
 #define TRACECTL_SCRIPT_H
 
-#include "change.h"
-#include "lexer.h"
+#include "cli/change.h"
+#include "cli/lexer.h"
 
 struct script_line {
 	const struct verb *verb;

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The loop that takes events from a session's reader and gives them to a format or to
+ * a trace file. It counts events and losses on the way, for the closing line. trace,
+ * record, stat, stream and snapshot all use it.
+ */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "sink.h"
-#include "stop.h"
+#include "cli/sink.h"
+#include "cli/stop.h"
 
 #define OVERWRITE_POLL_MS 100
 
@@ -14,7 +19,7 @@ static int has_stack(void *unused, const struct tctl_probe_status *status)
 	return !!(status->probe->flags & TCTL_RULE_STACK);
 }
 
-/* Knowing it beforehand gives names to the frames of a process that soon exits. */
+/* A reader that expects stacks from the start can name the frames of a process that soon exits. */
 static bool expects_stacks(struct tctl *tctl, const struct request *request)
 {
 	if (request->nr_rules)
@@ -38,7 +43,7 @@ int sink_open(struct sink *sink, struct tctl *tctl, const struct request *reques
 }
 
 /* Takes the result of writing, and returns whether to go on. */
-static bool written(struct sink *sink, int err)
+static bool check_write(struct sink *sink, int err)
 {
 	if (err == -EPIPE)
 		sink->closed = true;
@@ -59,9 +64,9 @@ int sink_connect(struct sink *sink, const struct request *request)
 	if (!request->file || !strcmp(request->file, "-"))
 		sink->stdout_fd = STDOUT_FILENO;
 	if (!request->file)
-		return !written(sink, output_open(&sink->output,
-						  output_format(request->format ?: "text"),
-						  STDOUT_FILENO, NULL));
+		return !check_write(sink, output_open(&sink->output,
+						      output_format(request->format ?: "text"),
+						      STDOUT_FILENO, NULL));
 	sink->writer = tctl_writer_open(request->file, sink->reader, &opts);
 	return sink->writer ? 0 : cli_library_error(NULL);
 }
@@ -71,11 +76,11 @@ int sink_close(struct sink *sink, bool started)
 	bool finish = started && !sink->closed;
 
 	if (sink->output && finish)
-		written(sink, output_close(sink->output));
+		check_write(sink, output_close(sink->output));
 	else if (sink->output)
 		output_discard(sink->output);
 	if (sink->writer && finish)
-		written(sink, tctl_writer_close(sink->writer));
+		check_write(sink, tctl_writer_close(sink->writer));
 	else if (sink->writer)
 		tctl_writer_abort(sink->writer);
 	if (finish)
@@ -122,7 +127,7 @@ bool sink_round(struct sink *sink, bool interruptible)
 		else if (sink->writer)
 			err = tctl_writer_add_run(sink->writer, event);
 		if (err < 0)
-			return written(sink, err);
+			return check_write(sink, err);
 		sink->events += err;
 		if (stop_signal && interruptible)
 			return false;
@@ -135,7 +140,7 @@ bool sink_round(struct sink *sink, bool interruptible)
 		err = output_flush(sink->output);
 	else if (sink->writer)
 		err = tctl_writer_flush(sink->writer);
-	return written(sink, err);
+	return check_write(sink, err);
 }
 
 void sink_wait(struct sink *sink, uint64_t deadline)
@@ -146,7 +151,7 @@ void sink_wait(struct sink *sink, uint64_t deadline)
 		ms = OVERWRITE_POLL_MS;
 	if (ms >= 0)
 		deadline = cli_now() + ms * NS_PER_MS;
-	written(sink, stop_wait(tctl_reader_fd(sink->reader), sink->stdout_fd, deadline));
+	check_write(sink, stop_wait(tctl_reader_fd(sink->reader), sink->stdout_fd, deadline));
 }
 
 uint64_t sink_lost(const struct sink *sink)

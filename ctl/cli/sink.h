@@ -3,7 +3,7 @@
 #ifndef TRACECTL_SINK_H
 #define TRACECTL_SINK_H
 
-#include "request.h"
+#include "cli/request.h"
 #include "uapi/record.h"
 
 struct sink {
@@ -11,10 +11,10 @@ struct sink {
 	struct output *output;		/* with neither of these two, events are dropped */
 	struct tctl_writer *writer;
 	int stdout_fd;			/* -1 if the events go elsewhere */
-	bool overwrites;		/* the session does, and so wakes no reader */
-	uint64_t own_generation;	/* of a batch that is not worth a line */
+	bool overwrites;		/* a session that overwrites wakes no reader */
+	uint64_t own_generation;	/* of the run's own batch, which is not shown */
 	bool closed;			/* nobody reads the pipe any more */
-	bool failed;			/* and it has been reported */
+	bool failed;			/* the failure has been reported */
 	uint64_t events;		/* entries, exits and markers */
 	uint64_t forks;
 	uint64_t lost[__TRACECTL_LOST_MAX];
@@ -33,7 +33,10 @@ int sink_close(struct sink *sink, bool started);
  * a closed pipe and, if @interruptible, as soon as there is a stop_signal.
  */
 bool sink_round(struct sink *sink, bool interruptible);
-/* As stop_wait(), until the next round is due; @deadline is for one that drops events. */
+/*
+ * Sleeps as stop_wait() does, until the next round is due. @deadline is for a sink
+ * that drops its events, as that of stat does.
+ */
 void sink_wait(struct sink *sink, uint64_t deadline);
 
 static inline bool sink_works(const struct sink *sink)
@@ -41,9 +44,9 @@ static inline bool sink_works(const struct sink *sink)
 	return !sink->closed && !sink->failed;
 }
 
-/* Hits that were lost, for whatever cause. */
+/* Returns how many hits were lost, for whatever cause. */
 uint64_t sink_lost(const struct sink *sink);
-/* The last line on stderr. */
+/* Prints the closing line on stderr. */
 void sink_summarise(const struct sink *sink);
 
 #endif /* TRACECTL_SINK_H */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "help.h"
-#include "sink.h"
-#include "stop.h"
+/*
+ * tracectl snapshot copies what the rings of a session hold to a trace file, and
+ * leaves it there.
+ */
+#include "cli/help.h"
+#include "cli/sink.h"
+#include "cli/stop.h"
 
 const char help_snapshot[] =
 "Usage: tracectl snapshot NAME -o FILE [--zstd]\n"

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The module's counts only grow. What an interval shows is the difference from
- * the reading before, so no call is dropped or counted twice between the two.
+ * tracectl stat has the module count and time calls, and prints the counts, at the end
+ * or at intervals. oneoff.c runs the session, and output/stat.c draws the table.
+ *
+ * The module's counts only grow, and are never reset. An interval shows the difference
+ * from the reading before, so no call is dropped or counted twice between the two.
  */
 #include <errno.h>
 #include <search.h>
@@ -10,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "help.h"
-#include "oneoff.h"
+#include "cli/help.h"
+#include "cli/oneoff.h"
 #include "uapi/rule.h"
 
 _Static_assert(STAT_BUCKETS == TRACECTL_STAT_BUCKETS, "a row has as many buckets as a probe");
@@ -51,7 +54,10 @@ struct reading {
 	uint64_t buckets[TRACECTL_STAT_BUCKETS];
 };
 
-/* The sites that share a spelling, as those of a marker do. Made at the first hit. */
+/*
+ * A row adds up the sites that share a spec, as those of a marker do. It is made at
+ * the first hit.
+ */
 struct function {
 	char *spec;
 	char *name;
@@ -137,7 +143,7 @@ static uint64_t growth(uint64_t now, uint64_t before)
  * The row's buckets take the place of those in @before. An extreme is exact in
  * the first reading; later it may be the bound of its bucket.
  */
-static struct stat_row difference(struct function *function)
+static struct stat_row row_since_last(struct function *function)
 {
 	struct reading *now = &function->now, *before = &function->before;
 	struct stat_row row = {
@@ -170,7 +176,7 @@ static void print_time_of_day(bool first, uint64_t period)
 	dprintf(STDOUT_FILENO, "%s%s, the last %.3f s\n", first ? "" : "\n", text, period / 1e9);
 }
 
-static int report(struct oneoff *run, uint64_t period)
+static int report_counts(struct oneoff *run, uint64_t period)
 {
 	struct stat_options options = run->request.stat;
 	struct tctl *tctl = run->change.tctl;
@@ -188,7 +194,7 @@ static int report(struct oneoff *run, uint64_t period)
 
 	rows = cli_need(calloc(table.nr_functions + 1, sizeof(*rows)));
 	for (size_t i = 0; i < table.nr_functions; i++) {
-		rows[i] = difference(table.functions[i]);
+		rows[i] = row_since_last(table.functions[i]);
 		run->sink.events += rows[i].count;
 	}
 	options.json = request_wants_json(&run->request);
@@ -218,7 +224,7 @@ int cmd_stat(int argc, char **argv)
 			.takes = TAKES_ONE_OFF | TAKES_TABLE | TAKES_STAT,
 			.rules = NEEDS_RULE,
 		},
-		.report = report,
+		.report = report_counts,
 	};
 	int status = oneoff_run(&mode, argc, argv);
 

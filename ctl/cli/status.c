@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * tracectl status shows sessions with their scopes, probes, hits and losses, as text
+ * or as JSON. It only makes queries, and sessions may change while it does.
+ */
 #include <errno.h>
 #include <string.h>
 
-#include "request.h"
+#include "cli/request.h"
 #include "util/kinds.h"
 
 const char help_status[] =
@@ -188,7 +192,7 @@ static int text_scope(void *context, const struct tctl_scope *scope)
 	return 0;
 }
 
-/* The rule with "..." for the name, and its options as they are typed. */
+/* Returns the rule with "..." for the name, and with its options as they are typed. */
 static char *describe_rule(const struct tctl_probe *probe)
 {
 	char *text, duration[DURATION_SIZE];
@@ -338,7 +342,7 @@ static int text_session(void *context, const struct tctl_session *session)
 	return err ?: text_probes(view, session->name);
 }
 
-static int show(struct tctl *tctl, const struct request *request)
+static int show_sessions(struct tctl *tctl, const struct request *request)
 {
 	struct view view = { .tctl = tctl, .verbose = request->verbose };
 	bool json = request_wants_json(request);
@@ -361,5 +365,5 @@ int cmd_status(int argc, char **argv)
 		.names_optional = true,
 	};
 
-	return request_run(&syntax, argc, argv, show);
+	return request_run(&syntax, argc, argv, show_sessions);
 }

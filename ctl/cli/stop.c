@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The signal handlers and the timer that end a live command. A handler sets a flag,
+ * and the main loop finishes the output in order. Only a second request, for a command
+ * that is stuck, ends it at once.
+ */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "stop.h"
+#include "cli/cli.h"
+#include "cli/stop.h"
 
 atomic_int stop_signal;
 

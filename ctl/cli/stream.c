@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "help.h"
-#include "sink.h"
-#include "stop.h"
+/*
+ * tracectl stream becomes the one reader of a named session, and prints or records its
+ * events. The session stays as it is when the command ends.
+ */
+#include "cli/help.h"
+#include "cli/sink.h"
+#include "cli/stop.h"
 
 const char help_stream[] =
 "Usage: tracectl stream NAME [OPTION...]\n"
@@ -30,7 +34,7 @@ static int note_policy(void *context, const struct tctl_session *session)
 }
 
 /* The last round begins after the signal, so all that came before it is written. */
-static void follow(struct sink *sink)
+static void follow_session(struct sink *sink)
 {
 	for (bool last = false; !last && sink_works(sink);) {
 		last = stop_signal;
@@ -60,7 +64,7 @@ static int read_session(struct tctl *tctl, const struct request *request)
 		tctl_query_sessions(tctl, name, 0, note_policy, &sink);
 		cli_note("reading session %s", name);
 	}
-	follow(&sink);
+	follow_session(&sink);
 	sink_close(&sink, true);
 	sink_summarise(&sink);
 	return sink.failed;

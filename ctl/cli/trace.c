@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "help.h"
-#include "oneoff.h"
+/*
+ * tracectl trace prints calls as they happen. This file has its help and options;
+ * oneoff.c runs it.
+ */
+#include "cli/help.h"
+#include "cli/oneoff.h"
 
 const char help_trace[] =
 "Usage: tracectl trace [SCOPE] [OPTION...] RULE... [-- COMMAND...]\n"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Options and their values, as people type them. */
+/* Parses options and their values as people type them: sizes, times, numbers and choices. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 struct unit {
 	const char *name;
@@ -31,7 +31,7 @@ static const struct unit time_units[] = {
 
 static const struct unit no_units[] = { { "", 1 }, {} };
 
-/* A decimal number and a unit. A fraction must be of more than the smallest unit. */
+/* Parses a decimal number and a unit. A fraction needs a unit larger than the smallest. */
 static bool parse_scaled(const char *text, const struct unit *unit, uint64_t *result)
 {
 	unsigned __int128 value = 0;

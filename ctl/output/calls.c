@@ -1,9 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Pairs entries with exits, and so finds how the calls of each thread nest.
+ *
+ * They do not simply alternate like brackets. An exception or longjmp() skips exits.
+ * --slower-than gives exits without entries. A trace begins and ends in the middle of
+ * calls, and a full ring can lose either half.
+ *
+ * Each thread has a stack of its open calls. An exit carries its duration, and so says
+ * when its call began. It is matched with the open call of the same probe that began
+ * nearest to that time, and the calls above that one are ended as unfinished. An exit
+ * that matches nothing is a call by itself. After a loss nobody knows which exits are
+ * missing, so each thread forgets its open calls at its next event.
+ *
+ * The format hears of the end of every call exactly once, innermost first, whatever
+ * became of the call.
+ */
 #include <stdlib.h>
 
 #include "output/calls.h"
 
-/* Threads end without an event, and calls may never end: both need a bound. */
+/* A thread can end without an event, and a call may never end, so both need a bound. */
 #define MAX_THREADS	32768
 #define MAX_DEPTH	8192
 /* A call keeps at most so many frames of its stack. */
@@ -27,8 +43,8 @@ static void keep_frames(struct calls *calls, struct call *call, const struct tct
 	call->nr_frames = count;
 }
 
-static void finish(struct calls *calls, struct thread *thread, struct call *call,
-		   enum call_fate fate, const struct tctl_event *event)
+static void end_call(struct calls *calls, struct thread *thread, struct call *call,
+		     enum call_fate fate, const struct tctl_event *event)
 {
 	call->fate = fate;
 	call->end = event ? event->time : thread->last;
@@ -40,26 +56,29 @@ static void finish(struct calls *calls, struct thread *thread, struct call *call
 	free(call->frames);
 }
 
-static void give_up(struct calls *calls, struct thread *thread, unsigned int depth,
-		    enum call_fate fate)
+static void end_calls_above(struct calls *calls, struct thread *thread, unsigned int depth,
+			    enum call_fate fate)
 {
 	while (thread->depth > depth)
-		finish(calls, thread, &thread->open[--thread->depth], fate, NULL);
+		end_call(calls, thread, &thread->open[--thread->depth], fate, NULL);
 }
 
-/* The kernel's part of an exec still returns, so the program's calls wait for it. */
-static void drop_doomed(struct calls *calls, struct thread *thread)
+/*
+ * The calls of the old program never return from an exec. The kernel calls above them
+ * do, so the program's calls are ended only after those.
+ */
+static void end_calls_after_exec(struct calls *calls, struct thread *thread)
 {
-	while (thread->depth && thread->open[thread->depth - 1].doomed)
-		give_up(calls, thread, thread->depth - 1, CALL_UNFINISHED);
+	while (thread->depth && thread->open[thread->depth - 1].exec_ended)
+		end_calls_above(calls, thread, thread->depth - 1, CALL_UNFINISHED);
 }
 
-static void enter(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+static void handle_entry(struct calls *calls, struct thread *thread, const struct tctl_event *event)
 {
 	struct call *call;
 
 	if (thread->depth == MAX_DEPTH)
-		give_up(calls, thread, 0, CALL_FORGOTTEN);
+		end_calls_above(calls, thread, 0, CALL_FORGOTTEN);
 	if (thread->depth == thread->capacity) {
 		unsigned int capacity = 2 * thread->capacity ?: 4;
 
@@ -77,8 +96,8 @@ static void enter(struct calls *calls, struct thread *thread, const struct tctl_
 }
 
 /*
- * The open call of @probe that began nearest to @start, or -1. The innermost
- * will not do: longjmp() may have left a recursion.
+ * Returns the index of the open call of @probe that began nearest to @start, or -1. It
+ * need not be the innermost, because longjmp() may have left a recursion.
  */
 static int find_open(const struct thread *thread, const struct tctl_probe *probe, uint64_t start)
 {
@@ -109,7 +128,7 @@ static int find_innermost(const struct thread *thread, const struct tctl_probe *
 	return i;
 }
 
-static void leave(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+static void handle_exit(struct calls *calls, struct thread *thread, const struct tctl_event *event)
 {
 	struct call call = { .probe = event->probe, .start = event->time };
 	bool tail = event->flags & TCTL_EVENT_TAIL;
@@ -121,18 +140,19 @@ static void leave(struct calls *calls, struct thread *thread, const struct tctl_
 		at = tail ? find_innermost(thread, call.probe) :
 			    find_open(thread, call.probe, call.start);
 	if (at >= 0) {
-		give_up(calls, thread, at + 1, CALL_UNFINISHED);
+		end_calls_above(calls, thread, at + 1, CALL_UNFINISHED);
 		if (tail)
 			call.start = thread->open[at].start;
 		thread->open[at].start = call.start;
 		call = thread->open[--thread->depth];
 	}
-	finish(calls, thread, &call, CALL_RETURNED, event);
+	end_call(calls, thread, &call, CALL_RETURNED, event);
 }
 
 void calls_retire(struct calls *calls, struct thread *thread)
 {
-	give_up(calls, thread, 0, thread->losses == calls->losses ? CALL_UNFINISHED : CALL_FORGOTTEN);
+	end_calls_above(calls, thread, 0,
+			thread->losses == calls->losses ? CALL_UNFINISHED : CALL_FORGOTTEN);
 	if (calls->ops->retire)
 		calls->ops->retire(calls, thread);
 	TAILQ_REMOVE(&calls->threads, thread, link);
@@ -166,7 +186,7 @@ static struct thread *get_thread(struct calls *calls, const struct tctl_event *e
 			calls_retire(calls, TAILQ_FIRST(&calls->threads));
 	}
 	if (thread->losses != calls->losses) {
-		give_up(calls, thread, 0, CALL_FORGOTTEN);
+		end_calls_above(calls, thread, 0, CALL_FORGOTTEN);
 		thread->losses = calls->losses;
 	}
 	if (!known || strcmp(thread->comm, event->comm)) {
@@ -184,14 +204,15 @@ static void count_loss(struct calls *calls, const struct tctl_event *event)
 		calls->losses++;
 }
 
-static void notice(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+static void handle_notice(struct calls *calls, struct thread *thread, const struct tctl_event *event)
 {
 	if (thread)
 		thread->last = event->time;
 	if (event->type == TCTL_EVENT_LOST)
 		count_loss(calls, event);
 	for (unsigned int i = 0; event->type == TCTL_EVENT_EXEC && i < thread->depth; i++)
-		thread->open[i].doomed = !kind_has(thread->open[i].probe->kind, KIND_IN_KERNEL);
+		thread->open[i].exec_ended =
+			!kind_has(thread->open[i].probe->kind, KIND_IN_KERNEL);
 
 	if (calls->ops->notice)
 		calls->ops->notice(calls, thread, event);
@@ -204,7 +225,7 @@ void calls_event(struct output *out, const struct tctl_event *event)
 
 	if (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_RULES ||
 	    event->type == TCTL_EVENT_THROTTLE) {
-		notice(calls, NULL, event);
+		handle_notice(calls, NULL, event);
 		return;
 	}
 	thread = get_thread(calls, event);
@@ -212,18 +233,18 @@ void calls_event(struct output *out, const struct tctl_event *event)
 		return;
 
 	if (event->type == TCTL_EVENT_EXIT) {
-		leave(calls, thread, event);
+		handle_exit(calls, thread, event);
 	} else if (!event->probe) {
-		notice(calls, thread, event);
+		handle_notice(calls, thread, event);
 	} else if (event->type == TCTL_EVENT_MARKER || event->probe->flags & TCTL_RULE_ENTRY_ONLY) {
 		struct call call = { .probe = event->probe, .start = event->time };
 
-		finish(calls, thread, &call, CALL_INSTANT, event);
+		end_call(calls, thread, &call, CALL_INSTANT, event);
 	} else {
-		enter(calls, thread, event);
+		handle_entry(calls, thread, event);
 	}
 	thread->last = event->time;
-	drop_doomed(calls, thread);
+	end_calls_after_exec(calls, thread);
 	if (event->type == TCTL_EVENT_TASK_EXIT)
 		calls_retire(calls, thread);
 }

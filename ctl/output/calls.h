@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * From events to calls. Entries and exits do not simply pair: an exception
- * skips exits, --slower-than gives no entries, and a loss takes either.
+ * Turns a stream of events into calls that nest, for each thread. The tree, chrome,
+ * summary, folded and flamegraph formats are built on it, and get the calls through
+ * struct calls_ops. calls.c explains how entries and exits are paired.
  */
 #ifndef OUTPUT_CALLS_H
 #define OUTPUT_CALLS_H
@@ -22,10 +23,10 @@ enum call_fate {
 struct call {
 	const struct tctl_probe *probe;
 	uint64_t start;
-	uint64_t end;		/* of one unfinished, when its thread was last seen */
+	uint64_t end;		/* if it is unfinished, when its thread was last seen */
 	enum call_fate fate;
 	bool entered;		/* enter() was called for it */
-	bool doomed;		/* exec has replaced its program */
+	bool exec_ended;	/* exec has replaced its program */
 	unsigned int nr_frames;
 	const struct tctl_frame **frames;
 };
@@ -37,7 +38,7 @@ struct thread {
 	pid_t pid, tid;
 	char comm[16];
 	uint64_t first, last;	/* the times of its events so far */
-	uint64_t losses;	/* calls->losses at the last */
+	uint64_t losses;	/* calls->losses at its last event */
 	struct call *open;	/* outermost first */
 	unsigned int depth, capacity;
 };
@@ -51,16 +52,19 @@ struct calls_ops {
 	void (*name)(struct calls *calls, struct thread *thread);
 	void (*enter)(struct calls *calls, struct thread *thread, struct call *call,
 		      const struct tctl_event *event);
-	/* Once for every call, innermost first; @event is NULL unless RETURNED or INSTANT. */
+	/*
+	 * This is called once for every call, innermost first. @event is NULL unless
+	 * the fate is RETURNED or INSTANT.
+	 */
 	void (*leave)(struct calls *calls, struct thread *thread, struct call *call,
 		      const struct tctl_event *event);
-	/* Any other event; @thread is NULL if it is not about a traced one. */
+	/* This gets every other event. @thread is NULL if the event is not about a traced one. */
 	void (*notice)(struct calls *calls, struct thread *thread, const struct tctl_event *event);
 	/* The thread has no call left, and is about to be freed. */
 	void (*retire)(struct calls *calls, struct thread *thread);
 };
 
-/* A format embeds this first, in place of struct output. */
+/* A format has this as its first member, in place of struct output. */
 struct calls {
 	struct output out;
 	const struct calls_ops *ops;
@@ -77,7 +81,7 @@ void calls_event(struct output *out, const struct tctl_event *event);
 void calls_retire(struct calls *calls, struct thread *thread);
 /* Retires every thread. */
 void calls_end(struct output *out);
-/* Likewise, but nothing is written any more. */
+/* Retires every thread without writing anything more, and frees the rest. */
 void calls_release(struct output *out);
 
 #endif /* OUTPUT_CALLS_H */

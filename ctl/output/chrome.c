@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The Trace Event Format, for Perfetto and speedscope. A call is a "B" and an
- * "E" event, always balanced. One "X" would be shorter, but speedscope takes
- * its "args" for part of the name, and could not add up calls with different
- * results.
+ * The chrome format: the Trace Event Format, for Perfetto and speedscope.
+ *
+ * A call is a "B" and an "E" event, and the two are always balanced. One "X" event
+ * would be shorter, but speedscope takes its "args" for part of the name, and then
+ * could not add up calls with different results.
  */
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@
 
 struct chrome {
 	struct calls calls;
-	struct table named;	/* processes */
+	struct table named;	/* the processes that have been given a name */
 	bool begun;
 };
 
@@ -59,7 +60,7 @@ static void put_task_name(struct chrome *chrome, const struct thread *thread, co
 	end_record(chrome, put_literal(p, "}"));
 }
 
-/* Until its main thread shows, a process goes by the name of another. */
+/* Until its main thread has an event, a process has the name of another of its threads. */
 static void chrome_name(struct calls *calls, struct thread *thread)
 {
 	struct chrome *chrome = (struct chrome *)calls;
@@ -86,7 +87,7 @@ static char *put_stack(struct output *out, char *p, const struct call *call)
 	return put_literal(p, "]");
 }
 
-/* Opens "args". */
+/* Opens the "args" object, and leaves it open after its first member. */
 static char *put_file(char *p, const struct call *call)
 {
 	return put_json(put_literal(put_key(p, "args"), "{\"file\":"),

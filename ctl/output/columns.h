@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The columns that the summary and the stat table share. */
+/* The cells and headings that the summary and the stat table share. */
 #ifndef OUTPUT_COLUMNS_H
 #define OUTPUT_COLUMNS_H
 
@@ -12,7 +12,7 @@ static inline char *put_count_cell(char *p, uint64_t count)
 	return align_right(p, put_unsigned(put_literal(p, " "), count), CELL_WIDTH);
 }
 
-/* A dash unless @known. */
+/* Writes a dash instead of the time unless it is @known. */
 static inline char *put_time_cell(char *p, uint64_t ns, bool known)
 {
 	char *end = put_literal(p, " ");
@@ -20,7 +20,7 @@ static inline char *put_time_cell(char *p, uint64_t ns, bool known)
 	return align_right(p, known ? put_duration(end, ns) : put_literal(end, "-"), CELL_WIDTH);
 }
 
-/* Titles of cells, up to a NULL, and that of the text that follows them. */
+/* Writes @titles, which ends with NULL, and then @last, the title of the text after the cells. */
 static inline void put_heading(struct output *out, const char *const *titles, const char *last)
 {
 	char *p = put_colour(out, out->position, BOLD);
@@ -31,7 +31,7 @@ static inline void put_heading(struct output *out, const char *const *titles, co
 	output_advance(out, put_literal(p, "\n"));
 }
 
-/* For qsort(): the larger first. */
+/* This comparison sorts the larger value first. */
 static inline int descending(uint64_t a, uint64_t b)
 {
 	return (a < b) - (a > b);

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The Common Trace Format 1.8, laid out as LTTng does: a directory with a
- * stream for each CPU, and the metadata as text. The metadata is the output's
- * own file, and gains an event class whenever an event has a new shape.
+ * The ctf format: the Common Trace Format 1.8, laid out as LTTng does it. That is a
+ * directory with a binary stream for each CPU, and with the metadata as text.
+ *
+ * CTF declares the fields of each class of event in advance, and has no null. So the
+ * shape of an event, which is all that decides its fields, selects its class, and the
+ * metadata gains a class whenever a new shape comes. The metadata is the output's own
+ * file. The directory has a temporary name until it is complete.
  */
 #include <dirent.h>
 #include <fcntl.h>
@@ -94,7 +98,7 @@ struct walk {
 #define put_binary(p, value) ((char *)mempcpy(p, &(value), sizeof(value)))
 
 /* Makes @name an identifier that the class does not have yet. */
-static const char *identifier(struct ctf *ctf, const char *name)
+static const char *new_identifier(struct ctf *ctf, const char *name)
 {
 	char **names = reallocarray(ctf->names, ctf->nr_names + 1, sizeof(*names));
 	char *made = names ? malloc(strlen(name) + sizeof("_4294967295")) : NULL, *p = made;
@@ -126,21 +130,21 @@ static void forget_identifiers(struct ctf *ctf)
 }
 
 /* Readers drop the leading underscore, which keeps a name from being a keyword. */
-static void declare(struct walk *walk, const char *type, const char *name)
+static void declare_field(struct walk *walk, const char *type, const char *name)
 {
 	if (walk->declaring)
-		output_printf(&walk->ctf->out, "\t\t%s _%s;\n", type, identifier(walk->ctf, name));
+		output_printf(&walk->ctf->out, "\t\t%s _%s;\n", type, new_identifier(walk->ctf, name));
 }
 
 static void add_number(struct walk *walk, const char *type, const char *name, uint64_t bits)
 {
-	declare(walk, type, name);
+	declare_field(walk, type, name);
 	walk->p = put_binary(walk->p, bits);
 }
 
 static void add_text(struct walk *walk, const char *name, const char *data, size_t size)
 {
-	declare(walk, "string", name);
+	declare_field(walk, "string", name);
 	walk->p = put_literal(put_printable(walk->p, data, size), "\0");
 }
 
@@ -161,14 +165,14 @@ static void add_value(struct walk *walk, const struct tctl_value *value)
 	};
 
 	if (value->flags & TCTL_VALUE_NULL) {
-		declare(walk, "unreadable", value->name);
+		declare_field(walk, "unreadable", value->name);
 		*walk->p++ = 0;
 	} else if (value->type == TCTL_VALUE_STR) {
 		add_text(walk, value->name, value->data, value->size);
 		if (value->flags & TCTL_VALUE_TRUNCATED)
 			walk->p = put_literal(walk->p - 1, "...\0");
 	} else if (value->type == TCTL_VALUE_BYTES) {
-		declare(walk, "string", value->name);
+		declare_field(walk, "string", value->name);
 		walk->p = put_literal(put_hex_bytes(walk->p, value->data, value->size), "\0");
 	} else {
 		add_number(walk, types[value->type], value->name, value->u);
@@ -187,7 +191,7 @@ static void add_stack(struct walk *walk, const struct tctl_event *event)
 		const char *length_name = walk->ctf->names[walk->ctf->nr_names - 1];
 
 		output_printf(&walk->ctf->out, "\t\tstring _%s[_%s];\n",
-			      identifier(walk->ctf, "stack"), length_name);
+			      new_identifier(walk->ctf, "stack"), length_name);
 	}
 	for (; walk->p < full && (frame = tctl_event_frame(event, count)); count++)
 		walk->p = put_literal(put_frame(walk->p, frame), "\0");
@@ -243,7 +247,10 @@ static void add_fields(struct walk *walk, const struct tctl_event *event)
 	}
 }
 
-/* All that decides the fields: the probe, the type, three flags, and which values are null. */
+/*
+ * The shape is the probe, the type, three flags, and which values are null. It has
+ * bits for the result and for 24 fields, which is all that a rule can have.
+ */
 static uint64_t shape_of(const struct tctl_event *event)
 {
 	const struct tctl_value *value = tctl_event_ret(event);
@@ -283,7 +290,7 @@ static void begin_class(struct ctf *ctf, const struct tctl_event *event, uint32_
 	forget_identifiers(ctf);
 }
 
-/* A descriptor for each CPU might be more than a process may have. */
+/* The file is opened for each packet, because a descriptor for each CPU might be too many. */
 static void write_packet(struct ctf *ctf, struct stream *stream)
 {
 	struct packet_header *header = &stream->header;
@@ -322,7 +329,7 @@ static struct stream *get_stream(struct ctf *ctf, const struct tctl_event *event
 	return stream;
 }
 
-static void append(struct ctf *ctf, struct stream *stream, size_t size)
+static void append_event(struct ctf *ctf, struct stream *stream, size_t size)
 {
 	if (stream->size + size > stream->capacity) {
 		size_t capacity = 2 * (stream->size + size);
@@ -364,7 +371,7 @@ static void ctf_event(struct output *out, const struct tctl_event *event)
 	add_fields(&walk, event);
 	if (walk.declaring)
 		output_printf(out, "\t};\n};\n");
-	append(ctf, stream, walk.p - ctf->event);
+	append_event(ctf, stream, walk.p - ctf->event);
 }
 
 /* Counts what the directory at @path holds, and with @empty removes it. */

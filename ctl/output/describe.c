@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Words the functions, values, frames and notices of events, so that all formats show
+ * them alike.
+ */
 #include <sys/wait.h>
 
 #include "output/describe.h"
@@ -47,7 +51,7 @@ char *put_function(const struct output *out, char *p, const struct tctl_probe *p
 	return put_colour(out, put_name(p, probe->name), PLAIN);
 }
 
-/* Where Linux puts programs, their heaps and stacks, and itself. */
+/* These ranges are where Linux puts programs, their heaps and stacks, and itself. */
 static bool looks_like_address(uint64_t n)
 {
 	return n >> 46 == 1 || (n >> 47 == 0x1ffff && n >> 31 != 0x1ffffffff);
@@ -62,7 +66,7 @@ static char *put_value(char *p, const struct tctl_value *value)
 
 	switch (value->type) {
 	case TCTL_VALUE_SIGNED:
-		/* This is also the type of whatever was given none. */
+		/* A field without a type is SIGNED too, and is often a pointer. */
 		return looks_like_address(value->u) ? put_hex(p, value->u) : put_signed(p, value->s);
 	case TCTL_VALUE_UNSIGNED:
 		return put_unsigned(p, value->u);

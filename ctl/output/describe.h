@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The parts of an event, worded for people. */
+/* The parts of an event, worded for people. Each put_*() works as those of put.h do. */
 #ifndef OUTPUT_DESCRIBE_H
 #define OUTPUT_DESCRIBE_H
 
@@ -7,7 +7,7 @@
 
 /* "entry", "task_exit" and so on. */
 const char *event_type_name(const struct tctl_event *event);
-/* The name of a negative errno value, without its sign; else NULL. */
+/* Returns the name of a negative errno value, without its sign, or else NULL. */
 const char *value_errno_name(const struct tctl_value *value);
 const char *base_name(const char *path);
 
@@ -17,7 +17,7 @@ char *put_function(const struct output *out, char *p, const struct tctl_probe *p
 char *put_args(char *p, const struct tctl_event *event);
 /* " = 3", with the fields that were read at the exit. */
 char *put_result(const struct output *out, char *p, const struct tctl_event *event);
-/* What an event that is no entry, exit or marker has to say. */
+/* Describes a notice, which is an event that is no entry, exit or marker. */
 char *put_notice(const struct output *out, char *p, const struct tctl_event *event);
 /* "read+0x12 (libc.so.6)" */
 char *put_frame(char *p, const struct tctl_frame *frame);

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Text from a traced program is any bytes. These keep it from being more than text. */
+/*
+ * Escapes text for terminals, JSON and XML. A name or a string from a traced program
+ * can be any bytes, and must not be able to control a terminal or to break out of a
+ * string in the output.
+ */
 #include "output/output.h"
 #include "output/put.h"
 
 #define PIECE 256
 
-/* The length of the valid UTF-8 sequence at @data, of two bytes or more; else 0. */
+/* Returns the length of the UTF-8 sequence at @data if it is valid and not ASCII, or else 0. */
 static size_t decode_utf8(const uint8_t *data, size_t size, uint32_t *code)
 {
 	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -24,7 +28,7 @@ static size_t decode_utf8(const uint8_t *data, size_t size, uint32_t *code)
 	return length;
 }
 
-/* C1 controls, line separators, what reorders a line, and what XML forbids. */
+/* These are C1 controls, line separators, marks that reorder a line, and what XML forbids. */
 static bool is_harmful(uint32_t code)
 {
 	return code <= 0x9f || (code >= 0x2028 && code <= 0x202e) ||
@@ -36,7 +40,7 @@ static bool is_plain(uint8_t byte)
 	return byte >= ' ' && byte <= '~';
 }
 
-/* The letter that both C and JSON put behind a backslash for @byte, or 0. */
+/* Returns the letter that both C and JSON put after a backslash for @byte, or 0. */
 static char escape_letter(uint8_t byte)
 {
 	switch (byte) {
@@ -141,7 +145,7 @@ char *put_xml(char *p, const char *text, size_t size)
 	return p;
 }
 
-/* A piece at a time, cut between characters. */
+/* Escapes and writes a piece at a time, and cuts only between characters. */
 static __always_inline
 void fputs_escaped(const char *text, FILE *file, enum style style)
 {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One SVG that is complete as a picture; where scripts run, it also zooms and searches. */
+/*
+ * The flamegraph format: a profile drawn as one SVG file. It is complete as a picture,
+ * and where its script can run, it also zooms and searches.
+ */
 #include <stdlib.h>
 
 #include "output/profile.h"
@@ -26,7 +29,7 @@ static const char style[] =
 	"#frames .caller { opacity: .5 }\n"
 	"</style>\n";
 
-/* Names reach it only as text nodes, and it sets nothing but text. */
+/* The script reads names only from text nodes, and never sets markup. */
 static const char script[] =
 	"const byId = id => document.getElementById(id);\n"
 	"const frames = [...byId('frames').children].map(g => {\n"
@@ -75,14 +78,14 @@ struct graph {
 };
 
 /* Adds the weights of callees to their callers. Returns the sum of these siblings'. */
-static uint64_t accumulate(struct profile *profile, struct node *node)
+static uint64_t add_up_weights(struct profile *profile, struct node *node)
 {
 	uint64_t sum = 0;
 
 	for (; node; node = node->next) {
 		uint64_t *weight = profile_by_time(profile) ? &node->time : &node->calls;
 
-		*weight += accumulate(profile, node->children);
+		*weight += add_up_weights(profile, node->children);
 		sum += *weight;
 	}
 	return sum;
@@ -107,7 +110,7 @@ static unsigned int count_rows(const struct graph *graph, const struct node *nod
 	return most;
 }
 
-/* Warm for programs and blue for the kernel; a name always has the same shade. */
+/* Programs get warm colours and the kernel blue ones. A name always has the same shade. */
 static void put_fill(struct output *out, const struct function *function)
 {
 	static const unsigned int hues[] = {
@@ -176,7 +179,7 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Siblings stand in the order of their names, so that two graphs can be compared. */
-static void draw(const struct graph *graph, const struct node *first, double x, unsigned int y)
+static void draw_siblings(const struct graph *graph, const struct node *first, double x, unsigned int y)
 {
 	struct node *sorted;
 	size_t count = 0;
@@ -193,7 +196,7 @@ static void draw(const struct graph *graph, const struct node *first, double x, 
 	for (const struct node *node = sorted; node < sorted + count; node++) {
 		if (width_of(graph, node) >= NARROWEST) {
 			draw_frame(graph, node, x, y);
-			draw(graph, node->children, x, y - ROW);
+			draw_siblings(graph, node->children, x, y - ROW);
 		}
 		x += width_of(graph, node);
 	}
@@ -232,7 +235,7 @@ static void flamegraph_end(struct output *out)
 
 	calls_end(out);
 	root.children = profile->roots;
-	graph.total = accumulate(profile, &root);
+	graph.total = add_up_weights(profile, &root);
 	graph.scale = graph.total ? (double)GRAPH_WIDTH / graph.total : 0;
 	graph.height = TOP + count_rows(&graph, &root) * ROW + BOTTOM;
 
@@ -243,7 +246,7 @@ static void flamegraph_end(struct output *out)
 	output_printf(out, "<rect width=\"100%%\" height=\"100%%\" fill=\"#fcfcfa\"/>\n");
 	draw_captions(&graph);
 	output_printf(out, "<g id=\"frames\">\n");
-	draw(&graph, &root, MARGIN, graph.height - BOTTOM - ROW);
+	draw_siblings(&graph, &root, MARGIN, graph.height - BOTTOM - ROW);
 	output_printf(out, "</g>\n<script><![CDATA[\nconst WIDTH = %d, MARGIN = %d, CHARACTER = %g;\n",
 		      GRAPH_WIDTH, MARGIN, CHARACTER);
 	output_printf(out, "%s]]></script>\n</svg>\n", script);

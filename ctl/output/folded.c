@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "thread;caller;callee weight", as flame graph tools read it. */
+/*
+ * The folded format: a line "thread;caller;callee weight" for each path of a profile,
+ * as flame graph tools read it.
+ */
 #include "output/profile.h"
 
 struct path {
@@ -40,7 +43,7 @@ static void folded_end(struct output *out)
 
 	calls_end(out);
 	put_paths(profile, profile->roots, NULL);
-	/* The format has no comments, and a weight would be made up. */
+	/* The format has no comments, so the loss is told by a path that weighs nothing. */
 	if (profile->calls.lost)
 		output_printf(out, "[LOST %lu events] 0\n", profile->calls.lost);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What a format is made of. It embeds struct output first, and writes by
+ * What a format implements, and what it may use. Its state has a struct output as
+ * its first member, and it writes like this:
  *
  *	char *p = out->position;
  *
@@ -48,7 +49,7 @@ struct output_format {
 	const char *name;
 	size_t size;		/* of the structure that embeds the output */
 	bool live;
-	/* Instead of opening out->file. */
+	/* If this is set, it is called instead of opening out->file. */
 	int (*open)(struct output *out, const char *path);
 	void (*begin)(struct output *out);
 	void (*event)(struct output *out, const struct tctl_event *event);
@@ -62,7 +63,7 @@ extern const struct output_format text_format, tree_format, json_format, summary
 
 void output_write(struct output *out);
 
-/* Takes the text up to @p, and returns where to go on. */
+/* Accepts the text up to @p, perhaps writes the buffer out, and returns where to go on. */
 static inline char *output_advance(struct output *out, char *p)
 {
 	out->position = p;
@@ -71,7 +72,7 @@ static inline char *output_advance(struct output *out, char *p)
 	return out->position;
 }
 
-/* For text of the format's own, and numbers. */
+/* This is for the format's own text and for numbers; it escapes nothing. */
 void output_printf(struct output *out, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

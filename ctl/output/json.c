@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One object a line. Its keys are a promise to scripts. */
+/*
+ * The json format: one object on a line for each event. Scripts depend on its keys and
+ * their types, so keys may be added but never changed.
+ */
 #include <math.h>
 
 #include "output/describe.h"

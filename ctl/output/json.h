@@ -9,11 +9,11 @@
 
 /* Makes an object of the members between @start and @p. */
 char *close_json_object(char *start, char *p);
-/* A member for each field of @event. */
+/* Writes a member for each field of @event. */
 char *put_json_args(char *p, const struct tctl_event *event);
-/* "ret" or "tail", if it is an exit. */
+/* Writes "ret" or "tail" if @event is an exit. */
 char *put_json_result(char *p, const struct tctl_event *event);
-/* The members that are particular to an event that is no entry, exit or marker. */
+/* Writes the members that are particular to an event that is no entry, exit or marker. */
 char *put_json_notice(char *p, const struct tctl_event *event);
 
 #endif /* OUTPUT_JSON_H */

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The list of formats, and the buffer and the file that they all write through. The
+ * first error is kept, and nothing is written after it.
+ */
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>

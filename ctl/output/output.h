@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Events and statistics, as text for people and as files for other tools.
+ * Events and statistics, as text for people and as files for other tools. This is what
+ * the commands use of output/.
  *
- * Functions that can fail return a negative errno, and print nothing. Colour
- * is used where the descriptor is a terminal and NO_COLOR is not set.
+ * The formats see the library through tracectl.h alone, as any other program would.
+ * Functions that can fail return a negative errno, and print nothing. Colour is used
+ * where the descriptor is a terminal and NO_COLOR is not set.
  */
 #ifndef OUTPUT_OUTPUT_H
 #define OUTPUT_OUTPUT_H
@@ -17,9 +19,9 @@ struct tctl_event;
 struct output_format;
 struct output;
 
-/* NULL if there is no format of that name. */
+/* Returns NULL if there is no format of that name. */
 const struct output_format *output_format(const char *name);
-/* Whether it prints as events come: text, tree and json. */
+/* Returns whether the format prints events as they come, as text, tree and json do. */
 bool output_format_is_live(const struct output_format *format);
 
 /*
@@ -33,7 +35,7 @@ int output_open(struct output **out, const struct output_format *format,
 int output_event(struct output *out, const struct tctl_event *event);
 /* Writes what is buffered: call it before waiting for more events. */
 int output_flush(struct output *out);
-/* Milliseconds until output_flush() may have more to write; -1 for never. */
+/* Returns the milliseconds until output_flush() may have more to write, or -1 for never. */
 int output_timeout(const struct output *out);
 /* Writes the rest, and frees @out even if that fails. */
 int output_close(struct output *out);
@@ -48,7 +50,7 @@ enum summary_order {
 	SUMMARY_BY_NAME,
 };
 
-/* All zeroes are the defaults. */
+/* A zeroed structure gives the defaults. */
 struct output_options {
 	enum summary_order order;
 	bool by_calls;		/* folded and flamegraph: count, even if there are times */
@@ -56,7 +58,7 @@ struct output_options {
 	int64_t clock_offset;	/* ctf: as in struct tctl_reader_info */
 };
 
-/* Before the first event. */
+/* This must be called before the first event. */
 void output_set_options(struct output *out, const struct output_options *options);
 
 /* The number of buckets in a histogram; tctl_stat_bucket_start() gives their bounds. */

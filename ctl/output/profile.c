@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A caller may be known only when it ends (--slower-than, a lost entry), so
- * paths are built from the leaves. A call that ends becomes a span of its
- * thread: its time, and the tree of what ran in it. The next call to end takes
- * the spans that began within it as its children.
+ * Builds a profile from calls, in bounded memory.
  *
- * Spans would pile up under a long caller, or none. Now and then neighbours are
- * merged, which is exact unless a caller not yet known began between them.
+ * A caller may become known only when it ends, under --slower-than or after a lost
+ * entry, so paths are built from the leaves. A call that ends becomes a span of its
+ * thread: its time, and the tree of what ran within it. The next call to end takes the
+ * spans that began within it as its children.
+ *
+ * Spans would pile up under a caller that runs long, or where there is none. So from
+ * time to time neighbouring spans are merged, which is exact unless a caller that is
+ * not yet known began between them. If that is not enough, the lightest paths are
+ * added to their callers, and the profile is marked as pruned.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -140,8 +144,8 @@ static void free_nodes(struct profile *profile, struct node *node)
 	}
 }
 
-/* Adds the siblings @from to those at @link, and uses them up. */
-static void merge(struct profile *profile, struct node **link, struct node *from)
+/* Adds the list of siblings @from to the list at @link, and consumes it. */
+static void merge_nodes(struct profile *profile, struct node **link, struct node *from)
 {
 	while (from) {
 		struct node *node = from, *same;
@@ -161,13 +165,13 @@ static void merge(struct profile *profile, struct node **link, struct node *from
 		}
 		same->time += node->time;
 		same->calls += node->calls;
-		merge(profile, &same->children, node->children);
+		merge_nodes(profile, &same->children, node->children);
 		free(node);
 		profile->size--;
 	}
 }
 
-/* Takes @children, also if it fails. */
+/* The new node owns @children. If it cannot be made, they are freed. */
 static struct node *new_node(struct profile *profile, struct function *function,
 			     struct node *children)
 {
@@ -183,12 +187,12 @@ static struct node *new_node(struct profile *profile, struct function *function,
 }
 
 /* Takes the latest span of @link into @into. */
-static void absorb(struct profile *profile, struct span *into, struct span **link)
+static void absorb_span(struct profile *profile, struct span *into, struct span **link)
 {
 	struct span *span = *link;
 
 	*link = span->earlier;
-	merge(profile, &into->nodes, span->nodes);
+	merge_nodes(profile, &into->nodes, span->nodes);
 	into->time += span->time;
 	if (span->height > into->height)
 		into->height = span->height;
@@ -199,8 +203,8 @@ static void absorb(struct profile *profile, struct span *into, struct span **lin
 static void add_to_roots(struct profile *profile, struct profile_thread *t, struct node *nodes)
 {
 	if (nodes)
-		merge(profile, &profile->roots,
-		      profile->flat ? nodes : new_node(profile, t->root, nodes));
+		merge_nodes(profile, &profile->roots,
+			    profile->flat ? nodes : new_node(profile, t->root, nodes));
 }
 
 static unsigned int bucket_of(uint64_t ns)
@@ -236,7 +240,7 @@ static void set_total(struct profile *profile, struct span *span, struct functio
 {
 	struct node *node;
 
-	merge(profile, &span->nodes, new_node(profile, function, NULL));
+	merge_nodes(profile, &span->nodes, new_node(profile, function, NULL));
 	for (node = span->nodes; node && node->function != function;)
 		node = node->next;
 	if (node)
@@ -285,7 +289,7 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 		return;
 	function->begun += call->entered || call->fate == CALL_INSTANT ||
 			   event->flags & TCTL_EVENT_NO_ENTRY;
-	/* It gets its row; its spans stay for its exit, should that come. */
+	/* The function gets its row. The spans stay, in case the exit still comes. */
 	if (call->fate == CALL_FORGOTTEN) {
 		if (profile->flat)
 			add_to_roots(profile, t, new_node(profile, function, NULL));
@@ -297,12 +301,16 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 	profile->size++;
 	profile->timed |= time;
 
-	/* A fiber's call may have begun before the open one, but keeps off that one's callers. */
+	/*
+	 * A fiber's call may have begun before the innermost open call. Its span
+	 * starts no earlier than that call, so that it takes no children from the
+	 * callers.
+	 */
 	*span = (struct span){ .start = call->start };
 	if (thread->depth && span->start < thread->open[thread->depth - 1].start)
 		span->start = thread->open[thread->depth - 1].start;
 	while (call->fate != CALL_INSTANT && t->spans && t->spans->start >= span->start)
-		absorb(profile, span, &t->spans);
+		absorb_span(profile, span, &t->spans);
 	self = time > span->time ? time - span->time : 0;
 	span->time = time;
 	span->earlier = t->spans;
@@ -325,7 +333,7 @@ static void profile_retire(struct calls *calls, struct thread *thread)
 	struct span all = {};
 
 	while (t->spans)
-		absorb(profile, &all, &t->spans);
+		absorb_span(profile, &all, &t->spans);
 	add_to_roots(profile, t, all.nodes);
 }
 
@@ -358,20 +366,20 @@ static void merge_spans(struct profile *profile, struct profile_thread *t, size_
 			span = span->earlier;
 		} else {
 			span->start = span->earlier->start;
-			absorb(profile, span, &span->earlier);
+			absorb_span(profile, span, &span->earlier);
 		}
 	}
 }
 
 /* Adds leaves no heavier than @least to their callers. Returns how many callees are left. */
-static size_t prune(struct profile *profile, struct node *node, uint64_t least)
+static size_t prune_nodes(struct profile *profile, struct node *node, uint64_t least)
 {
 	size_t left = 0;
 
 	for (; node; node = node->next) {
 		struct node **link = &node->children, *child;
 
-		left += prune(profile, node->children, least);
+		left += prune_nodes(profile, node->children, least);
 		while ((child = *link)) {
 			if (child->children || node_weight(profile, child) > least) {
 				link = &child->next;
@@ -391,14 +399,14 @@ static size_t prune(struct profile *profile, struct node *node, uint64_t least)
 
 static size_t prune_all(struct profile *profile, uint64_t least)
 {
-	size_t left = prune(profile, profile->roots, least);
+	size_t left = prune_nodes(profile, profile->roots, least);
 	struct thread *thread;
 
 	TAILQ_FOREACH(thread, &profile->calls.threads, link) {
 		struct span *span = ((struct profile_thread *)thread)->spans;
 
 		for (; span; span = span->earlier)
-			left += prune(profile, span->nodes, least);
+			left += prune_nodes(profile, span->nodes, least);
 	}
 	return left;
 }
@@ -413,7 +421,10 @@ static void mark_open(struct profile *profile, const struct thread *thread, bool
 	}
 }
 
-/* In a flat profile a total need wait only for an outer call of its own function. */
+/*
+ * In a flat profile, a total can still change only while an outer call of the same
+ * function is open. This moves all other totals from the spans to the roots.
+ */
 static void settle_totals(struct profile *profile, struct profile_thread *t)
 {
 	mark_open(profile, &t->thread, true);
@@ -431,7 +442,7 @@ static void settle_totals(struct profile *profile, struct profile_thread *t)
 	mark_open(profile, &t->thread, false);
 }
 
-static void compact(struct profile *profile, uint64_t now)
+static void compact_profile(struct profile *profile, uint64_t now)
 {
 	size_t spared = RECENT_SPANS / (profile->calls.nr_threads + 1);
 	struct thread *thread;
@@ -459,7 +470,7 @@ void profile_event(struct output *out, const struct tctl_event *event)
 
 	calls_event(out, event);
 	if (profile->size > profile->size_limit)
-		compact(profile, event->time);
+		compact_profile(profile, event->time);
 }
 
 void profile_begin(struct output *out, bool flat)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where the time went: the calls of a whole trace, added up by path or by function. */
+/*
+ * A profile adds up the calls of a whole trace, either by their path of callers or, if
+ * it is flat, by function. The summary, folded and flamegraph formats print one.
+ */
 #ifndef OUTPUT_PROFILE_H
 #define OUTPUT_PROFILE_H
 
@@ -19,7 +22,7 @@ struct function {
 	enum function_kind kind;
 	uint32_t id;
 
-	/* The rest only in a flat profile. */
+	/* The rest is used only in a flat profile. */
 	uint64_t begun;		/* calls whose start was seen */
 	uint64_t self;
 	bool open;		/* in the thread being compacted */
@@ -53,7 +56,7 @@ void profile_begin(struct output *out, bool flat);
 void profile_event(struct output *out, const struct tctl_event *event);
 void profile_release(struct output *out);
 
-/* Whether paths weigh by their time, rather than by their calls. */
+/* Returns whether paths are weighed by their time, rather than by their number of calls. */
 static inline bool profile_by_time(const struct profile *profile)
 {
 	return profile->timed && !profile->calls.out.options.by_calls;

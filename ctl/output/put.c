@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Writes numbers, durations and padding into a buffer. These run several times for
+ * each event, where printf() would cost more than all the rest.
+ */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,7 +76,7 @@ char *put_float(char *p, double value, size_t size)
 	}
 }
 
-/* Always three decimals and two columns of unit, so that a column of them lines up. */
+/* There are always three decimals and two columns of unit, so that durations line up. */
 char *put_duration(char *p, uint64_t ns)
 {
 	const char *unit = " us";

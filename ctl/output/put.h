@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The most bytes that escaping makes of one. */
+/* Escaping turns one byte into at most so many. */
 #define ESCAPE_GROWTH 6
 
 #define put_literal(p, text) ((char *)memcpy(p, "" text, sizeof(text) - 1) + sizeof(text) - 1)
@@ -22,11 +22,11 @@ static inline char *put_string(char *p, const char *text)
 
 char *put_unsigned(char *p, uint64_t n);
 char *put_signed(char *p, int64_t n);
-/* The last @width digits, zeroes included. */
+/* Writes the last @width digits, with leading zeroes. */
 char *put_digits(char *p, uint64_t n, int width);
 char *put_hex(char *p, uint64_t n);
 char *put_hex_bytes(char *p, const char *data, size_t size);
-/* The shortest form that reads back as the same number of @size bytes. */
+/* Writes the shortest form that reads back as the same number of @size bytes. */
 char *put_float(char *p, double value, size_t size);
 char *put_duration(char *p, uint64_t ns);
 
@@ -37,11 +37,11 @@ size_t text_width(const char *start, const char *end);
 
 /* escape.c */
 
-/* Safe on a terminal, in one line, and valid in XML but for its markup. */
+/* Writes @text so that it is one line, safe on a terminal, and valid in XML but for markup. */
 char *put_name(char *p, const char *text);
-/* Likewise, in double quotes as in C. */
+/* Does the same, in double quotes as in C. */
 char *put_quoted(char *p, const char *data, size_t size);
-/* Likewise, for what is text but no name: no quotes are added or escaped. */
+/* Does the same for @size bytes, and neither adds nor escapes quotes. */
 char *put_printable(char *p, const char *data, size_t size);
 char *put_json_data(char *p, const char *data, size_t size);
 char *put_json(char *p, const char *text);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The table and the histograms of "tracectl stat". */
+/*
+ * Prints the table, the histograms and the JSON of "tracectl stat". It gets rows of
+ * counts that the module has added up, and no events.
+ */
 #include <stdlib.h>
 
 #include "output/columns.h"
@@ -115,7 +118,7 @@ static uint64_t sum_buckets(const struct tctl_stat *stat, unsigned int first, un
 static void put_bar(struct output *out, unsigned int bucket, unsigned int step, uint64_t count,
 		    uint64_t most)
 {
-	/* Rounded up, so that a single call shows. */
+	/* The length is rounded up, so that a single call shows. */
 	size_t length = (count * BAR_WIDTH + most - 1) / most;
 	char *p = put_time_cell(out->position, tctl_stat_bucket_start(bucket), true);
 	bool bounded = bucket + step < STAT_BUCKETS;
@@ -127,7 +130,7 @@ static void put_bar(struct output *out, unsigned int bucket, unsigned int step, 
 	output_advance(out, put_literal(put_colour(out, p, PLAIN), "|\n"));
 }
 
-/* A bar for each power of two, or for parts of one if the spread is narrow. */
+/* Draws a bar for each power of two, or for each part of one if the spread is narrow. */
 static void put_histogram(struct output *out, const struct stat_row *row)
 {
 	struct tctl_stat stat = stat_of(row);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A table of functions: calls, total and self time, percentiles. */
+/*
+ * The summary format: a table of functions with their calls, their total and self
+ * time, and percentiles. It prints a flat profile at the end of the trace.
+ */
 #include <stdlib.h>
 
 #include "output/columns.h"

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One line for each event, and one for each frame of its stack. */
+/* The text format: one line for each event, and one for each frame of its stack. */
 #include "output/describe.h"
 
 #define NS_PER_SECOND	1000000000
 #define HEADING		"#            TIME CPU COMM                PID/TID     EVENT"
 #define FRAME_INDENT	"                                                         "
 
-/* The columns that name a task, as they were last printed. */
+/* The columns that name a task are kept as last printed, because they seldom change on a CPU. */
 struct task_columns {
 	uint32_t cpu;
 	pid_t pid, tid;
@@ -81,7 +81,7 @@ static void text_event(struct output *out, const struct tctl_event *event)
 	struct text *text = (struct text *)out;
 	char *p = out->position;
 
-	/* Without it, every line that a pipe gets is an event's. */
+	/* Only a terminal gets the heading, so every line in a pipe belongs to an event. */
 	if (out->colour && !text->headed)
 		p = put_literal(p, BOLD HEADING PLAIN "\n");
 	text->headed = true;

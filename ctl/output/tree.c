@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Calls indented under their callers, thread by thread.
+ * The tree format: calls indented under their callers, thread by thread.
  *
- * A line is held back while a later event may change it. An entry waits for
- * the thread's next event, which folds it into one line if it is its exit. An
- * exit that stands for a whole call waits for the exits of its callers, whose
- * opening lines go before it.
+ * It prints while events still come, but a line is held back while a later event may
+ * change it. An entry waits for the thread's next event, and if that is its exit, the
+ * two become one line. Under --slower-than a whole call comes as one event at its end,
+ * so callees come before their callers. Such a call is an orphan until its caller
+ * comes, whose opening line is then put before it. Lines are printed anyway once they
+ * have waited too long, or take too much memory.
  */
 #include <stdlib.h>
 #include <time.h>
@@ -34,7 +36,7 @@ struct line {
 	uint64_t duration;
 	size_t length;
 
-	/* Only in the first line of a whole call that has no caller yet. */
+	/* These are set only in the first line of an orphan. */
 	TAILQ_ENTRY(line) orphans;
 	uint64_t start, end;
 
@@ -115,7 +117,7 @@ static void drop_line(struct tree *tree, struct tree_thread *t, struct line *lin
 }
 
 /* Prints the lines held before @stop, which is NULL for all. */
-static void release(struct tree *tree, struct tree_thread *t, const struct line *stop)
+static void print_held(struct tree *tree, struct tree_thread *t, const struct line *stop)
 {
 	struct line *line;
 
@@ -136,8 +138,8 @@ static void release(struct tree *tree, struct tree_thread *t, const struct line 
 }
 
 /* Holds the text from the output's position to @end, before @next or last. */
-static struct line *hold(struct tree *tree, struct tree_thread *t, struct line *next,
-			 const char *end, enum shape shape, uint64_t duration)
+static struct line *hold_line(struct tree *tree, struct tree_thread *t, struct line *next,
+			      const char *end, enum shape shape, uint64_t duration)
 {
 	struct output *out = &tree->calls.out;
 	size_t length = end - out->position;
@@ -163,7 +165,7 @@ static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *n
 		char *p = put_string(tree->calls.out.position, under == FLAT ? "  " : "");
 
 		p = put_frame(put_literal(open_comment(tree, p), "from "), call->frames[i]);
-		hold(tree, t, next, close_comment(tree, p), FLAT, NO_DURATION);
+		hold_line(tree, t, next, close_comment(tree, p), FLAT, NO_DURATION);
 	}
 }
 
@@ -181,7 +183,7 @@ static uint64_t duration_of(const struct tctl_event *event)
 	return event->exit.duration;
 }
 
-/* Ends the line of a call; @named if it is a closing one, which must say of what. */
+/* Ends the line of a call. With @named it is a closing line, which must name its function. */
 static char *put_ending(struct tree *tree, char *p, const struct call *call,
 			const struct tctl_event *event, bool named)
 {
@@ -214,8 +216,8 @@ static void tree_enter(struct calls *calls, struct thread *thread, struct call *
 	struct tree_thread *t = (struct tree_thread *)thread;
 	struct tree *tree = (struct tree *)calls;
 
-	release(tree, t, NULL);
-	t->entry = hold(tree, t, NULL, put_call(tree, event), OPENING, NO_DURATION);
+	print_held(tree, t, NULL);
+	t->entry = hold_line(tree, t, NULL, put_call(tree, event), OPENING, NO_DURATION);
 	hold_frames(tree, t, NULL, call, OPENING);
 }
 
@@ -226,7 +228,7 @@ static void leave_entered(struct tree *tree, struct tree_thread *t, const struct
 	char *p;
 
 	if (!leaf) {
-		release(tree, t, NULL);
+		print_held(tree, t, NULL);
 		t->indent -= call->entered;
 	}
 	p = put_margin(tree, t, duration_of(event));
@@ -234,17 +236,17 @@ static void leave_entered(struct tree *tree, struct tree_thread *t, const struct
 	end_line(tree, put_ending(tree, p, call, event, !leaf));
 	if (leaf) {
 		drop_line(tree, t, t->entry);
-		/* What is left are its frames. */
+		/* The lines that are still held are the frames of its stack. */
 		t->indent++;
-		release(tree, t, NULL);
+		print_held(tree, t, NULL);
 		t->indent--;
 	}
 	t->printed = call->start;
 }
 
 /* Holds a call that came as one event, around the orphans that began within it. */
-static void hold_whole(struct tree *tree, struct tree_thread *t, const struct call *call,
-		       const struct tctl_event *event)
+static void hold_whole_call(struct tree *tree, struct tree_thread *t, const struct call *call,
+			    const struct tctl_event *event)
 {
 	bool late = call->start < t->printed;
 	struct line *inner = NULL, *line;
@@ -259,7 +261,7 @@ static void hold_whole(struct tree *tree, struct tree_thread *t, const struct ca
 	p = inner ? put_literal(p, " {") : put_ending(tree, p, call, event, false);
 	if (late)
 		p = put_remark(tree, p, "began before lines above");
-	line = hold(tree, t, inner, p, inner ? OPENING : FLAT, inner ? NO_DURATION : duration_of(event));
+	line = hold_line(tree, t, inner, p, inner ? OPENING : FLAT, inner ? NO_DURATION : duration_of(event));
 	if (!line)
 		return;
 	line->start = call->start;
@@ -269,7 +271,7 @@ static void hold_whole(struct tree *tree, struct tree_thread *t, const struct ca
 	hold_frames(tree, t, inner, call, line->shape);
 	if (inner) {
 		p = put_ending(tree, put_literal(tree->calls.out.position, "}"), call, event, true);
-		hold(tree, t, NULL, p, CLOSING, duration_of(event));
+		hold_line(tree, t, NULL, p, CLOSING, duration_of(event));
 	}
 }
 
@@ -281,17 +283,17 @@ static void tree_leave(struct calls *calls, struct thread *thread, struct call *
 	bool instant = call->fate == CALL_INSTANT;
 
 	if (!call->entered && t->entry)
-		release(tree, t, NULL);
+		print_held(tree, t, NULL);
 	if (call->entered || !(instant || event->flags & TCTL_EVENT_NO_ENTRY)) {
 		leave_entered(tree, t, call, event);
 		return;
 	}
 
-	hold_whole(tree, t, call, event);
-	/* Unless calls around it come at their end, an instant has nothing to wait for. */
+	hold_whole_call(tree, t, call, event);
+	/* An instant has nothing to wait for, unless the calls around it come only at their end. */
 	if (instant && !call->probe->slower_than &&
 	    TAILQ_FIRST(&t->orphans) == TAILQ_LAST(&t->orphans, lines))
-		release(tree, t, NULL);
+		print_held(tree, t, NULL);
 }
 
 static void tree_name(struct calls *calls, struct thread *thread)
@@ -304,7 +306,7 @@ static void tree_name(struct calls *calls, struct thread *thread)
 		TAILQ_INIT(&t->held);
 		TAILQ_INIT(&t->orphans);
 	}
-	release(tree, t, NULL);
+	print_held(tree, t, NULL);
 	p = put_name(open_comment(tree, put_margin(tree, t, NO_DURATION)), thread->comm);
 	end_line(tree, close_comment(tree, put_signed(put_literal(p, ", PID "), thread->pid)));
 }
@@ -316,18 +318,18 @@ static void tree_notice(struct calls *calls, struct thread *thread, const struct
 	char *p;
 
 	if (t)
-		release(tree, t, NULL);
+		print_held(tree, t, NULL);
 	p = open_comment(tree, put_margin(tree, t, NO_DURATION));
 	end_line(tree, close_comment(tree, put_notice(&calls->out, p, event)));
 }
 
 static void tree_retire(struct calls *calls, struct thread *thread)
 {
-	release((struct tree *)calls, (struct tree_thread *)thread, NULL);
+	print_held((struct tree *)calls, (struct tree_thread *)thread, NULL);
 }
 
 /* Prints what has waited long enough at @now. */
-static void release_old(struct tree *tree, uint64_t now)
+static void print_old(struct tree *tree, uint64_t now)
 {
 	struct thread *thread;
 
@@ -338,9 +340,9 @@ static void release_old(struct tree *tree, uint64_t now)
 		while (young && young->end + HOLD_CALL <= now)
 			young = TAILQ_NEXT(young, orphans);
 		if (!t->entry)
-			release(tree, t, young);
+			print_held(tree, t, young);
 		else if (thread->last + HOLD_ENTRY <= now)
-			release(tree, t, NULL);
+			print_held(tree, t, NULL);
 	}
 }
 
@@ -350,7 +352,7 @@ static void tree_event(struct output *out, const struct tctl_event *event)
 
 	calls_event(out, event);
 	if (tree->held > MAX_HELD)
-		release_old(tree, UINT64_MAX);
+		print_old(tree, UINT64_MAX);
 	out->holding = tree->held;
 }
 
@@ -362,7 +364,7 @@ static void tree_flush(struct output *out)
 	if (!tree->held)
 		return;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	release_old(tree, now.tv_sec * 1000 * MILLISECOND + now.tv_nsec);
+	print_old(tree, now.tv_sec * 1000 * MILLISECOND + now.tv_nsec);
 	out->holding = tree->held;
 }
 

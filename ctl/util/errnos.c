@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The names of errno values. The C library knows most of them. The table here adds the
+ * aliases, and the values that only a traced kernel function can return.
+ */
 #include <errno.h>
 #include <string.h>
 

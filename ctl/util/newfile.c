@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Creates, writes and publishes output files, as newfile.h describes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -17,7 +18,7 @@ static int open_in_place(struct newfile *file)
 	file->fd = open(file->path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
 	if (file->fd < 0)
 		return -errno;
-	file->stale = !fstat(file->fd, &st) && S_ISREG(st.st_mode);
+	file->has_old_data = !fstat(file->fd, &st) && S_ISREG(st.st_mode);
 	return 0;
 }
 
@@ -63,9 +64,9 @@ int newfile_open(struct newfile *file, const char *path)
 
 int newfile_publish(struct newfile *file)
 {
-	if (file->stale && (fchmod(file->fd, 0600) || ftruncate(file->fd, 0)))
+	if (file->has_old_data && (fchmod(file->fd, 0600) || ftruncate(file->fd, 0)))
 		return -errno;
-	file->stale = false;
+	file->has_old_data = false;
 
 	if (file->temporary && rename(file->temporary, file->path))
 		return -errno;
@@ -77,7 +78,7 @@ int newfile_publish(struct newfile *file)
 int newfile_write(struct newfile *file, const void *data, size_t size)
 {
 	struct pollfd writable = { .fd = file->fd, .events = POLLOUT };
-	int err = file->stale ? newfile_publish(file) : 0;
+	int err = file->has_old_data ? newfile_publish(file) : 0;
 
 	while (size && !err) {
 		ssize_t written = write(file->fd, data, size);

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A private file that takes the place of an old one only when told to.
- * Functions return 0 or a negative errno, and do not set tctl_last_error().
+ * An output file that replaces an old one only when it is published.
+ *
+ * A trace that fails to start must not destroy the previous one. So the new file is
+ * written under a temporary name in the same directory, readable by its owner alone,
+ * and is renamed later. The functions return 0 or a negative errno, and do not set
+ * tctl_last_error().
  */
 #ifndef UTIL_NEWFILE_H
 #define UTIL_NEWFILE_H
@@ -9,12 +13,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* With nothing but @fd set, it stands for a descriptor that stays the caller's. */
+/* If only @fd is set, this stands for a descriptor that remains the caller's. */
 struct newfile {
 	int fd;
 	char *path;
 	char *temporary;	/* its name until it is published */
-	bool stale;		/* opened in place, and not yet emptied */
+	bool has_old_data;	/* it was opened in place, and is not yet emptied */
 };
 
 /*

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The last error of each thread, and the other helpers of error.h. The last error is
+ * the only state in the library that belongs to no connection, batch or reader.
+ */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>

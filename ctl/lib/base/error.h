@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What every public function needs: reporting failure, reading options, growing arrays. */
+/*
+ * What every public function needs: to report a failure, to read the caller's options,
+ * and to grow an array. This is the lowest part of the library.
+ */
 #ifndef LIB_BASE_ERROR_H
 #define LIB_BASE_ERROR_H
 
@@ -8,10 +11,13 @@
 
 #define LIB_MESSAGE_SIZE 2048
 
-/* For a public constant that is passed to or from the module as it is. */
+/* Asserts that a public constant can be passed to or from the module as it is. */
 #define SAME(a, b) _Static_assert((int)(a) == (int)(b), #a " differs from " #b)
 
-/* Names come from files and users; the message stays one harmless line. */
+/*
+ * Formats a message. Names in it come from files and users, so control characters are
+ * replaced, to keep it one harmless line.
+ */
 void lib_format(char message[LIB_MESSAGE_SIZE], const char *format, va_list args)
 	__attribute__((format(printf, 2, 0)));
 
@@ -22,9 +28,9 @@ int lib_error_at(unsigned int column, int code, const char *format, ...)
 int lib_no_memory(void);
 int lib_unknown_option(void);
 
-/* What the failure that set the last error returned. */
+/* Returns what the failure that set the last error returned. */
 int lib_last_error(void);
-/* Blames the last error on an operation, and returns it. */
+/* Records that operation @op caused the last error, and returns that error. */
 int lib_blame(int op);
 
 /* Fills @copy from the caller's *_opts, which may be NULL, shorter or longer. */

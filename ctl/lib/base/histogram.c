@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The histograms of uapi/rule.h. */
+/* Reads the histograms of durations that uapi/rule.h defines. This is arithmetic alone. */
 #include <tracectl.h>
 
 uint64_t tctl_stat_bucket_start(unsigned int bucket)

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Checks and copies the descriptions of probes. They come from the module or from a
+ * trace file, which may be damaged, and the decoder relies on the checks here.
+ */
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -8,6 +12,7 @@
 #include "lib/base/probe.h"
 #include "util/kinds.h"
 
+/* A type of a later release may have any size, because its fields are skipped. */
 static bool valid_type(unsigned int type, unsigned int size)
 {
 	if (type == TRACECTL_TYPE_STR || type == TRACECTL_TYPE_BYTES || !type_is_known(type))
@@ -36,7 +41,7 @@ static bool valid_probe(const struct probe *probe)
 	return true;
 }
 
-static const char *append(char **end, const char *string)
+static const char *append_string(char **end, const char *string)
 {
 	char *copy = *end;
 
@@ -75,9 +80,9 @@ struct probe *probe_copy(const struct probe *from)
 	end = stpcpy(end, prefix);
 	if (*file)
 		end = stpcpy(stpcpy(end, file), ":");
-	probe->pub.name = append(&end, name);
-	probe->pub.file = append(&end, file);
-	probe->pub.text = append(&end, text);
+	probe->pub.name = append_string(&end, name);
+	probe->pub.file = append_string(&end, file);
+	probe->pub.text = append_string(&end, text);
 	return probe;
 }
 

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The probes that a reader has met: all that it takes to decode their records. */
+/*
+ * The description of a probe, and the table of those that a reader has met. A record
+ * holds only the id of its probe. The description has the names and the types that it
+ * takes to decode the record.
+ */
 #ifndef LIB_BASE_PROBE_H
 #define LIB_BASE_PROBE_H
 

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Builds the list of operations of a batch. Each function checks the form of its
+ * arguments and copies them. No name is looked up and nothing is sent until the
+ * commit; batch.h has the whole picture.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -50,8 +55,8 @@ static int copy_session(char *to, const char *name)
 	return err;
 }
 
-/* Takes over @op, whose preparation gave @err. */
-static int add(struct tctl_batch *batch, const char *session, struct op *op, int err)
+/* Appends @op and returns its index, or frees it. @err is the result of preparing it. */
+static int append_op(struct tctl_batch *batch, const char *session, struct op *op, int err)
 {
 	err = err ?: copy_session(op->session, session) ?:
 	      lib_reserve(&batch->ops, &batch->capacity, batch->nr_ops, sizeof(*op));
@@ -83,14 +88,14 @@ int tctl_batch_create(struct tctl_batch *batch, const char *session,
 {
 	struct op op = { .type = TRACECTL_OP_CREATE };
 
-	return add(batch, session, &op, prepare_create(&op, opts));
+	return append_op(batch, session, &op, prepare_create(&op, opts));
 }
 
 int tctl_batch_destroy(struct tctl_batch *batch, const char *session)
 {
 	struct op op = { .type = TRACECTL_OP_DESTROY };
 
-	return add(batch, session, &op, 0);
+	return append_op(batch, session, &op, 0);
 }
 
 static int copy_excludes(struct op *op, const char *const *globs)
@@ -147,7 +152,7 @@ int tctl_batch_enable(struct tctl_batch *batch, const char *session, const char 
 {
 	struct op op = { .type = TRACECTL_OP_ENABLE };
 
-	return add(batch, session, &op, prepare_rule(&op, rule, opts));
+	return append_op(batch, session, &op, prepare_rule(&op, rule, opts));
 }
 
 int tctl_batch_disable(struct tctl_batch *batch, const char *session, const char *probe,
@@ -155,7 +160,7 @@ int tctl_batch_disable(struct tctl_batch *batch, const char *session, const char
 {
 	struct op op = { .type = TRACECTL_OP_DISABLE };
 
-	return add(batch, session, &op, prepare_rule(&op, probe, opts));
+	return append_op(batch, session, &op, prepare_rule(&op, probe, opts));
 }
 
 static int check_pid(pid_t pid)
@@ -195,7 +200,7 @@ int tctl_batch_attach(struct tctl_batch *batch, const char *session,
 {
 	struct op op = { .type = TRACECTL_OP_ATTACH };
 
-	return add(batch, session, &op, prepare_scope(&op, scope));
+	return append_op(batch, session, &op, prepare_scope(&op, scope));
 }
 
 int tctl_batch_detach(struct tctl_batch *batch, const char *session,
@@ -203,7 +208,7 @@ int tctl_batch_detach(struct tctl_batch *batch, const char *session,
 {
 	struct op op = { .type = TRACECTL_OP_DETACH };
 
-	return add(batch, session, &op, prepare_scope(&op, scope));
+	return append_op(batch, session, &op, prepare_scope(&op, scope));
 }
 
 int tctl_batch_handover(struct tctl_batch *batch, const char *from, const char *to, pid_t pid)
@@ -212,5 +217,5 @@ int tctl_batch_handover(struct tctl_batch *batch, const char *from, const char *
 		.type = TRACECTL_OP_HANDOVER, .scope = { .kind = TCTL_SCOPE_PROCESS, .pid = pid },
 	};
 
-	return add(batch, from, &op, copy_session(op.other, to) ?: check_pid(pid));
+	return append_op(batch, from, &op, copy_session(op.other, to) ?: check_pid(pid));
 }

@@ -1,8 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A batch is a list of operations (batch.c). A commit (commit.c) finds the scope
- * that each rule is bound from (scope.c), turns rules into sites (enable.c,
- * disable.c), and sends it all in as many messages as it takes (stage.c).
+ * Batches: any number of changes to sessions, which take effect together or not at
+ * all.
+ *
+ * The caller names functions and files, but the module takes addresses and open
+ * descriptors. What a name means depends on the processes in the session's scope,
+ * which the same batch may change. And the result, perhaps a hundred thousand sites,
+ * does not fit in one netlink message.
+ *
+ * So adding an operation only checks and copies it (batch.c), and the commit does the
+ * work (commit.c). It finds each scope as the batch will leave it (scope.c), and
+ * resolves the rules to sites (enable.c, disable.c). The operations go to the module
+ * in as many messages as they need (stage.c). The module only stages them, and changes
+ * nothing until the last message tells it to commit. After a failure in between, what
+ * is staged is discarded.
  */
 #ifndef LIB_CONTROL_BATCH_H
 #define LIB_CONTROL_BATCH_H
@@ -24,11 +35,11 @@ struct op {
 	char **excludes;
 	size_t nr_excludes;
 	uint32_t skipped;			/* sites that were never sent */
-	bool by_name;				/* a disable whose addresses missed */
+	bool by_name;				/* a disable that is retried by name */
 	struct tctl_changes changes;
 };
 
-struct binding;
+struct planned_scope;
 
 struct tctl_batch {
 	struct tctl *tctl;
@@ -36,23 +47,23 @@ struct tctl_batch {
 	int nr_ops;
 	size_t capacity;
 
-	/* Of the last commit. */
+	/* These describe the last commit. */
 	struct sym_context *symbols;
-	struct binding *bindings;
+	struct planned_scope *scopes;
 	struct tctl_changes total;
 	uint64_t commit;			/* its number; 0 if it failed */
 	int nr_committed;
-	bool rehearsed;				/* a dry run: keep what was read */
-	bool have_changes;			/* those of each operation */
+	bool after_dry_run;			/* so @symbols is kept for the next */
+	bool have_changes;			/* each operation's have been fetched */
 
-	/* While it is being sent. */
+	/* These are used only while the batch is being sent. */
 	struct nl_msg *message;
 	struct nlattr *nest;
 	bool staged;
 	bool quiet;				/* the notes have been given */
 };
 
-/* scope.c: the scope of operation @index's session, as the batch leaves it. */
+/* scope.c. Gives the scope of operation @index's session, as the batch will leave it. */
 int batch_scope(struct tctl_batch *batch, int index, struct sym_scope *scope);
 void batch_forget_scopes(struct tctl_batch *batch);
 

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Connects to the module, sends it requests, and turns its refusals into errors that
+ * say what to do. A connection is a generic netlink socket and an open /dev/tracectl.
+ * The module ties staged batches and owned sessions to that descriptor, so they end
+ * with the process.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <netlink/genl/genl.h>
@@ -14,7 +20,7 @@
 
 /* The oldest module that has all that this library needs. */
 #define MIN_ABI		1
-/* More than any datagram of the module's. */
+/* This is more than any datagram that the module sends. */
 #define RECEIVE_SIZE	(64 * 1024)
 
 static struct nl_msg *new_request(int family, int cmd, int version, int flags, size_t size)
@@ -41,8 +47,8 @@ static const char *attr_string(const struct nlattr *attr)
 	return attr && memchr(nla_data(attr), 0, nla_len(attr)) ? nla_data(attr) : NULL;
 }
 
-/* The result in an NLMSG_ERROR or an NLMSG_DONE. */
-static int verdict(struct nlmsghdr *header)
+/* Returns the result that an NLMSG_ERROR or an NLMSG_DONE carries. */
+static int result_of_ack(struct nlmsghdr *header)
 {
 	int length = header->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
 	int code = nlmsg_datalen(header) >= length ? -*(int *)nlmsg_data(header) : EBADMSG;
@@ -52,7 +58,7 @@ static int verdict(struct nlmsghdr *header)
 		return 0;
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		reason = attr_string(nlmsg_find_attr(header, length, NLMSGERR_ATTR_MSG));
-	/* An unknown attribute, flag or command. */
+	/* The module does not know an attribute, a flag or the command. */
 	if (reason ? !strncasecmp(reason, "unknown ", 8) : code == EOPNOTSUPP)
 		return lib_error(EOPNOTSUPP, "the module is too old for this (%s): upgrade it to %s",
 				 reason ?: "unknown command", tctl_version());
@@ -63,8 +69,11 @@ static int verdict(struct nlmsghdr *header)
 	return lib_error(code, "the module refused: %s", strerror(code));
 }
 
-/* libnl's own loop peeks at each datagram, copies each message and drops extack. */
-static int receive(struct tctl *tctl, uint32_t sequence, struct reply *reply)
+/*
+ * This replaces libnl's own loop, which peeks at each datagram, copies each message,
+ * and drops the text of an extended acknowledgement.
+ */
+static int receive_reply(struct tctl *tctl, uint32_t sequence, struct reply *reply)
 {
 	for (;;) {
 		struct nlmsghdr *header;
@@ -88,11 +97,11 @@ static int receive(struct tctl *tctl, uint32_t sequence, struct reply *reply)
 			return lib_error(EMSGSIZE,
 					 "the module's reply is too long: upgrade tracectl");
 
-		/* Another sequence is what is left of a call that failed half way. */
+		/* A message with another sequence number is left over from a call that failed. */
 		for (; nlmsg_ok(header, length) && header->nlmsg_seq == sequence;
 		     header = nlmsg_next(header, &length)) {
 			if (header->nlmsg_type == NLMSG_ERROR || header->nlmsg_type == NLMSG_DONE)
-				return verdict(header);
+				return result_of_ack(header);
 			reply->size += NLMSG_ALIGN(header->nlmsg_len);
 		}
 	}
@@ -112,7 +121,7 @@ int client_call(struct tctl *tctl, struct nl_msg *request, struct reply *reply)
 	nlmsg_free(request);
 	if (err < 0)
 		return lib_error(EIO, "cannot send to the module: %s", nl_geterror(err));
-	return receive(tctl, sequence, reply);
+	return receive_reply(tctl, sequence, reply);
 }
 
 bool reply_next(struct reply *reply)
@@ -228,7 +237,7 @@ static int find_family(struct tctl *tctl, struct reply *reply)
 	return err;
 }
 
-static int greet(struct tctl *tctl, struct reply *reply)
+static int read_module_info(struct tctl *tctl, struct reply *reply)
 {
 	int err = client_call(tctl, client_request(tctl, TRACECTL_CMD_INFO, 0), reply);
 
@@ -263,7 +272,7 @@ struct tctl *tctl_connect(const struct tctl_connect_opts *opts)
 		return NULL;
 	}
 	err = lib_copy_opts(&tctl->opts, sizeof(tctl->opts), opts) ?: open_socket(tctl) ?:
-	      find_family(tctl, &reply) ?: greet(tctl, &reply);
+	      find_family(tctl, &reply) ?: read_module_info(tctl, &reply);
 	reply_free(&reply);
 	tctl->device = err ?: client_open_device();
 	if (tctl->device >= 0)

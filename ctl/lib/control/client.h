@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Requests to the module, and their replies. */
+/*
+ * The connection to the module: netlink requests and their replies. Batches, queries
+ * and the live reader are built on it, and nothing else touches the socket.
+ */
 #ifndef LIB_CONTROL_CLIENT_H
 #define LIB_CONTROL_CLIENT_H
 
@@ -19,10 +22,10 @@ struct tctl {
 	struct nl_sock *socket;
 	int family;
 	int device;			/* owns staged batches and OWNED sessions */
-	uint64_t commits;		/* the module remembers only the last one */
+	uint64_t commits;		/* counts them; the module remembers only the last */
 };
 
-/* All the messages of one reply. Zero it before its first use. */
+/* A reply holds all the messages that answer one request. Zero it before its first use. */
 struct reply {
 	char *data;
 	size_t size;
@@ -31,7 +34,7 @@ struct reply {
 	struct nlattr *attrs[TRACECTL_A_MAX + 1];	/* of the current message */
 };
 
-/* With room for @size bytes of attributes, which the caller must not exceed. */
+/* Makes a request with room for @size bytes of attributes, which the caller must not exceed. */
 struct nl_msg *client_request(struct tctl *tctl, enum tracectl_cmd cmd, size_t size);
 
 /*

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Commits a batch: stages each operation in turn, and then tells the module to carry
+ * them all out. It also answers questions about the last commit. batch.h has the whole
+ * picture.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -24,7 +29,7 @@ static void put_create(struct nl_msg *message, const struct tctl_create_opts *op
 		nla_put_u32(message, TRACECTL_A_TIMEOUT, opts->timeout_ms);
 }
 
-/* Children of a cgroup's processes, or of all, are in the scope as it is. */
+/* Only a process or a thread takes flags. A cgroup, or everything, holds children anyway. */
 static void put_scope(struct nl_msg *message, const struct op *op)
 {
 	nla_put_u32(message, TRACECTL_A_SCOPE, op->scope.kind);
@@ -35,7 +40,10 @@ static void put_scope(struct nl_msg *message, const struct op *op)
 		nla_put_u32(message, TRACECTL_A_FLAGS, op->scope.flags);
 }
 
-/* The module takes the directory when the message arrives, so it goes at once. */
+/*
+ * The module looks the descriptor up when the message arrives, so the message is sent
+ * before the descriptor is closed.
+ */
 static int end_with_cgroup(struct tctl_batch *batch, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
@@ -89,7 +97,11 @@ static int stage_op(struct tctl_batch *batch, int index)
 	return 0;
 }
 
-/* A rule cannot be bound from a process that is not there, and that is the real fault. */
+/*
+ * Finds the operation to blame when operation @index fails. A rule cannot be resolved
+ * in a process that does not exist, and then the fault lies with the attach that names
+ * the process.
+ */
 static int blame_failure(struct tctl_batch *batch, int index)
 {
 	if (tctl_last_error()->op >= 0)
@@ -128,7 +140,7 @@ static int send_batch(struct tctl_batch *batch, bool dry_run)
 	return stage_send(batch, TRACECTL_BATCH_COMMIT | (dry_run ? TRACECTL_BATCH_DRY_RUN : 0));
 }
 
-/* True if a disable matched nothing, and it is worth trying again by name. */
+/* Returns true if a disable matched no address, and marks it to be tried by name. */
 static bool retry_by_name(struct tctl_batch *batch)
 {
 	const struct tctl_error *error = tctl_last_error();
@@ -152,7 +164,7 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 	for (int i = 0; i < batch->nr_ops; i++)
 		batch->ops[i].by_name = false;
 	batch_forget_scopes(batch);
-	if (!batch->rehearsed) {
+	if (!batch->after_dry_run) {
 		if (batch->symbols)
 			sym_context_free(batch->symbols);
 		batch->symbols = sym_context_new();
@@ -162,7 +174,7 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 
 	while ((err = send_batch(batch, flags & TCTL_COMMIT_DRY_RUN)) && retry_by_name(batch))
 		batch->quiet = true;
-	batch->rehearsed = !err && (flags & TCTL_COMMIT_DRY_RUN);
+	batch->after_dry_run = !err && (flags & TCTL_COMMIT_DRY_RUN);
 	if (err)
 		return err;
 	batch->commit = batch->tctl->commits;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A probe to OP_DISABLEs. Its addresses cost nothing for the rules that stay.
- * Where they cannot be had, because the file or the process has gone or has
- * been replaced, the session's probes are searched by name instead.
+ * Turns the name of a probe into OP_DISABLE operations for the module.
+ *
+ * The name is first resolved to addresses, as for an enable, because the cost of that
+ * does not grow with the number of rules in the session. That fails if the file or the
+ * process has gone or has been replaced. Then the session's probes are listed, matched
+ * by name here, and disabled by their ids.
  */
 #include <errno.h>
 #include <fnmatch.h>
@@ -45,7 +48,7 @@ static int put_addresses(struct tctl_batch *batch, int index, enum tracectl_kind
 	return 0;
 }
 
-static bool matches(const char *pattern, bool literal, const char *name)
+static bool pattern_matches(const char *pattern, bool literal, const char *name)
 {
 	return !strcmp(pattern, name) || (!literal && !fnmatch(pattern, name, 0));
 }
@@ -55,7 +58,7 @@ static bool function_matches(const char *pattern, bool literal, const char *name
 {
 	size_t length = strlen(pattern);
 
-	return matches(pattern, literal, name) ||
+	return pattern_matches(pattern, literal, name) ||
 	       (!strncmp(pattern, name, length) && strchr(".(@", name[length]));
 }
 
@@ -65,7 +68,7 @@ static bool name_matches(const struct sym_query *query, const char *name)
 	char text[TRACECTL_MAX_TEXT + 1];
 
 	for (size_t i = 0; i < query->nr_excludes; i++)
-		if (matches(query->excludes[i], false, name))
+		if (pattern_matches(query->excludes[i], false, name))
 			return false;
 	if (!query->name) {
 		snprintf(text, sizeof(text), "0x%" PRIx64, query->address);
@@ -76,8 +79,8 @@ static bool name_matches(const struct sym_query *query, const char *name)
 	if (!colon)
 		return false;
 	snprintf(text, sizeof(text), "%.*s", (int)(colon - name), name);
-	return matches(query->provider, query->provider_literal, text) &&
-	       matches(query->name, query->name_literal, colon + 1);
+	return pattern_matches(query->provider, query->provider_literal, text) &&
+	       pattern_matches(query->name, query->name_literal, colon + 1);
 }
 
 static bool file_matches(const struct search *search, const char *file)
@@ -89,14 +92,14 @@ static bool file_matches(const struct search *search, const char *file)
 	if (!wanted)
 		return search->query->kind != TRACECTL_KIND_USER || !strstr(base, ".so");
 	if (strchr(wanted, '/'))
-		return matches(wanted, false, file) ||
+		return pattern_matches(wanted, false, file) ||
 		       (search->path && !strcmp(search->path, file));
 	length = strlen(wanted);
-	return matches(wanted, false, base) ||
+	return pattern_matches(wanted, false, base) ||
 	       (!strncmp(wanted, base, length) && strchr(".-", base[length]));
 }
 
-static int collect(void *context, const struct tctl_probe_status *status)
+static int collect_probe_id(void *context, const struct tctl_probe_status *status)
 {
 	const struct tctl_probe *probe = status->probe;
 	struct search *search = context;
@@ -110,8 +113,8 @@ static int collect(void *context, const struct tctl_probe_status *status)
 	return 0;
 }
 
-/* As realpath(), but the file, and directories above it, may have gone. */
-static char *absolute(const char *file)
+/* Works as realpath() does, but the file and the directories above it may have gone. */
+static char *absolute_path(const char *file)
 {
 	char *path = file ? realpath(file, NULL) : NULL, *parent, *known;
 	const char *slash;
@@ -122,7 +125,7 @@ static char *absolute(const char *file)
 	if (slash == file)
 		return strdup(file);
 	parent = slash ? strndup(file, slash - file) : NULL;
-	known = slash ? absolute(parent) : realpath(".", NULL);
+	known = slash ? absolute_path(parent) : realpath(".", NULL);
 	if (known && asprintf(&path, "%s/%s", known, slash ? slash + 1 : file) < 0)
 		path = NULL;
 	free(known);
@@ -133,8 +136,9 @@ static char *absolute(const char *file)
 /* Returns how many probes it found. */
 static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *query)
 {
-	struct search search = { .query = query, .path = absolute(query->file) };
-	int err = tctl_query_probes(batch->tctl, batch->ops[index].session, 0, collect, &search);
+	struct search search = { .query = query, .path = absolute_path(query->file) };
+	int err = tctl_query_probes(batch->tctl, batch->ops[index].session, 0, collect_probe_id,
+				    &search);
 
 	/* The batch may be creating the session; if not, the module will object. */
 	if (err == -ENOENT)

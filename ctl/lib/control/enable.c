@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A rule to OP_ENABLEs: one for each run of sites that compile alike. */
+/*
+ * Turns one rule into OP_ENABLE operations for the module.
+ *
+ * symbols/ resolves the rule to sites, file by file. The rule is compiled for each
+ * site, because sites may keep their arguments in different places. Neighbouring sites
+ * whose programs come out equal share one operation, until that is full. A site that
+ * the rule does not fit is skipped with a warning; if none fits, the rule fails.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -100,8 +107,11 @@ static void put_rule(const struct enabling *e, const struct sym_target *target)
 		nla_put_u32(message, TRACECTL_A_FD, target->fd);
 }
 
-/* Returns the place of the next one. A batch has thousands, and nla_put() is slow. */
-static struct nlattr *put_at(struct nlattr *attr, int type, const void *data, size_t size)
+/*
+ * Writes an attribute at @attr, and returns the place of the next one. A batch has
+ * thousands of them, and nla_put() is slow.
+ */
+static struct nlattr *put_attr_at(struct nlattr *attr, int type, const void *data, size_t size)
 {
 	*attr = (struct nlattr){ .nla_len = NLA_HDRLEN + size, .nla_type = type };
 	memcpy(attr + 1, data, size);
@@ -131,18 +141,18 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 		put_rule(e, target);
 	}
 
-	/* What lies beyond the tail is still zero, and so ends the name. */
+	/* The message is still zero beyond its tail, which gives the name its NUL. */
 	header = nlmsg_hdr(batch->message);
 	nest = nlmsg_tail(header);
-	text = put_at(nest + 1, TRACECTL_A_ADDRESS, &site->address, sizeof(site->address));
-	put_at(text, TRACECTL_A_NAME, site->name, name);
+	text = put_attr_at(nest + 1, TRACECTL_A_ADDRESS, &site->address, sizeof(site->address));
+	put_attr_at(text, TRACECTL_A_NAME, site->name, name);
 	next = (void *)text + NLA_ALIGN(++text->nla_len);
 	if (site->flags)
-		next = put_at(next, TRACECTL_A_FLAGS, &site->flags, sizeof(site->flags));
+		next = put_attr_at(next, TRACECTL_A_FLAGS, &site->flags, sizeof(site->flags));
 	if (site->semaphore)
-		next = put_at(next, TRACECTL_A_SEMAPHORE, &site->semaphore, sizeof(site->semaphore));
+		next = put_attr_at(next, TRACECTL_A_SEMAPHORE, &site->semaphore, sizeof(site->semaphore));
 	if (exits)
-		next = put_at(next, TRACECTL_A_EXITS, site->exits, exits);
+		next = put_attr_at(next, TRACECTL_A_EXITS, site->exits, exits);
 	nest->nla_type = TRACECTL_A_SITE | NLA_F_NESTED;
 	nest->nla_len = (void *)next - (void *)nest;
 	header->nlmsg_len += nest->nla_len;
@@ -150,8 +160,8 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 	return 0;
 }
 
-/* On failure the last error says why, for the caller to use or to pass over. */
-static bool compile_for(struct enabling *e, const struct sym_site *site)
+/* Returns false if the rule does not fit @site. The last error then says why. */
+static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 {
 	struct program *program = e->spare;
 
@@ -172,7 +182,7 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 		const struct sym_site *site = &target->sites[i];
 
 		if (!i || site->args != site[-1].args)
-			fits = compile_for(e, site);
+			fits = compile_for_site(e, site);
 		if (!fits)
 			e->batch->ops[e->index].skipped++;
 		else if (put_site(e, target, site))

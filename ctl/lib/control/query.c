@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Asks the module about sessions, scopes and probes, and changes nothing. A whole
+ * reply is received before the first callback runs, so a callback may make queries of
+ * its own.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -64,7 +69,7 @@ int tctl_query_sessions(struct tctl *tctl, const char *name, unsigned int flags,
 	return err;
 }
 
-static int take_id(void *id, const struct tctl_session *session)
+static int keep_session_id(void *id, const struct tctl_session *session)
 {
 	*(uint32_t *)id = session->id;
 	return 0;
@@ -73,7 +78,7 @@ static int take_id(void *id, const struct tctl_session *session)
 int query_session_id(struct tctl *tctl, const char *name, uint32_t *id)
 {
 	*id = 0;
-	return client_check_session(name) ?: tctl_query_sessions(tctl, name, 0, take_id, id);
+	return client_check_session(name) ?: tctl_query_sessions(tctl, name, 0, keep_session_id, id);
 }
 
 int tctl_query_scope(struct tctl *tctl, const char *name, tctl_scope_fn *fn, void *context)

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The processes from which a rule is bound to files: the session's scope now,
- * with the batch's attaches, detaches and hand-overs played over it.
+ * Works out which processes a session will trace once a batch is committed.
+ *
+ * A rule such as u:libc:open means the libc that those processes map, so the answer is
+ * needed before the module has seen the batch. This file asks the module for the scope
+ * as it is, applies the batch's attaches, detaches and hand-overs to a copy, and reads
+ * the PIDs of cgroups from their directories. It changes nothing in the module.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -20,9 +24,9 @@ struct member {
 	char *path;		/* the cgroup, or the program that @pid will run */
 };
 
-/* For the operations from @first to @last that name @session. */
-struct binding {
-	struct binding *next;
+/* The scope that holds for the operations between @first and @last that name @session. */
+struct planned_scope {
+	struct planned_scope *next;
 	char session[TRACECTL_MAX_SESSION + 1];
 	int first, last;
 	struct member *members;
@@ -32,25 +36,25 @@ struct binding {
 	struct sym_scope scope;
 };
 
-static int join(void *context, const struct tctl_scope *scope)
+static int add_to_plan(void *context, const struct tctl_scope *scope)
 {
-	struct binding *binding = context;
+	struct planned_scope *plan = context;
 	struct member member = { .kind = scope->kind, .pid = scope->pid };
 
-	if (lib_reserve(&binding->members, &binding->members_capacity, binding->nr_members,
+	if (lib_reserve(&plan->members, &plan->members_capacity, plan->nr_members,
 			sizeof(member)))
 		return -ENOMEM;
 	member.path = scope->path ? strdup(scope->path) : NULL;
 	if (scope->path && !member.path)
 		return lib_no_memory();
-	binding->members[binding->nr_members++] = member;
+	plan->members[plan->nr_members++] = member;
 	return 0;
 }
 
-static void leave(struct binding *binding, const struct tctl_scope *scope)
+static void remove_from_plan(struct planned_scope *plan, const struct tctl_scope *scope)
 {
-	for (size_t i = binding->nr_members; i--;) {
-		struct member *member = &binding->members[i];
+	for (size_t i = plan->nr_members; i--;) {
+		struct member *member = &plan->members[i];
 
 		if (member->kind != scope->kind)
 			continue;
@@ -58,37 +62,37 @@ static void leave(struct binding *binding, const struct tctl_scope *scope)
 		    member->kind != TCTL_SCOPE_ALL && member->pid != scope->pid)
 			continue;
 		free(member->path);
-		*member = binding->members[--binding->nr_members];
+		*member = plan->members[--plan->nr_members];
 	}
 }
 
-static int play(struct binding *binding, const struct op *op)
+static int apply_op(struct planned_scope *plan, const struct op *op)
 {
 	struct tctl_scope scope = { .path = op->text,
 				    .kind = op->scope.kind,
 				    .pid = op->scope.pid };
-	bool ours = !strcmp(op->session, binding->session);
+	bool ours = !strcmp(op->session, plan->session);
 
 	if (ours && (op->type == TRACECTL_OP_DETACH || op->type == TRACECTL_OP_HANDOVER))
-		leave(binding, &scope);
+		remove_from_plan(plan, &scope);
 	if ((ours && op->type == TRACECTL_OP_ATTACH) ||
-	    (op->type == TRACECTL_OP_HANDOVER && !strcmp(op->other, binding->session)))
-		return join(binding, &scope);
+	    (op->type == TRACECTL_OP_HANDOVER && !strcmp(op->other, plan->session)))
+		return add_to_plan(plan, &scope);
 	return 0;
 }
 
-static int add_pid(struct binding *binding, pid_t pid)
+static int add_pid(struct planned_scope *plan, pid_t pid)
 {
-	if (lib_reserve(&binding->pids, &binding->pids_capacity, binding->scope.nr_pids,
+	if (lib_reserve(&plan->pids, &plan->pids_capacity, plan->scope.nr_pids,
 			sizeof(pid)))
 		return -ENOMEM;
-	binding->scope.pids = binding->pids;
+	plan->scope.pids = plan->pids;
 	if (pid > 0)
-		binding->pids[binding->scope.nr_pids++] = pid;
+		plan->pids[plan->scope.nr_pids++] = pid;
 	return 0;
 }
 
-static int add_procs(struct binding *binding, int cgroup)
+static int add_procs(struct planned_scope *plan, int cgroup)
 {
 	int fd = openat(cgroup, "cgroup.procs", O_RDONLY | O_CLOEXEC), err = 0;
 	char line[32];
@@ -102,13 +106,13 @@ static int add_procs(struct binding *binding, int cgroup)
 		return lib_no_memory();
 	}
 	while (!err && fgets(line, sizeof(line), procs))
-		err = add_pid(binding, atoi(line));
+		err = add_pid(plan, atoi(line));
 	fclose(procs);
 	return err;
 }
 
-/* A cgroup that cannot be read, or has gone, offers no process to go by. */
-static int add_cgroup(struct binding *binding, int parent, const char *path)
+/* Adds the processes of a cgroup and of those below it. One that cannot be read adds none. */
+static int add_cgroup(struct planned_scope *plan, int parent, const char *path)
 {
 	int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
 	struct dirent *entry;
@@ -125,25 +129,25 @@ static int add_cgroup(struct binding *binding, int parent, const char *path)
 		close(fd);
 		return lib_no_memory();
 	}
-	err = add_procs(binding, fd);
+	err = add_procs(plan, fd);
 	while (!err && (entry = readdir(dir)))
 		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") &&
 		    strcmp(entry->d_name, ".."))
-			err = add_cgroup(binding, fd, entry->d_name);
+			err = add_cgroup(plan, fd, entry->d_name);
 	closedir(dir);
 	return err;
 }
 
-static int add_member(struct binding *binding, const struct member *member)
+static int add_member_pids(struct planned_scope *plan, const struct member *member)
 {
 	if (member->kind == TCTL_SCOPE_CGROUP)
-		return add_cgroup(binding, AT_FDCWD, member->path);
+		return add_cgroup(plan, AT_FDCWD, member->path);
 	if (member->kind == TCTL_SCOPE_ALL)
-		binding->scope.all = true;
+		plan->scope.all = true;
 	else if (member->path)
-		binding->scope.command = member->path;
+		plan->scope.command = member->path;
 	else
-		return add_pid(binding, member->pid);
+		return add_pid(plan, member->pid);
 	return 0;
 }
 
@@ -153,58 +157,58 @@ static bool is_op(const struct op *op, enum tracectl_op type, const char *sessio
 }
 
 /* One batch may destroy a session and create another of the same name. */
-static int bind_session(struct tctl_batch *batch, int index, struct binding *binding)
+static int plan_session(struct tctl_batch *batch, int index, struct planned_scope *plan)
 {
 	const struct op *ops = batch->ops;
 	int first = index, last = index, err = 0;
 
-	memcpy(binding->session, ops[index].session, sizeof(binding->session));
-	while (first >= 0 && !is_op(&ops[first], TRACECTL_OP_CREATE, binding->session))
+	memcpy(plan->session, ops[index].session, sizeof(plan->session));
+	while (first >= 0 && !is_op(&ops[first], TRACECTL_OP_CREATE, plan->session))
 		first--;
-	while (last < batch->nr_ops && !is_op(&ops[last], TRACECTL_OP_DESTROY, binding->session))
+	while (last < batch->nr_ops && !is_op(&ops[last], TRACECTL_OP_DESTROY, plan->session))
 		last++;
 
 	if (first < 0)
-		err = tctl_query_scope(batch->tctl, binding->session, join, binding);
+		err = tctl_query_scope(batch->tctl, plan->session, add_to_plan, plan);
 	for (int i = first + 1; !err && i < last; i++)
-		err = play(binding, &ops[i]);
-	for (size_t i = 0; !err && i < binding->nr_members; i++)
-		err = add_member(binding, &binding->members[i]);
-	binding->first = first;
-	binding->last = err ? first : last;
+		err = apply_op(plan, &ops[i]);
+	for (size_t i = 0; !err && i < plan->nr_members; i++)
+		err = add_member_pids(plan, &plan->members[i]);
+	plan->first = first;
+	plan->last = err ? first : last;
 	return err;
 }
 
 int batch_scope(struct tctl_batch *batch, int index, struct sym_scope *scope)
 {
-	struct binding *binding = batch->bindings;
+	struct planned_scope *plan = batch->scopes;
 	int err = 0;
 
-	while (binding && (index <= binding->first || index >= binding->last ||
-			   strcmp(binding->session, batch->ops[index].session)))
-		binding = binding->next;
-	if (!binding) {
-		binding = calloc(1, sizeof(*binding));
-		if (!binding)
+	while (plan && (index <= plan->first || index >= plan->last ||
+			strcmp(plan->session, batch->ops[index].session)))
+		plan = plan->next;
+	if (!plan) {
+		plan = calloc(1, sizeof(*plan));
+		if (!plan)
 			return lib_no_memory();
-		binding->next = batch->bindings;
-		batch->bindings = binding;
-		err = bind_session(batch, index, binding);
+		plan->next = batch->scopes;
+		batch->scopes = plan;
+		err = plan_session(batch, index, plan);
 	}
-	*scope = binding->scope;
+	*scope = plan->scope;
 	return err;
 }
 
 void batch_forget_scopes(struct tctl_batch *batch)
 {
-	while (batch->bindings) {
-		struct binding *binding = batch->bindings;
+	while (batch->scopes) {
+		struct planned_scope *plan = batch->scopes;
 
-		batch->bindings = binding->next;
-		while (binding->nr_members)
-			free(binding->members[--binding->nr_members].path);
-		free(binding->members);
-		free(binding->pids);
-		free(binding);
+		batch->scopes = plan->next;
+		while (plan->nr_members)
+			free(plan->members[--plan->nr_members].path);
+		free(plan->members);
+		free(plan->pids);
+		free(plan);
 	}
 }

@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Operations into messages, which the module stages until the last one commits. */
+/*
+ * Packs the operations of a batch into netlink messages, and sends them.
+ *
+ * A netlink attribute holds less than 64 KiB, and that bounds one operation. A message
+ * is sent as soon as a further operation might not fit. The module stages what it gets
+ * on the connection's device, and acts only on the message that carries BATCH_COMMIT.
+ * The first message carries BATCH_RESET, so nothing of an earlier batch can get in.
+ *
+ * Each operation is tagged with its index. If the module refuses one, it returns the
+ * tag, and the error is reworded here to say what was asked.
+ */
 #include <errno.h>
 #include <stdio.h>
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
 
-/* libnl clears a message, so the usual batch of a few rules gets a small one. */
+/* libnl zeroes a whole message, so the first, which is usually the only one, is smaller. */
 #define FIRST_SIZE	(STAGE_OP_SIZE + 4096)
 #define LATER_SIZE	(2 * STAGE_OP_SIZE + 1024)
 #define TRAILER_SIZE	64
@@ -63,8 +73,8 @@ static void describe_scope(char *text, size_t size, const struct op *op)
 			 op->scope.kind == TCTL_SCOPE_THREAD ? "thread" : "process", op->scope.pid);
 }
 
-/* The module's reasons name nothing: say what was asked. */
-static void explain(const struct op *op, int code)
+/* The module's reason names no session, rule or process, so this adds them. */
+static void explain_refusal(const struct op *op, int code)
 {
 	const char *reason = tctl_last_error()->message;
 	bool create = op->type == TRACECTL_OP_CREATE;
@@ -97,7 +107,7 @@ static void explain(const struct op *op, int code)
 	}
 }
 
-static int blame(struct tctl_batch *batch, struct reply *reply, int err)
+static int blame_refused_op(struct tctl_batch *batch, struct reply *reply, int err)
 {
 	const char *site;
 	uint32_t tag;
@@ -111,7 +121,7 @@ static int blame(struct tctl_batch *batch, struct reply *reply, int err)
 	if (!reply->attrs[TRACECTL_A_TAG] || tag >= (uint32_t)batch->nr_ops)
 		return err;
 	if (!site)
-		explain(&batch->ops[tag], -err);
+		explain_refusal(&batch->ops[tag], -err);
 	return lib_blame(tag);
 }
 
@@ -132,7 +142,7 @@ int stage_send(struct tctl_batch *batch, unsigned int flags)
 	err = client_call(batch->tctl, message, &reply);
 	batch->staged = !err && !flags;
 	if (err) {
-		err = blame(batch, &reply, err);
+		err = blame_refused_op(batch, &reply, err);
 	} else if (reply_next(&reply)) {
 		batch->total.generation = reply_u64(&reply, TRACECTL_A_GENERATION);
 		changes_add(&batch->total, &reply);

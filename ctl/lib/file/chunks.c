@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Finds, checks and decompresses the chunks of a trace file, and does all of the
+ * reader's input. Where no valid chunk begins, it moves on by one byte and tries
+ * again, so damage costs only the chunks that it touches. It knows nothing of items.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,8 +14,8 @@
 #include "lib/base/error.h"
 #include "lib/file/chunks.h"
 
-/* 1 once the window holds @size bytes, 0 if the file has fewer left. */
-static int fill(struct chunks *chunks, size_t size)
+/* Returns 1 once the window holds @size bytes, or 0 if the file has fewer left. */
+static int fill_window(struct chunks *chunks, size_t size)
 {
 	if (chunks->start + size > sizeof(chunks->window)) {
 		chunks->end -= chunks->start;
@@ -37,7 +42,7 @@ static void consume(struct chunks *chunks, size_t size)
 	chunks->position += size;
 }
 
-static int unpack(struct chunks *chunks, const struct chunk_header *header, const char *stored)
+static int unpack_chunk(struct chunks *chunks, const struct chunk_header *header, const char *stored)
 {
 	if (header->flags & ~CHUNK_ZSTD)
 		return lib_error(EPROTO, "%s uses an encoding that needs a newer tracectl",
@@ -54,7 +59,7 @@ static int unpack(struct chunks *chunks, const struct chunk_header *header, cons
 				   header->stored_size) == header->size;
 }
 
-/* Takes the chunk at the start of the window. 0 if no sound one is there. */
+/* Takes the chunk at the start of the window. Returns its size, or 0 if it is not valid. */
 static int take_chunk(struct chunks *chunks)
 {
 	struct chunk_header header;
@@ -65,14 +70,14 @@ static int take_chunk(struct chunks *chunks)
 	if (memcmp(header.magic, CHUNK_MAGIC, sizeof(header.magic)) || !header.size ||
 	    header.size % 8 || header.size > CHUNK_MAX || header.stored_size > CHUNK_MAX)
 		return 0;
-	ret = fill(chunks, sizeof(header) + header.stored_size);
+	ret = fill_window(chunks, sizeof(header) + header.stored_size);
 	if (ret <= 0)
 		return ret;
 
 	chunk = chunks->window + chunks->start;
 	if (chunk_checksum(chunk, header.stored_size) != header.checksum)
 		return 0;
-	ret = unpack(chunks, &header, chunk + sizeof(header));
+	ret = unpack_chunk(chunks, &header, chunk + sizeof(header));
 	if (ret <= 0)
 		return ret;
 	consume(chunks, sizeof(header) + header.stored_size);
@@ -84,7 +89,7 @@ int chunks_next(struct chunks *chunks)
 	int ret;
 
 	chunks->skipped = 0;
-	while ((ret = fill(chunks, sizeof(struct chunk_header))) > 0) {
+	while ((ret = fill_window(chunks, sizeof(struct chunk_header))) > 0) {
 		ret = take_chunk(chunks);
 		if (ret)
 			return ret;
@@ -114,7 +119,7 @@ int chunks_open(struct chunks *chunks, const char *path)
 	if (!fstat(chunks->fd, &st) && S_ISREG(st.st_mode))
 		chunks->file_size = st.st_size;
 
-	ret = fill(chunks, sizeof(header));
+	ret = fill_window(chunks, sizeof(header));
 	if (ret < 0)
 		return ret;
 	if (!chunks->end)

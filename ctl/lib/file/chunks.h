@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The whole chunks of a trace file, in one pass, so that it may be a pipe. */
+/* Reads the chunks of a trace file, in one pass, so that the file may be a pipe. */
 #ifndef LIB_FILE_CHUNKS_H
 #define LIB_FILE_CHUNKS_H
 

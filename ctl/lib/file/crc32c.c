@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Computes CRC-32C with the processor's instruction, or with a table where it has none. */
 #include <nmmintrin.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@ uint32_t crc32c_portable(const void *data, size_t size)
 	const uint8_t *byte = data;
 	uint32_t table[256], crc = ~0U;
 
-	/* Cheap beside a chunk, and leaves nothing for threads to share. */
+	/* Building the table is cheap beside a chunk, and leaves nothing for threads to share. */
 	for (uint32_t i = 0; i < 256; i++) {
 		table[i] = i;
 		for (int bit = 0; bit < 8; bit++)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The checksum of the chunks of a trace file. */
 #ifndef LIB_FILE_CRC32C_H
 #define LIB_FILE_CRC32C_H
 

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Reads trace files: turns items back into the records that the rings held.
- * A checksum only shows that a chunk is as it was written, so nothing in it is
- * trusted.
+ * The reader of a trace file; tracefile.h describes the format.
+ *
+ * It turns each event item back into the record that the ring held, and passes that to
+ * the decoder of the live reader, so the two cannot disagree. Stacks were unwound
+ * before they were written, so this reader never opens a traced binary.
+ *
+ * A checksum shows only that a chunk is as it was written, so nothing in it is
+ * trusted. An item that cannot be decoded is skipped and counted, and a warning at the
+ * end gives the count.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -34,7 +40,7 @@ struct file_reader {
 	uint64_t undecodable;	/* items */
 	bool finished;		/* the last item was ITEM_END */
 
-	/* The chunk being read. */
+	/* These describe the chunk that is being read. */
 	const char *position, *end;
 	uint64_t time;
 	struct file_task tasks[TASK_SLOTS];
@@ -165,7 +171,7 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 	return ret == -ENOKEY ? -EBADMSG : ret;
 }
 
-/* 1 if @item was an event. */
+/* Returns 1 if @item was an event for the caller. */
 static int read_item(struct file_reader *file, const struct item *item)
 {
 	file->finished = item->type == ITEM_END;
@@ -231,7 +237,7 @@ static int next_chunk(struct file_reader *file)
 	return 0;
 }
 
-/* Takes one item of the chunk; 1 if it was an event. */
+/* Takes one item of the chunk. Returns 1 if it was an event for the caller. */
 static int next_item(struct file_reader *file)
 {
 	const struct item *item = (const struct item *)file->position;

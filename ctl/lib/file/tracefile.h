@@ -1,5 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The layout of a trace file. Documentation/trace-format.md has the rules. */
+/*
+ * The layout of a trace file. Documentation/trace-format.md is its definition.
+ *
+ * A file must be readable without the traced binaries, through a pipe, and after a
+ * crash or a full disk has cut it short. So it is only ever appended to, and has no
+ * index. It is a series of chunks, each with a magic number and a checksum, so that a
+ * reader can find the next one after damage.
+ *
+ * A chunk holds items. Most are events: records of the rings with a shorter header,
+ * whose time is a delay and whose task is the one last set for that CPU. The clock and
+ * the tasks start afresh in each chunk. Probes and stack frames are defined once, with
+ * their names, before their first use.
+ */
 #ifndef LIB_FILE_TRACEFILE_H
 #define LIB_FILE_TRACEFILE_H
 
@@ -48,7 +60,7 @@ enum item_type {
 	ITEM_END,
 };
 
-/* Like the first word of a ring's record. */
+/* An item begins as a record of a ring does. */
 struct item {
 	uint16_t size;		/* of the whole item; a multiple of 8 */
 	uint8_t type;
@@ -56,7 +68,7 @@ struct item {
 	uint32_t id;
 };
 
-/* id: the probe. What followed the record's header follows, but for its stack. */
+/* The id is the probe. The record's payload follows, without its raw stack. */
 struct item_event {
 	struct item item;
 	uint32_t delay;		/* since the last event or ITEM_TIME */
@@ -72,7 +84,7 @@ struct item_info {
 	int64_t clock_offset;
 };
 
-/* id: the probe. Its fields follow, then its name, file and text. */
+/* The id is the probe. Its fields follow, and then its name, file and text. */
 struct item_probe {
 	struct item item;
 	uint64_t address;
@@ -85,7 +97,10 @@ struct item_probe {
 	uint32_t nr_fields;
 };
 
-/* id: the frame; flags: TCTL_FRAME_*. Its function and file follow, "" if unknown. */
+/*
+ * The id is the frame, and the flags are TCTL_FRAME_*. Its function and its file
+ * follow, each "" if it is unknown.
+ */
 struct item_frame {
 	struct item item;
 	uint64_t address;
@@ -94,14 +109,14 @@ struct item_frame {
 
 #define TASK_SLOTS	256
 
-/* As in struct tracectl_record. */
+/* These members lie as they do in struct tracectl_record. */
 struct file_task {
 	uint32_t pid;
 	uint32_t tid;
 	char comm[16];
 };
 
-/* id: a slot. An event's task is the one in slot cpu % TASK_SLOTS. */
+/* The id is a slot. An event's task is the one in slot cpu % TASK_SLOTS. */
 struct item_task {
 	struct item item;
 	struct file_task task;
@@ -112,7 +127,7 @@ struct item_time {
 	uint64_t time;
 };
 
-/* id: the number of frames. They belong to the next event. */
+/* The id is the number of frames. They belong to the next event. */
 struct item_stack {
 	struct item item;
 	uint32_t frames[];

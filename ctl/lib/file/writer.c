@@ -1,5 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writes trace files. */
+/*
+ * Writes trace files; tracefile.h describes the format.
+ *
+ * Items collect in a buffer, which is written as one chunk. Before an event go the
+ * items that a reader will need for it and does not have yet: its probe, the frames of
+ * its stack, its task, and the time if the delay is too long. The first failure is
+ * kept, and every later call returns it.
+ *
+ * A recording must keep up with the module, and most records need none of those items.
+ * tctl_writer_add_run() copies a run of such records straight from their ring, without
+ * decoding them. It recognises them by their first word, which holds the size, the
+ * type, the flags and the probe.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +27,12 @@
 #include "uapi/netlink.h"
 #include "util/newfile.h"
 
-/* A chunk is written once it holds so much, which is also what a cut can cost. */
+/* A chunk is written once it holds so much. A file that is cut short loses at most that. */
 #define CHUNK_FULL	(64U << 10)
 /* Beyond that, one event with its probe, task, time and stack always fits. */
 #define CHUNK_ROOM	(CHUNK_FULL + (128U << 10))
 #define ZSTD_LEVEL	1
-#define SHAPES		4096
+#define KNOWN_WORDS	4096
 
 /* The probes or frames that the file already defines, by index. */
 struct defined {
@@ -35,10 +47,11 @@ struct tctl_writer {
 	struct defined probes, frames;
 	struct file_task tasks[TASK_SLOTS];
 	/*
-	 * First words of hits that were written, and had no stack. A record that
-	 * begins alike has a sound size and a probe that the file defines.
+	 * These are the first words of hits without a stack that have been written. A
+	 * record with the same first word has a valid size, and a probe that the file
+	 * defines.
 	 */
-	uint64_t shapes[SHAPES];
+	uint64_t known_words[KNOWN_WORDS];
 
 	struct newfile file;
 	char *name;
@@ -49,7 +62,7 @@ struct tctl_writer {
 	char items[CHUNK_ROOM];
 };
 
-static int fail(struct tctl_writer *writer, int err)
+static int fail_writer(struct tctl_writer *writer, int err)
 {
 	writer->error = err;
 	writer->limit = NULL;
@@ -66,7 +79,7 @@ static int write_chunk(struct tctl_writer *writer)
 	if (!size)
 		return 0;
 	if (writer->zstd) {
-		/* It fails if the result is no smaller. */
+		/* Compression fails if the result would be no smaller. */
 		size_t packed = ZSTD_compressCCtx(writer->zstd, writer->packed + 1, size - 1,
 						  writer->items, size, ZSTD_LEVEL);
 
@@ -87,7 +100,7 @@ static int write_chunk(struct tctl_writer *writer)
 	writer->position = writer->items;
 	writer->time = 0;
 	memset(writer->tasks, 0, sizeof(writer->tasks));
-	return err ? fail(writer, err) : 0;
+	return err ? fail_writer(writer, err) : 0;
 }
 
 /* Begins the file if need be, and ends a full chunk. */
@@ -97,7 +110,7 @@ static int make_room(struct tctl_writer *writer)
 	int err;
 
 	if (writer->error)
-		return fail(writer, writer->error);
+		return fail_writer(writer, writer->error);
 	if (writer->limit)
 		return writer->position < writer->limit ? 0 : write_chunk(writer);
 
@@ -107,7 +120,7 @@ static int make_room(struct tctl_writer *writer)
 	if (!err)
 		err = newfile_publish(&writer->file);
 	if (err)
-		return fail(writer, err);
+		return fail_writer(writer, err);
 	writer->limit = writer->items + CHUNK_FULL;
 	return 0;
 }
@@ -148,7 +161,7 @@ static int set_defined(struct tctl_writer *writer, struct defined *defined, uint
 		bool *has = realloc(defined->has, size);
 
 		if (!has)
-			return fail(writer, -ENOMEM);
+			return fail_writer(writer, -ENOMEM);
 		memset(has + defined->size, 0, size - defined->size);
 		*defined = (struct defined){ has, size };
 	}
@@ -229,9 +242,9 @@ static inline bool same_task(const struct file_task *a, const struct file_task *
 	       word_at(a, 2) == word_at(b, 2);
 }
 
-static inline uint64_t *shape_slot(struct tctl_writer *writer, const struct tracectl_record *record)
+static inline uint64_t *known_word_slot(struct tctl_writer *writer, const struct tracectl_record *record)
 {
-	return &writer->shapes[(2 * record->probe + record->type) % SHAPES];
+	return &writer->known_words[(2 * record->probe + record->type) % KNOWN_WORDS];
 }
 
 /* Puts the first @size bytes of @record at @to, and returns their end. */
@@ -245,13 +258,13 @@ static inline char *put_event(char *to, const struct tracectl_record *record, si
 	item->item.size = size - saved;
 	item->delay = delay;
 	item->cpu = cpu;
-	/* Mostly a word or two, for which a call of memcpy() costs more. */
+	/* The payload is mostly a word or two, for which a call of memcpy() costs more. */
 	for (size_t at = sizeof(*record); at < size; at += 8)
 		memcpy(to - saved + at, (const char *)record + at, 8);
 	return to + size - saved;
 }
 
-/* The items that @event needs before it. */
+/* Writes the items that must come before @event. */
 static int put_context(struct tctl_writer *writer, const struct tctl_event *event)
 {
 	const struct file_task *task = task_of(event_record(event));
@@ -293,7 +306,7 @@ int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 		if (event_stack(event))
 			size = (const void *)event_stack(event) - (const void *)record;
 	} else if (event->type <= TCTL_EVENT_MARKER) {
-		*shape_slot(writer, record) = word_at(record, 0);
+		*known_word_slot(writer, record) = word_at(record, 0);
 	}
 	writer->position = put_event(writer->position, record, size, event->time - writer->time,
 				     event->cpu);
@@ -301,7 +314,7 @@ int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 	return 0;
 }
 
-/* Copies the records behind @last that need no context, straight from their ring. */
+/* Copies the records after @last that need no item before them, straight from their ring. */
 static int copy_run(struct tctl_writer *writer, struct merge *merge,
 		    const struct tracectl_record *last, uint32_t cpu)
 {
@@ -317,7 +330,8 @@ static int copy_run(struct tctl_writer *writer, struct merge *merge,
 		end = (const void *)record + (writer->limit - position);
 	limit = MIN(limit, time + UINT32_MAX);
 
-	while ((const void *)record < end && *shape_slot(writer, record) == word_at(record, 0)) {
+	while ((const void *)record < end &&
+	       *known_word_slot(writer, record) == word_at(record, 0)) {
 		size_t size = record->size;
 		uint64_t now;
 
@@ -377,19 +391,22 @@ int tctl_writer_close(struct tctl_writer *writer)
 	if (!err) {
 		err = newfile_close(&writer->file);
 		if (err)
-			fail(writer, err);
+			fail_writer(writer, err);
 	}
 	tctl_writer_abort(writer);
 	return err;
 }
 
-static int set_up(struct tctl_writer *writer, const char *path, uint64_t flags)
+static int set_up_writer(struct tctl_writer *writer, const char *path, uint64_t flags)
 {
 	bool to_stdout = !strcmp(path, "-");
 	int err;
 
-	/* Or a word of zeroes would be found there; this one belongs in another slot. */
-	writer->shapes[0] = UINT64_MAX;
+	/*
+	 * A word of zeroes would match the empty slot 0. This value belongs in another
+	 * slot, so it matches nothing.
+	 */
+	writer->known_words[0] = UINT64_MAX;
 	writer->position = writer->items;
 	writer->file.fd = STDOUT_FILENO;
 	writer->name = strdup(to_stdout ? "standard output" : path);
@@ -423,7 +440,7 @@ struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reade
 		lib_no_memory();
 		return NULL;
 	}
-	if (set_up(writer, path, opts.flags)) {
+	if (set_up_writer(writer, path, opts.flags)) {
 		tctl_writer_abort(writer);
 		return NULL;
 	}

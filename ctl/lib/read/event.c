@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Records to events. Most readers never look at the fields, so those are
- * decoded, and their lengths checked, only on demand.
+ * Decodes the records of uapi/record.h into events.
+ *
+ * A record may come from a damaged file, so no length in it is trusted. event_decode()
+ * runs for every event and reads only the header. Many callers never look at the
+ * fields, so those are decoded, and their lengths checked, on the first request.
+ * Values point into the record, and nothing is copied or allocated. A notice is any
+ * record that is not an entry, an exit or a marker.
  */
 #include <errno.h>
 #include <string.h>
@@ -235,7 +240,7 @@ static void decode_fields(struct event *event)
 		*value = (struct tctl_value){
 			.name = field->name, .type = field->type, .size = data ? 0 : field->size,
 		};
-		/* Past a length that does not fit, nothing can be found. */
+		/* After a length that does not fit, no later field can be trusted. */
 		if (data && at <= record->size && slots[i] > record->size - at)
 			at = record->size + 1;
 		if (at > record->size || (masks.unreadable & 1U << i)) {
@@ -253,7 +258,7 @@ static void decode_fields(struct event *event)
 		event->stack = find_stack(record, at);
 }
 
-static const struct event *decoded(const struct tctl_event *pub)
+static const struct event *with_fields(const struct tctl_event *pub)
 {
 	struct event *event = &event_reader(pub)->event;
 
@@ -264,7 +269,7 @@ static const struct event *decoded(const struct tctl_event *pub)
 
 const struct tctl_value *tctl_event_arg(const struct tctl_event *pub, unsigned int index)
 {
-	const struct event *event = decoded(pub);
+	const struct event *event = with_fields(pub);
 
 	return index < event->nr_args ? &event->args[index] : NULL;
 }
@@ -273,12 +278,12 @@ const struct tctl_value *tctl_event_ret(const struct tctl_event *pub)
 {
 	if (pub->type != TCTL_EVENT_EXIT || (pub->flags & TCTL_EVENT_TAIL))
 		return NULL;
-	return &decoded(pub)->ret;
+	return &with_fields(pub)->ret;
 }
 
 const struct tracectl_record_stack *event_stack(const struct tctl_event *pub)
 {
-	return decoded(pub)->stack;
+	return with_fields(pub)->stack;
 }
 
 const char *tctl_lost_cause_name(unsigned int cause)

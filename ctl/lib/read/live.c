@@ -1,5 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The reader of a session: rounds of a flush and a merge. */
+/*
+ * The reader of a session.
+ *
+ * Events must come in time order, at a few dozen instructions each, from rings that
+ * the module goes on filling. So the rings are mapped, and the reader makes a system
+ * call for each round instead of each event. A round begins with the FLUSH ioctl,
+ * which returns a time before which every record is visible. merge.c then gives the
+ * records up to that time. The flush also says whether the session is empty or
+ * destroyed, which becomes the reader's state once the round is over.
+ *
+ * A record names its probe by an id. The first time that an id turns up, the reader
+ * asks the module for the description. The caller's event points into the ring, so the
+ * merge moves past a record only on the caller's next call.
+ *
+ * live_next() handles the common case, the next record of a round with a probe that is
+ * known. next_slowly() handles all others.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +37,8 @@
 struct live {
 	struct tctl_reader reader;
 	struct merge merge;
-	bool holding;		/* the caller has the first record */
-	bool blocks;
+	bool record_in_use;	/* the merge has yet to move past its first record */
+	bool blocks;		/* writers wait when a ring is full */
 	bool in_round;
 	uint32_t round_flags;	/* of the flush that began it */
 	enum tctl_read_mode mode;
@@ -30,7 +46,7 @@ struct live {
 	struct tracectl_open layout;
 	void *rings;
 	void *cursors;
-	struct lost_record orphan;
+	struct lost_record unnamed_hit;
 	char session[TRACECTL_MAX_SESSION + 1];
 };
 
@@ -51,7 +67,10 @@ static int begin_round(struct live *live)
 
 	if (err)
 		return err;
-	/* A small ring that overwrites may soon hold nothing from before the flush. */
+	/*
+	 * A drain or a snapshot of a ring that overwrites takes all that is there,
+	 * because a small ring may soon hold nothing from before the flush.
+	 */
 	only_copy = live->mode != TCTL_READ_LIVE && (live->merge.flags & MERGE_OVERWRITE);
 	merge_begin(&live->merge, only_copy ? UINT64_MAX : now.time, now.time - 1);
 	live->round_flags = now.flags;
@@ -62,8 +81,9 @@ static int begin_round(struct live *live)
 }
 
 /*
- * Blocked writers look for room only when a flush wakes them. That flush also
- * silences poll(), so this returns 1 if it found news for the caller.
+ * Blocked writers look for room only when a flush wakes them. A flush also resets what
+ * poll() reports, so this returns 1 if the state of the session has changed, which the
+ * caller would otherwise not hear of.
  */
 static int wake_writers(struct live *live)
 {
@@ -101,8 +121,9 @@ static int learn_probe(void *context, const struct tctl_probe_status *status)
 }
 
 /*
- * The module forgets a disabled probe when its last record has left the rings.
- * Our copy of such a record can only be counted as one more that was overwritten.
+ * Looks up the probe of a record, and decodes the record. The module forgets a
+ * disabled probe once its last record has been overwritten, but the merge may still
+ * have a copy of that record. It can then only be counted as overwritten too.
  */
 static int decode_new_probe(struct live *live, const struct ring *ring)
 {
@@ -114,9 +135,9 @@ static int decode_new_probe(struct live *live, const struct ring *ring)
 	      event_decode(reader, ring->record, ring->cpu);
 	if (err != -ENOKEY)
 		return err;
-	live->orphan = (struct lost_record){
+	live->unnamed_hit = (struct lost_record){
 		.header = {
-			.size = sizeof(live->orphan), .type = TRACECTL_RECORD_LOST,
+			.size = sizeof(live->unnamed_hit), .type = TRACECTL_RECORD_LOST,
 			.time = ring->record->time,
 		},
 		.lost = {
@@ -125,15 +146,15 @@ static int decode_new_probe(struct live *live, const struct ring *ring)
 				 TRACECTL_LOST_NOTICE : TRACECTL_LOST_OVERWRITTEN,
 		},
 	};
-	return event_decode(reader, &live->orphan.header, ring->cpu);
+	return event_decode(reader, &live->unnamed_hit.header, ring->cpu);
 }
 
-/* All that is not simply the next record of a round. */
+/* Handles the start and the end of a round, new probes, skipped records and blocked writers. */
 static __attribute__((noinline)) int next_slowly(struct live *live)
 {
-	if (live->holding)
+	if (live->record_in_use)
 		merge_advance(&live->merge);
-	live->holding = false;
+	live->record_in_use = false;
 	/* If this fails, so will the flush that ends the round. */
 	if (live->blocks && live->merge.released && merge_first(&live->merge))
 		wake_writers(live);
@@ -147,7 +168,7 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 			if (ret == -ENOKEY)
 				ret = decode_new_probe(live, ring);
 			/* Keep a record whose look-up failed, but not a malformed one. */
-			live->holding = ret > 0 || ret == -EBADMSG;
+			live->record_in_use = ret > 0 || ret == -EBADMSG;
 			if (ret)
 				return ret;
 			merge_advance(&live->merge);
@@ -166,7 +187,7 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 static int live_next(struct tctl_reader *reader, const struct tctl_event **event)
 {
 	struct live *live = (struct live *)reader;
-	struct ring *ring = live->holding ? merge_step(&live->merge) : NULL;
+	struct ring *ring = live->record_in_use ? merge_step(&live->merge) : NULL;
 
 	*event = &reader->event.pub;
 	if (ring) {
@@ -175,7 +196,7 @@ static int live_next(struct tctl_reader *reader, const struct tctl_event **event
 		if (ret > 0)
 			return 1;
 		/* A record that was skipped has been counted, and must not be decoded again. */
-		live->holding = !ret;
+		live->record_in_use = !ret;
 	}
 	return next_slowly(live);
 }
@@ -184,7 +205,7 @@ static void live_release(struct tctl_reader *reader)
 {
 	struct live *live = (struct live *)reader;
 
-	if (live->holding)
+	if (live->record_in_use)
 		merge_advance(&live->merge);
 	merge_release(&live->merge);
 	merge_free(&live->merge);
@@ -234,7 +255,7 @@ static int64_t nanoseconds(clockid_t clock)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static int start(struct live *live)
+static int map_session(struct live *live)
 {
 	const struct tracectl_open *layout = &live->layout;
 	bool consume = live->mode != TCTL_READ_SNAPSHOT;
@@ -296,7 +317,7 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	live->mode = opts.mode;
 	memcpy(live->session, session, strlen(session));
 
-	if (!start(live) && !(opts.flags & TCTL_READER_STACKS && follow_mappings(&live->reader)))
+	if (!map_session(live) && !(opts.flags & TCTL_READER_STACKS && follow_mappings(&live->reader)))
 		return &live->reader;
 	tctl_reader_close(&live->reader);
 	return NULL;

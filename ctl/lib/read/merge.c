@@ -1,4 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Merges the rings of a session, one for each CPU, into one stream in time order.
+ *
+ * Each ring is in order by itself, but a CPU may be about to commit a record that is
+ * older than those already visible on the others. So reading goes in rounds. A round
+ * begins with a limit, a time before which the module has promised that all records
+ * are visible. It notes the head of each ring, and gives the records that are earlier
+ * than the limit. Later ones wait for the next round. A binary heap holds the next
+ * record of each ring, with the earliest at its root.
+ *
+ * Records are read in place. Storing a ring's cursor tells the module that it may
+ * reuse the room. That does not protect the records of a session that overwrites, or
+ * those that a snapshot reads beside the real reader. Such rings are copied first, and
+ * the part of the copy that the tail has passed meanwhile is dropped. Overwritten hits
+ * are given as a LOST record that is made up here.
+ *
+ * The cursors are written by user space, so no position or size is trusted. A ring
+ * that is malformed is skipped up to its head, and reported.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,10 +31,10 @@
  * this part of the ring has been read.
  */
 #define RELEASE_PARTS	16
-/* How often to copy a ring that was all overwritten meanwhile. */
+/* A ring that was wholly overwritten while it was being copied is tried so many times. */
 #define COPY_ATTEMPTS	8
 
-#define load(value) __atomic_load_n(&(value), __ATOMIC_ACQUIRE)
+#define load_acquire(value) __atomic_load_n(&(value), __ATOMIC_ACQUIRE)
 
 static int init_ring(struct ring *ring, const struct tracectl_ring *header, uint64_t stride,
 		     bool copy)
@@ -32,7 +51,7 @@ static int init_ring(struct ring *ring, const struct tracectl_ring *header, uint
 	ring->header = header;
 	ring->cpu = header->cpu;
 	ring->mask = size - 1;
-	ring->position = load(ring->cursor->position);
+	ring->position = load_acquire(ring->cursor->position);
 	ring->hits = ring->cursor->hits;
 	ring->data = (const char *)header + offset;
 	if (!copy)
@@ -70,14 +89,14 @@ void merge_free(struct merge *merge)
 	free(merge->heap);
 }
 
-static void release(struct merge *merge, struct ring *ring)
+static void store_cursor(struct merge *merge, struct ring *ring)
 {
 	ring->release_at = ring->position + ring->mask / RELEASE_PARTS;
-	if ((merge->flags & MERGE_SNAPSHOT) || ring->overtaken ||
+	if ((merge->flags & MERGE_SNAPSHOT) || ring->loss_pending ||
 	    ring->cursor->position == ring->position)
 		return;
 	ring->cursor->hits = ring->hits;
-	/* D in uapi/ring.h. */
+	/* This is barrier D of uapi/ring.h. */
 	__atomic_store_n(&ring->cursor->position, ring->position, __ATOMIC_RELEASE);
 	merge->released = true;
 }
@@ -85,31 +104,31 @@ static void release(struct merge *merge, struct ring *ring)
 void merge_release(struct merge *merge)
 {
 	for (unsigned int i = 0; i < merge->nr_rings; i++)
-		release(merge, &merge->rings[i]);
+		store_cursor(merge, &merge->rings[i]);
 }
 
-/* Moves past what the writers, or the real consumer, have taken away. */
-static void catch_up(const struct merge *merge, struct ring *ring)
+/* Moves past the records that writers have overwritten, or that the real reader has released. */
+static void skip_reused(const struct merge *merge, struct ring *ring)
 {
 	const struct tracectl_ring *header = ring->header;
 	uint64_t sequence, tail, hits = ring->hits;
 
 	if (merge->flags & MERGE_OVERWRITE) {
 		do {
-			sequence = load(header->sequence);
-			tail = load(header->tail);
-			hits = load(header->tail_hits);
-		} while (sequence % 2 || sequence != load(header->sequence));
+			sequence = load_acquire(header->sequence);
+			tail = load_acquire(header->tail);
+			hits = load_acquire(header->tail_hits);
+		} while (sequence % 2 || sequence != load_acquire(header->sequence));
 	} else {
-		tail = load(ring->cursor->position);
+		tail = load_acquire(ring->cursor->position);
 	}
 	if (tail <= ring->position)
 		return;
 	if (hits > ring->hits) {
-		if (!ring->overtaken)
+		if (!ring->loss_pending)
 			ring->overwritten.lost.count = 0;
 		ring->overwritten.lost.count += hits - ring->hits;
-		ring->overtaken = true;
+		ring->loss_pending = true;
 	}
 	ring->position = tail;
 	ring->hits = hits;
@@ -124,8 +143,8 @@ static void copy_ring(const struct merge *merge, struct ring *ring)
 		uint64_t at, length, first;
 
 		if (attempt)
-			ring->head = load(ring->header->head);
-		catch_up(merge, ring);
+			ring->head = load_acquire(ring->header->head);
+		skip_reused(merge, ring);
 		if (ring->position > ring->head)
 			continue;
 		length = ring->head - ring->position;
@@ -136,9 +155,9 @@ static void copy_ring(const struct merge *merge, struct ring *ring)
 		memcpy(ring->copy + at, data + at, first);
 		memcpy(ring->copy, data, length - first);
 
-		/* The copy is good from where the tail is after it. */
+		/* The copy is valid from where the tail stands once the copy is complete. */
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		catch_up(merge, ring);
+		skip_reused(merge, ring);
 		if (ring->position < ring->head)
 			return;
 	}
@@ -146,7 +165,7 @@ static void copy_ring(const struct merge *merge, struct ring *ring)
 }
 
 /* Finds the ring's next record. False if it has none for this round. */
-static bool peek(struct merge *merge, struct ring *ring)
+static bool find_next_record(struct merge *merge, struct ring *ring)
 {
 	while (ring->position != ring->head) {
 		uint64_t at = ring->position & ring->mask;
@@ -184,12 +203,16 @@ static inline void sift_down(struct merge *merge, size_t hole, struct merge_entr
 	heap[hole] = entry;
 }
 
-/* Up to the head, the end of the data and the next release; overwriting needs hits counted. */
-static void set_plain_end(const struct merge *merge, struct ring *ring)
+/*
+ * The fast path stops at the head, where the ring wraps, and where the cursor is due
+ * to be stored. A session that overwrites cannot use it, because its hits must be
+ * counted.
+ */
+static void set_fast_end(const struct merge *merge, struct ring *ring)
 {
 	uint64_t end = MIN((ring->position | ring->mask) + 1, MIN(ring->head, ring->release_at));
 
-	ring->plain_end = merge->flags & MERGE_OVERWRITE ? 0 : end;
+	ring->fast_end = merge->flags & MERGE_OVERWRITE ? 0 : end;
 }
 
 static bool first_record(struct merge *merge, struct ring *ring, uint64_t now)
@@ -204,9 +227,9 @@ static bool first_record(struct merge *merge, struct ring *ring, uint64_t now)
 		ring->position = ring->head;
 	}
 	ring->release_at = ring->position + ring->mask / RELEASE_PARTS;
-	found = peek(merge, ring);
-	set_plain_end(merge, ring);
-	if (!ring->overtaken)
+	found = find_next_record(merge, ring);
+	set_fast_end(merge, ring);
+	if (!ring->loss_pending)
 		return found;
 
 	lost->header = (struct tracectl_record){
@@ -222,9 +245,12 @@ void merge_begin(struct merge *merge, uint64_t limit, uint64_t now)
 {
 	struct ring *ring, *end = merge->rings + merge->nr_rings;
 
-	/* C in uapi/ring.h. All heads first: a snapshot then ends at one instant. */
+	/*
+	 * This is barrier C of uapi/ring.h. All heads are read first, so that a
+	 * snapshot ends at nearly one instant on every CPU.
+	 */
 	for (ring = merge->rings; ring < end; ring++)
-		ring->head = load(ring->header->head);
+		ring->head = load_acquire(ring->header->head);
 
 	merge->limit = limit;
 	merge->heap_size = 0;
@@ -233,7 +259,7 @@ void merge_begin(struct merge *merge, uint64_t limit, uint64_t now)
 			merge->heap[merge->heap_size++] =
 				(struct merge_entry){ ring->record->time, ring };
 		else
-			release(merge, ring);
+			store_cursor(merge, ring);
 	}
 	for (size_t i = merge->heap_size / 2; i--;)
 		sift_down(merge, i, merge->heap[i]);
@@ -257,14 +283,14 @@ void merge_advance(struct merge *merge)
 
 	if (!(merge->flags & MERGE_OVERWRITE)) {
 		ring->position += ring->record->size;
-	} else if (ring->overtaken) {
-		ring->overtaken = false;
+	} else if (ring->loss_pending) {
+		ring->loss_pending = false;
 	} else {
 		ring->position += ring->record->size;
 		ring->hits += hits_of(ring->record);
 	}
 
-	found = peek(merge, ring);
+	found = find_next_record(merge, ring);
 	if (found) {
 		sift_down(merge, 0, (struct merge_entry){ ring->record->time, ring });
 	} else {
@@ -272,8 +298,8 @@ void merge_advance(struct merge *merge)
 		sift_down(merge, 0, merge->heap[merge->heap_size]);
 	}
 	if (!found || ring->position >= ring->release_at)
-		release(merge, ring);
-	set_plain_end(merge, ring);
+		store_cursor(merge, ring);
+	set_fast_end(merge, ring);
 }
 
 struct ring *merge_step(struct merge *merge)
@@ -283,10 +309,10 @@ struct ring *merge_step(struct merge *merge)
 	const struct tracectl_record *next = (const void *)ring->record + size;
 	uint64_t position = ring->position + size;
 
-	if (position >= ring->plain_end)
+	if (position >= ring->fast_end)
 		return NULL;
 	size = next->size;
-	if (size % 8 || size < sizeof(*next) || position + size > ring->plain_end ||
+	if (size % 8 || size < sizeof(*next) || position + size > ring->fast_end ||
 	    next->type == TRACECTL_RECORD_PAD || next->time >= merge->limit)
 		return NULL;
 
@@ -303,7 +329,7 @@ const void *merge_run(const struct merge *merge, uint64_t *limit)
 	*limit = merge->limit;
 	for (unsigned int child = 1; child < MIN(merge->heap_size, 3); child++)
 		*limit = MIN(*limit, merge->heap[child].time);
-	return (const void *)ring->record + (MAX(ring->plain_end, ring->position) - ring->position);
+	return (const void *)ring->record + (MAX(ring->fast_end, ring->position) - ring->position);
 }
 
 void merge_skip(struct merge *merge, const struct tracectl_record *record)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The records of a session's rings, in time order; uapi/ring.h has the
- * protocol. This is memory alone: the system calls are in live.c.
+ * Gives the records of a session's rings in time order. merge.c explains how, and
+ * uapi/ring.h has the protocol. This code touches only the mapped memory; the system
+ * calls are in live.c.
  */
 #ifndef LIB_READ_MERGE_H
 #define LIB_READ_MERGE_H
@@ -23,11 +24,11 @@ struct ring {
 	uint64_t mask;
 	uint64_t position;			/* of @record */
 	uint64_t head;				/* as the round began */
-	uint64_t release_at;
-	uint64_t plain_end;			/* before it, moving on needs no other work */
+	uint64_t release_at;			/* where the cursor is next stored */
+	uint64_t fast_end;			/* merge_step() may go up to here */
 	uint64_t hits;				/* as tracectl_cursor.hits */
 	uint32_t cpu;
-	bool overtaken;				/* @overwritten is still to be given */
+	bool loss_pending;			/* @overwritten is still to be given */
 	const struct tracectl_ring *header;
 	struct tracectl_cursor *cursor;
 	char *copy;
@@ -39,8 +40,8 @@ struct merge_entry {
 	struct ring *ring;
 };
 
-#define MERGE_OVERWRITE	(1 << 0)	/* the session does */
-#define MERGE_SNAPSHOT	(1 << 1)	/* the cursors are somebody else's */
+#define MERGE_OVERWRITE	(1 << 0)	/* the session overwrites its oldest records */
+#define MERGE_SNAPSHOT	(1 << 1)	/* the cursors belong to another reader */
 
 struct merge {
 	struct merge_entry *heap;
@@ -48,7 +49,7 @@ struct merge {
 	unsigned int flags;
 	uint64_t limit;
 	bool released;			/* a cursor has moved; the caller clears it */
-	bool damaged;			/* a ring made no sense, and was skipped */
+	bool damaged;			/* a ring was malformed, and was skipped */
 	unsigned int nr_rings;
 	struct ring *rings;
 };
@@ -64,7 +65,7 @@ void merge_free(struct merge *merge);
  */
 void merge_begin(struct merge *merge, uint64_t limit, uint64_t now);
 
-/* The ring whose record is next, or NULL at the end of the round. */
+/* Returns the ring whose record is next, or NULL at the end of the round. */
 static inline struct ring *merge_first(const struct merge *merge)
 {
 	return merge->heap_size ? merge->heap[0].ring : NULL;
@@ -73,18 +74,19 @@ static inline struct ring *merge_first(const struct merge *merge)
 /* Moves past the first record, which the module may then write over. */
 void merge_advance(struct merge *merge);
 /*
- * The usual case of merge_advance(), in a few instructions; it returns the new
- * merge_first(). NULL if this is not that case, and then nothing has changed.
+ * Does the usual case of merge_advance() in a few instructions, and returns the new
+ * merge_first(). In any other case it changes nothing and returns NULL.
  */
 struct ring *merge_step(struct merge *merge);
 /*
- * The records behind the first one come next, as long as they end by the
- * address returned and are earlier than @limit. They have not been checked.
+ * Finds the run of records that follow the first one in its ring and are also next in
+ * time. The run lasts while records end by the address returned and are earlier than
+ * *@limit. The caller must check their sizes.
  */
 const void *merge_run(const struct merge *merge, uint64_t *limit);
 /* Makes a record of that run the first. */
 void merge_skip(struct merge *merge, const struct tracectl_record *record);
-/* Gives back all that has been moved past; the end of a round does so too. */
+/* Lets the module reuse the room of all records that were passed, as the end of a round does. */
 void merge_release(struct merge *merge);
 
 #endif /* LIB_READ_MERGE_H */

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The public functions that are the same for every kind of reader. They dispatch to
+ * the live reader or the file reader, and own the reader's unwinder.
+ */
 #include "lib/read/reader.h"
 #include "lib/unwind/unwind.h"
 

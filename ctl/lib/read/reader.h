@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the readers of sessions and of files share. Each embeds a zeroed
- * tctl_reader first, sets @next, @release, @fd and @info, and passes its
- * records through event_decode().
+ * What the reader of a session (live.c) and the reader of a file (file/reader.c)
+ * share. Each has a zeroed tctl_reader as its first member, sets @next, @release, @fd
+ * and @info, and passes its records through event_decode().
+ *
+ * A reader holds one event at a time, as its own first member. That is how the
+ * functions that take only an event find their reader.
  */
 #ifndef LIB_READ_READER_H
 #define LIB_READ_READER_H
@@ -16,7 +19,7 @@ struct event {
 	struct tctl_event pub;
 	const struct tracectl_record *record;
 
-	/* The rest is filled when somebody asks. */
+	/* The rest is filled in only when the caller asks for a value or a frame. */
 	bool decoded;
 	unsigned int nr_args;
 	struct tctl_value args[TRACECTL_MAX_FIELDS];
@@ -25,7 +28,7 @@ struct event {
 	bool unwound;		/* the unwinder holds its frames */
 };
 
-/* Names stack frames; made by the first tctl_event_frame() that needs one. */
+/* A reader gets an unwinder when it is opened for stacks, or when it first meets one. */
 struct unwinder;
 
 struct tctl_reader {
@@ -58,7 +61,7 @@ static inline struct tctl_reader *event_reader(const struct tctl_event *event)
 	return (struct tctl_reader *)event;
 }
 
-/* Every event has one, also the LOST that tells of overwritten records. */
+/* Every event has a record. For overwritten records the merge makes up a LOST record. */
 static inline const struct tracectl_record *event_record(const struct tctl_event *event)
 {
 	return event_reader(event)->event.record;
@@ -73,7 +76,7 @@ static inline const struct tracectl_record *event_record(const struct tctl_event
 int event_decode(struct tctl_reader *reader, const struct tracectl_record *record,
 		 unsigned int cpu);
 
-/* The last known part of the record, with its lengths checked; or NULL. */
+/* Returns the raw stack at the end of the record, with its lengths checked, or NULL. */
 const struct tracectl_record_stack *event_stack(const struct tctl_event *event);
 
 /* unknown.c */

@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A parsed rule and the places of a site's arguments, to the arrays of uapi/rule.h. */
+/*
+ * Compiles a parsed rule for one site, into the fields and tests of uapi/rule.h.
+ *
+ * The module knows only registers, offsets and loads. symbols/ says where the site
+ * keeps each argument, and this file adds the rule's dereferences and types. A value
+ * that only the predicate needs becomes a hidden field, unless an existing field
+ * already reads it. Nothing here does any input or output.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +17,10 @@
 
 #define NOT_EMITTED	(-1)
 
-/* A field that a predicate can name. Unless it is shown, it is read only then. */
+/*
+ * A field that a predicate can name. If records do not carry it, it is emitted only
+ * when the predicate uses it.
+ */
 struct declared {
 	struct tracectl_field field;
 	int index;
@@ -43,7 +53,7 @@ static bool same_place(const struct tracectl_field *a, const struct tracectl_fie
 	       !((a->flags ^ b->flags) & (TRACECTL_FIELD_AT_EXIT | TRACECTL_FIELD_HIGH_BYTE));
 }
 
-/* A type never widens the read: beside a marker's int lies something else. */
+/* A type never widens the read, because the bytes beside a marker's int are something else. */
 static void set_type(struct tracectl_field *field, struct rule_type type)
 {
 	bool widens = !is_data(type.type) && !is_data(field->type) && type.size > field->size;
@@ -102,9 +112,9 @@ static int no_such_field(struct compiler *c, const struct rule_source *source)
 			    c->site->name, source->name, names);
 }
 
-/* Where @source is, with its own type if it has one. */
-static int locate(struct compiler *c, const struct rule_source *source,
-		  struct tracectl_field *field)
+/* Fills @field with the place of @source, and with its type if it was given one. */
+static int locate_source(struct compiler *c, const struct rule_source *source,
+			 struct tracectl_field *field)
 {
 	bool floating = source->type.size && source->type.type == TRACECTL_TYPE_FLOAT &&
 			!source->loads;
@@ -140,8 +150,8 @@ static int locate(struct compiler *c, const struct rule_source *source,
 }
 
 /* Returns the index of the field. */
-static int emit(struct compiler *c, const struct tracectl_field *field, bool hidden,
-		unsigned int column)
+static int emit_field(struct compiler *c, const struct tracectl_field *field, bool hidden,
+		      unsigned int column)
 {
 	struct program *program = c->program;
 	struct tracectl_field *copy = &program->fields[program->nr_fields];
@@ -162,7 +172,7 @@ static int emit(struct compiler *c, const struct tracectl_field *field, bool hid
 	return program->nr_fields++;
 }
 
-static int declare(struct compiler *c, const struct tracectl_field *field, unsigned int column)
+static int declare_named(struct compiler *c, const struct tracectl_field *field, unsigned int column)
 {
 	struct declared *declared = &c->declared[c->nr_declared++];
 
@@ -176,11 +186,11 @@ static int declare(struct compiler *c, const struct tracectl_field *field, unsig
 		c->program->ret_type = field->type | field->size << 8;
 		return 0;
 	}
-	declared->index = emit(c, field, false, column);
+	declared->index = emit_field(c, field, false, column);
 	return declared->index < 0 ? declared->index : 0;
 }
 
-static bool rule_names(const struct rule *rule, const char *name)
+static bool rule_has_field(const struct rule *rule, const char *name)
 {
 	for (unsigned int i = 0; i < rule->nr_fields; i++)
 		if (!strcmp(rule->fields[i].name, name))
@@ -196,11 +206,11 @@ static int declare_prototype(struct compiler *c, unsigned int column)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count && i < TRACECTL_MAX_FIELDS; i++)
-		if (!rule_names(c->rule, params[i].name))
-			err = declare(c, &params[i], column);
-	if (err || !result || (c->flags & TRACECTL_RULE_ENTRY_ONLY) || rule_names(c->rule, "ret"))
+		if (!rule_has_field(c->rule, params[i].name))
+			err = declare_named(c, &params[i], column);
+	if (err || !result || (c->flags & TRACECTL_RULE_ENTRY_ONLY) || rule_has_field(c->rule, "ret"))
 		return err;
-	return declare(c, result, column);
+	return declare_named(c, result, column);
 }
 
 static int declare_field(struct compiler *c, const struct rule_field *given)
@@ -210,11 +220,11 @@ static int declare_field(struct compiler *c, const struct rule_field *given)
 
 	if (given->prototype)
 		return declare_prototype(c, given->source.column);
-	err = locate(c, &given->source, &field);
+	err = locate_source(c, &given->source, &field);
 	if (err)
 		return err;
 	memcpy(field.name, given->name, sizeof(field.name));
-	return declare(c, &field, given->source.column);
+	return declare_named(c, &field, given->source.column);
 }
 
 /* A bare argN or ret has the type that the rule's fields give to that value. */
@@ -249,7 +259,7 @@ static int operand_field(struct compiler *c, const struct rule_source *source,
 	struct declared *declared;
 	int err;
 
-	err = locate(c, source, &field);
+	err = locate_source(c, source, &field);
 	if (err)
 		return err;
 	declared = find_declared(c, source, &field, other->kind == RULE_STRING);
@@ -273,7 +283,7 @@ static int operand_field(struct compiler *c, const struct rule_source *source,
 		    !((f->flags ^ field.flags) & TRACECTL_FIELD_EXTEND))
 			return i;
 	}
-	return emit(c, &field, true, source->column);
+	return emit_field(c, &field, true, source->column);
 }
 
 static int compile_string(struct program *program, const struct rule_test *given,
@@ -385,7 +395,7 @@ int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned 
 	struct compiler c;
 	int err = 0;
 
-	/* No initializer: this runs for every site, and the arrays are large. */
+	/* There is no initializer, because this runs for every site and the arrays are large. */
 	c.rule = rule;
 	c.site = site;
 	c.flags = flags;

@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Rule text to struct rule, by recursive descent. */
+/*
+ * Parses the text of a rule into a struct rule, by recursive descent. It checks the
+ * syntax alone, and looks no name up.
+ *
+ * A predicate is not kept as a tree. It becomes a list of comparisons, each of which
+ * names the one to go on with if it is true and if it is false. That is the form that
+ * the module runs.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,8 +84,11 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 	return 0;
 }
 
-/* True if @word is @prefix and digits. A huge @number is made merely large. */
-static bool numbered(const char *word, const char *prefix, unsigned int *number)
+/*
+ * Returns whether @word is @prefix and then digits. @number is capped, so that it
+ * cannot overflow.
+ */
+static bool parse_numbered(const char *word, const char *prefix, unsigned int *number)
 {
 	size_t length = strlen(prefix), digits;
 
@@ -119,7 +129,7 @@ static int parse_type(struct scanner *s, struct rule_type *type)
 			return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sized); i++) {
-		if (!numbered(word, sized[i].name, &n))
+		if (!parse_numbered(word, sized[i].name, &n))
 			continue;
 		*type = sized[i].type;
 		if (type->type == TRACECTL_TYPE_STR || type->type == TRACECTL_TYPE_BYTES) {
@@ -175,7 +185,7 @@ static int parse_source(struct scanner *s, struct rule_source *source)
 	word = scan_word(s);
 	if (!word)
 		return scan_expected(s, "argN, ret or *(...)");
-	if (numbered(word, "arg", &source->arg)) {
+	if (parse_numbered(word, "arg", &source->arg)) {
 		if (!source->arg || source->arg > RULE_MAX_ARG)
 			return lib_error_at(column, EINVAL, "arguments count from arg1 to arg%d",
 					    RULE_MAX_ARG);
@@ -200,7 +210,10 @@ static int parse_suffix(struct scanner *s, struct rule_source *source)
 	return scan_accept(s, ":") ? parse_type(s, &source->type) : 0;
 }
 
-/* An unnamed field is keyed by its source, without the spaces. */
+/*
+ * Names @field by the text from @from to @to, without its spaces. A field that has no
+ * name of its own is named by its source.
+ */
 static int name_field(struct rule_field *field, const char *from, const char *to)
 {
 	size_t length = 0;
@@ -279,7 +292,7 @@ static int parse_fields(struct scanner *s, struct rule *rule)
 	return scan_accept(s, ")") ? 0 : scan_expected(s, "',' or ')'");
 }
 
-static int negate(struct rule_operand *operand)
+static int negate_operand(struct rule_operand *operand)
 {
 	if (operand->kind == RULE_FLOAT) {
 		operand->real = -operand->real;
@@ -327,7 +340,7 @@ static int parse_operand(struct scanner *s, struct rule_operand *operand)
 			err = parse_suffix(s, source);
 		}
 	}
-	return err ?: minus ? negate(operand) : 0;
+	return err ?: minus ? negate_operand(operand) : 0;
 }
 
 static int parse_comparison(struct scanner *s, struct rule *rule)
@@ -383,10 +396,11 @@ static int parse_comparison(struct scanner *s, struct rule *rule)
 }
 
 /*
- * A part of a predicate is a run of tests whose ways out are ACCEPT and REJECT.
- * The operators only point those ways elsewhere.
+ * Each part of a predicate is first parsed as if it stood alone, so its tests jump to
+ * ACCEPT and REJECT. The operators !, && and || only give those jumps new targets,
+ * which this does for the tests from @first on.
  */
-static void redirect(struct rule *rule, unsigned int first, uint8_t accept, uint8_t reject)
+static void redirect_jumps(struct rule *rule, unsigned int first, uint8_t accept, uint8_t reject)
 {
 	for (unsigned int i = first; i < rule->nr_tests; i++) {
 		uint8_t *ways[] = { &rule->tests[i].if_true, &rule->tests[i].if_false };
@@ -408,7 +422,7 @@ static int parse_not(struct scanner *s, struct rule *rule, unsigned int depth)
 		return scan_error(s, "nested more than %d deep", RULE_MAX_DEPTH);
 	if (scan_accept(s, "!")) {
 		err = parse_not(s, rule, depth + 1);
-		redirect(rule, first, TRACECTL_TEST_REJECT, TRACECTL_TEST_ACCEPT);
+		redirect_jumps(rule, first, TRACECTL_TEST_REJECT, TRACECTL_TEST_ACCEPT);
 		return err;
 	}
 	if (!scan_accept(s, "("))
@@ -423,7 +437,7 @@ static int parse_and(struct scanner *s, struct rule *rule, unsigned int depth)
 	int err;
 
 	while (!(err = parse_not(s, rule, depth)) && scan_accept(s, "&&"))
-		redirect(rule, first, rule->nr_tests, TRACECTL_TEST_REJECT);
+		redirect_jumps(rule, first, rule->nr_tests, TRACECTL_TEST_REJECT);
 	return err;
 }
 
@@ -433,7 +447,7 @@ static int parse_or(struct scanner *s, struct rule *rule, unsigned int depth)
 	int err;
 
 	while (!(err = parse_and(s, rule, depth)) && scan_accept(s, "||"))
-		redirect(rule, first, TRACECTL_TEST_ACCEPT, rule->nr_tests);
+		redirect_jumps(rule, first, TRACECTL_TEST_ACCEPT, rule->nr_tests);
 	return err;
 }
 

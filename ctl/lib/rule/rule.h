@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A rule as it was typed (parse.c), and as the module takes it for one kind of
- * site (compile.c). Documentation/rules.md defines the language.
+ * The two forms of a rule. parse.c turns the text into a struct rule, which says what
+ * was typed. compile.c turns that into a struct program, which the module runs, and
+ * which depends on where a site keeps its arguments. Documentation/rules.md defines
+ * the language. Nothing in this folder talks to the module.
  */
 #ifndef LIB_RULE_RULE_H
 #define LIB_RULE_RULE_H
@@ -20,7 +22,7 @@ struct rule_type {
 	unsigned int size;	/* 0: no type was given */
 };
 
-/* argN, ret or a field's name, then some dereferences. */
+/* A value starts from argN, ret or the name of a field, and may be dereferenced. */
 struct rule_source {
 	const char *name;	/* of a field; only in a predicate */
 	unsigned int arg;	/* with no @name, 0 is ret */
@@ -78,10 +80,10 @@ struct rule {
 	char strings[];
 };
 
-/* The result points into @text, and is for free(). */
+/* The result points into @text, and the caller frees it. NULL sets the last error. */
 struct rule *rule_parse(const char *text);
 
-/* What lies past the counts is undefined. */
+/* A rule as compiled for a site. The elements beyond the counts are undefined. */
 struct program {
 	uint32_t ret_type;	/* as TRACECTL_A_RET_TYPE; 0 for the default */
 	unsigned int nr_fields;

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The tokens of the rule language. Words and strings are copied into the room that the
+ * scanner was given, so nothing here needs freeing.
+ */
 #include <ctype.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -43,7 +47,7 @@ int scan_expected(struct scanner *s, const char *what)
 	return scan_error(s, "expected %s, not '%.*s'", what, length, s->at);
 }
 
-static const char *take(struct scanner *s, size_t length)
+static const char *take_token(struct scanner *s, size_t length)
 {
 	char *copy = s->strings;
 
@@ -61,10 +65,10 @@ const char *scan_word(struct scanner *s)
 	if (isdigit((unsigned char)scan_peek(s)))
 		return NULL;
 	length = strspn(s->at, WORD);
-	return length ? take(s, length) : NULL;
+	return length ? take_token(s, length) : NULL;
 }
 
-/* An escape that means nothing here keeps its backslash, for a glob. */
+/* An unknown escape keeps its backslash, because it may mean something in a glob. */
 static char unescape(struct scanner *s)
 {
 	static const char from[] = "\\\"'nrt", to[] = "\\\"'\n\r\t";
@@ -152,7 +156,10 @@ int scan_number(struct scanner *s, struct rule_operand *number)
 	return 0;
 }
 
-/* How much of a name, from @at, goes together; 0 where the name ends. */
+/*
+ * Returns how many bytes from @at belong to the name as one unit, such as "::".
+ * Returns 0 where the name ends.
+ */
 static size_t name_piece(const char *start, const char *at)
 {
 	size_t length;
@@ -187,7 +194,7 @@ int scan_part(struct scanner *s, const char **part, bool *quoted)
 	} else {
 		for (size_t piece; (piece = name_piece(s->at, s->at + length));)
 			length += piece;
-		*part = take(s, length);
+		*part = take_token(s, length);
 	}
 	if (!**part)
 		return lib_error_at(column, EINVAL, "a name is missing here; * matches every name");

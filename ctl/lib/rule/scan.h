@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The words of the rule language. Each function first skips white space. */
+/*
+ * Splits the text of a rule into words, numbers and strings, for parse.c. Unless it
+ * says otherwise, each function first skips white space. Errors carry the column.
+ */
 #ifndef LIB_RULE_SCAN_H
 #define LIB_RULE_SCAN_H
 
@@ -16,20 +19,20 @@ struct scanner {
 
 #define scan_error(s, ...) lib_error_at(scan_column(s), EINVAL, __VA_ARGS__)
 
-/* The next character, and its column. */
+/* These return the next character and its column, and do not consume it. */
 char scan_peek(struct scanner *s);
 unsigned int scan_column(struct scanner *s);
 bool scan_accept(struct scanner *s, const char *token);
 /* Fails, saying what is there instead of @what. */
 int scan_expected(struct scanner *s, const char *what);
 
-/* A C identifier; NULL, with no error, if none is there. */
+/* Reads a C identifier. Returns NULL, and sets no error, if none is there. */
 const char *scan_word(struct scanner *s);
-/* In double or single quotes. */
+/* Reads a string in double or single quotes. */
 int scan_string(struct scanner *s, const char **string);
-/* Decimal, 0x, 0o, 0b or floating-point, with no sign. */
+/* Reads a decimal, 0x, 0o, 0b or floating-point number, without a sign. */
 int scan_number(struct scanner *s, struct rule_operand *number);
-/* One part of a probe, up to a colon. Here white space ends the part. */
+/* Reads one part of a probe, up to a colon. It skips no white space, which ends the part. */
 int scan_part(struct scanner *s, const char **part, bool *quoted);
 
 #endif /* LIB_RULE_SCAN_H */

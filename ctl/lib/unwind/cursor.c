@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * libdw finds the rules for a frame, as DWARF expressions. Its own evaluator
- * wants a Dwfl for each process, which would read every library once for each,
- * so the few operations that occur in call frame information are done here.
+ * Steps from one frame to its caller, reading nothing but the record's copy of the
+ * stack.
+ *
+ * libdw finds the rules for a frame, as DWARF expressions. Its own evaluator needs a
+ * Dwfl for each process, which would read every library once for each. So the few
+ * operations that occur in call frame information are evaluated here.
  */
 #include <dwarf.h>
 #include <string.h>
@@ -11,7 +14,7 @@
 
 #define MAX_OPERANDS 8
 
-/* What a record holds, and what a callee must preserve. */
+/* A callee must preserve these registers, and a record holds them. */
 static const enum cursor_register preserved[] = {
 	CURSOR_BX, CURSOR_BP, CURSOR_R12, CURSOR_R13, CURSOR_R14, CURSOR_R15,
 };
@@ -29,7 +32,7 @@ void cursor_start(struct cursor *cursor, const struct tracectl_record_stack *sta
 	};
 }
 
-static bool load(const struct cursor *cursor, uint64_t address, uint64_t *value)
+static bool load_from_stack(const struct cursor *cursor, uint64_t address, uint64_t *value)
 {
 	const struct tracectl_record_stack *stack = cursor->stack;
 	const char *copy = (const char *)(stack + 1) + stack->nr_kernel * sizeof(uint64_t);
@@ -41,7 +44,7 @@ static bool load(const struct cursor *cursor, uint64_t address, uint64_t *value)
 	return true;
 }
 
-/* An operation that takes nothing and gives one value. */
+/* Evaluates an operation that takes no operand and gives one value. */
 static bool get_operand(const struct cursor *cursor, const Dwarf_Op *op, uint64_t cfa,
 			uint64_t *value)
 {
@@ -60,7 +63,7 @@ static bool get_operand(const struct cursor *cursor, const Dwarf_Op *op, uint64_
 	return true;
 }
 
-static bool combine(unsigned int atom, uint64_t *left, uint64_t right)
+static bool apply_binary_op(unsigned int atom, uint64_t *left, uint64_t right)
 {
 	if (atom == DW_OP_plus)
 		*left += right;
@@ -79,8 +82,8 @@ static bool combine(unsigned int atom, uint64_t *left, uint64_t right)
 	return true;
 }
 
-static bool evaluate(const struct cursor *cursor, const Dwarf_Op *ops, size_t count, uint64_t cfa,
-		     uint64_t *result)
+static bool evaluate_ops(const struct cursor *cursor, const Dwarf_Op *ops, size_t count, uint64_t cfa,
+			 uint64_t *result)
 {
 	uint64_t operands[MAX_OPERANDS];
 	int top = -1;
@@ -91,9 +94,9 @@ static bool evaluate(const struct cursor *cursor, const Dwarf_Op *ops, size_t co
 		} else if (top >= 0 && op->atom == DW_OP_plus_uconst) {
 			operands[top] += op->number;
 		} else if (top >= 0 && op->atom == DW_OP_deref) {
-			if (!load(cursor, operands[top], &operands[top]))
+			if (!load_from_stack(cursor, operands[top], &operands[top]))
 				return false;
-		} else if (top >= 1 && combine(op->atom, &operands[top - 1], operands[top])) {
+		} else if (top >= 1 && apply_binary_op(op->atom, &operands[top - 1], operands[top])) {
 			top--;
 		} else if (op->atom != DW_OP_stack_value) {
 			return false;
@@ -104,19 +107,19 @@ static bool evaluate(const struct cursor *cursor, const Dwarf_Op *ops, size_t co
 	return top >= 0;
 }
 
-/* False, and @value is untouched, if the frame did not save the register within the copy. */
-static bool recover(const struct cursor *cursor, Dwarf_Frame *rules, int reg, uint64_t cfa,
-		    uint64_t *value)
+/* Returns false, and leaves @value alone, if the register was not saved within the copy. */
+static bool recover_register(const struct cursor *cursor, Dwarf_Frame *rules, int reg, uint64_t cfa,
+			     uint64_t *value)
 {
 	Dwarf_Op room[3], *ops;
 	uint64_t result;
 	size_t count;
 
 	if (dwarf_frame_register(rules, reg, room, &ops, &count) ||
-	    !evaluate(cursor, ops, count, cfa, &result))
+	    !evaluate_ops(cursor, ops, count, cfa, &result))
 		return false;
 	if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
-		return load(cursor, result, value);
+		return load_from_stack(cursor, result, value);
 	*value = result;
 	return true;
 }
@@ -130,13 +133,13 @@ bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules)
 	size_t count;
 	uint64_t cfa;
 
-	if (dwarf_frame_cfa(rules, &ops, &count) || !evaluate(cursor, ops, count, 0, &cfa) ||
+	if (dwarf_frame_cfa(rules, &ops, &count) || !evaluate_ops(cursor, ops, count, 0, &cfa) ||
 	    cfa <= cursor->regs[CURSOR_SP] ||
-	    !recover(cursor, rules, return_register, cfa, &caller.regs[CURSOR_IP]))
+	    !recover_register(cursor, rules, return_register, cfa, &caller.regs[CURSOR_IP]))
 		return false;
 	/* In an epilogue the rules still point below SP, at what has been popped. */
 	for (size_t i = 0; i < sizeof(preserved) / sizeof(*preserved); i++)
-		recover(cursor, rules, preserved[i], cfa, &caller.regs[preserved[i]]);
+		recover_register(cursor, rules, preserved[i], cfa, &caller.regs[preserved[i]]);
 	caller.regs[CURSOR_SP] = cfa;
 	caller.after_call = !signal;
 	*cursor = caller;
@@ -145,7 +148,7 @@ bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules)
 
 bool cursor_step_frameless(struct cursor *cursor)
 {
-	if (!load(cursor, cursor->regs[CURSOR_SP], &cursor->regs[CURSOR_IP]))
+	if (!load_from_stack(cursor, cursor->regs[CURSOR_SP], &cursor->regs[CURSOR_IP]))
 		return false;
 	cursor->regs[CURSOR_SP] += sizeof(uint64_t);
 	cursor->after_call = true;
@@ -156,7 +159,7 @@ bool cursor_step_by_frame_pointer(struct cursor *cursor)
 {
 	uint64_t frame = cursor->regs[CURSOR_BP];
 
-	if (frame < cursor->regs[CURSOR_SP] || !load(cursor, frame, &cursor->regs[CURSOR_BP]))
+	if (frame < cursor->regs[CURSOR_SP] || !load_from_stack(cursor, frame, &cursor->regs[CURSOR_BP]))
 		return false;
 	cursor->regs[CURSOR_SP] = frame + sizeof(uint64_t);
 	return cursor_step_frameless(cursor);

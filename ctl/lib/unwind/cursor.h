@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A position in the copy of a user stack that a record carries. */
+/*
+ * A cursor is a position in the copy of a user stack that a record carries: the
+ * registers of one frame. This and cursor.c are the part of the unwinder that is
+ * particular to x86-64.
+ */
 #ifndef LIB_UNWIND_CURSOR_H
 #define LIB_UNWIND_CURSOR_H
 
@@ -10,7 +14,7 @@
 
 #define CURSOR_ARCH "x86_64"
 
-/* As DWARF numbers them. */
+/* The registers have the numbers that DWARF gives them. */
 enum cursor_register {
 	CURSOR_BX = 3,
 	CURSOR_BP = 6,
@@ -33,7 +37,10 @@ void cursor_start(struct cursor *cursor, const struct tracectl_record_stack *sta
 /* Each moves to the caller, or returns false where the stack or the copy ends. */
 bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules);
 bool cursor_step_by_frame_pointer(struct cursor *cursor);
-/* At the first or last instruction of a function. */
+/*
+ * This one is for the first or last instruction of a function, where SP points at the
+ * return address.
+ */
 bool cursor_step_frameless(struct cursor *cursor);
 
 #endif /* LIB_UNWIND_CURSOR_H */

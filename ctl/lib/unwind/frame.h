@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A reader holds each frame of its stacks once, until it is closed. */
+/*
+ * A frame of a stack. A reader holds each distinct frame once, until it is closed, so
+ * that the formats and the writer can know a frame by its address or its index.
+ */
 #ifndef LIB_UNWIND_FRAME_H
 #define LIB_UNWIND_FRAME_H
 

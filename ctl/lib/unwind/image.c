@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Opens the files that processes map, and reads their call frame information with
+ * libdw. Finding the very file that is mapped, and naming its functions, is left to
+ * symbols/.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +24,7 @@ static bool is_at_its_path(const struct image *image)
 	return same;
 }
 
-/* By now the process may map something else there. */
+/* By now the process may map something else at that address, so the file is checked. */
 static int open_image(pid_t pid, const struct mapping *mapping)
 {
 	const struct image *image = mapping->image;

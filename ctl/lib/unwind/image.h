@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The files that stacks run through, each opened when a stack first does. */
+/*
+ * An image is a program or a library that stacks run through. It is noted when a
+ * process is seen to map it, and read only when a stack first needs it.
+ */
 #ifndef LIB_UNWIND_IMAGE_H
 #define LIB_UNWIND_IMAGE_H
 
@@ -26,22 +29,22 @@ struct mapping {
 	struct image *image;
 };
 
-/* All zeroes is an empty set. */
+/* A zeroed structure is an empty set. */
 struct images {
 	struct table by_key;
 	uint32_t count;
 	unsigned int held;	/* descriptors */
 };
 
-/* The file that process @pid maps as @mapping; NULL if memory is short. */
+/* Returns the file that process @pid maps as @mapping, or NULL if memory is short. */
 struct image *images_get(struct images *images, pid_t pid, const struct sym_mapping *mapping);
 void images_free(struct images *images);
 
-/* What cannot be read of the file stays NULL. @symbols must outlive the image's use. */
+/* Reads the file once. What cannot be read stays NULL. @symbols must outlive the image's use. */
 void image_load(struct sym_context *symbols, pid_t pid, const struct mapping *mapping);
-/* The address that nm would print for an offset in the file. */
+/* Returns the address that nm would print for an offset in the file. */
 uint64_t image_address(const struct image *image, uint64_t offset);
-/* How to unwind from @address, for free(); NULL if the file does not say. */
+/* Returns the rules to unwind from @address, for free(), or NULL if the file has none. */
 Dwarf_Frame *image_rules(const struct image *image, uint64_t address);
 
 #endif /* LIB_UNWIND_IMAGE_H */

@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Keeps a history of which process maps which file.
+ *
+ * The executable mappings of every process are read once, through symbols/. From then
+ * on watch.c reports each fork, exec, exit and new mapping, with its time. A change
+ * waits in a list, and is applied only when the reader reaches that time. If changes
+ * were lost, or the kernel refuses to report them, the mappings are read from /proc
+ * again, which is right only if they have not changed since the event.
+ */
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +22,7 @@ static void release_space(void *entry)
 	free(entry);
 }
 
-static void forget(struct spaces *spaces, pid_t pid)
+static void forget_space(struct spaces *spaces, pid_t pid)
 {
 	struct space *space = table_remove(&spaces->by_pid, pid);
 
@@ -25,14 +34,14 @@ static struct space *new_space(struct spaces *spaces, pid_t pid)
 {
 	struct space *space;
 
-	forget(spaces, pid);
+	forget_space(spaces, pid);
 	space = table_get(&spaces->by_pid, pid, sizeof(*space));
 	if (space)
 		space->pid = pid;
 	return space;
 }
 
-/* Nothing tells of munmap(), so a mapping goes when another covers it. */
+/* The kernel does not report munmap(), so a mapping goes only when another covers it. */
 static void add_mapping(struct spaces *spaces, struct space *space, const struct sym_mapping *new)
 {
 	struct mapping *mappings = space->mappings;
@@ -42,7 +51,7 @@ static void add_mapping(struct spaces *spaces, struct space *space, const struct
 		if (mappings[i].start < new->start || mappings[i].end > new->end)
 			mappings[count++] = mappings[i];
 	}
-	/* Code in no file only takes away, or a JIT compiler would fill the list. */
+	/* A mapping of no file is not kept, because a JIT compiler would fill the list. */
 	space->count = count;
 	if (!new->path)
 		return;
@@ -77,7 +86,7 @@ static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid)
 	const struct space *parent;
 	struct space *child;
 
-	forget(spaces, pid);
+	forget_space(spaces, pid);
 	parent = table_find(&spaces->by_pid, parent_pid);
 	child = parent && parent->count ? new_space(spaces, pid) : NULL;
 	if (!child)
@@ -90,7 +99,7 @@ static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid)
 }
 
 /* What is forgotten is read from /proc if it is needed again. */
-static void apply(struct spaces *spaces, const struct change *change)
+static void apply_change(struct spaces *spaces, const struct change *change)
 {
 	struct space *space;
 
@@ -107,7 +116,7 @@ static void apply(struct spaces *spaces, const struct change *change)
 		new_space(spaces, change->pid);
 		break;
 	case CHANGE_EXIT:
-		forget(spaces, change->pid);
+		forget_space(spaces, change->pid);
 		break;
 	case CHANGE_UNKNOWN:
 		table_free(&spaces->by_pid, release_space);
@@ -115,13 +124,13 @@ static void apply(struct spaces *spaces, const struct change *change)
 	}
 }
 
-static void advance(struct spaces *spaces, uint64_t time)
+static void apply_changes_until(struct spaces *spaces, uint64_t time)
 {
 	while (spaces->pending && spaces->pending->time <= time) {
 		struct change *change = spaces->pending;
 
 		spaces->pending = change->next;
-		apply(spaces, change);
+		apply_change(spaces, change);
 		free(change);
 	}
 }
@@ -157,9 +166,12 @@ void spaces_poll(struct spaces *spaces)
 		table_free(&spaces->by_pid, release_space);
 		return;
 	}
-	/* The last round gave every event from before the start of the one before it. */
+	/*
+	 * Every event from before the start of the second last round has been read, so
+	 * the changes until then can be applied and freed.
+	 */
 	take_changes(spaces);
-	advance(spaces, spaces->rounds[0]);
+	apply_changes_until(spaces, spaces->rounds[0]);
 	spaces->rounds[0] = spaces->rounds[1];
 	spaces->rounds[1] = spaces->taken;
 }
@@ -168,7 +180,7 @@ const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time)
 {
 	if (spaces->watch && time >= spaces->taken)
 		take_changes(spaces);
-	advance(spaces, time);
+	apply_changes_until(spaces, time);
 	return table_find(&spaces->by_pid, pid) ?: read_space(spaces, pid);
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The address spaces of all processes, as they were at the time of the event
- * being read: by then a process may have run another program, or be gone.
+ * The address spaces of all processes, as they were at the time of the event that is
+ * being read. By the time it is read, a process may have run another program, or be
+ * gone.
  */
 #ifndef LIB_UNWIND_SPACES_H
 #define LIB_UNWIND_SPACES_H
@@ -14,7 +15,7 @@ struct space {
 	struct mapping *mappings;	/* where they overlap, the later one counts */
 };
 
-/* All zeroes knows only what /proc shows when it is asked. */
+/* A zeroed structure works too, but knows only what /proc shows when it is asked. */
 struct spaces {
 	struct table by_pid;
 	struct images images;
@@ -26,7 +27,7 @@ struct spaces {
 
 /* Notes every process as it is, and what changes from now on. See watch_open(). */
 void spaces_follow(struct spaces *spaces, unsigned int nr_cpus, int epoll);
-/* Once in each of the reader's rounds. */
+/* The reader calls this once in each of its rounds. */
 void spaces_poll(struct spaces *spaces);
 /* @time never goes back. The result lasts until the next call; NULL if memory is short. */
 const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time);

@@ -1,4 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Unwinds and names the stacks of events.
+ *
+ * The module walks the kernel's stack itself, and gives return addresses. It cannot
+ * walk a user stack, because most programs keep no frame pointers. It copies some
+ * registers and the top of the stack into the record instead, and the walk happens
+ * here, later, when the process may have run another program or be gone.
+ *
+ * For each address, spaces.c says which file was mapped there at the time of the
+ * event. image.c reads that file's call frame information and symbols, and cursor.c
+ * applies the information to the copy, to reach the caller. Without such information,
+ * the frame pointer is tried. The stack ends where the copy does.
+ *
+ * Those lookups are slow, and the same addresses recur. So each distinct frame is kept
+ * with its name and its rules, by file and offset, for all processes.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +27,11 @@
 #include "lib/unwind/spaces.h"
 #include "lib/unwind/unwind.h"
 
-/* Addresses in no file are not bounded by any file's size; further ones read as 0. */
-#define MAX_STRAYS 65536
+/*
+ * No file's size bounds the number of addresses that lie in no file, as JIT code does.
+ * Beyond so many, they are given as 0.
+ */
+#define MAX_UNMAPPED 65536
 
 struct known_frame {
 	struct frame frame;
@@ -23,10 +42,10 @@ struct unwinder {
 	struct sym_context *symbols;
 	struct spaces spaces;
 	int epoll;
-	struct table kernel, user, strays;
-	uint32_t nr_frames, nr_strays;
+	struct table kernel, user, unmapped;
+	uint32_t nr_frames, nr_unmapped;
 
-	/* The stack of the reader's event. */
+	/* This is the stack that was unwound last. */
 	unsigned int depth;
 	const struct tctl_frame *stack[MAX_FRAMES];
 };
@@ -63,14 +82,14 @@ static struct known_frame *kernel_frame(struct unwinder *unwinder, uint64_t addr
 	return known;
 }
 
-static struct known_frame *stray_frame(struct unwinder *unwinder, uint64_t address)
+static struct known_frame *unmapped_frame(struct unwinder *unwinder, uint64_t address)
 {
-	if (unwinder->nr_strays >= MAX_STRAYS && !table_find(&unwinder->strays, address))
+	if (unwinder->nr_unmapped >= MAX_UNMAPPED && !table_find(&unwinder->unmapped, address))
 		address = 0;
-	if (table_find(&unwinder->strays, address))
-		return table_find(&unwinder->strays, address);
-	unwinder->nr_strays++;
-	return new_frame(unwinder, &unwinder->strays, address, address);
+	if (table_find(&unwinder->unmapped, address))
+		return table_find(&unwinder->unmapped, address);
+	unwinder->nr_unmapped++;
+	return new_frame(unwinder, &unwinder->unmapped, address, address);
 }
 
 /* One frame serves every process that maps the file, wherever it does. */
@@ -84,7 +103,7 @@ static struct known_frame *user_frame(struct unwinder *unwinder, const struct sp
 	struct image *image;
 
 	if (!mapping)
-		return stray_frame(unwinder, cursor->regs[CURSOR_IP]);
+		return unmapped_frame(unwinder, cursor->regs[CURSOR_IP]);
 	image = mapping->image;
 	offset = inside - mapping->start + mapping->offset;
 	key = (uint64_t)image->id << 40 ^ offset << 1 ^ cursor->after_call;
@@ -106,7 +125,7 @@ static struct known_frame *user_frame(struct unwinder *unwinder, const struct sp
 	return known;
 }
 
-static bool push(struct unwinder *unwinder, const struct known_frame *known)
+static bool push_frame(struct unwinder *unwinder, const struct known_frame *known)
 {
 	if (!known || unwinder->depth == MAX_FRAMES)
 		return false;
@@ -132,7 +151,7 @@ static void unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 	}
 	for (; more; in_probed = false) {
 		known = user_frame(unwinder, space, &cursor);
-		if (!known || (!in_probed && !push(unwinder, known)))
+		if (!known || (!in_probed && !push_frame(unwinder, known)))
 			break;
 		if (known->rules)
 			more = cursor_step(&cursor, known->rules);
@@ -142,7 +161,10 @@ static void unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 			more = cursor_step_by_frame_pointer(&cursor);
 	}
 
-	/* Frames that never lead back into a file came of a BP that was no frame pointer. */
+	/*
+	 * Drop the outer frames that never lead back into a file. They come from a BP
+	 * that was no frame pointer.
+	 */
 	while (unwinder->depth > least && !unwinder->stack[unwinder->depth - 1]->file)
 		unwinder->depth--;
 }
@@ -154,7 +176,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event,
 	if (!stack)
 		return;
 	for (uint32_t i = 0; i < stack->nr_kernel; i++)
-		push(unwinder, kernel_frame(unwinder, ((const uint64_t *)(stack + 1))[i]));
+		push_frame(unwinder, kernel_frame(unwinder, ((const uint64_t *)(stack + 1))[i]));
 	if (stack->ip)
 		unwind_user(unwinder, event, stack);
 }
@@ -218,7 +240,7 @@ static void release_frame(void *entry)
 void unwinder_free(struct unwinder *unwinder)
 {
 	table_free(&unwinder->kernel, free);
-	table_free(&unwinder->strays, free);
+	table_free(&unwinder->unmapped, free);
 	table_free(&unwinder->user, release_frame);
 	spaces_free(&unwinder->spaces);
 	sym_context_free(unwinder->symbols);

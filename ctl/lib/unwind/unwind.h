@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Names the stacks of a session's events. */
+/*
+ * The unwinder turns the raw stack in a record into named frames. It is all that the
+ * reader uses of this folder, and it knows nothing of readers.
+ */
 #ifndef LIB_UNWIND_UNWIND_H
 #define LIB_UNWIND_UNWIND_H
 

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Learns of changes to address spaces from the kernel's perf events. A dummy event on
+ * each CPU samples nothing, but its ring gets the records of forks, execs, exits and
+ * mappings. They are stamped with the same clock as tracectl's events, and merged into
+ * one list by time.
+ */
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,8 +132,8 @@ static struct change *parse_map(const union record *record)
 	return change;
 }
 
-/* NULL for what changes no address space, such as a thread's start or end. */
-static struct change *parse(const union record *record)
+/* Returns NULL for what changes no address space, such as the start or end of a thread. */
+static struct change *parse_record(const union record *record)
 {
 	pid_t pid = record->task.pid;
 	struct change *change;
@@ -160,7 +166,7 @@ static void copy_out(const struct perf_ring *ring, uint64_t position, void *to, 
 }
 
 /* Inserts @change at @link or after it, and returns where to go on with a later one. */
-static struct change **insert(struct change **link, struct change *change, uint64_t time)
+static struct change **insert_change(struct change **link, struct change *change, uint64_t time)
 {
 	if (!change)
 		return link;
@@ -186,10 +192,10 @@ static void take_ring(struct perf_ring *ring, struct change **link)
 			continue;
 		copy_out(ring, tail, &record, record.header.size);
 		ring->time = record.words[record.header.size / 8 - 1];
-		link = insert(link, parse(&record), ring->time);
+		link = insert_change(link, parse_record(&record), ring->time);
 	}
 	if (full)
-		insert(link, new_change(CHANGE_UNKNOWN, 0, 0), ring->time);
+		insert_change(link, new_change(CHANGE_UNKNOWN, 0, 0), ring->time);
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
 }
 

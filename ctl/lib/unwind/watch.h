@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every process's forks, execs, exits and new code, from a dummy perf event on each CPU. */
+/*
+ * Reports the forks, execs, exits and new executable mappings of every process, each
+ * with its time.
+ */
 #ifndef LIB_UNWIND_WATCH_H
 #define LIB_UNWIND_WATCH_H
 
@@ -24,7 +27,10 @@ struct change {
 
 struct watch;
 
-/* NULL if the kernel will not. @epoll, unless -1, gets readable before changes are lost. */
+/*
+ * Returns NULL if the kernel refuses. @epoll, unless it is -1, becomes readable before
+ * changes would be lost.
+ */
 struct watch *watch_open(unsigned int nr_cpus, int epoll);
 /* Returns the changes not yet taken, merged into @pending by time. Each is for free(). */
 struct change *watch_take(struct watch *watch, struct change *pending);
