@@ -43,11 +43,20 @@ const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+/* This runs for every event, so it makes no call. No prefix is shorter than "k:". */
+static char *put_prefix(char *p, const struct probe_kind *kind)
+{
+	memcpy(p, kind->prefix, sizeof(kind->prefix));
+	for (p += 2; *p;)
+		p++;
+	return p;
+}
+
 char *put_function(const struct output *out, char *p, const struct tctl_probe *probe)
 {
 	if (!kind_has(probe->kind, KIND_SHOWS_PREFIX))
 		return put_name(p, probe->name);
-	p = put_name(put_colour(out, p, CYAN), probe_kinds[probe->kind].prefix);
+	p = put_prefix(put_colour(out, p, CYAN), &probe_kinds[probe->kind]);
 	return put_colour(out, put_name(p, probe->name), PLAIN);
 }
 

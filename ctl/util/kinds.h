@@ -16,7 +16,7 @@
 #define KIND_SHOWS_PREFIX	(1U << 3)	/* formats put the prefix before its name */
 
 struct probe_kind {
-	const char *prefix;	/* begins a rule, and includes the colon */
+	char prefix[8];		/* begins a rule; with its colon and a NUL */
 	const char *name;	/* one word, for messages and for categories */
 	const char *syntax;	/* what follows the prefix in a rule */
 	unsigned int flags;	/* KIND_* */

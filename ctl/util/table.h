@@ -39,7 +39,7 @@ static inline struct table_slot *table_slot(const struct table *table, uint64_t 
 	for (size_t i = table_hash(key);; i++) {
 		struct table_slot *slot = &table->slots[i & table->mask];
 
-		if (slot->key == key || !slot->value)
+		if (__builtin_expect(slot->key == key, 1) || !slot->value)
 			return slot;
 	}
 }

@@ -112,8 +112,10 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 		event->exit.duration = exit->duration;
 	}
 	probe = probe_table_find(&reader->probes, record->probe);
-	event->probe = (const void *)probe;
-	return probe ? 1 : reader_skip_probe(reader, record);
+	if (!probe)
+		return reader_skip_probe(reader, record);
+	event->probe = &probe->pub;
+	return 1;
 }
 
 static void decode_number(struct tctl_value *value, uint64_t bits, bool extend)

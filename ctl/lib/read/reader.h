@@ -86,11 +86,13 @@ void reader_warn(struct tctl_reader *reader, const char *format, ...)
 /* Adds a probe as probe_table_add() does, and tells of fields that will be left out. */
 int reader_add_probe(struct tctl_reader *reader, const struct probe *from);
 /* Counts and tells of a record of an unknown type, and returns 0. */
-int reader_skip_record(struct tctl_reader *reader, const struct tracectl_record *record);
+int reader_skip_record(struct tctl_reader *reader, const struct tracectl_record *record)
+	__attribute__((cold));
 /*
  * Does the same for a record whose probe is of an unknown kind. Returns -ENOKEY
  * instead if the reader does not have the probe at all.
  */
-int reader_skip_probe(struct tctl_reader *reader, const struct tracectl_record *record);
+int reader_skip_probe(struct tctl_reader *reader, const struct tracectl_record *record)
+	__attribute__((cold));
 
 #endif /* LIB_READ_READER_H */
