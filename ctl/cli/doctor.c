@@ -34,8 +34,8 @@ enum verdict { GOOD, LIMITED, BAD };
 static bool any_bad;
 
 /* @remedy may be NULL. */
-static __printf(4, 5) void print_finding(enum verdict verdict, const char *topic, const char *remedy,
-					 const char *fmt, ...)
+static __printf(4, 5) void print_finding(enum verdict verdict, const char *topic,
+					 const char *remedy, const char *fmt, ...)
 {
 	static const char *const labels[] = { "ok", "warning", "FAILED" };
 	va_list args;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The list of formats, and the buffer and the file that they all write through. The
- * first error is kept, and nothing is written after it.
+ * The buffer and the file that every format writes through, and the calls into a
+ * format. The first error is kept, and nothing is written after it.
  */
 #include <stdarg.h>
 #include <stdlib.h>
@@ -10,25 +10,6 @@
 #include "output/format.h"
 
 #define HOLD_CHECK_MS 100
-
-static const struct output_format *const formats[] = {
-	&text_format, &tree_format, &json_format, &summary_format,
-	&chrome_format, &folded_format, &flamegraph_format, &ctf_format, NULL,
-};
-
-const struct output_format *output_format(const char *name)
-{
-	const struct output_format *const *format = formats;
-
-	while (*format && strcmp((*format)->name, name))
-		format++;
-	return *format;
-}
-
-bool output_format_is_live(const struct output_format *format)
-{
-	return format->live;
-}
 
 bool output_has_colour(int fd)
 {

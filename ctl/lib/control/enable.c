@@ -150,7 +150,8 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 	if (site->flags)
 		next = put_attr_at(next, TRACECTL_A_FLAGS, &site->flags, sizeof(site->flags));
 	if (site->semaphore)
-		next = put_attr_at(next, TRACECTL_A_SEMAPHORE, &site->semaphore, sizeof(site->semaphore));
+		next = put_attr_at(next, TRACECTL_A_SEMAPHORE, &site->semaphore,
+				   sizeof(site->semaphore));
 	if (exits)
 		next = put_attr_at(next, TRACECTL_A_EXITS, site->exits, exits);
 	nest->nla_type = TRACECTL_A_SITE | NLA_F_NESTED;

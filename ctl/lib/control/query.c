@@ -78,7 +78,8 @@ static int keep_session_id(void *id, const struct tctl_session *session)
 int query_session_id(struct tctl *tctl, const char *name, uint32_t *id)
 {
 	*id = 0;
-	return client_check_session(name) ?: tctl_query_sessions(tctl, name, 0, keep_session_id, id);
+	return client_check_session(name) ?:
+	       tctl_query_sessions(tctl, name, 0, keep_session_id, id);
 }
 
 int tctl_query_scope(struct tctl *tctl, const char *name, tctl_scope_fn *fn, void *context)

@@ -42,7 +42,8 @@ static void consume(struct chunks *chunks, size_t size)
 	chunks->position += size;
 }
 
-static int unpack_chunk(struct chunks *chunks, const struct chunk_header *header, const char *stored)
+static int unpack_chunk(struct chunks *chunks, const struct chunk_header *header,
+			const char *stored)
 {
 	if (header->flags & ~CHUNK_ZSTD)
 		return lib_error(EPROTO, "%s uses an encoding that needs a newer tracectl",

@@ -242,7 +242,8 @@ static inline bool same_task(const struct file_task *a, const struct file_task *
 	       word_at(a, 2) == word_at(b, 2);
 }
 
-static inline uint64_t *known_word_slot(struct tctl_writer *writer, const struct tracectl_record *record)
+static inline uint64_t *known_word_slot(struct tctl_writer *writer,
+					const struct tracectl_record *record)
 {
 	return &writer->known_words[(2 * record->probe + record->type) % KNOWN_WORDS];
 }
