@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What every guest test builds on. Arguments of commands may be numbers or paths."""
 
+import ast
 import collections
 import contextlib
 import functools
@@ -21,7 +22,7 @@ KO = Path(os.environ.get("TRACECTL_KO", "tracectl.ko"))
 KERNEL = os.environ.get("TRACECTL_KERNEL")  # 6.1, 6.12, newest or debug
 SLOWDOWN = 8 if KERNEL == "debug" else 1  # stretches every timeout
 
-Case = collections.namedtuple("Case", "name function timeout long last starves")
+Case = collections.namedtuple("Case", "name function timeout long last starves skip")
 Result = collections.namedtuple("Result", "status out err")
 
 CASES = []
@@ -36,6 +37,17 @@ class Timeout(BaseException):
     """Not an Exception, so that no test catches it by accident."""
 
 
+def condition_of(function):
+    """Returns the source text of the when= in a test's decorator."""
+    source = Path(function.__code__.co_filename).read_text()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef) and node.name == function.__name__:
+            for part in (part for decorator in node.decorator_list for part in ast.walk(decorator)):
+                if isinstance(part, ast.keyword) and part.arg == "when":
+                    return " ".join(ast.get_source_segment(source, part.value).split())
+    return "its when= holds"
+
+
 def test(function=None, *, timeout=60, each=None, when=True, long=False, last=False,
          starves=False):
     """Registers a test, as @test or @test(...).
@@ -43,7 +55,7 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
     timeout  seconds; only there to end a hang, so be generous
     each     a list: one test for each item, which is the argument and ends the name;
              or a dict from the end of the name to the argument
-    when     if false, the test does not exist on this kernel
+    when     if false, the test is reported as skipped, with this condition as the reason
     long     runs only when asked for by its full name
     last     runs after the others, for it leaves the guest changed
     starves  makes allocations fail, which the kernel reports with a stack but no warning
@@ -55,9 +67,9 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
         else:
             items = each.items() if isinstance(each, dict) else zip(each, each, strict=True)
             variants = {f"{name}.{key}": functools.partial(function, arg) for key, arg in items}
-        if when:
-            CASES.extend(Case(*variant, timeout, long, last, starves)
-                         for variant in variants.items())
+        skip = None if when else f"only when {condition_of(function)}"
+        CASES.extend(Case(*variant, timeout, long, last, starves, skip)
+                     for variant in variants.items())
         return function
 
     return register(function) if function else register
