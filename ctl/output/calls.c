@@ -204,7 +204,8 @@ static void count_loss(struct calls *calls, const struct tctl_event *event)
 		calls->losses++;
 }
 
-static void handle_notice(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+static void handle_notice(struct calls *calls, struct thread *thread,
+			  const struct tctl_event *event)
 {
 	if (thread)
 		thread->last = event->time;

@@ -179,7 +179,8 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Siblings stand in the order of their names, so that two graphs can be compared. */
-static void draw_siblings(const struct graph *graph, const struct node *first, double x, unsigned int y)
+static void draw_siblings(const struct graph *graph, const struct node *first, double x,
+			  unsigned int y)
 {
 	struct node *sorted;
 	size_t count = 0;

@@ -261,7 +261,8 @@ static void hold_whole_call(struct tree *tree, struct tree_thread *t, const stru
 	p = inner ? put_literal(p, " {") : put_ending(tree, p, call, event, false);
 	if (late)
 		p = put_remark(tree, p, "began before lines above");
-	line = hold_line(tree, t, inner, p, inner ? OPENING : FLAT, inner ? NO_DURATION : duration_of(event));
+	line = hold_line(tree, t, inner, p, inner ? OPENING : FLAT,
+			 inner ? NO_DURATION : duration_of(event));
 	if (!line)
 		return;
 	line->start = call->start;

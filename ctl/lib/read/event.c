@@ -191,7 +191,8 @@ static const struct tracectl_record_stack *find_stack(const struct tracectl_reco
  * it has any, is at @at. The ABI promises that the size tells whether it has.
  */
 static size_t skip_unknown_field(const struct tracectl_record *record,
-				 const struct tracectl_field *field, const uint64_t *slot, size_t at)
+				 const struct tracectl_field *field, const uint64_t *slot,
+				 size_t at)
 {
 	if (at > record->size || is_number_size(field->size))
 		return at;

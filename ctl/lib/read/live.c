@@ -317,7 +317,8 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	live->mode = opts.mode;
 	memcpy(live->session, session, strlen(session));
 
-	if (!map_session(live) && !(opts.flags & TCTL_READER_STACKS && follow_mappings(&live->reader)))
+	if (!map_session(live) &&
+	    !(opts.flags & TCTL_READER_STACKS && follow_mappings(&live->reader)))
 		return &live->reader;
 	tctl_reader_close(&live->reader);
 	return NULL;

@@ -63,7 +63,8 @@ int reader_add_probe(struct tctl_reader *reader, const struct probe *from)
 
 	for (unsigned int i = 0; i < probe->nr_fields; i++)
 		if (!(probe->fields[i].flags & TRACECTL_FIELD_HIDDEN))
-			check_field_type(reader, probe, probe->fields[i].name, probe->fields[i].type);
+			check_field_type(reader, probe, probe->fields[i].name,
+					 probe->fields[i].type);
 	check_field_type(reader, probe, "ret", probe->ret_type & 0xff);
 	return 0;
 }

@@ -172,7 +172,8 @@ static int emit_field(struct compiler *c, const struct tracectl_field *field, bo
 	return program->nr_fields++;
 }
 
-static int declare_named(struct compiler *c, const struct tracectl_field *field, unsigned int column)
+static int declare_named(struct compiler *c, const struct tracectl_field *field,
+			 unsigned int column)
 {
 	struct declared *declared = &c->declared[c->nr_declared++];
 

@@ -82,8 +82,8 @@ static bool apply_binary_op(unsigned int atom, uint64_t *left, uint64_t right)
 	return true;
 }
 
-static bool evaluate_ops(const struct cursor *cursor, const Dwarf_Op *ops, size_t count, uint64_t cfa,
-			 uint64_t *result)
+static bool evaluate_ops(const struct cursor *cursor, const Dwarf_Op *ops, size_t count,
+			 uint64_t cfa, uint64_t *result)
 {
 	uint64_t operands[MAX_OPERANDS];
 	int top = -1;
@@ -96,7 +96,8 @@ static bool evaluate_ops(const struct cursor *cursor, const Dwarf_Op *ops, size_
 		} else if (top >= 0 && op->atom == DW_OP_deref) {
 			if (!load_from_stack(cursor, operands[top], &operands[top]))
 				return false;
-		} else if (top >= 1 && apply_binary_op(op->atom, &operands[top - 1], operands[top])) {
+		} else if (top >= 1 &&
+			   apply_binary_op(op->atom, &operands[top - 1], operands[top])) {
 			top--;
 		} else if (op->atom != DW_OP_stack_value) {
 			return false;
@@ -159,7 +160,8 @@ bool cursor_step_by_frame_pointer(struct cursor *cursor)
 {
 	uint64_t frame = cursor->regs[CURSOR_BP];
 
-	if (frame < cursor->regs[CURSOR_SP] || !load_from_stack(cursor, frame, &cursor->regs[CURSOR_BP]))
+	if (frame < cursor->regs[CURSOR_SP] ||
+	    !load_from_stack(cursor, frame, &cursor->regs[CURSOR_BP]))
 		return false;
 	cursor->regs[CURSOR_SP] = frame + sizeof(uint64_t);
 	return cursor_step_frameless(cursor);
