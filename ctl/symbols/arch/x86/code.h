@@ -13,6 +13,12 @@
 
 #include "symbols/arch/arch.h"
 
+/* vet.c */
+
+/* These judge whether a uprobe on one instruction leaves the program as it is. */
+const char *sym_vet_at(struct sym_file *file, uint64_t address);
+const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
+
 /* insn.c */
 
 /* Returns the address that an operand relative to RIP names, or 0 if there is none. */
@@ -45,12 +51,6 @@ struct sym_sled {
 
 /* Returns the sled that covers @address, or NULL. */
 const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address);
-
-/* vet.c */
-
-/* These judge whether a uprobe on one instruction leaves the program as it is. */
-const char *sym_vet_at(struct sym_file *file, uint64_t address);
-const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
 
 /* body.c */
 /* A branch is any instruction after which control may not go on to the next one. */
