@@ -21,6 +21,7 @@ HELP_EXCLUDE \
 "      --slower-than TIME     only the calls that last longer\n" \
 "      --sample N             keep one call in N\n" \
 "      --max-rate N           switch off a probe hit over N times a second\n" \
+"      --no-jumps             keep user probes on traps, however hot they are\n" \
 "      --uretprobe            catch user exits by replacing the return address;\n" \
 "                             breaks programs that throw or switch stacks\n"
 

@@ -19,8 +19,9 @@ const char help_list[] =
 	"       tracectl list -k [PATTERN]\n"
 	"\n"
 	"Shows the functions and SDT markers that can be probed. Each line begins with\n"
-	"a probe that can be pasted as a rule, or says why it cannot be probed. Needs no\n"
-	"module, and for a file no privilege.\n"
+	"a probe that can be pasted as a rule, or says why it cannot be probed. It also\n"
+	"says if the probe can only be a trap, and never a jump. Needs no module, and for\n"
+	"a file no privilege.\n"
 	"\n"
 	"  FILE                 a path, or a short name such as libc\n"
 	"  PATTERN              a glob on NAME, PROVIDER:NAME or MODULE:NAME\n"
@@ -62,6 +63,7 @@ static void print_text(const struct tctl_site *site)
 	put_detail("", site->flags & TCTL_SITE_IFUNC ? "ifunc" : NULL);
 	put_detail("sled: ", site->sled);
 	put_detail("cannot be probed: ", site->refusal);
+	put_detail("no jump: ", site->no_jump);
 	putchar('\n');
 }
 
@@ -94,6 +96,7 @@ static void print_json(const struct tctl_site *site)
 		fputs(",\"ifunc\":true", stdout);
 	put_member("sled", site->sled);
 	put_member("refused", site->refusal);
+	put_member("no_jump", site->no_jump);
 	fputs("}\n", stdout);
 }
 

@@ -24,6 +24,7 @@ enum {
 	OPT_SAMPLE,
 	OPT_MAX_RATE,
 	OPT_URETPROBE,
+	OPT_NO_JUMPS,
 	OPT_STACK,
 	OPT_STACK_SIZE,
 	OPT_BUFFER,
@@ -57,6 +58,7 @@ static const struct {
 	{ "sample",		true,	OPT_SAMPLE,		TAKES_FILTERS },
 	{ "max-rate",		true,	OPT_MAX_RATE,		TAKES_FILTERS },
 	{ "uretprobe",		false,	OPT_URETPROBE,		TAKES_FILTERS },
+	{ "no-jumps",		false,	OPT_NO_JUMPS,		TAKES_FILTERS },
 	{ "stack",		false,	OPT_STACK,		TAKES_STACK },
 	{ "stack-size",		true,	OPT_STACK_SIZE,		TAKES_STACK },
 	{ "buffer",		true,	OPT_BUFFER,		TAKES_BUFFER },
@@ -182,6 +184,9 @@ static int set_rule_option(struct tctl_rule_opts *rule, int key, const char *tex
 		return 0;
 	case OPT_URETPROBE:
 		rule->flags |= TCTL_RULE_URETPROBE;
+		return 0;
+	case OPT_NO_JUMPS:
+		rule->flags |= TCTL_RULE_NO_JUMPS;
 		return 0;
 	case OPT_STACK_SIZE:
 		if (cli_parse_size("--stack-size", text, &size))

@@ -16,7 +16,9 @@ const char help_status[] =
 "its losses by cause. Probes are grouped by rule, the busiest first.\n"
 "\n"
 "Options:\n"
-"  -v, --verbose              list every probe and process, not the first few\n"
+"  -v, --verbose              list every probe and process, not the first few,\n"
+"                             with the hits that came by jump and why a user\n"
+"                             probe stays a trap\n"
 "      --format FORMAT        text (default), or json, which is always complete\n"
 "\n"
 "Examples:\n"
@@ -31,6 +33,9 @@ struct probe_line {
 	char *name;
 	uint64_t hits;
 	uint64_t missed;
+	uint64_t jumps;
+	char *trap;		/* why it stays a trap, or NULL */
+	bool may_jump;		/* it is a user probe, and the module has jumps */
 	bool throttled;
 };
 
@@ -109,6 +114,8 @@ static int json_probe(void *context, const struct tctl_probe_status *status)
 		fputs("\"entry_only\":true,", stdout);
 	if (probe->flags & TCTL_RULE_URETPROBE)
 		fputs("\"uretprobe\":true,", stdout);
+	if (probe->flags & TCTL_RULE_NO_JUMPS)
+		fputs("\"no_jumps\":true,", stdout);
 	if (probe->flags & TCTL_RULE_STACK)
 		fputs("\"stack\":true,", stdout);
 	if (probe->flags & TCTL_RULE_STAT)
@@ -119,7 +126,13 @@ static int json_probe(void *context, const struct tctl_probe_status *status)
 		printf("\"sample\":%u,", probe->sample);
 	if (probe->max_rate)
 		printf("\"max_rate\":%u,", probe->max_rate);
-	printf("\"hits\":%" PRIu64 ",\"missed\":%" PRIu64 "}", status->hits, status->missed);
+	printf("\"hits\":%" PRIu64 ",\"missed\":%" PRIu64 ",", status->hits, status->missed);
+	printf("\"jumps\":%" PRIu64 ",\"trap\":", status->jumps);
+	if (status->trap)
+		fputs_json(status->trap, stdout);
+	else
+		fputs("null", stdout);
+	putchar('}');
 	return 0;
 }
 
@@ -205,6 +218,8 @@ static char *describe_rule(const struct tctl_probe *probe)
 		fputs(" --entry-only", out);
 	if (probe->flags & TCTL_RULE_URETPROBE)
 		fputs(" --uretprobe", out);
+	if (probe->flags & TCTL_RULE_NO_JUMPS)
+		fputs(" --no-jumps", out);
 	if (probe->flags & TCTL_RULE_STACK)
 		fputs(" --stack", out);
 	if (probe->slower_than)
@@ -229,6 +244,10 @@ static int collect_probe(void *context, const struct tctl_probe_status *status)
 		.name = cli_need(strdup(status->probe->name)),
 		.hits = status->hits,
 		.missed = status->missed,
+		.jumps = status->jumps,
+		.trap = status->trap ? cli_need(strdup(status->trap)) : NULL,
+		.may_jump = !kind_has(status->probe->kind, KIND_IN_KERNEL) &&
+			    tctl_module(view->tctl)->flags & TCTL_MODULE_JUMPS,
 		.throttled = status->state == TCTL_STATE_THROTTLED,
 	};
 	return 0;
@@ -249,6 +268,14 @@ static void print_hits(uint64_t hits)
 	printf("  %12" PRIu64 " %-6s", hits, hits == 1 ? "hit" : "hits");
 }
 
+static void print_jumps(const struct probe_line *line)
+{
+	printf("  (%" PRIu64 " by jump", line->jumps);
+	if (line->trap)
+		printf("; stays a trap: %s", line->trap);
+	putchar(')');
+}
+
 static void print_group(const struct probe_line *lines, size_t count, bool verbose)
 {
 	size_t shown = verbose || count <= FIRST_FEW + 1 ? count : FIRST_FEW;
@@ -260,6 +287,8 @@ static void print_group(const struct probe_line *lines, size_t count, bool verbo
 	for (size_t i = 0; i < shown; i++) {
 		print_hits(lines[i].hits);
 		fputs_terminal(lines[i].name, stdout);
+		if (verbose && lines[i].may_jump)
+			print_jumps(&lines[i]);
 		if (lines[i].throttled)
 			fputs("  (throttled: switched off by --max-rate)", stdout);
 		if (lines[i].missed)
@@ -297,6 +326,7 @@ static int text_probes(struct view *view, const char *session)
 	for (size_t i = 0; i < view->nr_items; i++) {
 		free(view->lines[i].rule);
 		free(view->lines[i].name);
+		free(view->lines[i].trap);
 	}
 	return unless_gone(err);
 }

@@ -70,6 +70,8 @@ void tctl_disconnect(struct tctl *tctl);
 
 /* Each exit of a kernel function takes milliseconds to switch on and off. */
 #define TCTL_MODULE_SLOW_EXITS	(1U << 0)
+/* The module can turn a hot user probe from a trap into a jump. */
+#define TCTL_MODULE_JUMPS	(1U << 1)
 
 struct tctl_module {
 	const char *version;
@@ -111,6 +113,7 @@ struct tctl_create_opts {
 #define TCTL_RULE_URETPROBE	(1U << 1)
 #define TCTL_RULE_STACK		(1U << 2)
 #define TCTL_RULE_STAT		(1U << 3)	/* count and time calls; no events */
+#define TCTL_RULE_NO_JUMPS	(1U << 4)	/* user probes stay traps, however hot */
 
 /* tctl_batch_disable() uses only @exclude. */
 struct tctl_rule_opts {
@@ -283,6 +286,8 @@ struct tctl_probe_status {
 	uint64_t hits;			/* matches, before sampling */
 	uint64_t missed;		/* by the kernel's hook; an upper bound */
 	uint32_t state;			/* enum tctl_probe_state */
+	uint64_t jumps;			/* those of @hits that came by a jump, not a trap */
+	const char *trap;		/* why a user probe stays a trap, or NULL */
 };
 
 #define TCTL_QUERY_HITS		(1U << 0)
@@ -332,6 +337,7 @@ struct tctl_site {
 	uint64_t semaphore;	/* the address of a marker's semaphore, or 0 */
 	uint32_t kind;		/* enum tctl_probe_kind */
 	uint32_t flags;		/* TCTL_SITE_* */
+	const char *no_jump;	/* why its entry, or the marker, can only be a trap */
 };
 
 typedef int tctl_site_fn(void *context, const struct tctl_site *site);

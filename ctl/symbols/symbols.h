@@ -31,10 +31,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "../../uapi/jump.h"
 #include "../../uapi/netlink.h"
 #include "../../uapi/rule.h"
 
 struct sym_context;
+struct sym_file;
 
 /* Returns NULL if memory is short. A context reads nothing until it is asked something. */
 struct sym_context *sym_context_new(void);
@@ -72,6 +74,12 @@ struct sym_query {
 /* This says where a site keeps its arguments and its result. */
 struct sym_args;
 
+enum sym_place {
+	SYM_AT_INSTRUCTION,		/* any that a rule gave by its address */
+	SYM_AT_ENTRY,
+	SYM_AT_MARKER,
+};
+
 struct sym_site {
 	const char *name;		/* of a marker, PROVIDER:NAME */
 	uint64_t address;		/* A_ADDRESS; the same under all options */
@@ -80,6 +88,9 @@ struct sym_site {
 	uint32_t nr_exits;
 	const struct tracectl_exit *exits;
 	const struct sym_args *args;
+	/* These two are for sym_plan_windows(). */
+	enum sym_place place;
+	uint32_t targets;		/* as in struct sym_entry_point */
 };
 
 /*
@@ -91,6 +102,7 @@ struct sym_target {
 	const char *path;		/* or the module; NULL for the kernel proper */
 	const struct sym_site *sites;
 	size_t nr_sites;
+	struct sym_file *file;		/* NULL for the kernel */
 };
 
 struct sym_result {
@@ -103,6 +115,17 @@ struct sym_result {
 /* On success there is at least one site. -ENOENT means no such file, or no match. */
 int sym_resolve(struct sym_context *ctx, const struct sym_query *query,
 		struct sym_result *result);
+
+/* The size of a window has eight bits, and one that is only a reason is just a header. */
+#define SYM_MAX_WINDOW_SIZE	UINT8_MAX
+#define SYM_WINDOWS_ROOM(exits)	(SYM_MAX_WINDOW_SIZE + (exits) * sizeof(struct tracectl_window))
+
+/*
+ * Writes the A_WINDOWS of a user site to @buffer, and returns their size. @room is at
+ * least SYM_WINDOWS_ROOM(nr_exits). Exits for whose windows it is too small stay traps.
+ */
+size_t sym_plan_windows(const struct sym_target *target, const struct sym_site *site, void *buffer,
+			size_t room);
 
 /*
  * These overwrite @field with the place of a value and its default type: s64,
@@ -154,6 +177,7 @@ struct sym_entry {
 	uint64_t address;		/* as nm prints it; 0 if hidden */
 	uint64_t size;
 	uint64_t semaphore;		/* likewise, or 0 */
+	enum tracectl_trap_reason no_jump;	/* why the entry or marker stays a trap */
 	bool ifunc;
 };
 
@@ -176,11 +200,15 @@ struct sym_mapping {
 	ino_t inode;
 	const char *path;		/* in the process's own namespace */
 	bool deleted;			/* or replaced */
+	bool shared;
 };
 
 /* Gives them in order of address, as the context first read them. -ESRCH means @pid is gone. */
 int sym_mappings(struct sym_context *ctx, pid_t pid,
 		 const struct sym_mapping **mappings, size_t *count);
+
+/* Returns whether @mapping is no file, but holds the stubs that the module's jumps lead to. */
+bool sym_maps_stubs(const struct sym_mapping *mapping);
 
 /* Opens the very file that is mapped. Returns a descriptor for the caller to close, or -errno. */
 int sym_mapping_open(pid_t pid, const struct sym_mapping *mapping);
@@ -198,8 +226,6 @@ struct sym_name {
 /* Returns false if no function holds @address. The first call reads /proc/kallsyms. */
 bool sym_kernel_name(struct sym_context *ctx, uint64_t address,
 		     struct sym_name *name);
-
-struct sym_file;
 
 /* Takes a copy of @fd; @path helps to find debug files. Returns NULL on error. */
 struct sym_file *sym_file_from_fd(struct sym_context *ctx, int fd,

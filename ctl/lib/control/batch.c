@@ -12,7 +12,8 @@
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
 
-#define RULE_FLAGS (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_URETPROBE | TCTL_RULE_STACK | TCTL_RULE_STAT)
+#define RULE_FLAGS (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_URETPROBE | TCTL_RULE_STACK | \
+		    TCTL_RULE_STAT | TCTL_RULE_NO_JUMPS)
 
 struct tctl_batch *tctl_batch_new(struct tctl *tctl)
 {

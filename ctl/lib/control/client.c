@@ -254,6 +254,8 @@ static int read_module_info(struct tctl *tctl, struct reply *reply)
 	tctl->module.abi = reply_u32(reply, TRACECTL_A_ABI);
 	if (reply_u32(reply, TRACECTL_A_FEATURES) & TRACECTL_FEATURE_KRETPROBES)
 		tctl->module.flags |= TCTL_MODULE_SLOW_EXITS;
+	if (reply_u32(reply, TRACECTL_A_FEATURES) & TRACECTL_FEATURE_JUMPS)
+		tctl->module.flags |= TCTL_MODULE_JUMPS;
 	if (tctl->module.abi < MIN_ABI)
 		return lib_error(EPROTO,
 				 "the module (%s) is too old for tracectl %s: upgrade the module",

@@ -10,13 +10,15 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
 #include "util/kinds.h"
 
 #define DEFAULT_STACK	8192
-#define SITE_OVERHEAD	64	/* a site's attributes, less its name and exits */
+#define SITE_OVERHEAD	72	/* a site's attributes, less its name, exits and windows */
+#define MAX_RULE_SIZE	(sizeof(struct program) + 2 * TRACECTL_MAX_TEXT + 512)
 
 struct enabling {
 	struct tctl_batch *batch;
@@ -24,6 +26,8 @@ struct enabling {
 	const struct rule *rule;
 	unsigned int flags;		/* TRACECTL_RULE_* */
 	unsigned int sent;
+	bool may_jump;			/* the module and the options allow jumps */
+	bool sends_windows;		/* so does @program */
 	struct program *program;	/* of the last site that compiled */
 	struct program *spare;
 };
@@ -46,10 +50,12 @@ int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 }
 
 /* Options hold for all the rules of a command; each takes those that suit its kind. */
-static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind)
+static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind, bool has_jumps)
 {
 	unsigned int flags = op->rule.flags & TCTL_RULE_STAT ? TRACECTL_RULE_STAT : 0;
 
+	if (has_jumps && (op->rule.flags & TCTL_RULE_NO_JUMPS))
+		flags |= TRACECTL_RULE_NO_JUMPS;
 	if (!kind_has(kind, KIND_NO_EXIT) && (op->rule.flags & TCTL_RULE_ENTRY_ONLY))
 		return flags | TRACECTL_RULE_ENTRY_ONLY;
 	if (kind == TRACECTL_KIND_USER && (op->rule.flags & TCTL_RULE_URETPROBE))
@@ -118,11 +124,20 @@ static struct nlattr *put_attr_at(struct nlattr *attr, int type, const void *dat
 	return (void *)attr + NLA_ALIGN(attr->nla_len);
 }
 
+/* Returns the room for the windows of @site, if its other attributes take @size bytes. */
+static size_t windows_room(const struct enabling *e, const struct sym_site *site, size_t size)
+{
+	if (!e->sends_windows)
+		return 0;
+	return MIN((site->nr_exits + 1) * SYM_MAX_WINDOW_SIZE, STAGE_OP_SIZE - MAX_RULE_SIZE - size);
+}
+
 static int put_site(struct enabling *e, const struct sym_target *target,
 		    const struct sym_site *site)
 {
 	size_t name = strnlen(site->name, TRACECTL_MAX_TEXT);
 	size_t exits = site->nr_exits * sizeof(*site->exits);
+	size_t windows = windows_room(e, site, SITE_OVERHEAD + name + exits);
 	struct tctl_batch *batch = e->batch;
 	struct nlattr *nest, *text, *next;
 	struct nlmsghdr *header;
@@ -131,7 +146,7 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 		return lib_error(E2BIG,
 				 "%s has more than %d exits: use --entry-only or --uretprobe",
 				 site->name, TRACECTL_MAX_EXITS);
-	if (batch->nest && !stage_has_room(batch, SITE_OVERHEAD + name + exits))
+	if (batch->nest && !stage_has_room(batch, SITE_OVERHEAD + name + exits + windows))
 		stage_end(batch);
 	if (!batch->nest) {
 		int err = stage_begin(batch, e->index);
@@ -154,6 +169,11 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 				   sizeof(site->semaphore));
 	if (exits)
 		next = put_attr_at(next, TRACECTL_A_EXITS, site->exits, exits);
+	if (windows) {
+		next->nla_type = TRACECTL_A_WINDOWS;
+		next->nla_len = NLA_HDRLEN + sym_plan_windows(target, site, next + 1, windows);
+		next = (void *)next + NLA_ALIGN(next->nla_len);
+	}
 	nest->nla_type = TRACECTL_A_SITE | NLA_F_NESTED;
 	nest->nla_len = (void *)next - (void *)nest;
 	header->nlmsg_len += nest->nla_len;
@@ -172,6 +192,7 @@ static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 		stage_end(e->batch);
 	e->spare = e->program;
 	e->program = program;
+	e->sends_windows = e->may_jump && program_needs_only_registers(program);
 	return true;
 }
 
@@ -197,16 +218,20 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 {
 	struct op *op = &batch->ops[index];
+	bool has_jumps = batch->tctl->module.flags & TCTL_MODULE_JUMPS &&
+			 !kind_has(rule->probe.kind, KIND_IN_KERNEL);
 	struct program programs[2];
 	struct enabling e = {
 		.batch = batch, .index = index, .rule = rule,
-		.flags = rule_flags(op, rule->probe.kind),
+		.flags = rule_flags(op, rule->probe.kind, has_jumps),
 		.program = &programs[0], .spare = &programs[1],
 	};
 	struct sym_result result;
 	struct sym_query query;
 	int err;
 
+	e.may_jump = has_jumps && !(op->rule.flags & TCTL_RULE_STACK) &&
+		     !(e.flags & (TRACECTL_RULE_NO_JUMPS | TRACECTL_RULE_URETPROBE));
 	err = batch_query(batch, index, rule, &query);
 	if (err)
 		return err;

@@ -9,6 +9,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/probe.h"
+#include "lib/base/trap.h"
 #include "lib/control/client.h"
 #include "lib/control/query.h"
 #include "uapi/record.h"
@@ -130,6 +131,7 @@ static struct probe *read_probe(const struct reply *reply)
 			.flags = (flags & TRACECTL_RULE_ENTRY_ONLY ? TCTL_RULE_ENTRY_ONLY : 0) |
 				 (flags & TRACECTL_RULE_URETPROBE ? TCTL_RULE_URETPROBE : 0) |
 				 (flags & TRACECTL_RULE_STAT ? TCTL_RULE_STAT : 0) |
+				 (flags & TRACECTL_RULE_NO_JUMPS ? TCTL_RULE_NO_JUMPS : 0) |
 				 (reply->attrs[TRACECTL_A_STACK] ? TCTL_RULE_STACK : 0),
 			.sample = reply_u32(reply, TRACECTL_A_SAMPLE),
 			.max_rate = reply_u32(reply, TRACECTL_A_MAX_RATE),
@@ -165,6 +167,8 @@ static int give_probe(const struct reply *reply, unsigned int flags, tctl_probe_
 		.hits = reply_u64(reply, TRACECTL_A_HITS),
 		.missed = reply_u64(reply, TRACECTL_A_MISSED),
 		.state = reply_u32(reply, TRACECTL_A_STATE),
+		.jumps = reply_u64(reply, TRACECTL_A_JUMPS),
+		.trap = trap_reason_text(reply_u32(reply, TRACECTL_A_TRAP_REASON)),
 	};
 	struct tracectl_stat raw;
 	struct tctl_stat stat;

@@ -420,3 +420,16 @@ bool program_equal(const struct program *a, const struct program *b)
 	       !memcmp(a->tests, b->tests, a->nr_tests * sizeof(*a->tests)) &&
 	       !memcmp(a->strings, b->strings, a->strings_size);
 }
+
+bool program_needs_only_registers(const struct program *program)
+{
+	for (unsigned int i = 0; i < program->nr_fields; i++) {
+		const struct tracectl_field *field = &program->fields[i];
+
+		if (field->base != TRACECTL_REG_UNKNOWN &&
+		    (field->loads || is_data(field->type) ||
+		     (field->base >= TRACECTL_REG_XMM0 && field->base != TRACECTL_REG_NONE)))
+			return false;
+	}
+	return true;
+}

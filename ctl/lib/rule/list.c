@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "lib/base/error.h"
+#include "lib/base/trap.h"
 #include "symbols/symbols.h"
 #include "util/kinds.h"
 
@@ -135,6 +136,7 @@ static int give_site(const struct sym_entry *entry, void *context)
 		.semaphore = entry->semaphore,
 		.kind = entry->kind,
 		.flags = entry->ifunc ? TCTL_SITE_IFUNC : 0,
+		.no_jump = entry->no_jump ? trap_reason_text(entry->no_jump) : NULL,
 	});
 	return l->result;
 }

@@ -115,20 +115,24 @@ static struct change *parse_map(const union record *record)
 	const char *path = record->map.path;
 	size_t length = strnlen(path, PAGE), suffix = strlen(DELETED);
 	struct change *change = new_change(CHANGE_MAP, record->map.pid, length);
+	bool deleted;
 
 	if (!change)
 		return NULL;
-	if (length > suffix && !memcmp(path + length - suffix, DELETED, suffix))
-		length -= suffix;
-	memcpy(change->path, path, length);
+	deleted = length > suffix && !memcmp(path + length - suffix, DELETED, suffix);
+	memcpy(change->path, path, deleted ? length - suffix : length);
 	change->mapping = (struct sym_mapping){
 		.start = record->map.start,
 		.end = record->map.start + record->map.length,
 		.offset = record->map.offset,
 		.device = makedev(record->map.major, record->map.minor),
 		.inode = record->map.inode,
-		.path = record->map.inode ? change->path : NULL,
+		.path = change->path,
+		.deleted = deleted,
+		.shared = record->map.flags & MAP_SHARED,
 	};
+	if (!record->map.inode || sym_maps_stubs(&change->mapping))
+		change->mapping.path = NULL;
 	return change;
 }
 

@@ -16,6 +16,7 @@
 struct sym_entry_point {
 	uint64_t address;	/* where the entry probe goes */
 	uint64_t restart;	/* a jump to before this address repeats no part of the call */
+	uint64_t targets;	/* bit i is set if a jump may lead to @address + i */
 	bool may_loop;		/* a jump may lead back here; sym_find_exits() says if one does */
 	bool floats_lost;	/* floating-point arguments may be overwritten by then */
 };
@@ -24,8 +25,9 @@ struct sym_entry_point {
 const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 			   struct sym_entry_point *entry);
 
-/* Gives only the verdict of sym_find_entry(), at less cost. */
-const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range);
+/* Gives only the verdict of sym_find_entry(), and why the entry can have no window, at less cost. */
+const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range,
+			  enum tracectl_trap_reason *no_jump);
 
 struct sym_exits {
 	struct tracectl_exit *v;
@@ -36,6 +38,18 @@ struct sym_exits {
 /* Finds the instructions at which a call that came in at @entry can end. */
 const char *sym_find_exits(struct sym_file *file, const struct sym_range *range,
 			   const struct sym_entry_point *entry, struct sym_exits *exits);
+
+/*
+ * These write the window of a site, as uapi/jump.h lays it out, in at most
+ * SYM_MAX_WINDOW_SIZE bytes. The first is for what sym_find_entry() found, and the
+ * second for an exit or a marker.
+ */
+void sym_plan_entry_window(struct sym_file *file, uint64_t address, uint64_t targets,
+			   struct tracectl_window *out);
+void sym_plan_inner_window(struct sym_file *file, uint64_t address, struct tracectl_window *out);
+
+/* Returns why the marker at @address can have no window, or 0. */
+enum tracectl_trap_reason sym_vet_marker_jump(struct sym_file *file, uint64_t address);
 
 /* Returns "xray" or "patchable" if the function at @address starts with such a sled, or NULL. */
 const char *sym_entry_sled_name(struct sym_file *file, uint64_t address);

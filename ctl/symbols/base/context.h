@@ -65,6 +65,7 @@ struct sym_context {
 	struct table processes, roots;
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_btf *btfs;
+	DECLARE_VECTOR(struct sym_form_node, forms);	/* of instructions; arch/ keeps them */
 	char error[1024];
 };
 

@@ -191,7 +191,9 @@ static void widen_to_matches(struct sym_span *span, const struct sym_symtab *tab
 		if (!name || !sym_may_match(pattern, name) || !is_function(&symbol))
 			continue;
 		span->low = MIN(span->low, symbol.st_value);
-		span->high = MAX(span->high, symbol.st_value + (uint32_t)symbol.st_size);
+		/* A window may reach into the padding, where no other function must start. */
+		span->high = MAX(span->high, symbol.st_value + (uint32_t)symbol.st_size +
+					     TRACECTL_JUMP_SIZE);
 	}
 }
 
@@ -215,16 +217,18 @@ void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
 const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t address)
 {
 	const struct sym_function *all, *found;
-	size_t next = file->last_found + 1;
+	size_t near = file->last_found;
 
 	if (!file->loaded.functions || !in_span(file->span, address))
 		sym_load_functions(file);
 	all = file->functions.v;
 
-	/* A glob or a listing asks in order of address, so the next function is tried first. */
-	if (next + 1 < file->functions.n && all[next].address <= address &&
-	    address < all[next + 1].address)
-		found = &all[next];
+	/* A glob or a listing asks in order of address, so this one and the next are tried first. */
+	if (near + 1 < file->functions.n && all[near + 1].address <= address)
+		near++;
+	if (near + 1 < file->functions.n && all[near].address <= address &&
+	    address < all[near + 1].address)
+		found = &all[near];
 	else
 		found = sym_last_up_to(&file->functions, address);
 	file->last_found = found ? found - all : 0;

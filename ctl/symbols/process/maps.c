@@ -18,6 +18,7 @@
 #include "symbols/process/process.h"
 
 #define DELETED " (deleted)"
+#define STUBS	"/tracectl"
 
 static bool strip_deleted(char *path)
 {
@@ -58,6 +59,7 @@ bool sym_parse_mapping(char *line, bool only_code, struct sym_mapping *mapping)
 		return false;
 	*strchrnul(line + path, '\n') = '\0';
 	mapping->device = makedev(major, minor);
+	mapping->shared = permissions[4] == 's';
 	mapping->deleted = strip_deleted(line + path);
 	mapping->path = line + path;
 	return true;
@@ -109,4 +111,13 @@ bool sym_mapping_is(const struct sym_mapping *mapping, const struct sym_file *fi
 	if (same_inode(mapping->inode, file->inode))
 		return mapping->device == file->device || !strcmp(mapping->path, file->path);
 	return !strcmp(mapping->path, file->path) && sym_has_inode(file->fd, mapping->inode);
+}
+
+/*
+ * A program of that name could have been deleted from the root directory, but its code
+ * would be a private mapping, and the module's is shared.
+ */
+bool sym_maps_stubs(const struct sym_mapping *mapping)
+{
+	return mapping->shared && mapping->deleted && !strcmp(mapping->path, STUBS);
 }

@@ -3,7 +3,8 @@
  * Noticing that a process has rewritten an instruction that is to be probed.
  *
  * The kernel takes a probed instruction from the file, so a probe there would undo
- * the change, or half of it. Such a site is refused.
+ * the change, or half of it. Such a site is refused. Breakpoints and the module's own
+ * jumps are no such change: they are there for another rule, which may share the site.
  *
  * Only a private copy of a page can differ from the file, and /proc/PID/pagemap says
  * which pages those are. One of them is read when a site lies in it. The rest of the
@@ -21,12 +22,13 @@
 struct sym_patched_page {
 	uint64_t offset;
 	uint64_t address;
-	const struct sym_process *process;
+	struct sym_process *process;
+	bool stubs_reread;	/* since @bytes were */
 	uint8_t *bytes;		/* read when a site is in it */
 	size_t size;
 };
 
-static void add_private_pages(struct sym_patches *patches, const struct sym_process *process,
+static void add_private_pages(struct sym_patches *patches, struct sym_process *process,
 			      int pagemap, const struct sym_mapping *mapping)
 {
 	uint64_t entries[512], at = mapping->start;
@@ -56,8 +58,8 @@ static void add_private_pages(struct sym_patches *patches, const struct sym_proc
 void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,
 		      struct sym_patches *patches)
 {
-	const struct sym_process *process;
 	const struct sym_mapping *mapping;
+	struct sym_process *process;
 	size_t index = 0;
 
 	*patches = (struct sym_patches){ .file = file };
@@ -89,6 +91,39 @@ static void read_page(struct sym_context *ctx, struct sym_patched_page *page)
 	close(memory);
 }
 
+static bool is_trap(uint8_t byte)
+{
+	return byte == SYM_BREAKPOINT || byte == SYM_INVALID_OPCODE;
+}
+
+/* While a jump goes in or out, a trap stands for its opcode. No jump spans two pages. */
+static bool is_in_known_jump(const struct sym_patched_page *page, size_t at)
+{
+	size_t start = at < TRACECTL_JUMP_SIZE ? 0 : at - (TRACECTL_JUMP_SIZE - 1);
+
+	for (; start <= at && start + TRACECTL_JUMP_SIZE <= page->size; start++) {
+		const uint8_t *jump = page->bytes + start;
+		uint64_t target = page->address + start + TRACECTL_JUMP_SIZE +
+				  (int32_t)sym_load32(jump + 1);
+		const struct sym_span *stubs = sym_last_up_to(&page->process->stubs, target);
+
+		if ((*jump == SYM_JUMP_OPCODE || is_trap(*jump)) && stubs && target <= stubs->high)
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_jump(struct sym_context *ctx, struct sym_patched_page *page, size_t at)
+{
+	if (is_in_known_jump(page, at))
+		return true;
+	if (page->stubs_reread)
+		return false;
+	page->stubs_reread = true;
+	sym_reread_stubs(ctx, page->process);
+	return is_in_known_jump(page, at);
+}
+
 /*
  * Returns a process in which the byte at @offset is not the file's, or NULL. @first
  * says that it is the first byte of an instruction.
@@ -106,7 +141,7 @@ static const struct sym_process *find_rewriter(struct sym_patches *patches, uint
 			read_page(patches->file->ctx, page);
 		/* A breakpoint is no rewriting: another session or another tool has set it. */
 		if (at < page->size && page->bytes[at] != patches->file->image[offset] &&
-		    !(first && page->bytes[at] == SYM_BREAKPOINT))
+		    !(first && is_trap(page->bytes[at])) && !is_in_jump(patches->file->ctx, page, at))
 			return page->process;
 	}
 	return NULL;

@@ -93,6 +93,23 @@ static int open_root(struct sym_context *ctx, const struct sym_process *process)
 	return *root;
 }
 
+static void add_stubs(struct sym_context *ctx, struct sym_process *process,
+		      const struct sym_mapping *mapping)
+{
+	sym_append(ctx, &process->stubs, (struct sym_span){ mapping->start, mapping->end - 1 });
+}
+
+void sym_reread_stubs(struct sym_context *ctx, struct sym_process *process)
+{
+	char *maps = sym_read_all(ctx, sym_process_open(process, "maps"), NULL), *line;
+	struct sym_mapping mapping;
+
+	process->stubs.n = 0;
+	while ((line = strsep(&maps, "\n")))
+		if (sym_parse_mapping(line, true, &mapping) && sym_maps_stubs(&mapping))
+			add_stubs(ctx, process, &mapping);
+}
+
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **result)
 {
 	struct sym_process *process = table_find(&ctx->processes, pid);
@@ -114,9 +131,14 @@ int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **res
 	if (!maps)
 		return sym_fail(ctx, errno == ENOENT ? ESRCH : errno,
 				"cannot read the mappings of process %d: %m", pid);
-	while ((line = strsep(&maps, "\n")))
-		if (sym_parse_mapping(line, true, &mapping))
+	while ((line = strsep(&maps, "\n"))) {
+		if (!sym_parse_mapping(line, true, &mapping))
+			continue;
+		if (sym_maps_stubs(&mapping))
+			add_stubs(ctx, process, &mapping);
+		else
 			sym_append(ctx, &process->mappings, mapping);
+	}
 	process->root = open_root(ctx, process);
 
 	sym_table_put(ctx, &ctx->processes, pid, process);

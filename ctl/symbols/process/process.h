@@ -16,6 +16,7 @@ struct sym_process {
 	pid_t tid;		/* a thread that is alive; the leader may not be */
 	int root;		/* its "/" if that is not ours, else -1 */
 	DECLARE_VECTOR(struct sym_mapping, mappings);
+	DECLARE_VECTOR(struct sym_span, stubs);	/* where the module's jumps lead */
 };
 
 /* maps.c */
@@ -34,6 +35,9 @@ const char *sym_path_of(struct sym_context *ctx, int fd, const char *otherwise);
 
 /* Reads the mappings of @pid, or gives them as the context first read them. */
 int sym_process_get(struct sym_context *ctx, pid_t pid, struct sym_process **process);
+
+/* Reads @stubs again, as the module may have mapped more. */
+void sym_reread_stubs(struct sym_context *ctx, struct sym_process *process);
 
 /* Returns the next process of @scope that is alive, or NULL. *@index starts at 0. */
 struct sym_process *sym_next_process(struct sym_context *ctx, const struct sym_scope *scope,

@@ -96,7 +96,7 @@ int sym_resolve_kernel(struct sym_resolver *r)
 	wanted = is_wanted_module(&modules, NULL);
 	sym_for_each(function, list) {
 		if (function->module != module) {
-			sym_end_target(r, -1, module);
+			sym_end_target(r, NULL, module);
 			module = function->module;
 			wanted = is_wanted_module(&modules, module);
 		}
@@ -115,7 +115,7 @@ int sym_resolve_kernel(struct sym_resolver *r)
 	table_free(&seen, NULL);
 	if (error)
 		return error;
-	sym_end_target(r, -1, module);
+	sym_end_target(r, NULL, module);
 	if (r->named && !list->traceable)
 		make_sites_optional(r);
 	return 0;

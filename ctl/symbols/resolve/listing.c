@@ -20,35 +20,43 @@ struct lister {
 	void *data;
 };
 
+struct verdict {
+	const char *refusal;
+	enum tracectl_trap_reason no_jump;
+};
+
 /*
  * Judges only the entry, as finding the exits of every function would take too long.
- * An IFUNC can be probed if any of its implementations can.
+ * An IFUNC can be probed if any of its implementations can, and likewise for a jump.
  */
-static const char *vet_listed_function(struct lister *l, struct sym_file *file,
-				       const struct sym_function *function)
+static struct verdict vet_listed_function(struct lister *l, struct sym_file *file,
+					  const struct sym_function *function)
 {
+	struct verdict best = { 0 }, next;
 	struct sym_implementations found;
 	struct sym_range range;
-	const char *refusal;
-	size_t i;
 
 	found.v[0] = function->address;
 	found.n = 1;
-	refusal = function->ifunc ?
-		  sym_find_implementations(file, function->address, &l->scope, false, &found) : NULL;
-	if (refusal)
-		return refusal;
-	for (i = 0; i < found.n; i++) {
-		refusal = sym_range_at(file, found.v[i], &range) ?
-			  sym_vet_entry(file, &range) : "its address is not in the file's code";
-		if (!refusal)
+	if (function->ifunc)
+		best.refusal = sym_find_implementations(file, function->address, &l->scope, false,
+							&found);
+	if (best.refusal)
+		return best;
+	for (size_t i = 0; i < found.n; i++) {
+		next = (struct verdict){ .refusal = "its address is not in the file's code" };
+		if (sym_range_at(file, found.v[i], &range))
+			next.refusal = sym_vet_entry(file, &range, &next.no_jump);
+		if (!i || best.refusal || !next.refusal)
+			best = next;
+		if (!best.refusal && !best.no_jump)
 			break;
 	}
-	return refusal;
+	return best;
 }
 
 static int list_function(struct lister *l, struct sym_file *file,
-			 const struct sym_function *function, const char *refusal)
+			 const struct sym_function *function, struct verdict verdict)
 {
 	char *demangled = sym_demangle(function->name, true);
 	struct sym_entry entry = {
@@ -57,7 +65,8 @@ static int list_function(struct lister *l, struct sym_file *file,
 		.name = demangled ?: function->name,
 		.symbol = demangled ? function->name : NULL,
 		.sled = sym_entry_sled_name(file, function->address),
-		.refusal = refusal,
+		.refusal = verdict.refusal,
+		.no_jump = verdict.no_jump,
 		.address = function->address,
 		.size = function->size,
 		.ifunc = function->ifunc,
@@ -82,7 +91,7 @@ static bool matches_all(const struct lister *l)
 static int list_functions(struct lister *l, struct sym_file *file)
 {
 	const struct sym_function *function, *vetted = NULL;
-	const char *refusal = NULL;
+	struct verdict verdict = { 0 };
 	int result;
 
 	sym_load_functions(file);
@@ -93,9 +102,9 @@ static int list_functions(struct lister *l, struct sym_file *file)
 			continue;
 		if (!vetted || vetted->address != function->address ||
 		    vetted->ifunc != function->ifunc)
-			refusal = vet_listed_function(l, file, function);
+			verdict = vet_listed_function(l, file, function);
 		vetted = function;
-		result = list_function(l, file, function, refusal);
+		result = list_function(l, file, function, verdict);
 		if (result)
 			return result;
 	}
@@ -124,6 +133,8 @@ static int list_markers(struct lister *l, struct sym_file *file)
 				      sym_format(l->ctx, "%s:%s", marker->provider, marker->name)))
 			continue;
 		entry.refusal = sym_vet_marker(file, marker);
+		if (!entry.refusal)
+			entry.no_jump = sym_vet_marker_jump(file, marker->address);
 		result = l->fn(&entry, l->data);
 		if (result)
 			return result;

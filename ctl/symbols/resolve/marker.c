@@ -115,6 +115,7 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
 			continue;
 		}
 
+		site.place = SYM_AT_MARKER;
 		site.flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL;
 		site.semaphore = marker->semaphore ? sym_offset_of(file, marker->semaphore) : 0;
 		site.args = marker_args(file, marker, &has_unknown);

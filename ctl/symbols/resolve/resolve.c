@@ -44,7 +44,7 @@ static int resolve_in_files(struct sym_resolver *r)
 			return error;
 		if (r->sites.n)
 			note_if_replaced(r, *file);
-		sym_end_target(r, (*file)->fd, (*file)->path);
+		sym_end_target(r, *file, (*file)->path);
 	}
 	if (anything_matched(r))
 		return 0;

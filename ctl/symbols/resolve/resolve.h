@@ -45,7 +45,7 @@ void sym_skip(struct sym_resolver *r, const char *name, const char *refusal);
 int sym_refuse(struct sym_resolver *r, const char *name, const char *refusal);
 
 /* Makes a target of the sites that were added since the last one, if there are any. */
-void sym_end_target(struct sym_resolver *r, int fd, const char *path);
+void sym_end_target(struct sym_resolver *r, struct sym_file *file, const char *path);
 
 /*
  * Each kind of probe has a function that adds the sites that match, and a sym_no_*()

@@ -63,11 +63,13 @@ static void group_by_args(struct sym_context *ctx, struct sym_site *sites, size_
 	memcpy(sites + kept, others.v, others.n * sizeof(*sites));
 }
 
-void sym_end_target(struct sym_resolver *r, int fd, const char *path)
+void sym_end_target(struct sym_resolver *r, struct sym_file *file, const char *path)
 {
 	if (!r->sites.n)
 		return;
 	group_by_args(r->ctx, r->sites.v, r->sites.n);
-	sym_append(r->ctx, &r->targets, (struct sym_target){ fd, path, r->sites.v, r->sites.n });
+	sym_append(r->ctx, &r->targets, (struct sym_target){
+		file ? file->fd : -1, path, r->sites.v, r->sites.n, file
+	});
 	memset(&r->sites, 0, sizeof(r->sites));
 }

@@ -233,6 +233,8 @@ static const char *build_site(struct sym_resolver *r, struct sym_patches *patche
 	if (refusal)
 		return refusal;
 	set_site_address(file, site, entry.address);
+	site->place = SYM_AT_ENTRY;
+	site->targets = entry.targets;
 	site->args = sym_plain_args(abi_of(file, match, &entry, &site->flags));
 	if (r->query->flags & SYM_LOCATE)
 		return NULL;

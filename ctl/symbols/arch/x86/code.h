@@ -26,6 +26,7 @@ uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address);
 
 /* Decodes an instruction but not its operands, which is much faster. */
 bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn);
+bool sym_decode_bytes(const uint8_t *bytes, size_t available, ZydisDecodedInstruction *insn);
 
 #define SYM_WRITES_AX		(1 << 0)
 #define SYM_WRITES_SP		(1 << 1)
@@ -48,6 +49,8 @@ struct sym_sled {
 	uint64_t start, end;
 	enum sym_sled_kind kind;
 };
+
+void sym_load_sleds(struct sym_file *file);
 
 /* Returns the sled that covers @address, or NULL. */
 const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address);
@@ -84,10 +87,36 @@ struct sym_body {
 	bool falls_through;	/* its last instruction runs on into what follows */
 	/* These are the last walks that entered it, took all its blocks, and ran off its end. */
 	uint32_t walk, whole_walk, falls_walk;
+
+	/* The rest is filled in when the window of an exit or a marker is first wanted. */
+	bool planned;
+	uint8_t *targets;	/* a bit for each byte: some branch leads here */
+	DECLARE_VECTOR(struct sym_window, windows);
 };
 
 /* Returns the body that holds @address, which is decoded only once; or NULL. */
 struct sym_body *sym_body_at(struct sym_file *file, uint64_t address);
 bool sym_starts_insn(const struct sym_body *body, uint64_t address);
+
+/* Returns whether @branch is a direct one to somewhere outside @body. */
+static inline bool sym_leaves_body(const struct sym_body *body, const struct sym_branch *branch)
+{
+	return branch->target &&
+	       (branch->target < body->range.start || branch->target >= body->range.end);
+}
+
+/* entry.c */
+
+/*
+ * This is sym_find_entry() as if the function had no jumps, which saves the search for
+ * them. The verdict is the same, because jumps decide only how far the entry moves.
+ */
+const char *sym_guess_entry(struct sym_file *file, const struct sym_range *range,
+			    struct sym_entry_point *entry);
+
+/* exits.c */
+
+/* Returns whether @address is a PLT entry or a retpoline, whose target is known only at run time. */
+bool sym_is_stub(struct sym_file *file, uint64_t address);
 
 #endif /* TRACECTL_SYMBOLS_X86_CODE_H */

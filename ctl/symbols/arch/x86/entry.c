@@ -18,46 +18,13 @@
  * The choice depends on the file alone, and on no option of a rule, because the
  * module knows a site by its address.
  */
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/x86/targets.h"
 
 #define MAX_SLIDE	64	/* bytes within which jump targets are tracked */
 #define MAX_GO_CHECK	8	/* instructions, up to the stack check's branch */
 
 /* This is mov $__NR_rt_sigreturn, %rax; syscall. */
 static const uint8_t sigreturn[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
-
-/*
- * Returns a mask in which bit i is set if some bytes of the function look like a jump
- * to byte i of it. Such a search may see jumps that are not there, but it never
- * misses one, and it costs a small part of what decoding would.
- */
-static uint64_t possible_targets(const uint8_t *code, size_t size)
-{
-	const uint8_t *end = code + size, *last;
-	uint64_t targets = 0, target;
-	size_t i;
-
-	for (i = 0; i + 2 <= size && i < MAX_SLIDE + 128; i++) {
-		if ((code[i] & 0xf0) != 0x70 && code[i] != 0xeb && (code[i] & 0xfc) != 0xe0)
-			continue;
-		target = i + 2 + (int8_t)code[i + 1];
-		if (target < MAX_SLIDE)
-			targets |= 1ULL << target;
-	}
-
-	/* A long jump backwards ends in 0xff. */
-	for (last = code + 4; last < end; last++) {
-		last = memchr(last, 0xff, end - last);
-		if (!last)
-			break;
-		if (last[-4] != 0xe9 && (last[-4] & 0xf0) != 0x80)
-			continue;
-		target = last + 1 - code + (int32_t)sym_load32(last - 3);
-		if (target < MAX_SLIDE)
-			targets |= 1ULL << target;
-	}
-	return targets;
-}
 
 /* Whether one of @targets is in [from, to], counted from the function's start. */
 static bool any_target(uint64_t targets, uint64_t from, uint64_t to)
@@ -137,11 +104,11 @@ static const char *vet_function(struct sym_file *file, const struct sym_range *r
 	return NULL;
 }
 
-/* @targets is the mask from possible_targets(). */
+/* @targets is a mask of the possible targets of jumps, counted from the function's start. */
 static const char *choose_entry(struct sym_file *file, const struct sym_range *range,
-				const uint8_t *code,
 				uint64_t targets, struct sym_entry_point *entry)
 {
+	const uint8_t *code = sym_bytes(file, range->start, PF_X, NULL);
 	uint64_t start = range->start, at;
 	ZydisDecodedInstruction insn;
 	const char *refusal;
@@ -181,25 +148,20 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 	if (!entry->address)
 		return refusal ?: "there is no valid instruction at its address";
 	entry->may_loop = any_target(targets, entry->restart - start, entry->address - start);
+	entry->targets = entry->address - start + TRACECTL_JUMP_SIZE <= MAX_SLIDE ?
+			 targets >> (entry->address - start) : ~0ULL;
 	return NULL;
 }
 
 const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 			   struct sym_entry_point *entry)
 {
-	const uint8_t *code = sym_bytes(file, range->start, PF_X, NULL);
-
-	return choose_entry(file, range, code,
-			    possible_targets(code, range->end - range->start), entry);
+	return choose_entry(file, range, sym_possible_targets(file, range, range->start, MAX_SLIDE),
+			    entry);
 }
 
-/*
- * Jumps decide only how far the entry moves, not whether there is one, so this saves
- * the search for them and assumes that every byte is a target.
- */
-const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range)
+const char *sym_guess_entry(struct sym_file *file, const struct sym_range *range,
+			    struct sym_entry_point *entry)
 {
-	struct sym_entry_point entry;
-
-	return choose_entry(file, range, sym_bytes(file, range->start, PF_X, NULL), ~0ULL, &entry);
+	return choose_entry(file, range, 0, entry);
 }

@@ -230,8 +230,7 @@ static void add_return_exit(struct sym_walker *w, const struct sym_body *body,
 	}
 }
 
-/* Whether this is a PLT entry or a retpoline, whose target is known only at run time. */
-static bool is_indirect_stub(struct sym_file *file, uint64_t address)
+bool sym_is_stub(struct sym_file *file, uint64_t address)
 {
 	const struct sym_function *function = sym_function_up_to(file, address);
 	ZydisDecodedInstruction insn;
@@ -280,7 +279,7 @@ static void follow_jump(struct sym_walker *w, struct sym_body *body,
 		return;
 	}
 
-	other = is_indirect_stub(w->file, target) ? NULL : sym_body_at(w->file, target);
+	other = sym_is_stub(w->file, target) ? NULL : sym_body_at(w->file, target);
 	/* A branch that cannot be taken may point at the end of its function. */
 	if (!other && target == body->range.end)
 		return;

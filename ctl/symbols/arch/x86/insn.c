@@ -17,13 +17,18 @@ static const ZydisDecoder *get_decoder(bool minimal)
 	return &decoders[minimal];
 }
 
+bool sym_decode_bytes(const uint8_t *bytes, size_t available, ZydisDecodedInstruction *insn)
+{
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(get_decoder(true), NULL, bytes,
+							  available, insn));
+}
+
 bool sym_decode(const struct sym_file *file, uint64_t address, ZydisDecodedInstruction *insn)
 {
 	size_t available;
 	const uint8_t *bytes = sym_bytes(file, address, PF_X, &available);
 
-	return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(get_decoder(true), NULL, bytes,
-								   available, insn));
+	return bytes && sym_decode_bytes(bytes, available, insn);
 }
 
 uint64_t sym_rip_target(const ZydisDecodedInstruction *insn, uint64_t address)

@@ -77,10 +77,12 @@ static void add_patchable_sleds(struct sym_file *file, const GElf_Shdr *section)
 	}
 }
 
-static void load_sleds(struct sym_file *file)
+void sym_load_sleds(struct sym_file *file)
 {
 	GElf_Shdr section;
 
+	if (file->loaded.sleds)
+		return;
 	file->loaded.sleds = true;
 	if (sym_section(file->elf, "xray_instr_map", &section))
 		add_xray_sleds(file, &section);
@@ -94,7 +96,7 @@ const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address)
 	const struct sym_sled *sled;
 
 	if (!file->loaded.sleds)
-		load_sleds(file);
+		sym_load_sleds(file);
 	sled = sym_last_up_to(&file->sleds, address);
 	return sled && address < sled->end ? sled : NULL;
 }

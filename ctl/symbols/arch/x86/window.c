@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The rules that one window obeys, and its encoding for the module (see uapi/jump.h).
+ * plan.c decides where a window starts.
+ *
+ * A window is straight code of one function. Conditional branches may leave it anywhere.
+ * A call can only be last, as it returns to the original code. After an instruction that
+ * ends control flow only padding may follow, which is how a ret that is a branch target
+ * finds its five bytes.
+ */
+#include <sys/param.h>
+
+#include "symbols/arch/x86/window.h"
+
+#define CODE_ALIGNMENT	16
+
+/*
+ * Padding leads up to an aligned address. A 0x90 or 0xcc that is at one may just as well
+ * be the start of data, or of a function that has no symbol.
+ */
+static bool is_padding_at(struct sym_form form, uint64_t address)
+{
+	return sym_form_is_padding(form) && (form.length > 1 || address % CODE_ALIGNMENT);
+}
+
+static enum tracectl_trap_reason judge_live_step(struct sym_form form, const uint8_t *code,
+						 bool is_site)
+{
+	switch (form.kind) {
+	case SYM_FORM_NOP:
+		/* Newer kernels rewrite a long nop that has a uprobe themselves. */
+		return is_site && form.length > 1 ? TRACECTL_TRAP_INSTRUCTION : 0;
+	case SYM_FORM_CALL_STACK:
+		return sym_call_survives_push(form, code) ? 0 : TRACECTL_TRAP_INSTRUCTION;
+	case SYM_FORM_INT3:
+	case SYM_FORM_REFUSED:
+	case SYM_FORM_INVALID:
+		return TRACECTL_TRAP_INSTRUCTION;
+	default:
+		return 0;
+	}
+}
+
+static enum tracectl_trap_reason take_steps(struct sym_context *ctx, const struct sym_range *range,
+					    uint64_t end, struct sym_window *w)
+{
+	bool ended = false, has_site = false;
+	enum tracectl_trap_reason reason;
+	uint64_t at = w->start;
+	unsigned int count = 0;
+
+	do {
+		size_t into = at - w->start;
+		struct sym_form form;
+
+		if (into >= w->available || count == TRACECTL_MAX_STEPS)
+			return TRACECTL_TRAP_NO_ROOM;
+		form = sym_form_of(ctx, w->code + into, w->available - into);
+		if (ended || at >= range->end) {
+			if (!is_padding_at(form, at) || (!ended && form.kind != SYM_FORM_NOP))
+				return TRACECTL_TRAP_NO_ROOM;
+		} else {
+			has_site |= at == w->site;
+			if (form.kind > SYM_FORM_RIP) {
+				reason = judge_live_step(form, w->code + into, at == w->site);
+				if (reason)
+					return reason;
+				if (sym_form_is_call(form) && at + form.length < end)
+					return TRACECTL_TRAP_NO_ROOM;
+				ended = sym_form_ends(form);
+			}
+		}
+		w->steps[count++] = form;
+		at += form.length;
+	} while (at < end);
+
+	w->nr_steps = count;
+	w->end = at;
+	return has_site && at - w->start <= TRACECTL_MAX_WINDOW ? 0 : TRACECTL_TRAP_NO_ROOM;
+}
+
+/* The only sled that a window may touch is the patchable one that leads to its site. */
+static bool touches_sled(struct sym_file *file, const struct sym_range *range,
+			 const struct sym_window *w)
+{
+	const struct sym_sled *sled;
+
+	sym_load_sleds(file);
+	for (sled = sym_last_up_to(&file->sleds, w->end - 1); sled && sled->end > w->start;
+	     sled = sled > file->sleds.v ? sled - 1 : NULL)
+		if (sled->kind != SYM_SLED_PATCHABLE || sled->end > w->site ||
+		    sled->end <= range->start)
+			return true;
+	return false;
+}
+
+/*
+ * The kernel raises a semaphore only when it writes its breakpoint over the original byte,
+ * which it does not find under a jump. A marker in padding shows that to be live code.
+ */
+static bool covers_marker(struct sym_file *file, const struct sym_range *range,
+			  const struct sym_window *w)
+{
+	const struct sym_marker *marker;
+
+	sym_load_markers(file);
+	for (marker = sym_last_up_to(&file->markers, w->start + TRACECTL_JUMP_SIZE - 1);
+	     marker && marker->address >= w->start;
+	     marker = marker > file->markers.v ? marker - 1 : NULL)
+		if (marker->address != w->site && (marker->semaphore || marker->address >= range->end))
+			return true;
+	return false;
+}
+
+static bool covers_function(struct sym_file *file, const struct sym_window *w)
+{
+	uint64_t last = MAX(w->site, w->start + TRACECTL_JUMP_SIZE - 1);
+	const struct sym_function *function = sym_function_up_to(file, last);
+
+	return function && function->address > w->start;
+}
+
+static enum tracectl_trap_reason judge_place(struct sym_file *file, const struct sym_range *range,
+					     const struct sym_window *w)
+{
+	if (touches_sled(file, range, w))
+		return TRACECTL_TRAP_SLED;
+	if (covers_function(file, w) || covers_marker(file, range, w))
+		return TRACECTL_TRAP_NO_ROOM;
+	if (w->start / SYM_PAGE_SIZE != (w->end - 1) / SYM_PAGE_SIZE)
+		return TRACECTL_TRAP_PAGE_END;
+	return 0;
+}
+
+enum tracectl_trap_reason sym_fit_window(struct sym_file *file, const struct sym_range *range,
+					 uint64_t start, uint64_t end, struct sym_window *window)
+{
+	end = MAX(end, MAX(start + TRACECTL_JUMP_SIZE, window->site + 1));
+	window->start = start;
+	window->available = 0;
+	window->code = sym_bytes(file, start, PF_X, &window->available);
+	window->reason = take_steps(file->ctx, range, end, window) ?: judge_place(file, range, window);
+	return window->reason;
+}
+
+void sym_encode_window(const struct sym_window *window, struct tracectl_window *out)
+{
+	struct tracectl_step *step = (struct tracectl_step *)(out + 1);
+	const uint8_t *code = window->code;
+	uint8_t *copy;
+
+	if (window->reason) {
+		*out = (struct tracectl_window){ .size = sizeof(*out), .reason = window->reason };
+		return;
+	}
+	copy = mempcpy(step + window->nr_steps, code, window->end - window->start);
+	for (int i = 0; i < window->nr_steps; i++, step++) {
+		sym_copy_insn(window->steps[i], code, step, copy);
+		code += step->length;
+		copy += step->size;
+	}
+	*out = (struct tracectl_window){
+		.size = copy - (uint8_t *)out,
+		.site = window->site - window->start,
+		.nr_steps = window->nr_steps,
+	};
+}
