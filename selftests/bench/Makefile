@@ -7,7 +7,7 @@ CFLAGS := -O2 -Wall -Wextra -Werror -D_GNU_SOURCE
 
 include ../../ctl/flags.mk
 
-workloads := workload workload-pg workload-xray workload-lttng
+workloads := workload workload-low workload-pg workload-xray workload-lttng
 # The archive hides what is not public.
 library := $(LIB_SOURCES:%.c=$(CTL)/build/obj/%.o)
 common := $(O)/workload.o $(O)/targets.o
@@ -31,6 +31,9 @@ $(O)/merge $(O)/longtrace: $(O)/%: %.c clock.h $(library) | $(O)
 
 $(O)/workload: $(common) $(O)/compiled.o
 	$(CC) -o $@ $^
+
+$(O)/workload-low: $(common) $(O)/compiled.o
+	$(CC) -no-pie -o $@ $^
 
 $(O)/workload.symbols: $(O)/workload
 	nm $< >$@

@@ -130,7 +130,7 @@ def main() -> int:
             if "error" in line:
                 failed.append(f"{line['task']} on {kernel}")
             else:
-                figures = {row: round(value, 2) for row, value in line["figures"].items()}
+                figures = {row: round(value, 3) for row, value in line["figures"].items()}
                 kept[line["task"]] = tables.Result(
                     run=began, commit=commit, release=line["release"], figures=figures
                 )

@@ -29,7 +29,7 @@ def job_for(target: str, workload: Workload, exits: bool = False, output: Output
 
 
 def traps(workload: Workload, target: str) -> float:
-    calls = 100
+    calls = 1000  # They fill the buffer of a jump several times.
     with tracefs.counting_traps(workload.pid) as count:
         workload.call(target, calls)
         return count() / calls
@@ -42,13 +42,31 @@ def added_cost(row: str, workload: Workload, target: str, base: float) -> Figure
     return figures
 
 
-def in_scope(row: str, target: str, exits: bool, output: Output, tool: str) -> Figures:
+def in_scope(
+    row: str,
+    target: str,
+    exits: bool,
+    output: Output,
+    tool: str,
+    program: str = "workload",
+    jumps: bool = True,
+) -> Figures:
     base = untraced_cost(target)
-    with Workload() as workload:
-        with TRACERS[tool](job_for(target, workload, exits, output)) as tracer:
+    with Workload(program) as workload:
+        job = replace(job_for(target, workload, exits, output), jumps=jumps)
+        with TRACERS[tool](job) as tracer:
             figures = added_cost(row, workload, target, base)
         tracer.check(workload.calls)
     return figures
+
+
+at_low_address = partial(in_scope, program="workload-low")
+on_traps = partial(in_scope, jumps=False)
+
+
+def with_row_of_traps(row: str, target: str, exits: bool, output: Output, tool: str) -> Figures:
+    figures = in_scope(row, target, exits, output, tool)
+    return figures | {"user-traps": figures[f"{row}:aside"]}
 
 
 def out_of_scope(row: str, target: str, tool: str) -> Figures:
@@ -68,9 +86,10 @@ def burst(tool: str, target: str, exits: bool, output: Output, calls: int) -> tu
         set_realtime(workload.pid, 1)
         with TRACERS[tool](job) as tracer:
             time.sleep(0.2)  # For readers that start late.
+            workload.warm_up(target)
             elapsed = workload.call(target, calls)
             time.sleep(2)  # Not every tracer drains its buffer when it is told to stop.
-        tracer.check(calls)
+        tracer.check(workload.calls)
     return elapsed, tracer
 
 
@@ -149,7 +168,11 @@ EXPERIMENTS = [
     row("kernel-bystander", KERNEL, out_of_scope, "kernel"),
     row("user-entry", USER, in_scope, "push", False, "text"),
     row("user-endbr", USER, in_scope, "endbr", False, "text"),
-    row("user-exit", USER, in_scope, "push", True, "text"),
+    row("user-entry-low", BPFTRACE, at_low_address, "push", False, "text"),
+    row("user-exit", USER, with_row_of_traps, "push", True, "text"),
+    row("user-exit-endbr", BPFTRACE, in_scope, "endbr", True, "text"),
+    row("user-exit-low", BPFTRACE, at_low_address, "push", True, "text"),
+    row("user-no-jumps", ["tracectl"], on_traps, "push", True, "text"),
     row("user-marker", BPFTRACE, in_scope, "marker", False, "text"),
     row("user-bystander", KERNEL, out_of_scope, "push"),
     row("stat-kernel", BPFTRACE, in_scope, "kernel", True, "histogram"),

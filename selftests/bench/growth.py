@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 
 import session
-from calls import job_for
+from calls import added_cost, job_for
 from experiment import Experiment, Figures
 from machine import MIB, PROGRAMS, Failure, resident, run, steady_clock
 from tracers import TRACERS, Job, Lost
@@ -29,7 +29,7 @@ def other_sessions(names: list[str], job: Job) -> list[str]:
 
 def sessions(_: str) -> Figures:
     """The other sessions have the same rule, and hold another process."""
-    figures = {}
+    figures: Figures = {}
     names = [f"{session.NAME}-{i}" for i in range(1000)]
     for kind, target in (("kernel", "kernel"), ("user", "push")):
         base = untraced_cost(target)
@@ -37,20 +37,32 @@ def sessions(_: str) -> Figures:
             job = job_for(target, workload)
             with session.session(job):
                 session.enable(job)
-                figures[f"sessions-{kind}-1"] = workload.cost(target) - base
+                figures |= added_cost(f"sessions-{kind}-1", workload, target, base)
                 session.check(workload.calls)
                 workload.calls = 0
                 session.apply(other_sessions(names, job_for(target, other)))
                 try:
-                    figures[f"sessions-{kind}-1000"] = workload.cost(target) - base
+                    figures |= added_cost(f"sessions-{kind}-1000", workload, target, base)
                 finally:
                     session.apply(f"destroy {name}" for name in names)
                 session.check(workload.calls)
     return figures
 
 
+def hot_sites(tool: str) -> Figures:
+    """The calls go to 1,000 functions in turn, so that each of them is hot."""
+    base = untraced_cost("sites")
+    with Workload() as workload:
+        job = Job("user", ["site_0*"], workload.path, [workload.pid], buffer=16 * MIB)
+        with TRACERS[tool](replace(job, output="file")) as tracer:
+            workload.warm_up("sites", 1000)
+            figures = added_cost("call-hot-1000", workload, "sites", base)
+        tracer.check(workload.calls)
+    return figures
+
+
 def processes(_: str) -> Figures:
-    figures = {}
+    figures: Figures = {}
     base = untraced_cost("site")
     for count in (1, 1000):
         with Workload() as workload:
@@ -59,7 +71,7 @@ def processes(_: str) -> Figures:
             with session.session(job):
                 with steady_clock():
                     figures[f"processes-on-{count}"] = session.enable(job)
-                figures[f"processes-call-{count}"] = workload.cost("site") - base
+                figures |= added_cost(f"processes-call-{count}", workload, "site", base)
                 session.check(workload.calls)
     return figures
 
@@ -96,6 +108,7 @@ def sustained(tool: str) -> Figures:
 
 EXPERIMENTS = [
     Experiment("sessions", ["tracectl"], sessions),
+    Experiment("hot-sites", ["tracectl"], hot_sites),
     Experiment("processes", ["tracectl"], processes),
     Experiment("merge", ["tracectl"], merge),
     Experiment("sustained", ["tracectl", "bpftrace", "trace-cmd"], sustained, "parallel"),

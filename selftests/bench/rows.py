@@ -6,24 +6,37 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Target:
-    """At most `limit` times a tool's figure, the best peer's, or tracectl's in another row.
+    """At most `limit` times another figure: that of `tool` in `row`.
 
-    With none of these, `limit` is the figure itself.
+    The tool is by default tracectl, and the row this one. With neither, `limit` is the
+    figure itself. A target with a `kernel` holds only there.
     """
 
     limit: float
     tool: str = ""
     row: str = ""
+    at_least: bool = False
+    kernel: str = ""
 
 
+# These two stand in the place of a tool.
 BEST = "best peer"
+FIRST_RELEASE = "release 0.1"
+
+# What release 0.1.0 measured, by kernel. It had no jumps.
+FIRST_RELEASE_FIGURES = {
+    "6.12": {"user-no-jumps": 2406, "on-1000": 39, "on-10000": 196},
+    "newest": {"user-no-jumps": 2620, "on-1000": 21, "on-10000": 118},
+}
+
+ENTRY = Target(0.15, "bpftrace")
+ENTRY_AND_EXIT = Target(0.6, "xray", "compiled-in")
+LAUNCH = Target(1.1, FIRST_RELEASE)
 
 
-@dataclass(frozen=True)
 class Row:
-    name: str
-    title: str
-    target: Target | None = None
+    def __init__(self, name: str, title: str, *targets: Target) -> None:
+        self.name, self.title, self.targets = name, title, targets
 
 
 @dataclass(frozen=True)
@@ -38,28 +51,34 @@ class Table:
 TABLES = [
     Table("calls", "{cost} added to a call (traps)", [
         Row("kernel-entry", "Kernel entry", Target(0.5, BEST)),
-        Row("kernel-exit", "Kernel entry and exit", Target(0.9, BEST)),
+        Row("kernel-exit", "Kernel entry and exit",
+            Target(0.9, BEST, kernel="6.12"), Target(1, "bpftrace", kernel="newest")),
         Row("kernel-bystander", "Kernel entry, process out of scope", Target(0.5, "bpftrace")),
-        Row("user-entry", "User entry, `push`", Target(0.8, BEST)),
-        Row("user-endbr", "User entry, `endbr64; push`", Target(0.55, BEST)),
-        Row("user-exit", "User entry and exit", Target(0.8, BEST)),
-        Row("user-marker", "SDT marker", Target(0.85, BEST)),
+        Row("user-entry", "User entry, `push`", ENTRY),
+        Row("user-endbr", "User entry, `endbr64; push`", ENTRY),
+        Row("user-entry-low", "User entry, at a low address", ENTRY),
+        Row("user-exit", "User entry and exit", ENTRY_AND_EXIT),
+        Row("user-exit-endbr", "User entry and exit, `endbr64`", ENTRY_AND_EXIT),
+        Row("user-exit-low", "User entry and exit, at a low address", ENTRY_AND_EXIT),
+        Row("user-no-jumps", "User entry and exit, `--no-jumps`", Target(1.05, FIRST_RELEASE)),
+        Row("user-marker", "SDT marker", Target(0.2, "bpftrace")),
         Row("user-bystander", "User entry, process out of scope", Target(0)),
         Row("stat-kernel", "Latency histogram, kernel", Target(1, "bpftrace")),
-        Row("stat-user", "Latency histogram, user", Target(1, "bpftrace")),
+        Row("stat-user", "Latency histogram, user", Target(0.15, "bpftrace")),
+        Row("user-traps", "Traps alone, for a user entry and exit", Target(0.02)),
     ]),
     Table("compiled-in", "{cost} added to a call", [
         Row("compiled-in", "Entry and exit; one event for LTTng"),
     ]),
     Table("readers", "{cost} for a call (the reader's part)", [
         Row("reader-kernel", "Kernel entry, to a file", Target(0.6, BEST)),
-        Row("reader-user", "User entry and exit, to a file", Target(0.6, BEST)),
+        Row("reader-user", "User entry and exit, to a file", Target(0.16, "trace-cmd")),
         Row("reader-text", "Reader alone, one event as text", Target(0.25, BEST)),
     ]),
     Table("switching", "Milliseconds", [
         Row("on-1", "Launch until live: 1 user function"),
-        Row("on-1000", "Launch until live: 1,000", Target(0.25, "bpftrace")),
-        Row("on-10000", "Launch until live: 10,000", Target(0.5, "bpftrace")),
+        Row("on-1000", "Launch until live: 1,000", Target(0.25, "bpftrace"), LAUNCH),
+        Row("on-10000", "Launch until live: 10,000", Target(0.5, "bpftrace"), LAUNCH),
         Row("off-1", "Signal until exit: 1 user function"),
         Row("off-1000", "Signal until exit: 1,000", Target(0.5, "bpftrace")),
         Row("off-10000", "Signal until exit: 10,000"),
@@ -76,10 +95,11 @@ TABLES = [
         Row("processes-on-1", "10 user entries in 1 process"),
         Row("processes-on-1000", "10 user entries in 1,000 processes"),
     ]),
-    Table("growth", "{cost} for an event", [
+    Table("growth", "{cost} for an event (traps)", [
         Row("call-1", "User entry, 1 site"),
-        Row("call-1000", "User entry, 1,000 sites"),
-        Row("call-10000", "User entry, 10,000 sites"),
+        Row("call-1000", "User entry, 1,000 sites, one hot"),
+        Row("call-10000", "User entry, 10,000 sites, one hot"),
+        Row("call-hot-1000", "User entry, 1,000 sites, all hot"),
         Row("processes-call-1", "User entry, 1 process"),
         Row("processes-call-1000", "User entry, 1,000 processes"),
         Row("sessions-user-1", "User, 1 session"),
@@ -95,7 +115,8 @@ TABLES = [
     Table("redis", "Requests a second", [
         Row("redis-untraced", "Module not loaded"),
         Row("redis-idle", "Module loaded and idle"),
-        Row("redis-traced", "100 functions, entry and exit"),
+        Row("redis-traced", "100 functions, entry and exit",
+            Target(0.75, row="redis-untraced", at_least=True)),
         Row("redis-events", "Events for each of those requests"),
         Row("redis-traps", "Traps for each of those requests"),
     ]),

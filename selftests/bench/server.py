@@ -20,6 +20,7 @@ from machine import (
     set_realtime,
 )
 from tracers import TRACERS, Job
+from workload import WARM_UP_CALLS, WARM_UP_ROUNDS
 
 SOCKET = WORK / "redis"
 ROUNDS = 1 if COUNTED else 9
@@ -67,14 +68,17 @@ def traced(tool: str) -> Figures:
     with redis() as pid:
         job = Job("user", GLOBS, resident("redis-server"), [pid], exits=True, buffer=8 * MIB)
         with TRACERS[tool](job) as tracer:
+            for _ in range(WARM_UP_ROUNDS):
+                send(WARM_UP_CALLS)
             rate = requests_per_second(requests)
             memory = tracer.peak_memory()
             with tracefs.counting_traps(pid) as traps:
                 send(sample)
                 trapped = traps()
+    sent = WARM_UP_ROUNDS * WARM_UP_CALLS + requests * ROUNDS + sample
     return {
         "redis-traced": rate,
-        "redis-events": tracer.delivered() / (requests * ROUNDS + sample),
+        "redis-events": tracer.delivered() / sent,
         "redis-traps": trapped / sample,
         "memory-reader": memory,
     }

@@ -8,7 +8,7 @@ from functools import partial
 import lttng
 import session
 import tracefs
-from calls import expect
+from calls import added_cost, expect
 from experiment import Experiment, Figures
 from machine import PROGRAMS, resident, run, steady_clock, timed
 from tracers import TRACERS, Job
@@ -40,10 +40,9 @@ def user_sites(sites: int, tool: str) -> Figures:
         warm_up(tool, site_job(workload, 1))
         tracer = TRACERS[tool](site_job(workload, sites))
         with tracer.timed():
-            cost = workload.cost("site") - base
+            cost = added_cost(f"call-{sites}", workload, "site", base)
         tracer.check(workload.calls)
-    return {
-        f"call-{sites}": cost,
+    return cost | {
         f"on-{sites}": tracer.time_to_start / 1e6,
         f"off-{sites}": tracer.time_to_stop / 1e6,
     }

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TypedDict
 
-from rows import BEST, TABLES, Row, Table
+from rows import BEST, FIRST_RELEASE, FIRST_RELEASE_FIGURES, TABLES, Row, Table, Target
 
 
 class Result(TypedDict):
@@ -21,10 +21,13 @@ class Result(TypedDict):
 Results = dict[str, dict[str, Result]]
 
 NAMES = {"lttng": "LTTng", "xray": "XRay", "binutils": "nm + readelf"}
+ROW_NAMES = {"redis-untraced": "untraced"}
 ORDER = ["tracectl", "bpftrace", "tracefs", "trace-cmd", "perf"]
 
 
-def number(value: float) -> str:
+def number(value: float, fractions: bool = False) -> str:
+    if fractions and 0 < value <= 0.5:
+        return f"{value:.2g}"
     return f"{value:.1f}" if 0.5 < value < 20 and round(value, 1) % 1 else f"{round(value):,}"
 
 
@@ -51,40 +54,53 @@ class Sheet:
             return ""
         aside = self.figures.get(f"{row.name}:aside", {}).get(tool)
         return (
-            number(self.figures[row.name][tool])
-            + ("" if aside is None else f" ({number(aside)})")
+            number(self.figures[row.name][tool], any(map(is_fraction, row.targets)))
+            + ("" if aside is None else f" ({number(aside, True)})")
             + ("†" if (row.name, tool) in self.older else "")
         )
 
-    def verdict(self, row: Row) -> str:
-        figures, target = self.figures[row.name], row.target
-        if not target or "tracectl" not in figures:
+    def targets(self, row: Row) -> list[Target]:
+        return [target for target in row.targets if target.kernel in ("", self.kernel)]
+
+    def reference(self, row: Row, target: Target) -> float | None:
+        """Return the figure of which the target is a multiple, if it is known."""
+        figures = self.figures.get(target.row or row.name, {})
+        if target.tool == FIRST_RELEASE:
+            return FIRST_RELEASE_FIGURES.get(self.kernel, {}).get(row.name)
+        if target.tool == BEST:
+            return min((v for tool, v in figures.items() if tool != "tracectl"), default=None)
+        return figures.get(target.tool or "tracectl")
+
+    def verdict(self, row: Row, target: Target) -> str:
+        ours = self.figures[row.name].get("tracectl")
+        if ours is None:
             return ""
-        ours = figures["tracectl"]
         if not target.tool and not target.row:
-            return "met" if round(ours) <= target.limit else "**missed**"
-        if target.row:
-            reference = self.figures.get(target.row, {}).get("tracectl")
-        elif target.tool == BEST:
-            reference = min((v for tool, v in figures.items() if tool != "tracectl"), default=None)
-        else:
-            reference = figures.get(target.tool)
+            return outcome(target, ours if is_fraction(target) else round(ours))
+        reference = self.reference(row, target)
         if not reference:
             return ""
         ratio = ours / reference
         digits = 3 if round(ratio, 2) == target.limit else 2
-        return f"{ratio:.{digits}f}x " + ("met" if ratio <= target.limit else "**missed**")
+        return f"{ratio:.{digits}f}x {outcome(target, ratio)}"
 
 
-def goal(row: Row) -> str:
-    target = row.target
-    if not target:
-        return ""
-    if target.row:
-        return f"{target.limit:g}x the first"
+def is_fraction(target: Target) -> bool:
+    """Tell whether the target is a figure between 0 and 1, which rounding would hide."""
+    return not target.tool and not target.row and 0 < target.limit < 1
+
+
+def outcome(target: Target, value: float) -> str:
+    met = value >= target.limit if target.at_least else value <= target.limit
+    return "met" if met else "**missed**"
+
+
+def goal(target: Target) -> str:
     if target.tool:
         return f"{target.limit:g}x {NAMES.get(target.tool, target.tool)}"
-    return number(target.limit)
+    if target.row:
+        return f"{target.limit:g}x {ROW_NAMES.get(target.row, 'the first')}"
+    return number(target.limit, True)
 
 
 def markdown(lines: list[list[str]]) -> str:
@@ -107,12 +123,15 @@ def render(table: Table, sheets: list[Sheet]) -> str:
     tools = [tool for tool in ORDER if tool in present] + sorted(present - set(ORDER))
     unit = table.unit.format(cost="Nanoseconds" if sheets[0].kernel == "native" else "Instructions")
     lines = [[unit, "Linux", *(NAMES.get(tool, tool) for tool in tools), "Target", "Result"]]
-    previous = None
+    previous: tuple[Row | None, str] = None, ""
     for row, sheet in pairs:
-        title, target = ("", "") if row is previous else (row.title, goal(row))
+        goals = "; ".join(goal(target) for target in sheet.targets(row))
+        verdicts = [sheet.verdict(row, target) for target in sheet.targets(row)]
+        result = "; ".join(verdict or "?" for verdict in verdicts) if any(verdicts) else ""
+        title = "" if row is previous[0] else row.title
         cells = (sheet.cell(row, tool) for tool in tools)
-        lines.append([title, sheet.label, *cells, target, sheet.verdict(row)])
-        previous = row
+        lines.append([title, sheet.label, *cells, goals * ((row, goals) != previous), result])
+        previous = row, goals
     return markdown(lines)
 
 

@@ -8,4 +8,7 @@ long target_endbr(long value);
 long target_compiled(long value);
 long site_0000(long value);
 
+/* The distance from each site_NNNN to the next. */
+#define SITE_SIZE 16
+
 #endif

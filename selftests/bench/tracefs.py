@@ -12,9 +12,12 @@ ROOT = Path("/sys/kernel/tracing")
 GROUP = "tracectl_bench"
 INSTANCE = ROOT / "instances" / GROUP
 
-# One of these runs each time a user probe enters the kernel: for a breakpoint
-# or a single step, and for the system calls that newer kernels use instead.
-TRAP_HANDLERS = ("uprobe_notify_resume", "__do_sys_uretprobe", "__do_sys_uprobe")
+# One of these runs each time a user probe enters the kernel. The first is the
+# head of the chain of die notifiers, so it sees every breakpoint, single step and
+# invalid opcode, whoever handles it. The others are the system calls that newer
+# kernels use instead of a breakpoint.
+EXCEPTION_HANDLER = "kprobe_exceptions_notify"
+SYSTEM_CALLS = ("*_sys_uretprobe", "*_sys_uprobe")
 
 
 def write(path: Path, text: object) -> None:
@@ -70,15 +73,12 @@ def statistics(path: Path = INSTANCE) -> str:
 @contextlib.contextmanager
 def counting_traps(pid: int) -> Iterator[Callable[[], int]]:
     """Yield a function that tells how often a process has trapped."""
-    group = GROUP + "_traps"
-    path = ROOT / "instances" / group
-    for handler in TRAP_HANDLERS:
-        with contextlib.suppress(OSError):  # This kernel does not have it.
-            write(ROOT / "kprobe_events", f"p:{group}/trap {handler}")
-    try:
-        with instance(path):
-            write(path / "events" / group / "filter", f"common_pid == {pid}")
-            write(path / "events" / group / "enable", 1)
-            yield lambda: sum_statistic(statistics(path), "entries")
-    finally:
-        write(ROOT / "kprobe_events", f"-:{group}/")
+    path = ROOT / "instances" / f"{GROUP}_traps"
+    with instance(path):
+        write(path / "set_ftrace_filter", EXCEPTION_HANDLER)
+        for handler in SYSTEM_CALLS:
+            with contextlib.suppress(OSError):  # This kernel does not have it.
+                write(path / "set_ftrace_filter", handler)
+        write(path / "set_ftrace_pid", pid)
+        write(path / "current_tracer", "function")
+        yield lambda: sum_statistic(statistics(path), "entries")

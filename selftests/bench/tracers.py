@@ -49,6 +49,7 @@ class Job:
     exits: bool = False
     output: Output = "text"
     buffer: int = MIB if COUNTED else 16 * MIB
+    jumps: bool = True  # Only tracectl has the choice.
 
     def offsets(self) -> list[int]:
         table = functions(self.path)
@@ -196,6 +197,7 @@ def rules(job: Job) -> list[str]:
     prefix = "k" if job.kind == "kernel" else f"u:{job.path}"
     fields = "" if job.output == "histogram" else "(arg1)"
     options = [] if job.exits else ["--entry-only"]
+    options += [] if job.jumps else ["--no-jumps"]
     return [*options, *(f"{prefix}:{glob}{fields}" for glob in job.globs)]
 
 

@@ -8,6 +8,8 @@
  *	fork			the PID of a child that sleeps until we exit
  */
 #include <err.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +21,8 @@
 #include "clock.h"
 #include "targets.h"
 
-#define BURST 1000
+#define BURST		1000
+#define HOT_SITES	1000
 
 typedef long (*target_fn)(long value);
 
@@ -35,6 +38,11 @@ static long target_marker(long value)
 	return value;
 }
 
+static long target_sites(long value)
+{
+	return ((target_fn)((char *)site_0000 + value % HOT_SITES * SITE_SIZE))(value);
+}
+
 static const struct {
 	const char *name;
 	target_fn call;
@@ -45,6 +53,7 @@ static const struct {
 	{ "marker", target_marker },
 	{ "compiled", target_compiled },
 	{ "site", site_0000 },
+	{ "sites", target_sites },
 };
 
 static target_fn find_target(const char *name)
@@ -62,12 +71,50 @@ static void sleep_until(long deadline)
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
 
-static long run(target_fn call, long calls)
-{
-	long start = now();
+static sem_t ping, pong;
 
+/* This thread's priority keeps a reader from running while the caller waits for it. */
+static void *answer_pings(void *unused)
+{
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 3 }))
+		err(1, "sched_setscheduler");
+	for (;;)
+		if (!sem_wait(&ping))
+			sem_post(&pong);
+	return unused;
+}
+
+/* Has the calling thread switched out, if the process is bound to one CPU. */
+static void switch_out(void)
+{
+	static pthread_t thread;
+
+	if (!thread && pthread_create(&thread, NULL, answer_pings, NULL))
+		errx(1, "cannot create a thread");
+	sem_post(&ping);
+	while (sem_wait(&pong))
+		;
+}
+
+static void repeat(target_fn call, long calls)
+{
 	for (long i = 0; i < calls; i++)
 		call(i);
+}
+
+/*
+ * A hit that comes by a jump waits in a buffer, which tracectl drains at the
+ * latest when the thread is switched out. So the time ends after a switch, and
+ * covers the drain of every hit. An untraced run pays for the same switch.
+ */
+static long run(target_fn call, long calls)
+{
+	long start;
+
+	switch_out();
+	start = now();
+	repeat(call, calls);
+	switch_out();
 	return now() - start;
 }
 
@@ -76,7 +123,7 @@ static void pace(target_fn call, long rate)
 	long start = now(), calls = 0;
 
 	while (now() - start < 2 * NSEC_PER_SEC) {
-		run(call, BURST);
+		repeat(call, BURST);
 		calls += BURST;
 		sleep_until(start + calls * NSEC_PER_SEC / rate);
 	}
@@ -102,6 +149,8 @@ int main(void)
 	char line[64], name[16];
 	long number;
 
+	sem_init(&ping, 0, 0);
+	sem_init(&pong, 0, 0);
 	setlinebuf(stdout);
 	printf("%d\n", getpid());
 	while (fgets(line, sizeof(line), stdin)) {

@@ -12,6 +12,10 @@ from machine import COUNTED, PROGRAMS, SCALE, Failure, resident, set_realtime
 ROUNDS = 3 if COUNTED else 9
 ROUND_CALLS = 2000 * SCALE
 
+# A site is hot after 64 hits, and tracectl may need a moment before it can place a jump.
+WARM_UP_ROUNDS = 2
+WARM_UP_CALLS = 100
+
 
 class Workload:
     """A running process that calls a target when asked. `calls` counts them."""
@@ -51,8 +55,15 @@ class Workload:
         self.ask("fork")
         return self.answer()[0]
 
+    def warm_up(self, target: str, sites: int = 1) -> None:
+        """Make each site of a target hot. Every tracer gets the same calls."""
+        for _ in range(WARM_UP_ROUNDS):
+            self.call(target, WARM_UP_CALLS * sites)
+            time.sleep(0.2)
+
     def cost(self, target: str) -> float:
         """Return the nanoseconds of one call, while no reader can run."""
+        self.warm_up(target)
         set_realtime(self.pid, 1)
         rounds = []
         for _ in range(1 + ROUNDS):
