@@ -22,12 +22,20 @@ KO = Path(os.environ.get("TRACECTL_KO", "tracectl.ko"))
 KERNEL = os.environ.get("TRACECTL_KERNEL")  # 6.1, 6.12, newest or debug
 SLOWDOWN = 8 if KERNEL == "debug" else 1  # stretches every timeout
 
-Case = collections.namedtuple("Case", "name function timeout long last starves skip")
+Case = collections.namedtuple("Case", "name function timeout long last starves skip jumps")
 Result = collections.namedtuple("Result", "status out err")
+
+# The module's parameters in each mode of the suite.
+JUMP_MODES = {
+    "default": {"jumps": "Y", "jump_after": 64},
+    "forced": {"jumps": "Y", "jump_after": 1},
+    "off": {"jumps": "N", "jump_after": 64},
+}
 
 CASES = []
 journal = []  # (time, line), shown if the test fails
 processes = []
+parameters = {}  # what the module has been given, and gets again if the test reloads it
 
 # undo.callback(function, *arguments) runs after the test, once its processes are dead.
 undo = contextlib.ExitStack()
@@ -49,7 +57,7 @@ def condition_of(function):
 
 
 def test(function=None, *, timeout=60, each=None, when=True, long=False, last=False,
-         starves=False):
+         starves=False, jumps=None):
     """Registers a test, as @test or @test(...).
 
     timeout  seconds; only there to end a hang, so be generous
@@ -59,6 +67,8 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
     long     runs only when asked for by its full name
     last     runs after the others, for it leaves the guest changed
     starves  makes allocations fail, which the kernel reports with a stack but no warning
+    jumps    one of JUMP_MODES: the test runs once, in this mode, whichever are asked for.
+             That is for tests of jumps, and for those that never hit a user probe
     """
     def register(function):
         name = f"{function.__module__.removeprefix('test_')}.{function.__name__}"
@@ -68,7 +78,7 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
             items = each.items() if isinstance(each, dict) else zip(each, each, strict=True)
             variants = {f"{name}.{key}": functools.partial(function, arg) for key, arg in items}
         skip = None if when else f"only when {condition_of(function)}"
-        CASES.extend(Case(*variant, timeout, long, last, starves, skip)
+        CASES.extend(Case(*variant, timeout, long, last, starves, skip, jumps)
                      for variant in variants.items())
         return function
 
@@ -160,8 +170,17 @@ def sessions():
     return {entry["name"]: entry for entry in parse(tracectl("status", "--format", "json").out)}
 
 
-def load_module(*parameters):
-    run("insmod", KO, *parameters)
+def set_parameters(**values):
+    """Sets parameters of the module, until the end of the test."""
+    parameters.update(values)
+    for name, value in values.items():
+        if (MODULE / "parameters" / name).exists():
+            (MODULE / "parameters" / name).write_text(str(value))
+
+
+def load_module(*arguments, path=KO):
+    run("insmod", path, *arguments)
+    set_parameters(**parameters)
 
 
 def module_users():

@@ -10,6 +10,9 @@ from harness import equal, module_users, undo, wait_until
 PAGE = 4096
 CPU1 = Path("/sys/devices/system/cpu/cpu1/online")
 
+# How /proc/PID/maps names what the module maps into a process for its jumps.
+JUMP_MAPPING = "/tracectl (deleted)"
+
 _cgroup_numbers = itertools.count()
 
 
@@ -19,7 +22,9 @@ def changed_code(pid):
     with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for line in maps:
             span, mode, offset, _, _, *path = line.split()
-            if "x" not in mode or not path or not path[0].startswith("/"):
+            if "x" not in mode or not path:
+                continue
+            if not path[0].startswith("/") or " ".join(path) == JUMP_MAPPING:
                 continue
             start, end = (int(address, 16) for address in span.split("-"))
             with open(path[0], "rb", 0) as file:

@@ -152,7 +152,7 @@ def aborts_while_the_process_forks():
     equal(only(drain("s"), "entry", "fork", "task_exit"), [])
 
 
-@test(timeout=120)
+@test(timeout=120, jumps="default")
 def sender_is_killed_half_way():
     many = start_many()
     Path("batch").write_text(f"create s\nattach s -p {many.pid}\nenable s u:f_* --entry-only\n")
@@ -175,7 +175,7 @@ def last_staging_call():
     return long[-1]
 
 
-@test(timeout=120)
+@test(timeout=120, jumps="default")
 def sender_is_killed_while_it_commits():
     many = start_many()
     sender = Process("tracectl", "apply", "-")

@@ -38,7 +38,7 @@ def fails(status, words, *arguments, **options):
     assert words in result.err
 
 
-@test
+@test(jumps="default")
 def wrong_usage():
     fails(2, "no command 'tarce'", "tarce")
     fails(2, "needs a rule", "trace", "-a")
@@ -185,7 +185,7 @@ def apply_untidy_file():
     equal(status["untidy"] | {"name": "clean"}, status["clean"])
 
 
-@test
+@test(jumps="default")
 def apply_errors():
     for last, place in (("enable a 'k:f(arg0)'", "file:3:15: "),
                         (f" enable a {sell()}x", "file:3:11: "),
@@ -238,7 +238,7 @@ def status():
     equal(tracectl("status", "-v", "b").out.count("  posix_spawn"), len(b["probes"]))
 
 
-@test(when=KERNEL == "6.12")  # nothing in it depends on the kernel
+@test(when=KERNEL == "6.12", jumps="default")  # nothing in it depends on the kernel
 def completion():
     tracectl("create", "web")
     cases = {
@@ -258,7 +258,7 @@ def completion():
     equal(run("bash", "-c", script, "bash", *cases).out.splitlines(), list(cases.values()))
 
 
-@test
+@test(jumps="default")
 def doctor():
     assert re.search(r"^ok +module", tracectl("doctor").out, re.M)
     powerless = run("setpriv", "--bounding-set", "-sys_admin", "tracectl", "doctor", status=1)

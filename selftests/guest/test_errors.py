@@ -15,7 +15,8 @@ def assert_refused(arguments, *words):
         assert word in result.err
 
 
-@test(each={"user": ("u:numbred", "numbered"), "kernel": ("k:pipe_fcnt", "pipe_fcntl")})
+@test(each={"user": ("u:numbred", "numbered"), "kernel": ("k:pipe_fcnt", "pipe_fcntl")},
+      jumps="default")
 def unknown_function(case):
     misspelt, meant = case
     workload = Workload()
@@ -23,7 +24,7 @@ def unknown_function(case):
     assert_untouched(workload.pid)
 
 
-@test
+@test(jumps="default")
 def dead_pid():
     workload, dead = Workload(), Process("true")
     dead.wait()
@@ -31,7 +32,7 @@ def dead_pid():
     assert_untouched(workload.pid)
 
 
-@test
+@test(jumps="default")
 def not_elf():
     workload = Workload()
     Path("script").write_text("#!/bin/sh\n" * 20)
@@ -39,7 +40,7 @@ def not_elf():
     assert_untouched(workload.pid)
 
 
-@test
+@test(jumps="default")
 def missing_module():
     run("rmmod", "tracectl")
     assert_refused(["-a", probe()], "module", "modprobe")

@@ -168,7 +168,7 @@ def back_and_forth(load):
         equal((a["handovers"], found.threads), (HANDOVERS, 3))
 
 
-@test(timeout=120)
+@test(timeout=120, jumps="default")
 def kernel_calls_back_and_forth():
     workload, connection = Workload(), Connection()
     apply(*trace_into("a", "-p", workload.pid, create="--buffer 2M", rules=KERNEL_RULE),

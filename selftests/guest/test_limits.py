@@ -60,7 +60,7 @@ def event_too_large_for_its_ring():
         equal(numbers(drain("large")), [n])
 
 
-@test
+@test(jumps="default")
 def ring_memory_is_capped():
     run("rmmod", "tracectl")
     load_module("max_memory_mb=8")
@@ -76,7 +76,7 @@ def ring_memory_is_capped():
         tracectl("destroy", "again")
 
 
-@test(timeout=180)
+@test(timeout=180, jumps="default")
 def memory_does_not_grow():
     """Were 64 bytes of each probe to stay behind, they would be twice the margin."""
     margin = 256 << 10

@@ -147,7 +147,7 @@ def handover(follow, move, read):
     equal((ids(server), ids(worker)), ([0, 1, 2], [3, 4]))
 
 
-@test
+@test(jumps="default")
 def every_recipe_is_tested():
     equal(answered, set(COOKBOOK))
 
@@ -159,7 +159,7 @@ def reference():
     assert re.search(r"^web: .*4 MiB.*\(shop\), following.* open", out, re.S)
 
 
-@test(when=KERNEL == "6.12")  # nothing in it depends on the kernel
+@test(when=KERNEL == "6.12", jumps="default")  # nothing in it depends on the kernel
 def help_and_man_page():
     """For an ordinary user, an example that is well formed gets as far as the refusal."""
     page = (DOCUMENTATION / "man/tracectl.8").read_text().replace("\\-", "-").replace("\\(aq", "'")

@@ -28,12 +28,12 @@ def assert_refused(wrapper, reason, *commands):
     equal(run(*wrapper, program("knock")).out, "")
 
 
-@test
+@test(jumps="default")
 def root_is_let_in():
     equal(run(program("knock")).out.split(), ["device", "info", "sessions"])
 
 
-@test(each=CALLERS)
+@test(each=CALLERS, jumps="default")
 def refused(wrapper):
     workload = Workload()
     apply("create kept")
@@ -42,7 +42,7 @@ def refused(wrapper):
     equal((list(sessions()), changed_code(workload.pid)), (["kept"], {}))
 
 
-@test(last=True)
+@test(last=True, jumps="default")
 def lockdown():
     """Integrity allows tracing and confidentiality does not. Neither can be undone."""
     workload = Workload()

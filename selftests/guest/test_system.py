@@ -9,7 +9,7 @@ from machine import assert_untouched, hooks, set_cpu1
 from workload import KERNEL_RULE, Workload, exactly_once, save, stream, trace_into
 
 
-@test(timeout=300)
+@test(timeout=300, jumps="default")
 def every_kernel_function():
     workload = Workload()
     workload.do("spin 1000", "forks")
@@ -24,7 +24,7 @@ def every_kernel_function():
     assert_untouched()
 
 
-@test(each={"entry": ["--entry-only"], "entry_and_exit": []})
+@test(each={"entry": ["--entry-only"], "entry_and_exit": []}, jumps="default")
 def traced_module_is_reloaded(options):
     """Its probes go with it, and those of other functions stay."""
     function = "k:dummy:dummy_get_stats64"

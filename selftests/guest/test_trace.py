@@ -87,7 +87,7 @@ def numbered_calls():
     assert found.migrations >= 900
 
 
-@test
+@test(jumps="default")
 def kernel_calls():
     traced, twin = Workload(), Workload()
     tracer = trace("-p", traced.pid, KERNEL_RULE)

@@ -5,7 +5,19 @@ import os
 import re
 from pathlib import Path
 
-from harness import KO, apply, drain, equal, program, run, sessions, test, tracectl, undo
+from harness import (
+    KO,
+    apply,
+    drain,
+    equal,
+    load_module,
+    program,
+    run,
+    sessions,
+    test,
+    tracectl,
+    undo,
+)
 from workload import Workload, numbers, trace_into
 
 
@@ -17,7 +29,7 @@ def module(case):
     Path("other.ko").write_bytes(KO.read_bytes().replace(f"{ours}\0".encode(),
                                                          f"{other}\0".encode()))
     run("rmmod", "tracectl")
-    run("insmod", "other.ko")
+    load_module(path="other.ko")
     undo.callback(run, "rmmod", "tracectl")
 
     report = tracectl("doctor").out
