@@ -39,6 +39,9 @@ $(O)/nested-lld: LINK = -fuse-ld=lld
 $(SUBDIRS):
 	$(MAKE) -C $@ O=$(O)/$@
 
+# It links with the library that compat installs.
+jumps: compat
+
 $(O):
 	mkdir -p $@
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: bad_client messages|mutations|cursors|mappings|outlive|instruction
+ * Usage: bad_client messages|windows|mutations|cursors|mappings|outlive|instruction
  *
  * A client of the module that gets everything wrong. A second, well-behaved
  * session traces the same function throughout, and must miss nothing. Prints "ok".
@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "../compat/raw.h"
+#include "raw_windows.h"
 
 #define PAGE 4096
 
@@ -28,27 +29,6 @@ static void work(int calls)
 		check(twice(n, "abc") == 2 * n);
 	consume(&bystander, count);
 	check(seen == made);
-}
-
-static struct nlattr *first_in(struct nlattr *outer)
-{
-	return outer ? outer + 1 : (void *)request.attrs;
-}
-
-/* The last attribute of this type in the request, at any depth. */
-static struct nlattr *find(int type)
-{
-	char *end = (char *)&request + request.header.nlmsg_len;
-	struct nlattr *found = NULL;
-
-	for (struct nlattr *attr = first_in(NULL); (char *)attr < end;) {
-		if ((attr->nla_type & NLA_TYPE_MASK) == type)
-			found = attr;
-		attr = attr->nla_type & NLA_F_NESTED ? first_in(attr) :
-		       (void *)((char *)attr + NLA_ALIGN(attr->nla_len));
-	}
-	check(found);
-	return found;
 }
 
 static bool exists(const char *session)
@@ -119,6 +99,76 @@ static void messages(void)
 		check(!call() == (cmd == TRACECTL_CMD_SESSIONS));
 	}
 	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	check(!call() && exists("bad"));
+}
+
+#define WINDOW(member, byte) { #member, offsetof(struct windows, member), byte, 0 }
+
+/* Each of these spoils the windows of a batch that is otherwise right. */
+static void windows(void)
+{
+	static const struct {
+		const char *what;
+		int offset, byte, more_bytes;
+	} faults[] = {
+		WINDOW(entry.header.size, 0), WINDOW(entry.header.size, 3),
+		WINDOW(entry.header.size, sizeof(struct window) - 1),
+		WINDOW(entry.header.size, sizeof(struct window) + 1),
+		WINDOW(exit.header.size, 255),
+		WINDOW(entry.header.site, 2), WINDOW(exit.header.site, TWICE_SIZE),
+		WINDOW(exit.header.site, 255),
+		WINDOW(entry.header.nr_steps, 0), WINDOW(entry.header.nr_steps, 3),
+		WINDOW(exit.header.nr_steps, TRACECTL_MAX_STEPS + 1),
+		WINDOW(exit.header.nr_steps, 255),
+		WINDOW(entry.header.reason, TRACECTL_TRAP_NO_ROOM),
+		WINDOW(entry.steps[0].length, 0), WINDOW(entry.steps[1].length, 255),
+		WINDOW(entry.steps[1].size, 0), WINDOW(exit.steps[3].size, 255),
+		WINDOW(entry.steps[1].rel32, 1), WINDOW(exit.steps[3].rel32, 255),
+		WINDOW(entry.steps[0].flags, 0x80),
+		{ "one byte less", -1, 0, -1 }, { "one byte more", -1, 0, 1 },
+		{ "no window for the exit", -1, 0, -(int)sizeof(struct window) },
+		{ "a window too many", -1, 0, sizeof(struct window) },
+	};
+	/* Two pushes are too short for a jump, and the exit has neither steps nor a reason. */
+	static const __u8 too_short[] = {
+		16, 0, 2, 0, 1, 1, 0, 0, 1, 1, 0, 0, 0x53, 0x53, 0x53, 0x53,
+		4, 0, 0, TRACECTL_TRAP_NO_ROOM,
+	}, no_reason[] = { 4, 0, 0, TRACECTL_TRAP_NO_ROOM, 4, 0, 0, 0 };
+	const struct windows right = windows_of_twice();
+	int device = open(TRACECTL_DEVICE, O_RDWR);
+	__u64 page_end = PAGE - 2;
+	bool refused = true;
+
+	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
+		struct windows spoilt[] = { right, right };
+
+		if (faults[i].offset >= 0)
+			((__u8 *)spoilt)[faults[i].offset] = faults[i].byte;
+		build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+		add_windows(spoilt, sizeof(right) + faults[i].more_bytes);
+		if (!call() || exists("bad")) {
+			fprintf(stderr, "fault %zu, %s, was let through\n", i, faults[i].what);
+			refused = false;
+			close(device);
+			device = open(TRACECTL_DEVICE, O_RDWR);
+		}
+		work(1);
+	}
+	check(refused);
+
+	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	add_windows(too_short, sizeof(too_short));
+	check(call() == EINVAL);
+	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	add_windows(no_reason, sizeof(no_reason));
+	check(call() == EINVAL);
+	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	add_windows(&right, sizeof(right));
+	memcpy(find(TRACECTL_A_ADDRESS) + 1, &page_end, sizeof(page_end));
+	check(call() == EINVAL);
+
+	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
+	add_windows(&right, sizeof(right));
 	check(!call() && exists("bad"));
 }
 
@@ -318,6 +368,7 @@ int main(int argc, char **argv)
 	} modes[] = {
 		{ "messages", messages }, { "mutations", mutations }, { "cursors", cursors },
 		{ "mappings", mappings }, { "outlive", outlive }, { "instruction", instruction },
+		{ "windows", windows },
 	};
 	size_t i = 0;
 

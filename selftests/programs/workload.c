@@ -26,8 +26,8 @@
 
 #include "family.h"
 #include "traced.h"
+#include "workload.h"
 
-#define ARRAY_SIZE(a)	(sizeof(a) / sizeof(*(a)))
 #define MAX_THREADS	16
 #define STEPS		200
 #define CALLS_PER_CPU	100	/* before a thread moves on */
@@ -84,19 +84,27 @@ asm(FAMILY_START("mov %rdi, %rbp; call spin; mov %rbp, %rax")
 	".endr; .endr; .endr\n"
 	FAMILY_END);
 
-static void become_new_task(void)
+void become_new_task(void)
 {
 	next_number = 0;
 	self = gettid();
 }
 
-static long call(long count)
+long call_function(numbered_fn *function, long count)
 {
 	while (count--) {
-		numbered(next_number++, self);
+		long n = next_number++;
+
+		if (function(n, self) != n)
+			errx(1, "call %ld returned another number", n);
 		shared->calls++;
 	}
 	return shared->calls;
+}
+
+long call_numbered(long count)
+{
+	return call_function(numbered, count);
 }
 
 static long call_kernel(long count)
@@ -109,7 +117,7 @@ static long call_kernel(long count)
 }
 
 /* Stays where it is if the CPU is offline. */
-static long pin(long cpu)
+long pin(long cpu)
 {
 	cpu_set_t set;
 
@@ -130,7 +138,7 @@ static pid_t fork_task(void)
 	return pid;
 }
 
-static long reap(long pid)
+long reap(long pid)
 {
 	int status;
 
@@ -168,7 +176,7 @@ static void *migrating_thread(void *count)
 	while (next_number < (long)count) {
 		if (next_number % CALLS_PER_CPU == 0)
 			pin(self + next_number / CALLS_PER_CPU);
-		call(1);
+		call_numbered(1);
 	}
 	return NULL;
 }
@@ -179,7 +187,7 @@ static void *busy_thread(void *cpu)
 	if ((long)cpu >= 0)
 		pin((long)cpu);
 	while (!stopping) {
-		call(1);
+		call_numbered(1);
 		spin();
 	}
 	return NULL;
@@ -202,7 +210,7 @@ static void *forking_thread(void *unused)
 		pid_t pid = fork_task();
 
 		if (!pid) {
-			call(CALLS_PER_CHILD);
+			call_numbered(CALLS_PER_CHILD);
 			_exit(0);
 		}
 		reap(pid);
@@ -270,10 +278,10 @@ static long grandchildren(long count)
 	while (count--) {
 		pid = fork_task();
 		if (!pid) {
-			call(1);
+			call_numbered(1);
 			if (memcmp(original_text, numbered, sizeof(original_text)))
 				shared->trapping++;
-			call(1);
+			call_numbered(1);
 			_exit(0);
 		}
 		reap(pid);
@@ -316,13 +324,13 @@ static long end_process(long status)
 	exit(status);
 }
 
-static void answer(long value)
+void answer(long value)
 {
 	dprintf(output, "%ld\n", value);
 }
 
 /* The other side waits for each answer, so one read is one line. */
-static bool read_line(char *line, size_t size)
+bool read_line(char *line, size_t size)
 {
 	ssize_t length = read(input, line, size - 1);
 
@@ -377,11 +385,8 @@ static long new_child(long number)
 	return shared->calls;
 }
 
-static const struct {
-	const char *name;
-	long (*function)(long n);
-} commands[] = {
-	{ "call", call },		/* numbered(), N times */
+static const struct command commands[] = {
+	{ "call", call_numbered },	/* numbered(), N times */
 	{ "kernel", call_kernel },	/* the kernel's pipe_fcntl(), numbered in arg3 */
 	{ "hold", held },		/* answers, and returns N after one more line */
 	{ "pin", pin },			/* moves to CPU N; answers with the CPU */
@@ -404,16 +409,31 @@ static const struct {
 	{ "exit", end_process },	/* no answer */
 };
 
+/* The linker defines these if some file has a COMMAND(). */
+extern const struct command __start_more_commands[] __attribute__((__weak__));
+extern const struct command __stop_more_commands[] __attribute__((__weak__));
+
+static const struct command *find(const char *name, const struct command *first, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(name, first[i].name))
+			return &first[i];
+	return NULL;
+}
+
 static long carry_out(const char *line)
 {
-	char name[16] = "";
+	const struct command *command = NULL;
+	char name[32] = "";
 	long n = 0;
 
-	if (sscanf(line, "%15s %ld", name, &n) >= 1)
-		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-			if (!strcmp(name, commands[i].name))
-				return commands[i].function(n);
-	errx(2, "no command '%s'", line);
+	if (sscanf(line, "%31s %ld", name, &n) >= 1)
+		command = find(name, commands, ARRAY_SIZE(commands)) ?:
+			  find(name, __start_more_commands,
+			       __stop_more_commands - __start_more_commands);
+	if (!command)
+		errx(2, "no command '%s'", line);
+	return command->function(n);
 }
 
 static void serve(void)
