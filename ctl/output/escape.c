@@ -161,9 +161,33 @@ void fputs_escaped(const char *text, FILE *file, enum style style)
 	}
 }
 
+/*
+ * Returns whether all of @size bytes, at least 8, are plain. It tests 8 at once: a byte's
+ * top bit is set after adding 1 or taking a space away only if some byte is not plain.
+ */
+static bool is_all_plain(const char *text, size_t size)
+{
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t word, tops;
+
+	memcpy(&word, text + size - 8, 8);
+	tops = (word + ones) | (word - ' ' * ones);
+	for (size_t i = 0; i + 8 < size; i += 8) {
+		memcpy(&word, text + i, 8);
+		tops |= (word + ones) | (word - ' ' * ones);
+	}
+	return !(tops & 0x80 * ones);
+}
+
 void fputs_terminal(const char *text, FILE *file)
 {
-	fputs_escaped(text, file, BARE);
+	size_t size = strlen(text);
+
+	/* A listing has thousands of long names, and hardly one needs escaping. */
+	if (size >= 8 && is_all_plain(text, size))
+		fwrite_unlocked(text, 1, size, file);
+	else
+		fputs_escaped(text, file, BARE);
 }
 
 void fputs_json(const char *text, FILE *file)

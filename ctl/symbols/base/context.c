@@ -246,7 +246,9 @@ void sym_sort_array(struct sym_context *ctx, void *array, size_t count, size_t s
 		for (i = 0; i < count; i++) {
 			size_t *place = &next[(sym_load64(from + i * size) >> shift) % RADIX];
 
-			memcpy(to + *place, from + i * size, size);
+			/* An element begins with a uint64_t, so it is made of whole words. */
+			for (size_t at = 0; at < size; at += 8)
+				memcpy(to + *place + at, from + i * size + at, 8);
 			*place += size;
 		}
 		from = to;

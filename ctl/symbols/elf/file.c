@@ -56,8 +56,8 @@ Elf_Scn *sym_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
-const uint8_t *sym_bytes(const struct sym_file *file, uint64_t address, unsigned int flags,
-			 size_t *available)
+const uint8_t *sym_search_segments(const struct sym_file *file, uint64_t address,
+				   unsigned int flags, size_t *available)
 {
 	const GElf_Phdr *segment;
 
@@ -84,6 +84,8 @@ uint64_t sym_address_of(const struct sym_file *file, uint64_t offset)
 {
 	const GElf_Phdr *segment;
 
+	if (offset - file->code.p_offset < file->code.p_filesz)
+		return offset - file->code.p_offset + file->code.p_vaddr;
 	sym_for_each(segment, &file->segments)
 		if (offset - segment->p_offset < segment->p_filesz)
 			return offset - segment->p_offset + segment->p_vaddr;
@@ -199,7 +201,6 @@ static const char *check_header(struct sym_file *file)
 
 static const char *check_segments(struct sym_file *file)
 {
-	bool code = false;
 	GElf_Phdr segment;
 	int i;
 
@@ -211,10 +212,12 @@ static const char *check_segments(struct sym_file *file)
 		if (!is_within_file(file, segment.p_offset, segment.p_filesz) ||
 		    segment.p_vaddr + segment.p_filesz < segment.p_vaddr)
 			return "is truncated or corrupt: a segment lies beyond its end";
-		code |= segment.p_flags & PF_X;
+		if (segment.p_flags & PF_X && !file->code.p_filesz)
+			file->code = segment;
 		sym_append(file->ctx, &file->segments, segment);
 	}
-	return code ? NULL : "holds no code; if it is a debug file, name the program instead";
+	return file->code.p_filesz ? NULL :
+	       "holds no code; if it is a debug file, name the program instead";
 }
 
 static const char *check_sections(struct sym_file *file)

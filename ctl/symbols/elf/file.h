@@ -68,21 +68,23 @@ struct sym_file {
 	size_t size;
 	GElf_Ehdr header;
 	DECLARE_VECTOR(GElf_Phdr, segments);	/* the loaded ones; all lie within @image */
+	GElf_Phdr code;		/* a copy of the first of them that is executable */
 	bool text_relocations;
 
 	struct {
-		bool functions, debug, frames, relocations, sleds, markers, go, dwarf;
+		bool functions, debug, relocations, sleds, markers, sequences, go, dwarf;
 	} loaded;
 	/* These five are sorted by address. The sleds belong to arch/. */
 	DECLARE_VECTOR(struct sym_function, functions);
-	DECLARE_VECTOR(struct sym_frame, frames);
 	DECLARE_VECTOR(struct sym_relocation, relocations);
 	DECLARE_VECTOR(struct sym_sled, sleds);
 	DECLARE_VECTOR(struct sym_marker, markers);
+	DECLARE_VECTOR(struct sym_span, sequences);	/* restartable ones */
 	struct sym_span span;	/* @functions has only those that start in it */
 	size_t last_found;	/* the index that the last search of @functions gave */
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
+	struct sym_frames *frames;
 	Dwarf_CFI *cfi;
 	struct sym_go *go;
 	struct table names;	/* demangled, by the address of the function */
@@ -109,12 +111,24 @@ int sym_open_in(int root, const char *path);
 Elf_Scn *sym_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *sym_next_section(Elf *elf, Elf_Scn *after, GElf_Word type, GElf_Shdr *header);
 
+const uint8_t *sym_search_segments(const struct sym_file *file, uint64_t address,
+				   unsigned int flags, size_t *available);
+
 /*
  * Returns the bytes at @address, or NULL unless a segment with @flags (PF_*) loads
  * them from the file. *@available, if asked for, is how many follow in that segment.
  */
-const uint8_t *sym_bytes(const struct sym_file *file, uint64_t address, unsigned int flags,
-			 size_t *available);
+static inline const uint8_t *sym_bytes(const struct sym_file *file, uint64_t address,
+				       unsigned int flags, size_t *available)
+{
+	uint64_t into = address - file->code.p_vaddr;
+
+	if (flags & ~PF_X || into >= file->code.p_filesz)
+		return sym_search_segments(file, address, flags, available);
+	if (available)
+		*available = file->code.p_filesz - into;
+	return file->image + file->code.p_offset + into;
+}
 
 /* These convert between addresses and offsets, and return 0 if no segment has the place. */
 uint64_t sym_offset_of(const struct sym_file *file, uint64_t address);
@@ -164,6 +178,9 @@ const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address);
 
 /* Whether the unwind table says that the stack at @address is not as at an entry. */
 bool sym_has_frame(struct sym_file *file, uint64_t address);
+
+/* rseq.c */
+void sym_load_sequences(struct sym_file *file);
 
 /* sdt.c */
 void sym_load_markers(struct sym_file *file);

@@ -6,11 +6,33 @@
  * landing pads for exceptions, and tells whether a function has a stack frame at some
  * instruction. libdw splits the table into entries: an FDE for each function, and a
  * CIE for what several share. The addresses in them are decoded here.
+ *
+ * To read the whole table costs millions of instructions. So the first lookups use the
+ * sorted index that the linker leaves in .eh_frame_hdr, if there is one.
  */
 #include <dwarf.h>
 #include <stdlib.h>
 
 #include "symbols/elf/file.h"
+
+#define MAX_INDEXED_LOOKUPS 512
+
+/* This is the header of .eh_frame_hdr as all linkers write it. Pairs of offsets follow it. */
+struct index_header {
+	uint8_t version, table_encoding, count_encoding, entry_encoding;
+	uint32_t table, count;
+};
+
+struct sym_frames {
+	Elf_Data *data;
+	uint64_t address;
+	const uint8_t *index;	/* the pairs; NULL if there are none */
+	uint64_t index_address;	/* of the header, from which their offsets count */
+	size_t index_count;
+	unsigned int lookups;
+	bool loaded;
+	DECLARE_VECTOR(struct sym_frame, all);	/* by address, once it is loaded */
+};
 
 struct cie {
 	uint8_t encoding;	/* of addresses in its FDEs */
@@ -65,58 +87,133 @@ static struct cie *parse_cie(struct sym_context *ctx, const Dwarf_CIE *entry)
 	return cie;
 }
 
-static void add_frame(struct sym_file *file, const Dwarf_FDE *fde, const struct cie *cie,
-		      uint64_t address)
+static bool parse_frame(const struct sym_frames *frames, const Dwarf_FDE *fde, const struct cie *cie,
+			struct sym_frame *frame)
 {
-	size_t size = encoded_size(cie->encoding);
-	struct sym_frame frame = { .landing_pads = cie->landing_pads };
+	size_t size = cie ? encoded_size(cie->encoding) : 0;
 
 	if (!size || fde->end - fde->start < 2 * (ptrdiff_t)size)
-		return;
-	frame.start = decode_address(fde->start, cie->encoding);
+		return false;
+	frame->landing_pads = cie->landing_pads;
+	frame->start = decode_address(fde->start, cie->encoding);
 	if ((cie->encoding & 0x70) == DW_EH_PE_pcrel)
-		frame.start += address;
-	frame.end = frame.start + decode_address(fde->start + size, cie->encoding);
-	if (frame.start < frame.end)
-		sym_append(file->ctx, &file->frames, frame);
+		frame->start += frames->address + (fde->start - (uint8_t *)frames->data->d_buf);
+	frame->end = frame->start + decode_address(fde->start + size, cie->encoding);
+	return frame->start < frame->end;
 }
 
-static void load_frames(struct sym_file *file)
+static bool read_entry(const struct sym_file *file, Dwarf_Off offset, Dwarf_Off *next,
+		       Dwarf_CFI_Entry *entry)
 {
-	GElf_Shdr header;
-	Elf_Data *data = elf_rawdata(sym_section(file->elf, ".eh_frame", &header), NULL);
+	return offset < file->frames->data->d_size &&
+	       !dwarf_next_cfi(file->header.e_ident, file->frames->data, true, offset, next, entry);
+}
+
+static void load_frames(struct sym_file *file, struct sym_frames *frames)
+{
 	struct table cies = { 0 };
+	struct sym_frame frame;
 	Dwarf_Off offset, next;
 	Dwarf_CFI_Entry entry;
 
-	file->loaded.frames = true;
-	if (!data || !data->d_buf)
-		return;
-	for (offset = 0; !dwarf_next_cfi(file->header.e_ident, data, true, offset, &next, &entry);
-	     offset = next) {
-		const struct cie *cie;
-
-		if (dwarf_cfi_cie_p(&entry)) {
+	frames->loaded = true;
+	for (offset = 0; read_entry(file, offset, &next, &entry); offset = next) {
+		if (dwarf_cfi_cie_p(&entry))
 			sym_table_put(file->ctx, &cies, offset, parse_cie(file->ctx, &entry.cie));
-			continue;
-		}
-		cie = table_find(&cies, entry.fde.CIE_pointer);
-		if (cie)
-			add_frame(file, &entry.fde, cie,
-				  header.sh_addr + (entry.fde.start - (uint8_t *)data->d_buf));
+		else if (parse_frame(frames, &entry.fde, table_find(&cies, entry.fde.CIE_pointer),
+				     &frame))
+			sym_append(file->ctx, &frames->all, frame);
 	}
 	table_free(&cies, NULL);
-	sym_sort(file->ctx, &file->frames);
+	sym_sort(file->ctx, &frames->all);
+}
+
+static void find_index(struct sym_file *file, struct sym_frames *frames)
+{
+	struct index_header header;
+	GElf_Shdr section;
+
+	if (!sym_section(file->elf, ".eh_frame_hdr", &section) || section.sh_size < sizeof(header))
+		return;
+	memcpy(&header, file->image + section.sh_offset, sizeof(header));
+	if (header.version != 1 || encoded_size(header.table_encoding) != 4 ||
+	    header.count_encoding != DW_EH_PE_udata4 ||
+	    header.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    header.count > (section.sh_size - sizeof(header)) / 8)
+		return;
+	frames->index = file->image + section.sh_offset + sizeof(header);
+	frames->index_address = section.sh_addr;
+	frames->index_count = header.count;
+}
+
+/* Even words of the index are the addresses of functions, and odd ones those of their FDEs. */
+static uint64_t index_word(const struct sym_frames *frames, size_t i)
+{
+	return frames->index_address + (int32_t)sym_load32(frames->index + 4 * i);
+}
+
+/* Returns the last frame that starts at or before @address, or NULL. */
+static const struct sym_frame *search_index(struct sym_file *file, const struct sym_frames *frames,
+					    uint64_t address)
+{
+	size_t low = 0, high = frames->index_count;
+	Dwarf_CFI_Entry fde, cie;
+	struct sym_frame frame;
+	Dwarf_Off next;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (index_word(frames, 2 * middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || !read_entry(file, index_word(frames, 2 * low - 1) - frames->address, &next, &fde) ||
+	    dwarf_cfi_cie_p(&fde) || !read_entry(file, fde.fde.CIE_pointer, &next, &cie) ||
+	    !dwarf_cfi_cie_p(&cie) ||
+	    !parse_frame(frames, &fde.fde, parse_cie(file->ctx, &cie.cie), &frame))
+		return NULL;
+	return sym_copy(file->ctx, &frame, sizeof(frame));
+}
+
+static struct sym_frames *open_frames(struct sym_file *file)
+{
+	struct sym_frames *frames = sym_alloc(file->ctx, sizeof(*frames));
+	GElf_Shdr header;
+
+	if (!frames)
+		return NULL;
+	frames->data = elf_rawdata(sym_section(file->elf, ".eh_frame", &header), NULL);
+	if (frames->data && frames->data->d_buf) {
+		frames->address = header.sh_addr;
+		find_index(file, frames);
+	} else {
+		frames->loaded = true;
+	}
+	return frames;
 }
 
 const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address)
 {
-	const struct sym_frame *frame;
+	const struct sym_frame *frame = NULL;
+	struct sym_frames *frames;
 
-	if (!file->loaded.frames)
-		load_frames(file);
-	frame = sym_last_up_to(&file->frames, address);
-	return frame && address < frame->end ? frame : NULL;
+	if (!file->frames)
+		file->frames = open_frames(file);
+	frames = file->frames;
+	if (!frames)
+		return NULL;
+
+	if (frames->index && !frames->loaded && frames->lookups++ < MAX_INDEXED_LOOKUPS)
+		frame = search_index(file, frames, address);
+	/* The index also fails where it leads to an empty FDE, which may hide another. */
+	if (!frame) {
+		if (!frames->loaded)
+			load_frames(file, frames);
+		frame = sym_last_up_to(&frames->all, address);
+	}
+	return frame && frame->start <= address && address < frame->end ? frame : NULL;
 }
 
 bool sym_has_frame(struct sym_file *file, uint64_t address)

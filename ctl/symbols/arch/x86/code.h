@@ -19,6 +19,9 @@
 const char *sym_vet_at(struct sym_file *file, uint64_t address);
 const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
 
+/* This judges only the instruction, and not the place that it has in the file. */
+const char *sym_vet_insn(const ZydisDecodedInstruction *insn);
+
 /* insn.c */
 
 /* Returns the address that an operand relative to RIP names, or 0 if there is none. */
@@ -51,6 +54,13 @@ struct sym_sled {
 };
 
 void sym_load_sleds(struct sym_file *file);
+
+static inline bool sym_has_sleds(struct sym_file *file)
+{
+	if (!file->loaded.sleds)
+		sym_load_sleds(file);
+	return file->sleds.n;
+}
 
 /* Returns the sled that covers @address, or NULL. */
 const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address);

@@ -18,6 +18,7 @@
  * The choice depends on the file alone, and on no option of a rule, because the
  * module knows a site by its address.
  */
+#include "symbols/arch/x86/step.h"
 #include "symbols/arch/x86/targets.h"
 
 #define MAX_SLIDE	64	/* bytes within which jump targets are tracked */
@@ -62,18 +63,10 @@ static uint64_t skip_go_stack_check(const struct sym_file *file, const struct sy
 	return range->start;
 }
 
-/* Most functions begin with a push, which can be recognised as safe without the decoder. */
-static bool is_push(const uint8_t *code, size_t size)
+/* The nop of an SDT marker is not passed over, as it is an event within the call. */
+static bool does_nothing(struct sym_file *file, uint64_t address, struct sym_form form)
 {
-	return (code[size > 1 && code[0] == 0x41] & 0xf8) == 0x50;
-}
-
-static bool does_nothing(struct sym_file *file, uint64_t address,
-			 const ZydisDecodedInstruction *insn)
-{
-	/* The nop of an SDT marker is not passed over, as it is an event within the call. */
-	return insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
-	       (insn->mnemonic == ZYDIS_MNEMONIC_NOP && !sym_marker_at(file, address));
+	return form.idle && !sym_marker_at(file, address);
 }
 
 /* memset and its like begin with such an instruction, and often it cannot be probed. */
@@ -94,6 +87,8 @@ static const char *vet_function(struct sym_file *file, const struct sym_range *r
 	if (range->end - range->start >= sizeof(sigreturn) &&
 	    !memcmp(code, sigreturn, sizeof(sigreturn)))
 		return "it is a signal trampoline, which unwinders know by its bytes";
+	if (!sym_is_go(file))
+		return NULL;
 	if (sym_is_unknown_go(file))
 		return "its Go function table cannot be read (Go 1.18 or later is needed)";
 	if (sym_go_function_at(file, range->start, &go)) {
@@ -108,9 +103,10 @@ static const char *vet_function(struct sym_file *file, const struct sym_range *r
 static const char *choose_entry(struct sym_file *file, const struct sym_range *range,
 				uint64_t targets, struct sym_entry_point *entry)
 {
-	const uint8_t *code = sym_bytes(file, range->start, PF_X, NULL);
+	size_t available = 0;
+	const uint8_t *code = sym_bytes(file, range->start, PF_X, &available);
 	uint64_t start = range->start, at;
-	ZydisDecodedInstruction insn;
+	struct sym_form form;
 	const char *refusal;
 
 	*entry = (struct sym_entry_point){ 0 };
@@ -119,7 +115,7 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 		return refusal;
 
 	for (at = entry->restart; at < range->end;) {
-		const struct sym_sled *sled = sym_sled_at(file, at);
+		const struct sym_sled *sled = sym_has_sleds(file) ? sym_sled_at(file, at) : NULL;
 
 		if (sled && sled->kind != SYM_SLED_XRAY_OTHER) {
 			at = sled->end;
@@ -128,22 +124,21 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 		/* The next instruction may be the head of a loop, so the last good one stays. */
 		if (entry->address && any_target(targets, entry->address + 1 - start, at - start))
 			break;
-		if (!sled && is_push(code + (at - start), range->end - at)) {
-			entry->address = at;
+		form = sym_form_of(file->ctx, code + (at - start), available - (at - start));
+		if (form.kind == SYM_FORM_INVALID)
 			break;
-		}
-		if (!sym_decode(file, at, &insn))
-			break;
-		refusal = sym_vet(file, at, &insn);
+		/* The form spares nearly every function the decoder. */
+		refusal = form.probeable && !sled && !file->text_relocations ? NULL :
+									       sym_vet_at(file, at);
 		if (!refusal)
 			entry->address = at;
 
-		if (!does_nothing(file, at, &insn)) {
+		if (!does_nothing(file, at, form)) {
 			if (entry->address || !writes_only_vectors(file, at))
 				break;
 			entry->floats_lost = true;
 		}
-		at += insn.length;
+		at += form.length;
 	}
 	if (!entry->address)
 		return refusal ?: "there is no valid instruction at its address";

@@ -81,8 +81,6 @@ void sym_load_sleds(struct sym_file *file)
 {
 	GElf_Shdr section;
 
-	if (file->loaded.sleds)
-		return;
 	file->loaded.sleds = true;
 	if (sym_section(file->elf, "xray_instr_map", &section))
 		add_xray_sleds(file, &section);
@@ -95,18 +93,20 @@ const struct sym_sled *sym_sled_at(struct sym_file *file, uint64_t address)
 {
 	const struct sym_sled *sled;
 
-	if (!file->loaded.sleds)
-		sym_load_sleds(file);
-	sled = sym_last_up_to(&file->sleds, address);
+	sled = sym_has_sleds(file) ? sym_last_up_to(&file->sleds, address) : NULL;
 	return sled && address < sled->end ? sled : NULL;
 }
 
 const char *sym_entry_sled_name(struct sym_file *file, uint64_t address)
 {
 	const size_t endbr64_size = 4;
-	const struct sym_sled *sled = sym_sled_at(file, address);
-	const uint8_t *code = sym_bytes(file, address, PF_X, NULL);
+	const struct sym_sled *sled;
+	const uint8_t *code;
 
+	if (!sym_has_sleds(file))
+		return NULL;
+	sled = sym_sled_at(file, address);
+	code = sym_bytes(file, address, PF_X, NULL);
 	if (!sled && code && *code == 0xf3)
 		sled = sym_sled_at(file, address + endbr64_size);
 	if (!sled)

@@ -130,8 +130,11 @@ static enum sym_form_kind kind_of(const ZydisDecodedInstruction *insn)
 		return SYM_FORM_REFUSED;
 	switch (insn->mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
-		/* Zydis also gives this name to opcodes that later processors may use. */
-		if (insn->opcode == 0x90 || insn->opcode == 0x1f)
+		/*
+		 * Zydis also gives this name to opcodes that later processors may use. A nop
+		 * that is relative to RIP holds data, such as the signature of an rseq handler.
+		 */
+		if (insn->opcode == 0x90 || (insn->opcode == 0x1f && !is_rip_relative(insn)))
 			return SYM_FORM_NOP;
 		break;
 	case ZYDIS_MNEMONIC_INT3:
@@ -203,6 +206,8 @@ struct sym_form sym_learn_form(struct sym_context *ctx, const uint8_t *code, siz
 		return form;
 	form.length = insn.length;
 	form.kind = kind_of(&insn);
+	form.idle = insn.mnemonic == ZYDIS_MNEMONIC_NOP || insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+	form.probeable = form.kind != SYM_FORM_REFUSED && !sym_vet_insn(&insn);
 	if (insn.raw.imm[0].is_relative)
 		form.offset = insn.raw.imm[0].offset;
 	else if (sym_form_is_call(form))

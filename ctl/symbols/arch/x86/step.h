@@ -31,7 +31,9 @@ struct sym_form {
 	 * or 0. For an indirect call it is the offset of the ModRM byte instead.
 	 */
 	uint16_t offset : 4;
-	uint16_t unused : 3;
+	uint16_t idle : 1;	/* it is an endbr64 or any kind of nop */
+	uint16_t probeable : 1;	/* the kernel can put a uprobe on it */
+	uint16_t unused : 1;
 	uint16_t known : 1;
 };
 

@@ -103,6 +103,11 @@ static bool is_relocated(struct sym_file *file, uint64_t address, size_t length)
 	return relocation && relocation->address >= address;
 }
 
+const char *sym_vet_insn(const ZydisDecodedInstruction *insn)
+{
+	return vet_prefixes(insn) ?: vet_opcode(insn);
+}
+
 const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn)
 {
 	/* The kernel runs the instruction as the file has it, without the relocation. */
@@ -110,7 +115,7 @@ const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedI
 		return "the loader rewrites this instruction (a text relocation)";
 	if (sym_sled_at(file, address))
 		return "the program may rewrite this instruction (a sled)";
-	return vet_prefixes(insn) ?: vet_opcode(insn);
+	return sym_vet_insn(insn);
 }
 
 const char *sym_vet_at(struct sym_file *file, uint64_t address)

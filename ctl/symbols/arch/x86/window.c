@@ -44,39 +44,44 @@ static enum tracectl_trap_reason judge_live_step(struct sym_form form, const uin
 static enum tracectl_trap_reason take_steps(struct sym_context *ctx, const struct sym_range *range,
 					    uint64_t end, struct sym_window *w)
 {
-	bool ended = false, has_site = false;
+	/* These count from the window's start. Only padding may follow the live code. */
+	size_t live = range->end - w->start, site = w->site - w->start, length = end - w->start;
+	struct sym_form *step = w->steps;
 	enum tracectl_trap_reason reason;
-	uint64_t at = w->start;
-	unsigned int count = 0;
+	bool ended = false;
+	uint64_t starts = 0;
+	size_t at = 0;
 
-	do {
-		size_t into = at - w->start;
-		struct sym_form form;
-
-		if (into >= w->available || count == TRACECTL_MAX_STEPS)
+	if (length > MIN(w->available, TRACECTL_MAX_WINDOW))
+		return TRACECTL_TRAP_NO_ROOM;
+	w->has_nop = false;
+	for (; at < length; at += step++->length) {
+		if (step == w->steps + TRACECTL_MAX_STEPS)
 			return TRACECTL_TRAP_NO_ROOM;
-		form = sym_form_of(ctx, w->code + into, w->available - into);
-		if (ended || at >= range->end) {
-			if (!is_padding_at(form, at) || (!ended && form.kind != SYM_FORM_NOP))
-				return TRACECTL_TRAP_NO_ROOM;
-		} else {
-			has_site |= at == w->site;
-			if (form.kind > SYM_FORM_RIP) {
-				reason = judge_live_step(form, w->code + into, at == w->site);
-				if (reason)
-					return reason;
-				if (sym_form_is_call(form) && at + form.length < end)
-					return TRACECTL_TRAP_NO_ROOM;
-				ended = sym_form_ends(form);
-			}
-		}
-		w->steps[count++] = form;
-		at += form.length;
-	} while (at < end);
+		*step = sym_form_of(ctx, w->code + at, w->available - at);
+		starts |= 1ULL << at;
+		if (at < live && step->kind <= SYM_FORM_RIP)
+			continue;
 
-	w->nr_steps = count;
-	w->end = at;
-	return has_site && at - w->start <= TRACECTL_MAX_WINDOW ? 0 : TRACECTL_TRAP_NO_ROOM;
+		w->has_nop |= step->kind == SYM_FORM_NOP;
+		if (at >= live) {
+			if (at <= site || !is_padding_at(*step, w->start + at) ||
+			    (!ended && step->kind != SYM_FORM_NOP))
+				return TRACECTL_TRAP_NO_ROOM;
+			continue;
+		}
+		reason = judge_live_step(*step, w->code + at, at == site);
+		if (reason)
+			return reason;
+		if (sym_form_is_call(*step) && at + step->length < length)
+			return TRACECTL_TRAP_NO_ROOM;
+		ended = sym_form_ends(*step);
+		if (ended)
+			live = at;
+	}
+	w->nr_steps = step - w->steps;
+	w->end = w->start + at;
+	return starts & 1ULL << site && at <= TRACECTL_MAX_WINDOW ? 0 : TRACECTL_TRAP_NO_ROOM;
 }
 
 /* The only sled that a window may touch is the patchable one that leads to its site. */
@@ -85,7 +90,8 @@ static bool touches_sled(struct sym_file *file, const struct sym_range *range,
 {
 	const struct sym_sled *sled;
 
-	sym_load_sleds(file);
+	if (!sym_has_sleds(file))
+		return false;
 	for (sled = sym_last_up_to(&file->sleds, w->end - 1); sled && sled->end > w->start;
 	     sled = sled > file->sleds.v ? sled - 1 : NULL)
 		if (sled->kind != SYM_SLED_PATCHABLE || sled->end > w->site ||
@@ -103,6 +109,8 @@ static bool covers_marker(struct sym_file *file, const struct sym_range *range,
 {
 	const struct sym_marker *marker;
 
+	if (!w->has_nop)
+		return false;
 	sym_load_markers(file);
 	for (marker = sym_last_up_to(&file->markers, w->start + TRACECTL_JUMP_SIZE - 1);
 	     marker && marker->address >= w->start;
@@ -110,6 +118,17 @@ static bool covers_marker(struct sym_file *file, const struct sym_range *range,
 		if (marker->address != w->site && (marker->semaphore || marker->address >= range->end))
 			return true;
 	return false;
+}
+
+/* The kernel restarts such a sequence only while the thread is at its original address. */
+static bool touches_rseq(struct sym_file *file, const struct sym_window *w)
+{
+	const struct sym_span *sequence;
+
+	if (!file->loaded.sequences)
+		sym_load_sequences(file);
+	sequence = file->sequences.n ? sym_last_up_to(&file->sequences, w->end - 1) : NULL;
+	return sequence && sequence->high >= w->start;
 }
 
 static bool covers_function(struct sym_file *file, const struct sym_window *w)
@@ -125,6 +144,8 @@ static enum tracectl_trap_reason judge_place(struct sym_file *file, const struct
 {
 	if (touches_sled(file, range, w))
 		return TRACECTL_TRAP_SLED;
+	if (touches_rseq(file, w))
+		return TRACECTL_TRAP_INSTRUCTION;
 	if (covers_function(file, w) || covers_marker(file, range, w))
 		return TRACECTL_TRAP_NO_ROOM;
 	if (w->start / SYM_PAGE_SIZE != (w->end - 1) / SYM_PAGE_SIZE)

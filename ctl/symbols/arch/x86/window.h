@@ -12,6 +12,7 @@ struct sym_window {
 	size_t available;	/* how many of them can be read */
 	uint8_t reason;		/* enum tracectl_trap_reason; unless it is 0, only @site is valid */
 	uint8_t nr_steps;
+	bool has_nop;
 	struct sym_form steps[TRACECTL_MAX_STEPS];
 };
 
