@@ -90,7 +90,7 @@ struct sym_site {
 	const struct sym_args *args;
 	/* These two are for sym_plan_windows(). */
 	enum sym_place place;
-	uint32_t targets;		/* as in struct sym_entry_point */
+	uint32_t clear_size;		/* as in struct sym_entry_point */
 };
 
 /*

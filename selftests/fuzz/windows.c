@@ -9,7 +9,7 @@
 #include "symbols/arch/x86/code.h"
 
 #define MAX_CODE	1024
-#define MAX_WINDOWS	(2 * (TRACECTL_MAX_EXITS + 1) + 1)
+#define MAX_WINDOWS	(2 * (TRACECTL_MAX_EXITS + 2) + 1)
 
 struct layout {
 	uint8_t before_page_end;
@@ -59,7 +59,7 @@ static void check_neighbours(struct sym_file *file, const struct window *w)
 	const struct sym_sled *sled;
 
 	sym_for_each(function, &file->functions)
-		assert(function->address - (w->start + 1) >= TRACECTL_JUMP_SIZE - 1);
+		assert(function->address <= w->start || function->address >= w->end);
 	sym_for_each(sled, &file->sleds)
 		assert(sled->kind == SYM_SLED_PATCHABLE || sled->end <= w->start ||
 		       sled->start >= w->end);
@@ -135,6 +135,7 @@ static void check_function(struct sym_file *file, uint64_t address)
 	struct sym_entry_point entry;
 	struct sym_range range;
 	const char *refusal;
+	size_t first;
 
 	assert(sym_range_at(file, address, &range));
 	refusal = sym_find_entry(file, &range, &entry);
@@ -143,10 +144,16 @@ static void check_function(struct sym_file *file, uint64_t address)
 		return;
 	sym_find_exits(file, &range, &entry, &exits);
 	site.address = sym_offset_of(file, entry.address);
-	site.targets = entry.targets;
+	site.clear_size = entry.clear_size;
 	site.exits = exits.v;
 	site.nr_exits = exits.n;
+	check_site(file, &(struct sym_site){ .place = SYM_AT_ENTRY, .address = site.address });
+	first = nr_windows;
 	check_site(file, &site);
+	/* The short cut for an entry gives the window that the full search gave. */
+	if (first && windows[first - 1].site == entry.address)
+		assert(nr_windows > first && windows[first].start == windows[first - 1].start &&
+		       windows[first].end == windows[first - 1].end);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -16,7 +16,11 @@
 struct sym_entry_point {
 	uint64_t address;	/* where the entry probe goes */
 	uint64_t restart;	/* a jump to before this address repeats no part of the call */
-	uint64_t targets;	/* bit i is set if a jump may lead to @address + i */
+	/*
+	 * This is the size of the function from @address on, or 0 if a jump may lead to just
+	 * after @address. It lets sym_plan_entry_window() take a short cut.
+	 */
+	uint32_t clear_size;
 	bool may_loop;		/* a jump may lead back here; sym_find_exits() says if one does */
 	bool floats_lost;	/* floating-point arguments may be overwritten by then */
 };
@@ -44,7 +48,7 @@ const char *sym_find_exits(struct sym_file *file, const struct sym_range *range,
  * SYM_MAX_WINDOW_SIZE bytes. The first is for what sym_find_entry() found, and the
  * second for an exit or a marker.
  */
-void sym_plan_entry_window(struct sym_file *file, uint64_t address, uint64_t targets,
+void sym_plan_entry_window(struct sym_file *file, uint64_t address, uint64_t clear_size,
 			   struct tracectl_window *out);
 void sym_plan_inner_window(struct sym_file *file, uint64_t address, struct tracectl_window *out);
 

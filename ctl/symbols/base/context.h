@@ -65,7 +65,9 @@ struct sym_context {
 	struct table processes, roots;
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_btf *btfs;
-	DECLARE_VECTOR(struct sym_form_node, forms);	/* of instructions; arch/ keeps them */
+	/* In these two, arch/ remembers instructions and windows by their leading bytes. */
+	DECLARE_VECTOR(struct sym_form_node, forms);
+	struct sym_known_window *known_windows;
 	char error[1024];
 };
 

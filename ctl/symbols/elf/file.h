@@ -192,7 +192,14 @@ struct sym_go_function {
 	bool switches_stacks;	/* it sets the stack pointer, or has no caller */
 };
 
-bool sym_is_go(struct sym_file *file);
+void sym_load_go(struct sym_file *file);
+
+static inline bool sym_is_go(struct sym_file *file)
+{
+	if (!file->loaded.go)
+		sym_load_go(file);
+	return file->go;
+}
 
 /* Whether it is Go, but with a function table that we cannot read. */
 bool sym_is_unknown_go(struct sym_file *file);

@@ -193,7 +193,7 @@ static void widen_to_matches(struct sym_span *span, const struct sym_symtab *tab
 		span->low = MIN(span->low, symbol.st_value);
 		/* A window may reach into the padding, where no other function must start. */
 		span->high = MAX(span->high, symbol.st_value + (uint32_t)symbol.st_size +
-					     TRACECTL_JUMP_SIZE);
+					     TRACECTL_JUMP_SIZE + SYM_MAX_INSN_LENGTH);
 	}
 }
 

@@ -68,7 +68,7 @@ static bool parse_go_table(struct sym_file *file, uint64_t address, struct sym_g
 	return true;
 }
 
-static void load_go(struct sym_file *file)
+void sym_load_go(struct sym_file *file)
 {
 	GElf_Shdr header;
 	uint64_t at;
@@ -88,13 +88,6 @@ static void load_go(struct sym_file *file)
 		for (at = 0; at < header.sh_size; at += 8)
 			if (parse_go_table(file, header.sh_addr + at, file->go))
 				break;
-}
-
-bool sym_is_go(struct sym_file *file)
-{
-	if (!file->loaded.go)
-		load_go(file);
-	return file->go;
 }
 
 bool sym_is_unknown_go(struct sym_file *file)

@@ -234,7 +234,7 @@ static const char *build_site(struct sym_resolver *r, struct sym_patches *patche
 		return refusal;
 	set_site_address(file, site, entry.address);
 	site->place = SYM_AT_ENTRY;
-	site->targets = entry.targets;
+	site->clear_size = entry.clear_size;
 	site->args = sym_plain_args(abi_of(file, match, &entry, &site->flags));
 	if (r->query->flags & SYM_LOCATE)
 		return NULL;

@@ -20,7 +20,7 @@ size_t sym_plan_windows(const struct sym_target *target, const struct sym_site *
 	size_t size;
 
 	if (site->place == SYM_AT_ENTRY)
-		sym_plan_entry_window(file, address, site->targets, window);
+		sym_plan_entry_window(file, address, site->clear_size, window);
 	else if (site->place == SYM_AT_MARKER)
 		sym_plan_inner_window(file, address, window);
 	else

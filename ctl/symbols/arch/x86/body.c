@@ -16,7 +16,7 @@
  * memory is a tail call. Any other jump through a register is left for the module to
  * judge, by the register's value at each hit.
  */
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/x86/step.h"
 #include "symbols/base/names.h"
 
 #define NR_REGISTERS	16
@@ -165,17 +165,37 @@ static bool is_zeros(const ZydisDecodedInstruction *insn)
 	       !insn->raw.modrm.mod && !insn->raw.modrm.reg && !insn->raw.modrm.rm;
 }
 
+/* These are the opcodes that track_registers() and is_zeros() look at. */
+bool sym_body_tracks(const ZydisDecodedInstruction *insn)
+{
+	switch (insn->opcode) {
+	case 0x00: case 0x01: case 0x03: case 0x63: case 0x8b: case 0x8d: case 0x98:
+		return true;
+	}
+	return false;
+}
+
 static void decode_body(struct sweep *sweep)
 {
 	struct sym_body *body = sweep->body;
 	const struct sym_range *range = &body->range;
 	ZydisDecodedInstruction insn;
+	size_t available = 0;
+	const uint8_t *code = sym_bytes(sweep->file, range->start, PF_X, &available);
 	uint64_t at;
 
 	for (at = range->start; at < range->end; at += insn.length) {
 		struct sym_branch branch = { .address = at, .kind = SYM_BRANCH_INVALID };
+		size_t into = at - range->start;
+		struct sym_form form = sym_form_of(sweep->file->ctx, code + into, available - into);
 
-		body->starts[(at - range->start) / 8] |= 1 << (at - range->start) % 8;
+		body->starts[into / 8] |= 1 << into % 8;
+		/* About half of all instructions need no decoder. */
+		if (!form.tracked && form.length <= range->end - at) {
+			body->falls_through = true;
+			insn.length = form.length;
+			continue;
+		}
 		if (!sym_decode(sweep->file, at, &insn) || insn.length > range->end - at ||
 		    is_zeros(&insn)) {
 			insn.length = 1;

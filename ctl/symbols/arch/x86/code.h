@@ -108,6 +108,9 @@ struct sym_body {
 struct sym_body *sym_body_at(struct sym_file *file, uint64_t address);
 bool sym_starts_insn(const struct sym_body *body, uint64_t address);
 
+/* Returns whether an instruction that is no branch can still matter to a body. */
+bool sym_body_tracks(const ZydisDecodedInstruction *insn);
+
 /* Returns whether @branch is a direct one to somewhere outside @body. */
 static inline bool sym_leaves_body(const struct sym_body *body, const struct sym_branch *branch)
 {

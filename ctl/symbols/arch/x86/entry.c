@@ -143,8 +143,9 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 	if (!entry->address)
 		return refusal ?: "there is no valid instruction at its address";
 	entry->may_loop = any_target(targets, entry->restart - start, entry->address - start);
-	entry->targets = entry->address - start + TRACECTL_JUMP_SIZE <= MAX_SLIDE ?
-			 targets >> (entry->address - start) : ~0ULL;
+	at = entry->address - start;
+	if (!any_target(targets, at + 1, at + TRACECTL_JUMP_SIZE - 1))
+		entry->clear_size = range->end - entry->address;
 	return NULL;
 }
 

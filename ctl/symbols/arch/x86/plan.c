@@ -41,7 +41,7 @@ static bool is_go(struct sym_file *file, uint64_t address)
 {
 	struct sym_go_function go;
 
-	return sym_go_function_at(file, address, &go);
+	return sym_is_go(file) && sym_go_function_at(file, address, &go);
 }
 
 /* Before an entry there can be nops, a sled and an endbr64. The nearest start is best. */
@@ -70,13 +70,14 @@ static void search_entry_window(struct sym_file *file, const struct sym_range *r
 	window->reason = reason;
 }
 
+/* @clear says that no jump leads to the bytes just after @site. */
 static void plan_entry(struct sym_file *file, const struct sym_range *range, uint64_t site,
-		       uint64_t targets, struct sym_window *window)
+		       bool clear, struct sym_window *window)
 {
 	window->site = site;
 	if (is_go(file, site))
 		window->reason = TRACECTL_TRAP_GO;
-	else if (targets & JUMP_BYTES || sym_fit_window(file, range, site, 0, window))
+	else if (!clear || sym_fit_window(file, range, site, 0, window))
 		search_entry_window(file, range, window);
 }
 
@@ -168,7 +169,7 @@ static void plan_body(struct sym_file *file, struct sym_body *body)
 	body->planned = true;
 	if (!(range->function && sym_is_split_off(file, range->function)) &&
 	    !sym_find_entry(file, range, &entry)) {
-		plan_entry(file, range, entry.address, entry.targets, &window);
+		plan_entry(file, range, entry.address, entry.clear_size, &window);
 		sym_append(file->ctx, &body->windows, window);
 	}
 
@@ -199,14 +200,17 @@ static struct sym_window plan_inner(struct sym_file *file, uint64_t site)
 	return window_in_body(file, body, site);
 }
 
-void sym_plan_entry_window(struct sym_file *file, uint64_t address, uint64_t targets,
+void sym_plan_entry_window(struct sym_file *file, uint64_t address, uint64_t clear_size,
 			   struct tracectl_window *out)
 {
 	struct sym_window window;
 	struct sym_range range;
 
+	if (clear_size && !is_go(file, address) &&
+	    sym_encode_plain_entry(file, address, clear_size, out))
+		return;
 	if (sym_range_at(file, address, &range))
-		plan_entry(file, &range, address, targets, &window);
+		plan_entry(file, &range, address, false, &window);
 	else
 		window.reason = TRACECTL_TRAP_NO_FUNCTION;
 	sym_encode_window(&window, out);
@@ -242,7 +246,7 @@ const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range,
 	*no_jump = TRACECTL_TRAP_NONE;
 	if (refusal)
 		return refusal;
-	plan_entry(file, range, entry.address, 0, &window);
+	plan_entry(file, range, entry.address, true, &window);
 	if (window.reason == TRACECTL_TRAP_GO ||
 	    (!window.reason && is_prologue(file->ctx, &window)) ||
 	    (width < 64 && !sym_possible_targets(file, range, range->start + 1, width - 1))) {
@@ -250,7 +254,7 @@ const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range,
 		return NULL;
 	}
 	sym_find_entry(file, range, &entry);
-	plan_entry(file, range, entry.address, entry.targets, &window);
+	plan_entry(file, range, entry.address, entry.clear_size, &window);
 	*no_jump = window.reason;
 	return NULL;
 }

@@ -138,7 +138,7 @@ static enum sym_form_kind kind_of(const ZydisDecodedInstruction *insn)
 			return SYM_FORM_NOP;
 		break;
 	case ZYDIS_MNEMONIC_INT3:
-		return SYM_FORM_INT3;
+		return insn->length == 1 ? SYM_FORM_INT3 : SYM_FORM_REFUSED;
 	case ZYDIS_MNEMONIC_RET:
 		return SYM_FORM_LEAVE;
 	case ZYDIS_MNEMONIC_JMP:
@@ -199,7 +199,9 @@ static void remember_form(struct sym_context *ctx, const uint8_t *code, size_t c
 
 struct sym_form sym_learn_form(struct sym_context *ctx, const uint8_t *code, size_t available)
 {
-	struct sym_form form = { .length = 1, .kind = SYM_FORM_INVALID, .known = true };
+	struct sym_form form = {
+		.length = 1, .kind = SYM_FORM_INVALID, .tracked = true, .known = true
+	};
 	ZydisDecodedInstruction insn;
 
 	if (!sym_decode_bytes(code, available, &insn))
@@ -207,6 +209,7 @@ struct sym_form sym_learn_form(struct sym_context *ctx, const uint8_t *code, siz
 	form.length = insn.length;
 	form.kind = kind_of(&insn);
 	form.idle = insn.mnemonic == ZYDIS_MNEMONIC_NOP || insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+	form.tracked = form.kind > SYM_FORM_RIP || form.idle || sym_body_tracks(&insn);
 	form.probeable = form.kind != SYM_FORM_REFUSED && !sym_vet_insn(&insn);
 	if (insn.raw.imm[0].is_relative)
 		form.offset = insn.raw.imm[0].offset;

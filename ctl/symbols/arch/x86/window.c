@@ -13,6 +13,17 @@
 #include "symbols/arch/x86/window.h"
 
 #define CODE_ALIGNMENT	16
+#define KNOWN_BITS	8
+
+/*
+ * Most functions begin in one of a few ways, and a glob plans thousands of entries. So the
+ * encoding of a short window of live code is kept, under a hash of its first bytes.
+ */
+struct sym_known_window {
+	uint64_t bytes, mask;	/* of the instructions, as one word */
+	uint8_t length;
+	uint8_t encoded[47];	/* the rest is zero */
+};
 
 /*
  * Padding leads up to an aligned address. A 0x90 or 0xcc that is at one may just as well
@@ -79,6 +90,9 @@ static enum tracectl_trap_reason take_steps(struct sym_context *ctx, const struc
 		if (ended)
 			live = at;
 	}
+	/* No instruction may run over the function's end. */
+	if (range->end - w->start < at && !(starts & 1ULL << (range->end - w->start)))
+		return TRACECTL_TRAP_NO_ROOM;
 	w->nr_steps = step - w->steps;
 	w->end = w->start + at;
 	return starts & 1ULL << site && at <= TRACECTL_MAX_WINDOW ? 0 : TRACECTL_TRAP_NO_ROOM;
@@ -133,14 +147,13 @@ static bool touches_rseq(struct sym_file *file, const struct sym_window *w)
 
 static bool covers_function(struct sym_file *file, const struct sym_window *w)
 {
-	uint64_t last = MAX(w->site, w->start + TRACECTL_JUMP_SIZE - 1);
-	const struct sym_function *function = sym_function_up_to(file, last);
+	const struct sym_function *function = sym_function_up_to(file, w->end - 1);
 
 	return function && function->address > w->start;
 }
 
-static enum tracectl_trap_reason judge_place(struct sym_file *file, const struct sym_range *range,
-					     const struct sym_window *w)
+static inline enum tracectl_trap_reason judge_place(struct sym_file *file, const struct sym_range *range,
+						    const struct sym_window *w)
 {
 	if (touches_sled(file, range, w))
 		return TRACECTL_TRAP_SLED;
@@ -185,4 +198,56 @@ void sym_encode_window(const struct sym_window *window, struct tracectl_window *
 		.site = window->site - window->start,
 		.nr_steps = window->nr_steps,
 	};
+}
+
+/* Whether a nop is allowed, and anything after the end of control flow, depends on the place. */
+static void remember_window(struct sym_known_window *known, const struct sym_window *window,
+			    const struct tracectl_window *encoded)
+{
+	size_t length = window->end - window->start;
+
+	if (length > sizeof(known->bytes) || encoded->size > sizeof(known->encoded))
+		return;
+	for (int i = 0; i < window->nr_steps; i++)
+		if (sym_form_is_padding(window->steps[i]))
+			return;
+	*known = (struct sym_known_window){ .mask = ~0ULL >> (64 - 8 * length), .length = length };
+	known->bytes = sym_load64(window->code) & known->mask;
+	memcpy(known->encoded, encoded, encoded->size);
+}
+
+bool sym_encode_plain_entry(struct sym_file *file, uint64_t site, uint64_t size,
+			    struct tracectl_window *out)
+{
+	struct sym_range range = { .start = site, .end = site + size };
+	struct sym_context *ctx = file->ctx;
+	struct sym_known_window *known;
+	struct sym_window window;
+	size_t available = 0;
+	const uint8_t *code = sym_bytes(file, site, PF_X, &available);
+	uint64_t bytes;
+
+	if (!ctx->known_windows)
+		ctx->known_windows = sym_alloc(ctx, sizeof(*known) << KNOWN_BITS);
+	if (!ctx->known_windows || available < sizeof(bytes))
+		return false;
+	bytes = sym_load64(code);
+	known = ctx->known_windows +
+		(table_hash(bytes << (64 - 8 * TRACECTL_JUMP_SIZE)) >> (32 - KNOWN_BITS));
+
+	window.site = site;
+	if (known->length && known->length <= size && (bytes & known->mask) == known->bytes) {
+		window.start = site;
+		window.end = site + known->length;
+		window.has_nop = false;
+		if (judge_place(file, &range, &window))
+			return false;
+		memcpy(out, known->encoded, sizeof(known->encoded));
+		return true;
+	}
+	if (sym_fit_window(file, &range, site, 0, &window))
+		return false;
+	sym_encode_window(&window, out);
+	remember_window(known, &window, out);
+	return true;
 }

@@ -27,4 +27,11 @@ enum tracectl_trap_reason sym_fit_window(struct sym_file *file, const struct sym
 /* Writes @window as uapi/jump.h lays it out, in at most SYM_MAX_WINDOW_SIZE bytes. */
 void sym_encode_window(const struct sym_window *window, struct tracectl_window *out);
 
+/*
+ * Tries the window that starts at @site, an entry which has @size bytes of its function from
+ * there on. If it is sound, apart from the targets of branches, this encodes it and returns true.
+ */
+bool sym_encode_plain_entry(struct sym_file *file, uint64_t site, uint64_t size,
+			    struct tracectl_window *out);
+
 #endif /* TRACECTL_SYMBOLS_X86_WINDOW_H */
