@@ -106,15 +106,20 @@ static inline bool overlap_in_part(uint64_t a_start, uint64_t a_end, uint64_t b_
 	       (b_start < a_start && a_start < b_end && b_end < a_end);
 }
 
-/* Returns the path of the postgres that scripts/test has unpacked, or NULL. */
+/* Returns the path of a postgres that the tests or the benchmark have unpacked, or NULL. */
 static inline const char *find_postgres(void)
 {
-	static char path[4096];
+	static const char *const folders[] = { "postgres", "bench" };
 	const char *cache = getenv("TRACECTL_CACHE");
+	static char path[4096];
 
-	snprintf(path, sizeof(path), "%s%s/bench/usr/lib/postgresql/15/bin/postgres",
-		 cache ?: getenv("HOME") ?: "", cache ? "" : "/.cache/tracectl");
-	return access(path, R_OK) ? NULL : path;
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		snprintf(path, sizeof(path), "%s%s/%s/usr/lib/postgresql/15/bin/postgres",
+			 cache ?: getenv("HOME") ?: "", cache ? "" : "/.cache/tracectl", folders[i]);
+		if (!access(path, R_OK))
+			return path;
+	}
+	return NULL;
 }
 
 #endif /* SELFTESTS_WINDOWS_H */

@@ -46,9 +46,10 @@ static uint64_t short_jump_at(const struct search *s, int64_t at)
 
 static uint64_t long_jump_at(const struct search *s, int64_t at)
 {
-	uint8_t opcode = s->code[at - 1];
+	const uint8_t *opcode = s->code + at - 1;
+	bool is_jcc = at > 1 && opcode[-1] == 0x0f && (*opcode & 0xf0) == 0x80;
 
-	if (at + 4 > s->size || (opcode != 0xe9 && (opcode & 0xf0) != 0x80))
+	if (at + 4 > s->size || (*opcode != 0xe9 && !is_jcc))
 		return 0;
 	return target_bit(s, at + 4 + (int32_t)sym_load32(s->code + at));
 }
