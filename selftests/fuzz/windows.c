@@ -31,7 +31,7 @@ static void make_file(struct sym_file *file, const struct layout *layout, const 
 	/* The file's offsets count from 1, because 0 stands for none. */
 	*file = (struct sym_file){
 		.ctx = ctx, .image = code - 1, .span = { 0, UINT64_MAX },
-		.code = { .p_flags = PF_R | PF_X, .p_offset = 1, .p_vaddr = base, .p_filesz = size },
+		.code = { .p_flags = PF_X, .p_offset = 1, .p_vaddr = base, .p_filesz = size },
 	};
 	memset(&file->loaded, true, sizeof(file->loaded));
 	sym_append(ctx, &file->segments, file->code);
@@ -122,7 +122,8 @@ static void check_site(struct sym_file *file, const struct sym_site *site)
 		check_branches(file, w);
 		check_copies(w);
 		for (size_t j = 0; j < nr_windows; j++)
-			assert(!overlap_in_part(w->start, w->end, windows[j].start, windows[j].end));
+			assert(!overlap_in_part(w->start, w->end,
+						windows[j].start, windows[j].end));
 		windows[nr_windows++] = *w;
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which rules are sent with windows. The message is built for a pretended module, and never sent. */
+/* Which rules are sent with windows. The message is for a pretended module, and is not sent. */
 #include <linux/genetlink.h>
 #include <setjmp.h>
 #include <stdarg.h>

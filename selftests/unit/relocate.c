@@ -36,7 +36,8 @@
 
 #define FUNCTION(name, code)								\
 	asm(".pushsection .text; .p2align 5; .type " #name ", @function; " #name ": "	\
-	    "mov %rdi, %rax; " code "; 1: .nops 8; ret; .size " #name ", . - " #name "; .popsection")
+	    "mov %rdi, %rax; " code "; 1: .nops 8; ret;"			\
+	    ".size " #name ", . - " #name "; .popsection")
 
 /* These are forms that a compiler seldom puts at an entry or an exit. */
 FUNCTION(rare_call_register, "call *%rax");
@@ -194,7 +195,8 @@ static void run_original(const struct subject *s, struct state *state)
 static uint8_t *place_copy(const struct subject *s)
 {
 	const struct tracectl_step *step = s->step;
-	uint8_t *place = (random_bits() & 1 ? LOW_STUB : HIGH_STUB) + random_bits() % (STUB_SIZE - 16);
+	uint8_t *place = (random_bits() & 1 ? LOW_STUB : HIGH_STUB) +
+			 random_bits() % (STUB_SIZE - 16);
 	int32_t displacement;
 
 	memcpy(place, s->copy, step->size);
@@ -285,27 +287,31 @@ static void count_features(const struct subject *s, const struct state *after)
 	else if (s->operand && s->insn.raw.imm[0].size)
 		exercised[RIP_BEFORE_IMMEDIATE]++;
 	else if (s->operand)
-		exercised[memcmp(after->operand, before.operand, OPERAND_SIZE) ? RIP_WRITTEN : RIP_READ]++;
+		exercised[memcmp(after->operand, before.operand, OPERAND_SIZE) ?
+			  RIP_WRITTEN : RIP_READ]++;
 }
 
 static void decode_subject(struct subject *s)
 {
 	ZydisDecoder decoder;
-	ZyanU64 address;
+	uint64_t address;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	assert_true(ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, s->original, s->step->length,
 							&s->insn, s->operands)));
 	assert_int_equal(s->insn.length, s->step->length);
-	for (const ZydisDecodedOperand *o = s->operands; o < s->operands + s->insn.operand_count; o++) {
+	for (int i = 0; i < s->insn.operand_count; i++) {
+		const ZydisDecodedOperand *o = &s->operands[i];
+
 		if (o->type == ZYDIS_OPERAND_TYPE_REGISTER)
-			s->uses_vectors |= o->size >= 128 ||
-					   ZydisRegisterGetClass(o->reg.value) == ZYDIS_REGCLASS_XMM;
+			s->uses_vectors |= o->reg.value >= ZYDIS_REGISTER_XMM0 &&
+					   o->reg.value <= ZYDIS_REGISTER_ZMM31;
 		if (o->type != ZYDIS_OPERAND_TYPE_MEMORY || o->mem.base != ZYDIS_REGISTER_RIP ||
 		    o->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
 			continue;
 		ZydisCalcAbsoluteAddress(&s->insn, o, (uintptr_t)s->address, &address);
-		assert_in_range(address, (uintptr_t)IMAGE, (uintptr_t)IMAGE + IMAGE_SIZE - OPERAND_SIZE);
+		assert_in_range(address, (uintptr_t)IMAGE,
+				(uintptr_t)IMAGE + IMAGE_SIZE - OPERAND_SIZE);
 		s->operand = (uint8_t *)address;
 	}
 }
@@ -315,7 +321,8 @@ static bool calls_through_return_slot(const struct subject *s)
 {
 	const uint8_t *slot = (uint8_t *)before.regs.rsp - 8;
 
-	return s->step->flags & TRACECTL_STEP_CALL && s->operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	return s->step->flags & TRACECTL_STEP_CALL &&
+	       s->operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 	       s->operands->mem.base != ZYDIS_REGISTER_RSP && !s->operand &&
 	       after_original.regs.rip == sym_load64(before.data + (slot - DATA));
 }
@@ -340,7 +347,8 @@ static void try_subject(struct subject *s, int trials)
 		what = difference(s, &after_original, &after_copy);
 		if (what)
 			fail_msg("the copy of the %s at %tx differs in its %s",
-				 ZydisMnemonicGetString(s->insn.mnemonic), s->address - IMAGE, what);
+				 ZydisMnemonicGetString(s->insn.mnemonic), s->address - IMAGE,
+				 what);
 		count_features(s, &after_original);
 	}
 }
@@ -397,17 +405,17 @@ static void rare_forms(void **state)
 			fail_msg("%s has no window", target->sites[i].name);
 }
 
-static void redis(void **state)
+static void windows_of_redis(void **state)
 {
 	try_functions("/usr/bin/redis-server", "*", 2);
 }
 
-static void libc(void **state)
+static void windows_of_libc(void **state)
 {
 	try_functions("libc", "*", 2);
 }
 
-static void postgres(void **state)
+static void windows_of_postgres(void **state)
 {
 	if (!find_postgres())
 		skip();
@@ -463,9 +471,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rare_forms),
-		cmocka_unit_test(redis),
-		cmocka_unit_test(libc),
-		cmocka_unit_test(postgres),
+		cmocka_unit_test(windows_of_redis),
+		cmocka_unit_test(windows_of_libc),
+		cmocka_unit_test(windows_of_postgres),
 		cmocka_unit_test(every_feature_was_exercised),
 	};
 

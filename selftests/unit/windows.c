@@ -100,7 +100,7 @@ TIGHT(marks_at_length, FIVE MARKER("long", ".nops 5", "0") FILL "ret");
 /* Go's function table, with one function in it. */
 TIGHT(in_go, FILL FILL "ret");
 asm(".pushsection .gopclntab, \"aw\"; .long 0xfffffff1; .byte 0, 0, 1, 8;"
-    ".quad 1, 0, in_go, 0, 0, 0, 0, 72; .long 0, 16, 13, 0; .zero 64; .popsection");
+	".quad 1, 0, in_go, 0, 0, 0, 0, 72; .long 0, 16, 13, 0; .zero 64; .popsection");
 
 static struct sym_context *ctx;
 static const char self[] = "/proc/self/exe";
@@ -119,7 +119,9 @@ static const struct sym_target *resolve(struct sym_query query)
 /* Each window as START-END from the start of @function, or as its reason. */
 static const char *describe(const char *function, struct sym_query query)
 {
-	static const char *const reasons[] = { "", "room", "insn", "page", "sled", "go", "function" };
+	static const char *const reasons[] = {
+		"", "room", "insn", "page", "sled", "go", "function"
+	};
 	const struct sym_target *target = resolve(query);
 	const struct window *w = windows_of(target, target->sites);
 	const char *text = "";
@@ -128,7 +130,8 @@ static const char *describe(const char *function, struct sym_query query)
 	assert_true(sym_lookup(target->file, function, strlen(function), &start));
 	for (size_t i = 0; i <= target->sites->nr_exits; i++, w++) {
 		assert_null(check_window(target->file, w));
-		text = sym_format(ctx, "%s %s", text, w->header->reason ? reasons[w->header->reason] :
+		text = sym_format(ctx, "%s %s", text,
+				  w->header->reason ? reasons[w->header->reason] :
 				  sym_format(ctx, "%d-%d", (int)(w->start - start),
 					     (int)(w->end - start)));
 	}
@@ -275,8 +278,10 @@ static void a_listing_gives_the_reason(void **state)
 		int reason;
 	} cases[] = {
 		{ "tiny", 0 }, { "only_endbr_fits", 0 }, { "looks_like_loop", 0 }, { "t:end", 0 },
-		{ "too_small", TRACECTL_TRAP_NO_ROOM }, { "loop_in_prologue", TRACECTL_TRAP_NO_ROOM },
-		{ "fixed_by_x87", TRACECTL_TRAP_INSTRUCTION }, { "t:long", TRACECTL_TRAP_INSTRUCTION },
+		{ "too_small", TRACECTL_TRAP_NO_ROOM },
+		{ "loop_in_prologue", TRACECTL_TRAP_NO_ROOM },
+		{ "fixed_by_x87", TRACECTL_TRAP_INSTRUCTION },
+		{ "t:long", TRACECTL_TRAP_INSTRUCTION },
 		{ "page_end", TRACECTL_TRAP_PAGE_END }, { "xray", TRACECTL_TRAP_SLED },
 		{ "in_go", TRACECTL_TRAP_GO },
 	};
@@ -371,7 +376,8 @@ static void check_program(const char *file)
 			const char *fault = check_window(target->file, w);
 
 			if (fault)
-				fail_msg("the window of %" PRIx64 " in %s: %s", w->site, file, fault);
+				fail_msg("the window of %" PRIx64 " in %s: %s",
+					 w->site, file, fault);
 			jumps &= !w->header->reason;
 			sym_append(ctx, &all, (struct extent){ w->start, w->end });
 		}
@@ -384,7 +390,7 @@ static void check_program(const char *file)
 			if (overlap_in_part(a->start, a->end, b->start, b->end))
 				fail_msg("windows overlap at %" PRIx64 " in %s", b->start, file);
 
-	print_message("# %s: %zu functions; %.1f%% jump at the entry, and %.1f%% at every exit too\n",
+	print_message("# %s: %zu functions; %.1f%% jump at the entry, %.1f%% at every exit too\n",
 		      basename(file), target->nr_sites, 100.0 * entries / target->nr_sites,
 		      100.0 * whole / target->nr_sites);
 	assert_true(target->nr_sites > 1500);

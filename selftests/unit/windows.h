@@ -89,7 +89,8 @@ static inline const char *check_window(const struct sym_file *file, const struct
 
 	if (w->header->reason)
 		return w->header->size == sizeof(*w->header) && !w->header->nr_steps &&
-		       w->header->reason <= TRACECTL_TRAP_NO_FUNCTION ? NULL : "a refusal is malformed";
+		       w->header->reason <= TRACECTL_TRAP_NO_FUNCTION ?
+		       NULL : "a refusal is malformed";
 	if (length < TRACECTL_JUMP_SIZE || length > TRACECTL_MAX_WINDOW ||
 	    w->header->nr_steps > TRACECTL_MAX_STEPS)
 		return "it is too short or too long";
@@ -100,7 +101,8 @@ static inline const char *check_window(const struct sym_file *file, const struct
 	return check_steps(w);
 }
 
-static inline bool overlap_in_part(uint64_t a_start, uint64_t a_end, uint64_t b_start, uint64_t b_end)
+static inline bool overlap_in_part(uint64_t a_start, uint64_t a_end,
+				   uint64_t b_start, uint64_t b_end)
 {
 	return (a_start < b_start && b_start < a_end && a_end < b_end) ||
 	       (b_start < a_start && a_start < b_end && b_end < a_end);
@@ -115,7 +117,8 @@ static inline const char *find_postgres(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		snprintf(path, sizeof(path), "%s%s/%s/usr/lib/postgresql/15/bin/postgres",
-			 cache ?: getenv("HOME") ?: "", cache ? "" : "/.cache/tracectl", folders[i]);
+			 cache ?: getenv("HOME") ?: "", cache ? "" : "/.cache/tracectl",
+			 folders[i]);
 		if (!access(path, R_OK))
 			return path;
 	}

@@ -23,13 +23,13 @@ const char *trap_reason_text(unsigned int reason)
 	case TRACECTL_TRAP_NO_FUNCTION:
 		return "it is not the entry of a function, so its stack may be unusable";
 	case TRACECTL_TRAP_ASKED:
-		return "a rule at this site has --no-jumps";
+		return "a rule here has --no-jumps";
 	case TRACECTL_TRAP_RULE:
-		return "a rule at this site reads memory or vector registers, or has --stack or --uretprobe";
+		return "a rule here reads memory or vector registers, or has --stack or --uretprobe";
 	case TRACECTL_TRAP_NO_WINDOW:
 		return "the program that enabled it planned no jump";
 	case TRACECTL_TRAP_MACHINE:
-		return "jumps are switched off in the module, or it, the kernel or the processor lacks them";
+		return "jumps are switched off, or the kernel or the processor cannot have them";
 	case TRACECTL_TRAP_SHARED:
 		return "another tool has a probe where the jump would go";
 	case TRACECTL_TRAP_DEBUGGER:

@@ -129,7 +129,8 @@ static size_t windows_room(const struct enabling *e, const struct sym_site *site
 {
 	if (!e->sends_windows)
 		return 0;
-	return MIN((site->nr_exits + 1) * SYM_MAX_WINDOW_SIZE, STAGE_OP_SIZE - MAX_RULE_SIZE - size);
+	return MIN((site->nr_exits + 1) * SYM_MAX_WINDOW_SIZE,
+		   STAGE_OP_SIZE - MAX_RULE_SIZE - size);
 }
 
 static int put_site(struct enabling *e, const struct sym_target *target,

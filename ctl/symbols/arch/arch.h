@@ -29,7 +29,7 @@ struct sym_entry_point {
 const char *sym_find_entry(struct sym_file *file, const struct sym_range *range,
 			   struct sym_entry_point *entry);
 
-/* Gives only the verdict of sym_find_entry(), and why the entry can have no window, at less cost. */
+/* Gives only the verdict of sym_find_entry(), and why there can be no window, at less cost. */
 const char *sym_vet_entry(struct sym_file *file, const struct sym_range *range,
 			  enum tracectl_trap_reason *no_jump);
 

@@ -87,8 +87,8 @@ static struct cie *parse_cie(struct sym_context *ctx, const Dwarf_CIE *entry)
 	return cie;
 }
 
-static bool parse_frame(const struct sym_frames *frames, const Dwarf_FDE *fde, const struct cie *cie,
-			struct sym_frame *frame)
+static bool parse_frame(const struct sym_frames *frames, const Dwarf_FDE *fde,
+			const struct cie *cie, struct sym_frame *frame)
 {
 	size_t size = cie ? encoded_size(cie->encoding) : 0;
 
@@ -169,7 +169,8 @@ static const struct sym_frame *search_index(struct sym_file *file, const struct 
 		else
 			high = middle;
 	}
-	if (!low || !read_entry(file, index_word(frames, 2 * low - 1) - frames->address, &next, &fde) ||
+	if (!low ||
+	    !read_entry(file, index_word(frames, 2 * low - 1) - frames->address, &next, &fde) ||
 	    dwarf_cfi_cie_p(&fde) || !read_entry(file, fde.fde.CIE_pointer, &next, &cie) ||
 	    !dwarf_cfi_cie_p(&cie) ||
 	    !parse_frame(frames, &fde.fde, parse_cie(file->ctx, &cie.cie), &frame))

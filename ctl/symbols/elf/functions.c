@@ -223,7 +223,7 @@ const struct sym_function *sym_function_up_to(struct sym_file *file, uint64_t ad
 		sym_load_functions(file);
 	all = file->functions.v;
 
-	/* A glob or a listing asks in order of address, so this one and the next are tried first. */
+	/* A glob or a listing asks in order of address, so try this one and the next first. */
 	if (near + 1 < file->functions.n && all[near + 1].address <= address)
 		near++;
 	if (near + 1 < file->functions.n && all[near].address <= address &&

@@ -141,7 +141,8 @@ static const struct sym_process *find_rewriter(struct sym_patches *patches, uint
 			read_page(patches->file->ctx, page);
 		/* A breakpoint is no rewriting: another session or another tool has set it. */
 		if (at < page->size && page->bytes[at] != patches->file->image[offset] &&
-		    !(first && is_trap(page->bytes[at])) && !is_in_jump(patches->file->ctx, page, at))
+		    !(first && is_trap(page->bytes[at])) &&
+		    !is_in_jump(patches->file->ctx, page, at))
 			return page->process;
 	}
 	return NULL;

@@ -30,7 +30,8 @@ size_t sym_plan_windows(const struct sym_target *target, const struct sym_site *
 	for (size_t i = 0; i < site->nr_exits; i++, size += window->size) {
 		window = buffer + size;
 		if (size + SYM_WINDOWS_ROOM(site->nr_exits - i - 1) <= room)
-			sym_plan_inner_window(file, sym_address_of(file, site->exits[i].offset), window);
+			sym_plan_inner_window(file, sym_address_of(file, site->exits[i].offset),
+					      window);
 		else
 			put_no_window(window, TRACECTL_TRAP_NO_ROOM);
 	}

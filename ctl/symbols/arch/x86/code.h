@@ -129,7 +129,7 @@ const char *sym_guess_entry(struct sym_file *file, const struct sym_range *range
 
 /* exits.c */
 
-/* Returns whether @address is a PLT entry or a retpoline, whose target is known only at run time. */
+/* Returns whether @address is a PLT entry or a retpoline, whose target the file does not tell. */
 bool sym_is_stub(struct sym_file *file, uint64_t address);
 
 #endif /* TRACECTL_SYMBOLS_X86_CODE_H */

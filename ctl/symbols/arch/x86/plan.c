@@ -48,7 +48,8 @@ static bool is_go(struct sym_file *file, uint64_t address)
 static void search_entry_window(struct sym_file *file, const struct sym_range *range,
 				struct sym_window *window)
 {
-	uint64_t site = window->site, base = site - MIN(site - range->start, TRACECTL_MAX_WINDOW - 1);
+	uint64_t site = window->site;
+	uint64_t base = site - MIN(site - range->start, TRACECTL_MAX_WINDOW - 1);
 	uint64_t targets = sym_entry_targets(file, range, base), starts = 1ULL << (site - base);
 	enum tracectl_trap_reason reason = TRACECTL_TRAP_NO_ROOM;
 	size_t available;

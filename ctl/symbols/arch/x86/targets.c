@@ -88,7 +88,8 @@ static uint64_t search_short_jumps(const struct search *s)
 
 	for (; at < chunks_end; at += CHUNK, bias = _mm_add_epi8(bias, _mm_set1_epi8(CHUNK))) {
 		/* Every such opcode has the bits 0x60 set. */
-		__m128i opcodes = bytes_equal(load_chunk(s->code + at - 1) & _mm_set1_epi8(0x60), 0x60);
+		__m128i opcodes = bytes_equal(load_chunk(s->code + at - 1) & _mm_set1_epi8(0x60),
+					      0x60);
 		__m128i near = _mm_cmplt_epi8(_mm_add_epi8(load_chunk(s->code + at), bias), limit);
 
 		for (unsigned int hits = _mm_movemask_epi8(opcodes & near); hits; hits &= hits - 1)
@@ -124,7 +125,9 @@ static struct search new_search(const struct sym_file *file, const struct sym_ra
 	size_t readable = 0;
 	const uint8_t *code = sym_bytes(file, range->start, PF_X, &readable);
 
-	return (struct search){ code, range->end - range->start, readable, base - range->start, width };
+	return (struct search){
+		code, range->end - range->start, readable, base - range->start, width
+	};
 }
 
 uint64_t sym_possible_targets(const struct sym_file *file, const struct sym_range *range,
@@ -240,7 +243,8 @@ static void map_targets(struct sym_file *file, struct sym_body *body)
 	for (size_t i = 0; i < body->nr_branches; i++) {
 		const struct sym_branch *branch = &body->branches[i];
 
-		has_tables |= branch->kind == SYM_BRANCH_SWITCH || branch->kind == SYM_BRANCH_REGISTER;
+		has_tables |= branch->kind == SYM_BRANCH_SWITCH ||
+			      branch->kind == SYM_BRANCH_REGISTER;
 		if (branch->kind != SYM_BRANCH_IF && branch->kind != SYM_BRANCH_FORK)
 			mark_after_padding(file, body, branch->address + branch->length);
 
@@ -263,7 +267,8 @@ uint64_t sym_body_targets(struct sym_file *file, struct sym_body *body, uint64_t
 
 	if (!body->targets) {
 		/* The spare bytes let the loads below start at any bit. */
-		body->targets = sym_alloc(file->ctx, (body->range.end - body->range.start) / 8 + 16);
+		body->targets = sym_alloc(file->ctx,
+					  (body->range.end - body->range.start) / 8 + 16);
 		if (!body->targets)
 			return ~0ULL;
 		map_targets(file, body);

@@ -129,7 +129,8 @@ static bool covers_marker(struct sym_file *file, const struct sym_range *range,
 	for (marker = sym_last_up_to(&file->markers, w->start + TRACECTL_JUMP_SIZE - 1);
 	     marker && marker->address >= w->start;
 	     marker = marker > file->markers.v ? marker - 1 : NULL)
-		if (marker->address != w->site && (marker->semaphore || marker->address >= range->end))
+		if (marker->address != w->site &&
+		    (marker->semaphore || marker->address >= range->end))
 			return true;
 	return false;
 }
@@ -152,7 +153,8 @@ static bool covers_function(struct sym_file *file, const struct sym_window *w)
 	return function && function->address > w->start;
 }
 
-static inline enum tracectl_trap_reason judge_place(struct sym_file *file, const struct sym_range *range,
+static inline enum tracectl_trap_reason judge_place(struct sym_file *file,
+						    const struct sym_range *range,
 						    const struct sym_window *w)
 {
 	if (touches_sled(file, range, w))
@@ -173,7 +175,8 @@ enum tracectl_trap_reason sym_fit_window(struct sym_file *file, const struct sym
 	window->start = start;
 	window->available = 0;
 	window->code = sym_bytes(file, start, PF_X, &window->available);
-	window->reason = take_steps(file->ctx, range, end, window) ?: judge_place(file, range, window);
+	window->reason = take_steps(file->ctx, range, end, window) ?:
+			 judge_place(file, range, window);
 	return window->reason;
 }
 
