@@ -37,6 +37,14 @@
 #define TL_KRETURN_KPROBE
 #endif
 
+/* Beside the graph tracer a kretprobe is the cheaper hook, provided that it takes no trap. */
+#if defined(TL_KRETURN_KPROBE) || (defined(TL_KRETURN_GRAPH) && \
+	defined(CONFIG_KRETPROBES) && defined(CONFIG_KPROBES_ON_FTRACE))
+#define TL_KRETURN_SOME_KPROBES	1
+#else
+#define TL_KRETURN_SOME_KPROBES	0
+#endif
+
 /* This tells whether the kernel exports task_work_add(), which Kbuild finds out. */
 #define TL_CAN_RESUME	__is_defined(TL_TASK_WORK)
 

@@ -1,28 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Hooks entries and exits of kernel functions where there is no usable fprobe,
- * as before Linux 6.5. Each function gets a kretprobe, which costs an update of
- * ftrace for each. Hooking and unhooking need the batch mutex.
+ * Hooks entries and exits of kernel functions with a kretprobe each, which costs
+ * an update of ftrace for each. Where there is no usable fprobe, as before Linux
+ * 6.5, all functions are hooked in this way. From 6.14 on, return_graph.c uses
+ * one for a lone function. Hooking and unhooking need the batch mutex.
  */
 #include "arch/arch.h"
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
+#include "hooks/kernel/return_kprobe.h"
 
-#ifdef TL_KRETURN_KPROBE
+#if TL_KRETURN_SOME_KPROBES
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 
-/*
- * Each kretprobe has its own pool for calls in progress. The functions of a
- * batch share BATCH_POOL entries between them, within the bounds that follow.
- */
-#define BATCH_POOL	32768U
-#define MIN_POOL	64U
-#define MAX_POOL	4096U
-
 struct tl_kretprobe {
-	struct tl_hook hook;
+	struct tl_return_hook head;
 	struct kretprobe probe;
 	unsigned long ip;
 };
@@ -45,41 +39,33 @@ static int on_kretprobe_exit(struct kretprobe_instance *instance, struct pt_regs
 	return 0;
 }
 
-int tl_kreturn_hook(struct tl_site_set *set)
+/* Gives @site a kretprobe that has room for @pool_size calls in progress. */
+int tl_kretprobe_hook(struct tl_site *site, unsigned int pool_size)
 {
-	unsigned int i;
+	struct tl_kretprobe *hook = kzalloc(sizeof(*hook), GFP_KERNEL);
 	int err;
 
 	tl_assert_batch();
-	for (i = 0; i < set->count; i++) {
-		struct tl_kretprobe *hook;
+	if (!hook)
+		return -ENOMEM;
 
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		hook = kzalloc(sizeof(*hook), GFP_KERNEL);
-		if (!hook)
-			return -ENOMEM;
-
-		hook->ip = set->ips[i];
-		hook->probe.kp.addr = (kprobe_opcode_t *)hook->ip;
-		hook->probe.entry_handler = on_kretprobe_entry;
-		hook->probe.handler = on_kretprobe_exit;
-		hook->probe.data_size = sizeof(struct tl_kcall);
-		hook->probe.maxactive = clamp(BATCH_POOL / set->count, MIN_POOL, MAX_POOL);
-		err = register_kretprobe(&hook->probe);
-		if (!err) {
-			WRITE_ONCE(set->sites[i]->hook, hook);
-			continue;
-		}
+	hook->head.is_kretprobe = true;
+	hook->ip = site->key.address;
+	hook->probe.kp.addr = (kprobe_opcode_t *)hook->ip;
+	hook->probe.entry_handler = on_kretprobe_entry;
+	hook->probe.handler = on_kretprobe_exit;
+	hook->probe.data_size = sizeof(struct tl_kcall);
+	hook->probe.maxactive = pool_size;
+	err = register_kretprobe(&hook->probe);
+	if (err) {
 		kfree(hook);
-		if (err == -ENOMEM)
-			return err;
-		set->sites[i]->refused = err;
+		return err;
 	}
+	WRITE_ONCE(site->hook, hook);
 	return 0;
 }
 
-void tl_kreturn_unhook(struct tl_site_set *set)
+void tl_kretprobes_unhook(struct tl_site_set *set)
 {
 	tl_assert_batch();
 
@@ -92,19 +78,57 @@ void tl_kreturn_unhook(struct tl_site_set *set)
 
 		WRITE_ONCE(set->sites[i]->hook, NULL);
 		probes[i] = &hook->probe;
-		tl_hook_retire(&hook->hook);
+		tl_hook_retire(&hook->head.hook);
 	}
 	unregister_kretprobes(probes, set->count);
+}
+
+/* A call is missed if the pool is empty, or if it interrupts the handler of any kprobe. */
+u64 tl_kretprobe_missed(const void *data)
+{
+	const struct tl_kretprobe *hook = data;
+
+	return READ_ONCE(hook->probe.nmissed) + READ_ONCE(hook->probe.kp.nmissed);
+}
+#endif
+
+#ifdef TL_KRETURN_KPROBE
+/*
+ * Each kretprobe has its own pool for calls in progress. The functions of a
+ * batch share BATCH_POOL entries between them, within the bounds that follow.
+ */
+#define BATCH_POOL	32768U
+#define MIN_POOL	64U
+#define MAX_POOL	4096U
+
+int tl_kreturn_hook(struct tl_site_set *set)
+{
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < set->count; i++) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		err = tl_kretprobe_hook(set->sites[i],
+					clamp(BATCH_POOL / set->count, MIN_POOL, MAX_POOL));
+		if (err == -ENOMEM)
+			return err;
+		set->sites[i]->refused = err;
+	}
+	return 0;
+}
+
+void tl_kreturn_unhook(struct tl_site_set *set)
+{
+	tl_kretprobes_unhook(set);
 }
 
 void tl_kreturn_forget(const struct module *module)
 {
 }
 
-u64 tl_kreturn_missed(const void *data)
+u64 tl_kreturn_missed(const void *hook)
 {
-	const struct tl_kretprobe *hook = data;
-
-	return READ_ONCE(hook->probe.nmissed) + READ_ONCE(hook->probe.kp.nmissed);
+	return tl_kretprobe_missed(hook);
 }
 #endif
