@@ -23,7 +23,7 @@ from switching import site_job
 from workload import Workload
 
 LISTED = {
-    "postgres": CACHE / "bench/usr/lib/postgresql/15/bin/postgres",
+    "postgres": CACHE / "postgres/usr/lib/postgresql/15/bin/postgres",
     "libstdc++": Path("/usr/lib/x86_64-linux-gnu/libstdc++.so.6"),
 }
 

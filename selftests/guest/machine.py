@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the kernel itself says about hooks, breakpoints and memory: tracectl has no say."""
 
+import contextlib
 import itertools
 import os
 from pathlib import Path
@@ -9,6 +10,7 @@ from harness import equal, module_users, undo, wait_until
 
 PAGE = 4096
 CPU1 = Path("/sys/devices/system/cpu/cpu1/online")
+TRACEFS = Path("/sys/kernel/tracing")
 
 # How /proc/PID/maps names what the module maps into a process for its jumps.
 JUMP_MAPPING = "/tracectl (deleted)"
@@ -47,6 +49,37 @@ def hooks():
     kprobes = Path("/sys/kernel/debug/kprobes/list").read_text().splitlines()
     return sorted({line.split()[0] for line in ftrace if not line[0].isspace()} |
                   {line.split()[2].split("+")[0] for line in kprobes})
+
+
+def append_to(path, line):
+    """Truncating a list of tracefs would empty it, and such a list cannot seek."""
+    file = os.open(path, os.O_WRONLY | os.O_APPEND)
+    try:
+        os.write(file, f"{line}\n".encode())
+    finally:
+        os.close(file)
+
+
+@contextlib.contextmanager
+def tracefs_probe(kind, name, place):
+    """Enables a "kprobe" or a "uprobe", and yields a function that returns its hits."""
+    def hits():
+        lines = (line.split() for line in (TRACEFS / f"{kind}_profile").read_text().splitlines())
+        return next(int(words[words.index(name) + 1]) for words in lines if name in words)
+
+    enable = TRACEFS / f"events/selftests/{name}/enable"
+    append_to(TRACEFS / f"{kind}_events", f"p:selftests/{name} {place}")
+    try:
+        enable.write_text("1")
+        yield hits
+    finally:
+        enable.write_text("0")
+        append_to(TRACEFS / f"{kind}_events", f"-:selftests/{name}")
+
+
+def counting_breakpoints():
+    """Yields a function that returns how often any process has trapped into uprobes."""
+    return tracefs_probe("kprobe", "breakpoints", "uprobe_notify_resume")
 
 
 def assert_untouched(*pids):

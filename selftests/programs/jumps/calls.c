@@ -38,8 +38,9 @@ static long nr_signals;
 static void check_context(int signal, siginfo_t *info, void *context)
 {
 	void *ip = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+	bool is_step = signal == SIGTRAP && info->si_code == TRAP_TRACE;
 
-	if (!is_loaded(ip) || (signal == SIGTRAP && info->si_addr != ip))
+	if (!is_loaded(ip) || (is_step && info->si_addr != ip))
 		errx(1, "signal %d came at %p, for %p", signal, ip, info->si_addr);
 	nr_signals++;
 }
