@@ -76,7 +76,9 @@ static sem_t ping, pong;
 /* This thread's priority keeps a reader from running while the caller waits for it. */
 static void *answer_pings(void *unused)
 {
-	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 3 }))
+	const struct sched_param param = { .sched_priority = 3 };
+
+	if (sched_setscheduler(0, SCHED_FIFO, &param))
 		err(1, "sched_setscheduler");
 	for (;;)
 		if (!sem_wait(&ping))

@@ -409,10 +409,6 @@ static const struct command commands[] = {
 	{ "exit", end_process },	/* no answer */
 };
 
-/* The linker defines these if some file has a COMMAND(). */
-extern const struct command __start_more_commands[] __attribute__((__weak__));
-extern const struct command __stop_more_commands[] __attribute__((__weak__));
-
 static const struct command *find(const char *name, const struct command *first, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

@@ -18,6 +18,10 @@ struct command {
 	static const struct command command_##function		\
 	__attribute__((__used__, __section__("more_commands"))) = { #function, function }
 
+/* The linker defines these if some file has a COMMAND(). */
+extern const struct command __start_more_commands[] __attribute__((__weak__));
+extern const struct command __stop_more_commands[] __attribute__((__weak__));
+
 /* Takes a call's number and the caller's thread id, and returns the number. */
 typedef long numbered_fn(long n, long tid);
 
