@@ -4,14 +4,16 @@ obj-m := tracectl.o
 
 # The layers, from the top. Each uses only those below it.
 control	:= main netlink request query chardev operation batch maintenance
-hooks	:= arm sources lifecycle hook \
+hooks	:= arm sources lifecycle tracepoints hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
 	   kernel/return_graph kernel/handler \
-	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate
-event	:= event user_hit inherit notice unwatched fetch predicate stack block
-model	:= session binding probe rule site scope holder process calls
+	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
+	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
+	   jump/fork jump/demote jump/review
+event	:= event user_hit drain inherit notice unwatched fetch predicate stack block
+model	:= session binding probe rule site scope holder process calls call plan space
 base	:= context deferred generation buffer ring counter stat quota resume
-x86	:= regs insn ftrace
+x86	:= regs insn ftrace stub stub_code
 
 tracectl-y := $(foreach layer,control hooks event model base, \
 		$(patsubst %,module/$(layer)/%.o,$($(layer))))
@@ -19,6 +21,7 @@ tracectl-$(CONFIG_X86_64) += $(patsubst %,module/arch/x86/%.o,$(x86))
 
 # Headers are named from module/, as in "model/scope.h", or as in "uapi/ring.h".
 ccflags-y := -I$(src)/module -I$(src)
+asflags-y := -I$(src)/module
 
 # Debian's kernels export this, and Linus's does not.
 TASK_WORK := $(shell grep -csw task_work_add $(objtree)/Module.symvers)

@@ -9,7 +9,9 @@
 #ifdef CONFIG_X86_64
 #include "arch/x86/ftrace.h"
 #include "arch/x86/insn.h"
+#include "arch/x86/jump.h"
 #include "arch/x86/regs.h"
+#include "arch/x86/stub.h"
 #else
 #error "tracectl runs on x86-64 only"
 #endif

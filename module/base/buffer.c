@@ -261,28 +261,29 @@ static void flush_this_cpu(void *data)
 }
 
 /*
- * Returns a time before which no more records will appear, or 0 for want of
- * memory. Each CPU is interrupted until it is caught outside the event path,
- * which takes microseconds where a grace period would take milliseconds.
+ * Sees to it that no more records will appear that are earlier than @time, which is
+ * past. Each CPU is interrupted until it is caught outside the event path, which takes
+ * microseconds where a grace period would take milliseconds.
  */
-u64 tl_buffer_flush(struct tl_buffer *buffer)
+int tl_buffer_flush(struct tl_buffer *buffer, u64 time)
 {
 	static DEFINE_SPINLOCK(offline_lock);
-	struct flush flush = { .buffer = buffer };
+	struct flush flush = { .buffer = buffer, .time = time };
 	cpumask_var_t asked;
 	struct tl_ring *ring;
 	int cpu;
 
 	tl_assert_may_sleep();
 	if (!alloc_cpumask_var(&flush.left, GFP_KERNEL))
-		return 0;
-	if (!alloc_cpumask_var(&asked, GFP_KERNEL))
-		goto out;
+		return -ENOMEM;
+	if (!alloc_cpumask_var(&asked, GFP_KERNEL)) {
+		free_cpumask_var(flush.left);
+		return -ENOMEM;
+	}
 
 	wake_up_all(&buffer->writers);
 
 	cpus_read_lock();
-	flush.time = ktime_get_mono_fast_ns();
 	cpumask_copy(flush.left, cpu_online_mask);
 	while (!cpumask_empty(flush.left)) {
 		cpumask_copy(asked, flush.left);
@@ -300,9 +301,8 @@ u64 tl_buffer_flush(struct tl_buffer *buffer)
 	cpus_read_unlock();
 
 	free_cpumask_var(asked);
-out:
 	free_cpumask_var(flush.left);
-	return flush.time;
+	return 0;
 }
 
 void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX])

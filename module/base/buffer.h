@@ -41,7 +41,7 @@ void tl_buffer_layout(const struct tl_buffer *buffer, struct tracectl_open *layo
 int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool consumer);
 void tl_buffer_notify(struct tl_buffer *buffer);
 bool tl_buffer_has_news(const struct tl_buffer *buffer);
-u64 tl_buffer_flush(struct tl_buffer *buffer);
+int tl_buffer_flush(struct tl_buffer *buffer, u64 time);
 void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX]);
 u64 tl_buffer_written(const struct tl_buffer *buffer);
 u64 tl_buffer_consumed(const struct tl_buffer *buffer);

@@ -109,6 +109,59 @@ static inline void tl_uprobe_sync(void)
 #endif
 
 /*
+ * tl_uprobe_has_others() tells whether a consumer shares its uprobe. Before 6.12 the
+ * list of consumers is singly linked, and shows only those that came earlier.
+ */
+#if TL_SINCE(6, 12)
+#define TL_UPROBE_HIDES_NEWER	0
+
+static inline bool tl_uprobe_has_others(const struct uprobe_consumer *consumer)
+{
+	return READ_ONCE(consumer->cons_node.next) != READ_ONCE(consumer->cons_node.prev);
+}
+#else
+#define TL_UPROBE_HIDES_NEWER	1
+
+static inline bool tl_uprobe_has_others(const struct uprobe_consumer *consumer)
+{
+	return READ_ONCE(consumer->next);
+}
+#endif
+
+/* Returns the mm that the second argument of uprobe_write_opcode() stands for. */
+static inline struct mm_struct *tl_uprobe_write_mm(unsigned long argument)
+{
+	if (__same_type(uprobe_write_opcode,
+			int (struct arch_uprobe *, struct mm_struct *, unsigned long,
+			     uprobe_opcode_t)))
+		return (struct mm_struct *)argument;
+	return ((struct vm_area_struct *)argument)->vm_mm;
+}
+
+/* This is get_user_pages_remote() for one page. The caller holds the mmap_lock. */
+static inline long tl_get_user_page(struct mm_struct *mm, unsigned long address,
+				    unsigned int flags, struct page **page)
+{
+#if TL_SINCE(6, 5)
+	return get_user_pages_remote(mm, address, 1, flags, page, NULL);
+#else
+	return get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL);
+#endif
+}
+
+#ifdef mk_vma_flags
+#define TL_SHMEM_NORESERVE	mk_vma_flags(VMA_NORESERVE_BIT)
+#else
+#define TL_SHMEM_NORESERVE	VM_NORESERVE
+#endif
+
+#if TL_SINCE(6, 17)
+#define TL_UNBOUND_WQ		system_dfl_wq
+#else
+#define TL_UNBOUND_WQ		system_unbound_wq
+#endif
+
+/*
  * Before 6.16 the exit tracepoint does not say whether the thread is the last
  * of its process. Several threads that exit together may then each seem to be
  * the last.

@@ -18,7 +18,7 @@
 
 /*
  * This serialises batches, and protects sessions, bindings, probes, sites and
- * hooks. Only control/batch.c takes it.
+ * hooks. Only control/batch.c waits for it; the promotion of a site tries it.
  */
 extern struct mutex tl_batch_mutex;
 

@@ -11,6 +11,7 @@
 #include "base/counter.h"
 
 #define BLOCK_COUNTERS	256
+#define COUNTER_SIZE	(TL_COUNTER_PARTS * sizeof(u64))
 
 struct tl_counter_block {
 	struct list_head node;		/* in with_room, unless it is full */
@@ -37,7 +38,7 @@ static bool take_free_counter(struct tl_counter *counter, struct tl_counter_bloc
 		__set_bit(index, block->used);
 		if (++block->nr_used == BLOCK_COUNTERS)
 			list_del(&block->node);
-		counter->value = block->values + index;
+		counter->value = block->values + index * TL_COUNTER_PARTS;
 		counter->block = block;
 	}
 	spin_unlock_bh(&counter_lock);
@@ -56,7 +57,7 @@ int tl_counter_init(struct tl_counter *counter)
 	block = kzalloc(sizeof(*block), GFP_KERNEL);
 	if (!block)
 		return -ENOMEM;
-	block->values = __alloc_percpu(BLOCK_COUNTERS * sizeof(u64), sizeof(u64));
+	block->values = __alloc_percpu(BLOCK_COUNTERS * COUNTER_SIZE, COUNTER_SIZE);
 	if (!block->values) {
 		kfree(block);
 		return -ENOMEM;
@@ -75,10 +76,10 @@ void tl_counter_destroy(struct tl_counter *counter)
 	if (!block)
 		return;
 	for_each_possible_cpu(cpu)
-		*per_cpu_ptr(counter->value, cpu) = 0;
+		memset(per_cpu_ptr(counter->value, cpu), 0, COUNTER_SIZE);
 
 	spin_lock_bh(&counter_lock);
-	__clear_bit(counter->value - block->values, block->used);
+	__clear_bit((counter->value - block->values) / TL_COUNTER_PARTS, block->used);
 	if (block->nr_used-- == BLOCK_COUNTERS)
 		list_add(&block->node, &with_room);
 	empty = !block->nr_used;
@@ -92,12 +93,17 @@ void tl_counter_destroy(struct tl_counter *counter)
 	}
 }
 
-u64 tl_counter_sum(const struct tl_counter *counter)
+u64 tl_counter_part(const struct tl_counter *counter, unsigned int part)
 {
 	u64 sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(*per_cpu_ptr(counter->value, cpu));
+		sum += READ_ONCE(per_cpu_ptr(counter->value, cpu)[part]);
 	return sum;
+}
+
+u64 tl_counter_sum(const struct tl_counter *counter)
+{
+	return tl_counter_part(counter, TL_BY_TRAP) + tl_counter_part(counter, TL_BY_JUMP);
 }

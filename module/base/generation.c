@@ -16,7 +16,7 @@ struct tl_epoch tl_epoch = { .gen = 1, .steady = 1 };
  * reads the clock and decides it, so an event in any context never waits for
  * the committer.
  */
-static u64 generation_start(u64 gen)
+u64 tl_gen_start(u64 gen)
 {
 	u64 *began = &tl_epoch.began[gen & 1];
 	u64 time = READ_ONCE(*began);
@@ -35,8 +35,8 @@ static u64 generation_start(u64 gen)
 u64 tl_gen_clamp(u64 gen, u64 time)
 {
 	if (gen != tl_gen())
-		return min(time, generation_start(gen + 1) - 1);
-	return max(time, generation_start(gen) + 1);
+		return min(time, tl_gen_start(gen + 1) - 1);
+	return max(time, tl_gen_start(gen) + 1);
 }
 
 /* Commits the batch being prepared, and returns the starting time of its generation. */
@@ -48,7 +48,7 @@ u64 tl_gen_advance(void)
 	WRITE_ONCE(tl_epoch.began[gen & 1], TL_FOREVER);
 	/* This is fully ordered: after the stamps (see tl_gen()), and before the clock. */
 	xchg(&tl_epoch.gen, gen);
-	began = generation_start(gen);
+	began = tl_gen_start(gen);
 	/* Pairs with tl_steady_gen(), whose caller reads the clock later than we did. */
 	smp_store_release(&tl_epoch.steady, gen);
 	return began;

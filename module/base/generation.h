@@ -57,6 +57,7 @@ struct tl_epoch {
 
 extern struct tl_epoch tl_epoch;
 
+u64 tl_gen_start(u64 gen);
 u64 tl_gen_clamp(u64 gen, u64 time);
 u64 tl_gen_advance(void);
 

@@ -7,41 +7,57 @@
 #include "base/compat.h"
 #include "base/resume.h"
 
-struct resume {
-	struct callback_head head;
+struct allocated_resume {
+	struct tl_resume resume;
 	void (*func)(void *data);
 	void *data;
 };
 
 static void run_resume_work(struct callback_head *head)
 {
-	struct resume *resume = container_of(head, struct resume, head);
+	struct tl_resume *resume = container_of(head, struct tl_resume, head);
 
-	resume->func(resume->data);
-	kfree(resume);
+	resume->func(resume);
 	/* The module's exit waits for a Tasks RCU grace period, and so for our return. */
 	module_put(THIS_MODULE);
+}
+
+/* Asks @task to call @func, which may free @resume. Returns whether it will. */
+bool tl_resume_queue(struct task_struct *task, struct tl_resume *resume,
+		     void (*func)(struct tl_resume *resume))
+{
+	if (!TL_CAN_RESUME || !try_module_get(THIS_MODULE))
+		return false;
+	init_task_work(&resume->head, run_resume_work);
+	resume->func = func;
+	if (!task_work_add(task, &resume->head, TWA_RESUME))
+		return true;
+	module_put(THIS_MODULE);
+	return false;
+}
+
+static void run_and_free(struct tl_resume *resume)
+{
+	struct allocated_resume *work = container_of(resume, struct allocated_resume, resume);
+
+	work->func(work->data);
+	kfree(work);
 }
 
 /* Asks @task to call @func, and returns whether it will. This does not sleep. */
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data)
 {
-	struct resume *resume;
+	struct allocated_resume *work;
 
 	if (!TL_CAN_RESUME)
 		return false;
-	resume = kmalloc(sizeof(*resume), GFP_ATOMIC | __GFP_NOWARN);
-	if (!resume)
+	work = kmalloc(sizeof(*work), GFP_ATOMIC | __GFP_NOWARN);
+	if (!work)
 		return false;
-	init_task_work(&resume->head, run_resume_work);
-	resume->func = func;
-	resume->data = data;
-
-	if (try_module_get(THIS_MODULE)) {
-		if (!task_work_add(task, &resume->head, TWA_RESUME))
-			return true;
-		module_put(THIS_MODULE);
-	}
-	kfree(resume);
+	work->func = func;
+	work->data = data;
+	if (tl_resume_queue(task, &work->resume, run_and_free))
+		return true;
+	kfree(work);
 	return false;
 }

@@ -12,6 +12,14 @@
 
 struct task_struct;
 
+/* A caller that must not fail for want of memory provides one of these. */
+struct tl_resume {
+	struct callback_head head;
+	void (*func)(struct tl_resume *resume);
+};
+
+bool tl_resume_queue(struct task_struct *task, struct tl_resume *resume,
+		     void (*func)(struct tl_resume *resume));
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data);
 
 #endif /* TRACECTL_BASE_RESUME_H */

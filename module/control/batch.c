@@ -27,11 +27,14 @@
 
 #include "base/guard.h"
 #include "control/batch.h"
+#include "event/drain.h"
 #include "event/event.h"
 #include "event/notice.h"
 #include "event/unwatched.h"
 #include "hooks/arm.h"
 #include "hooks/hook.h"
+#include "hooks/jump/promote.h"
+#include "hooks/jump/review.h"
 #include "hooks/lifecycle.h"
 #include "model/scope.h"
 
@@ -67,12 +70,17 @@ int tl_batch_open_event_path(void)
 	err = tl_events_open();
 	if (err)
 		goto close_bindings;
-	err = tl_lifecycle_hook();
+	err = tl_promotion_open();
 	if (err)
 		goto close_events;
+	err = tl_lifecycle_hook();
+	if (err)
+		goto close_promotion;
 	event_path_open = true;
 	return 0;
 
+close_promotion:
+	tl_promotion_close();
 close_events:
 	tl_events_close();
 close_bindings:
@@ -85,8 +93,11 @@ close_sites:
 static void close_event_path(void)
 {
 	tl_assert_batch();
+	tl_jumps_stop();
 	tl_lifecycle_unhook();
 	tl_processes_purge();
+	tl_call_stocks_free();
+	tl_promotion_close();
 	tl_events_close();
 	tl_bindings_close();
 	tl_sites_close();
@@ -133,8 +144,11 @@ u64 tl_batch_end(bool commit)
 
 	tl_assert_batch();
 	if (commit) {
+		tl_drain_buffers();
 		tl_unwatched_drop_stamped();
 		commit_generation();
+		/* Hits that stubs logged before the commit need the bindings of their time. */
+		tl_drain_all_cpus();
 		tl_unwatched_drop_stamped();
 	}
 	gen = tl_gen();
@@ -150,6 +164,14 @@ u64 tl_batch_end(bool commit)
 }
 
 /* Waits until every event that is running now has finished. */
+/* Calls @func while no batch is in progress, for work that changes no lifetime. */
+void tl_batch_exclude(void (*func)(void))
+{
+	mutex_lock(&tl_batch_mutex);
+	func();
+	mutex_unlock(&tl_batch_mutex);
+}
+
 static void wait_for_events(void)
 {
 	/* A CPU on its way up or down runs traced functions that RCU does not wait for. */

@@ -19,6 +19,7 @@ void tl_batch_begin(void);
 int tl_batch_open_event_path(void);
 int tl_batch_prepare(struct tl_binding **refused);
 u64 tl_batch_end(bool commit);
+void tl_batch_exclude(void (*func)(void));
 bool tl_batch_wait_for_freeing(void);
 
 #endif /* TRACECTL_CONTROL_BATCH_H */

@@ -15,6 +15,7 @@
 #include "base/context.h"
 #include "control/chardev.h"
 #include "control/maintenance.h"
+#include "event/drain.h"
 
 /*
  * Returns why the kernel's lockdown forbids tracing, or NULL if it does not.
@@ -145,8 +146,10 @@ static int flush_session(struct tl_client *client, struct tracectl_flush __user 
 	if (tl_session_destroyed(session))
 		flush.flags |= TRACECTL_FLUSH_DESTROYED;
 
-	flush.time = tl_buffer_flush(&session->buffer);
-	if (!flush.time)
+	/* The hits that stubs have logged by this time must be in the rings before it is promised. */
+	flush.time = ktime_get_mono_fast_ns();
+	tl_drain_buffers();
+	if (tl_buffer_flush(&session->buffer, flush.time))
 		return -ENOMEM;
 	return copy_to_user(user, &flush, sizeof(flush)) ? -EFAULT : 0;
 }

@@ -9,9 +9,9 @@
 #include "control/chardev.h"
 #include "control/maintenance.h"
 #include "control/netlink.h"
+#include "hooks/jump/fork.h"
 #include "hooks/lifecycle.h"
 #include "hooks/sources.h"
-#include "model/calls.h"
 #include "uapi/version.h"
 
 static int __init tracectl_init(void)
@@ -20,9 +20,12 @@ static int __init tracectl_init(void)
 
 	tl_rule_init();
 	tl_sources_init();
-	err = tl_lifecycle_init() ?: tl_maintenance_init();
+	err = tl_lifecycle_init() ?: tl_forks_init();
 	if (err)
 		return err;
+	err = tl_maintenance_init();
+	if (err)
+		goto exit_forks;
 	err = tl_chardev_init();
 	if (err)
 		goto exit_maintenance;
@@ -35,6 +38,8 @@ exit_chardev:
 	tl_chardev_exit();
 exit_maintenance:
 	tl_maintenance_exit();
+exit_forks:
+	tl_forks_exit();
 	return err;
 }
 
@@ -44,7 +49,7 @@ static void __exit tracectl_exit(void)
 	genl_unregister_family(&tl_family);
 	tl_chardev_exit();
 	tl_maintenance_exit();
-	tl_call_cache_drain();
+	tl_forks_exit();
 	rcu_barrier();
 	/* A task may still be returning from the work in base/resume.c. */
 	synchronize_rcu_tasks();

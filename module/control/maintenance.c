@@ -16,6 +16,7 @@
 #include "control/operation.h"
 #include "event/unwatched.h"
 #include "hooks/arm.h"
+#include "hooks/jump/review.h"
 #include "model/binding.h"
 #include "model/scope.h"
 
@@ -29,6 +30,11 @@ static void unhook_throttled(void)
 			tl_bindings_throttle(session);
 	}
 	tl_batch_end(true);
+}
+
+static void review_jumps(void)
+{
+	tl_batch_exclude(tl_jumps_review);
 }
 
 static bool scope_has_cgroup(struct tl_session *session)
@@ -112,6 +118,7 @@ int __init tl_maintenance_init(void)
 	tl_deferred_register(TL_DEFER_UNHOOK_THROTTLED, unhook_throttled);
 	tl_deferred_register(TL_DEFER_DROP_UNWATCHED, tl_unwatched_drop_all);
 	tl_deferred_register(TL_DEFER_REFRESH_CGROUPS, refresh_cgroups);
+	tl_deferred_register(TL_DEFER_REVIEW_JUMPS, review_jumps);
 	return register_module_notifier(&module_notifier);
 }
 

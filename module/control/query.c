@@ -14,6 +14,7 @@
 #include "base/compat.h"
 #include "control/chardev.h"
 #include "control/netlink.h"
+#include "event/drain.h"
 
 #define QUERY_FLAGS	(TRACECTL_QUERY_HITS | TRACECTL_QUERY_STAT)
 
@@ -57,6 +58,9 @@ int tl_query_start(struct netlink_callback *cb)
 		NL_SET_ERR_MSG(cb->extack, "unknown query flag");
 		return -EOPNOTSUPP;
 	}
+
+	/* The counts are to include the hits that stubs have logged. */
+	tl_drain_buffers();
 
 	switch (command_of(cb)) {
 	case TRACECTL_CMD_CHANGES:
@@ -229,6 +233,14 @@ int tl_dump_scope(struct sk_buff *skb, struct netlink_callback *cb)
 	return dump_result(skb, full);
 }
 
+/* @binding is the probe's, or NULL if it is not enabled. */
+static bool put_jumps(struct sk_buff *skb, const struct tl_probe *probe,
+		      const struct tl_binding *binding)
+{
+	return put_u64(skb, TRACECTL_A_JUMPS, tl_counter_part(&probe->hits, TL_BY_JUMP)) ||
+	       (binding && nla_put_u32(skb, TRACECTL_A_TRAP_REASON, tl_binding_trap_reason(binding)));
+}
+
 static int put_stat(struct sk_buff *skb, const struct tl_probe *probe)
 {
 	struct nlattr *attr = nla_reserve(skb, TRACECTL_A_STAT, sizeof(struct tracectl_stat));
@@ -249,7 +261,9 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 	void *header = begin_message(skb, cb);
 
 	tl_assert_rcu();
-	if (binding && tl_alive(&binding->life, tl_gen())) {
+	if (binding && !tl_alive(&binding->life, tl_gen()))
+		binding = NULL;
+	if (binding) {
 		state = READ_ONCE(binding->throttled) ? TRACECTL_PROBE_THROTTLED :
 							TRACECTL_PROBE_ENABLED;
 		missed += tl_binding_missed(binding);
@@ -261,6 +275,7 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 			   put_u64(skb, TRACECTL_A_ADDRESS, probe->address) ||
 			   put_u64(skb, TRACECTL_A_HITS, tl_counter_sum(&probe->hits)) ||
 			   put_u64(skb, TRACECTL_A_MISSED, missed) ||
+			   (probe->rule->source->needs_file && put_jumps(skb, probe, binding)) ||
 			   tl_rule_describe(probe->rule, skb) ||
 			   (with_stat && put_stat(skb, probe)));
 }

@@ -132,6 +132,8 @@ static const char *check_target(const struct tl_op *op, const struct tl_target *
 		return "a site needs a name";
 	if (target->flags & ~SITE_FLAGS)
 		return "a site has an unknown flag";
+	if (target->windows && !op->file)
+		return "only a site in a file has windows";
 	if (target->nr_exits && !takes_exits)
 		return "only a user function without a uretprobe has exits";
 	return op->source->check_target(op->rule, op->file, target);
@@ -155,6 +157,10 @@ static bool parse_site_attr(struct tl_target *target, const struct nlattr *attr)
 	case TRACECTL_A_NAME:
 		target->name = nla_data(attr);
 		return size && size <= TRACECTL_MAX_TEXT + 1 && !target->name[size - 1];
+	case TRACECTL_A_WINDOWS:
+		target->windows = nla_data(attr);
+		target->windows_size = size;
+		return true;
 	case TRACECTL_A_EXITS:
 		target->exits = nla_data(attr);
 		target->nr_exits = size / sizeof(*target->exits);

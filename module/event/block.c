@@ -80,6 +80,12 @@ static void wait_for_reader(void *data)
 	tl_session_put(session);
 }
 
+/* Tells whether a thread that writes to this CPU's ring must now wait. Preemption is off. */
+bool tl_block_is_due(const struct tl_session *session)
+{
+	return is_half_full(tl_buffer_ring(&session->buffer)) && !reader_has_stalled(session);
+}
+
 /*
  * Has the current thread wait later, if this CPU's ring is over half full. A
  * session is not freed while an event is inside the guard, so the reference
@@ -88,7 +94,7 @@ static void wait_for_reader(void *data)
 void tl_block_if_full(struct tl_session *session)
 {
 	tl_assert_guard();
-	if (!is_half_full(tl_buffer_ring(&session->buffer)) || reader_has_stalled(session))
+	if (!tl_block_is_due(session))
 		return;
 
 	kref_get(&session->refs);

@@ -7,6 +7,7 @@
 
 struct tl_session;
 
+bool tl_block_is_due(const struct tl_session *session);
 void tl_block_if_full(struct tl_session *session);
 
 #endif /* TRACECTL_EVENT_BLOCK_H */

@@ -13,8 +13,6 @@
  * in any context inside the recursion guard. It allocates only to keep the
  * arguments of a user call.
  */
-#include <linux/slab.h>
-
 #include "base/deferred.h"
 #include "event/event.h"
 #include "event/notice.h"
@@ -113,15 +111,17 @@ static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *even
 }
 
 /* Tests the predicate, counts a hit that matches, and tells whether sampling keeps it. */
-static bool select_hit(const struct tl_binding *binding, const struct tl_values *values)
+static bool select_hit(const struct tl_binding *binding, const struct tl_values *values,
+		       bool by_jump)
 {
 	const struct tl_rule *rule = binding->rule;
-	u64 earlier;
 
 	if (rule->nr_tests && !tl_predicate(rule, values))
 		return false;
-	earlier = this_cpu_inc_return(*binding->hits) - 1;
-	return rule->sample <= 1 || !(earlier % rule->sample);
+	this_cpu_inc(binding->hits[by_jump]);
+	return rule->sample <= 1 ||
+	       !((raw_cpu_read(binding->hits[TL_BY_TRAP]) + raw_cpu_read(binding->hits[TL_BY_JUMP]) -
+		  1) % rule->sample);
 }
 
 static void write_fields(u64 *slot, const struct tl_rule *rule, const struct tl_values *values,
@@ -210,11 +210,11 @@ static struct tl_opened save_for_exit(const struct tl_binding *binding,
 				      const struct tl_event *event,
 				      const struct tl_values *values)
 {
-	void *saved = kmemdup(values, tl_values_size(values), GFP_NOWAIT | __GFP_NOWARN);
+	struct tl_call *call = tl_call_with_values(binding->rule, values);
 
-	if (!saved)
+	if (!call)
 		tl_event_lose(binding->session, TRACECTL_LOST_DEPTH);
-	return (struct tl_opened) { .time = saved ? event->time : 0, .saved = saved };
+	return (struct tl_opened) { .time = call ? event->time : 0, .call = call };
 }
 
 static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_event *event,
@@ -227,7 +227,7 @@ static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_
 	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
 	if (rule->judged_at_exit)
 		opened = save_for_exit(binding, event, &scratch->values);
-	else if (!select_hit(binding, &scratch->values))
+	else if (!select_hit(binding, &scratch->values, event->by_jump))
 		opened.time = 0;
 	else if (!rule->stat)
 		opened.time = write_record(binding, event, type, NULL, scratch, rule->at_entry);
@@ -235,9 +235,10 @@ static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_
 }
 
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
-				     const struct pt_regs *regs, unsigned long caller)
+				     const struct pt_regs *regs, unsigned long caller,
+				     bool by_jump)
 {
-	const struct tl_event event = { .time = time, .regs = regs, .caller = caller };
+	const struct tl_event event = { time, regs, caller, .by_jump = by_jump };
 	const struct tl_rule *rule = binding->rule;
 	struct tl_opened opened = {};
 	struct scratch *scratch;
@@ -247,7 +248,7 @@ struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 	if (rule->entry_only_timed)
 		return (struct tl_opened) { .time = time };
 	if (rule->stat && !rule->nr_tests && !rule->judged_at_exit)
-		return (struct tl_opened) { .time = select_hit(binding, NULL) ? time : 0 };
+		return (struct tl_opened) { .time = select_hit(binding, NULL, by_jump) ? time : 0 };
 
 	scratch = get_scratch();
 	if (scratch)
@@ -271,14 +272,14 @@ static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 	const struct tl_rule *rule = binding->rule;
 	struct tl_values *values = &scratch->values;
 
-	if (rule->judged_at_exit && call->saved)
-		memcpy(values, call->saved, tl_values_size(call->saved));
+	if (rule->judged_at_exit && call->call)
+		tl_call_restore_values(call->call, rule, values);
 	else if (rule->judged_at_exit && call->entry_regs)
 		tl_fetch(values, rule, rule->at_entry, call->entry_regs);
 	if (!call->flags)
 		tl_fetch(values, rule, rule->at_exit, event->regs);
 
-	if (rule->judged_at_exit && !select_hit(binding, values))
+	if (rule->judged_at_exit && !select_hit(binding, values, event->by_jump))
 		return;
 	if (rule->stat)
 		add_duration(binding, event, call);
@@ -288,9 +289,9 @@ static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 }
 
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
-			unsigned long caller, struct tl_return call)
+			unsigned long caller, bool by_jump, struct tl_return call)
 {
-	const struct tl_event event = { .time = time, .regs = regs, .caller = caller };
+	const struct tl_event event = { time, regs, caller, .by_jump = by_jump };
 	const struct tl_rule *rule = binding->rule;
 	struct scratch *scratch;
 

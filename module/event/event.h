@@ -20,37 +20,40 @@
 #include "base/guard.h"
 #include "event/fetch.h"
 #include "model/binding.h"
+#include "model/call.h"
 
 struct tl_event {
 	u64 time;
 	const struct pt_regs *regs;
 	unsigned long caller;	/* of a kernel function; 0 under a user probe */
-	bool outermost;		/* known to have interrupted no event */
+	bool outermost;		/* it is known to have interrupted no other event */
+	bool by_jump;		/* a drain is serving it, and may not call the allocator */
 };
 
 /* This is the result of an entry, which the caller keeps until the exit. */
 struct tl_opened {
 	u64 time;		/* as recorded; 0 if the exit is of no interest */
-	struct tl_values *saved;	/* for a rule judged at the exit; for kfree() */
+	struct tl_call *call;	/* has the values, if the rule is judged at the exit */
 };
 
 /*
  * This describes the call that an exit ends. Its arguments are in @entry_regs
- * or in @saved, or else they are unknown.
+ * or in @call, or else they are unknown.
  */
 struct tl_return {
 	u64 began;
 	u8 flags;		/* TRACECTL_RECORD_F_TAIL, TRACECTL_RECORD_F_NO_VALUE */
 	const struct pt_regs *entry_regs;
-	const struct tl_values *saved;
+	const struct tl_call *call;
 };
 
 int tl_events_open(void);
 void tl_events_close(void);
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
-				     const struct pt_regs *regs, unsigned long caller);
+				     const struct pt_regs *regs, unsigned long caller,
+				     bool by_jump);
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
-			unsigned long caller, struct tl_return call);
+			unsigned long caller, bool by_jump, struct tl_return call);
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip);
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
@@ -90,9 +93,10 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 
 	tl_assert_guard();
 	if (unlikely(!binding->plain_entry))
-		return tl_event_entry_slow(binding, event.time, event.regs, event.caller);
+		return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
+					   event.by_jump);
 
-	this_cpu_inc(*binding->hits);
+	this_cpu_inc(binding->hits[event.by_jump]);
 	record = tl_ring_reserve(ring, (u16)binding->plain_entry, event.time, TL_RING_HIT);
 	if (likely(record)) {
 		const struct tl_rule *rule = binding->rule;
@@ -131,9 +135,9 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 
 	tl_assert_guard();
 	if (unlikely(!binding->plain_exit)) {
-		tl_event_exit_slow(binding, event.time, event.regs, event.caller,
+		tl_event_exit_slow(binding, event.time, event.regs, event.caller, event.by_jump,
 				   (struct tl_return) { call.began, call.flags, call.entry_regs,
-							call.saved });
+							call.call });
 		return;
 	}
 

@@ -14,20 +14,21 @@ void tl_inherit_calls(struct task_struct *parent, struct task_struct *child)
 	struct tl_calls *calls = process ? READ_ONCE(process->calls) : NULL;
 	struct tl_call *call, *next;
 	struct tl_walk walk;
+	u32 outer;
 
 	lockdep_assert_preemption_disabled();
 	if (!calls || !tl_walk_init(&walk, child))
 		return;
 
+	outer = tl_guard_enter();
 	call = tl_calls_copy(calls, parent->pid, child->pid, tl_call_lose_exit);
 	calls = call ? tl_process_calls(child) : NULL;
-	if (!calls) {
+	if (!calls)
 		tl_calls_lose(call);
-		return;
-	}
-	for (; call; call = next) {
+	for (; calls && call; call = next) {
 		next = call->next;
 		call->next = NULL;
 		tl_calls_put_or_lose(calls, call);
 	}
+	tl_guard_leave(outer);
 }

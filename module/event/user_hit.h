@@ -119,10 +119,10 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 	struct tl_opened opened;
 	bool wanted;
 
-	if (unlikely(!hit->calls))
-		hit->calls = tl_process_calls(current);
-	else
+	if (likely(hit->calls))
 		open = tl_calls_take(hit->calls, key);
+	else if (!hit->event.by_jump)
+		hit->calls = tl_process_calls(current);
 	if (unlikely(open)) {
 		open = tl_calls_keep_tail_callers(open, member, binding, hit->return_address);
 		/* This is not a new call, but a turn of a loop at the entry. */
@@ -135,11 +135,12 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 	if (!wanted && !(binding->flags & TRACECTL_SITE_LOOP))
 		goto out;
 
-	call = likely(tl_hit_has_room(hit)) ? tl_call_alloc() : NULL;
+	call = likely(tl_hit_has_room(hit)) ? opened.call ?: tl_call_alloc() : NULL;
 	if (unlikely(!call)) {
 		if (wanted)
 			tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
-		kfree(opened.saved);
+		if (opened.call)
+			tl_call_free(opened.call);
 		goto out;
 	}
 	call->next = open;
@@ -151,12 +152,19 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 	call->gen = hit->gen;
 	call->session = wanted ? member->session->id : 0;
 	call->tid = current->pid;
-	call->digest = binding->rule->digest;
-	call->saved = opened.saved;
 	open = call;
 out:
 	if (open)
 		tl_calls_put_or_lose(hit->calls, open);
+}
+
+/* Serves the entry of a function that has no exit: none is wanted, or it never returns. */
+static __always_inline void tl_hit_enter_only(struct tl_user_hit *hit, struct tl_binding *binding)
+{
+	struct tl_opened opened = tl_event_entry(binding, hit->event);
+
+	if (unlikely(opened.call))
+		tl_call_free(opened.call);
 }
 
 static __always_inline bool tl_binding_ends_at(const struct tl_binding *binding,
@@ -206,10 +214,10 @@ static __always_inline bool tl_hit_close_calls(struct tl_user_hit *hit,
 		struct tl_binding *binding = tl_hit_ending_binding(hit, member, call);
 
 		if (likely(binding)) {
-			struct tl_return ending = { .began = call->time, .flags = hit->exit_flags };
+			struct tl_return ending = {
+				.began = call->time, .flags = hit->exit_flags, .call = call,
+			};
 
-			if (unlikely(call->saved) && call->digest == binding->rule->digest)
-				ending.saved = call->saved;
 			tl_event_exit(binding, hit->event, ending);
 			used = true;
 		}
@@ -232,7 +240,7 @@ static __always_inline bool tl_hit_serve(struct tl_user_hit *hit, const struct t
 		if (binding && (binding->nr_exits || hit->uretprobe))
 			tl_hit_open_call(hit, member, binding);
 		else if (binding)
-			tl_event_entry(binding, hit->event);
+			tl_hit_enter_only(hit, binding);
 		used = binding;
 	}
 	if (hit->roles & TL_ROLE_MARKER) {
@@ -247,7 +255,9 @@ static __always_inline bool tl_hit_serve(struct tl_user_hit *hit, const struct t
 		if (hit->roles & TL_ROLE_GO_EXIT)
 			used |= tl_hit_close_calls(hit, member, true);
 	}
-	if (unlikely(session->buffer.on_full == TRACECTL_ON_FULL_BLOCK) && used)
+	/* A thread that comes by jump is made to wait when its buffer is next opened. */
+	if (!hit->event.by_jump && unlikely(session->buffer.on_full == TRACECTL_ON_FULL_BLOCK) &&
+	    used)
 		tl_block_if_full(session);
 	return used;
 }

@@ -9,14 +9,16 @@
  * a change of cgroup is deferred.
  */
 #include <linux/binfmts.h>
-#include <linux/tracepoint.h>
 
 #include "base/compat.h"
 #include "base/deferred.h"
 #include "base/resume.h"
+#include "event/drain.h"
 #include "event/inherit.h"
 #include "event/notice.h"
+#include "hooks/jump/fork.h"
 #include "hooks/lifecycle.h"
+#include "hooks/tracepoints.h"
 #include "model/scope.h"
 
 #define RECENT_EXITS	256
@@ -57,6 +59,8 @@ static void on_process_fork(void *unused, struct task_struct *parent, struct tas
 		return;
 
 	guard(preempt)();
+	tl_drain_pending();
+	tl_fork_done(child);
 	tl_scope_fork(parent, child);
 	tl_inherit_calls(parent, child);
 	tl_notice_fork(parent, child);
@@ -98,67 +102,25 @@ static void on_process_exit(void *unused, TL_EXIT_ARGS)
 	tl_scope_exit(task, last);
 }
 
-static struct lifecycle_hook {
-	const char *name;
-	void *probe;
-	struct tracepoint *tracepoint;
-} hooks[] = {
+static struct tl_tracepoint hooks[] = {
 	{ .name = "sched_process_exit", .probe = on_process_exit },
 	{ .name = "sched_process_exec", .probe = on_process_exec },
 	{ .name = "sched_process_fork", .probe = on_process_fork },
 	{ .name = "cgroup_attach_task", .probe = on_cgroup_attach },
 };
 
-static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (!strcmp(tracepoint->name, hooks[i].name))
-			hooks[i].tracepoint = tracepoint;
-	}
-}
-
 int __init tl_lifecycle_init(void)
 {
-	unsigned int i;
-
-	for_each_kernel_tracepoint(match_tracepoint, NULL);
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (!hooks[i].tracepoint) {
-			pr_err("tracectl: the kernel has no tracepoint %s\n", hooks[i].name);
-			return -ENODEV;
-		}
-	}
-	return 0;
-}
-
-static void unhook_tracepoints(unsigned int count)
-{
-	while (count--)
-		tracepoint_probe_unregister(hooks[count].tracepoint, hooks[count].probe, NULL);
-	tracepoint_synchronize_unregister();
+	return tl_tracepoints_find(hooks, ARRAY_SIZE(hooks));
 }
 
 int tl_lifecycle_hook(void)
 {
-	unsigned int i;
-	int err;
-
-	tl_assert_batch();
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
-		if (err) {
-			unhook_tracepoints(i);
-			return err;
-		}
-	}
-	return 0;
+	return tl_tracepoints_hook(hooks, ARRAY_SIZE(hooks));
 }
 
 /* Unhooks the tracepoints, and waits for the probes that are running. */
 void tl_lifecycle_unhook(void)
 {
-	tl_assert_batch();
-	unhook_tracepoints(ARRAY_SIZE(hooks));
+	tl_tracepoints_unhook(hooks, ARRAY_SIZE(hooks));
 }

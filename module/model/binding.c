@@ -106,6 +106,17 @@ u64 tl_binding_missed(const struct tl_binding *binding)
 }
 
 /* Lets go of the hooks, though not of the sites, and adds what they missed to the probe. */
+/* Returns why the binding's site, or else one of its exits, stays a trap; or 0. */
+u8 tl_binding_trap_reason(const struct tl_binding *binding)
+{
+	u8 reason = binding->trap_reason;
+	unsigned int i;
+
+	for (i = 0; i <= binding->nr_exits && !reason; i++)
+		reason = tl_site_trap_reason(nth_site(binding, i));
+	return reason;
+}
+
 static void unuse_sites(struct tl_binding *binding)
 {
 	struct tl_session *session = binding->session;
@@ -116,8 +127,11 @@ static void unuse_sites(struct tl_binding *binding)
 
 	if (probe && binding->life.born <= tl_gen())
 		WRITE_ONCE(probe->missed, probe->missed + tl_binding_missed(binding));
-	for (i = 0; i < binding->nr_used; i++)
+	for (i = 0; i < binding->nr_used; i++) {
 		tl_site_unuse(nth_site(binding, i), &session->uses, had_processes);
+		if (binding->trap_reason)
+			tl_site_unneed_trap(nth_site(binding, i));
+	}
 	WRITE_ONCE(binding->nr_used, 0);
 }
 
@@ -182,6 +196,8 @@ static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 add
 				  !tl_scope_is_empty(&session->scope));
 		if (err)
 			goto fail;
+		if (binding->trap_reason)
+			tl_site_need_trap(nth_site(binding, binding->nr_used), binding->trap_reason);
 	}
 	probe = tl_probe_get(&session->probes, rule, address, name);
 	if (IS_ERR(probe)) {
@@ -285,6 +301,7 @@ int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl
 		binding = alloc_binding(session, tmpl->site, tmpl->nr_exits, tmpl->flags);
 		if (IS_ERR(binding))
 			return PTR_ERR(binding);
+		binding->trap_reason = tmpl->trap_reason;
 		for (; binding->nr_exits < tmpl->nr_exits; binding->nr_exits++) {
 			binding->exits[binding->nr_exits] = tmpl->exits[binding->nr_exits];
 			binding->exits[binding->nr_exits]->refs++;

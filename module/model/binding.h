@@ -54,6 +54,7 @@ struct tl_binding {
 	atomic_t in_window;
 	bool throttled;
 
+	u8 trap_reason;			/* why it keeps its sites on traps, or 0 */
 	bool replaces;			/* another rule at the same function */
 	u16 nr_exits;
 	u16 nr_used;			/* sites that it keeps hooked, ->site first */
@@ -105,5 +106,6 @@ bool tl_bindings_reap(void);
 
 /* RCU is enough for this one. */
 u64 tl_binding_missed(const struct tl_binding *binding);
+u8 tl_binding_trap_reason(const struct tl_binding *binding);
 
 #endif /* TRACECTL_MODEL_BINDING_H */

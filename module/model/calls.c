@@ -1,34 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The operations on a table of open calls that take a chain's lock or walk the
- * whole table. calls.h explains the table. They need preemption off, because
- * the lock is a bit that waiters spin on.
+ * whole table. calls.h explains the table. They all need preemption off.
  */
+#include <linux/irqflags.h>
+#include <linux/slab.h>
+
 #include "model/calls.h"
-#include "model/values.h"
 
 /* With TL_CALL_BITS, this bounds a process at 32,768 open calls. */
 #define MAX_CHAIN	64
 
-DEFINE_PER_CPU(struct tl_call_cache, tl_call_cache);
-
-/* Frees the calls that the CPUs have cached, when the module is removed. */
-void tl_call_cache_drain(void)
-{
-	struct tl_call *call, *next;
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		for (call = per_cpu(tl_call_cache, cpu).first; call; call = next) {
-			next = call->next;
-			kfree(call);
-		}
-	}
-}
-
 struct tl_calls *tl_calls_alloc(void)
 {
-	return kzalloc(sizeof(struct tl_calls), TL_GFP_CALLS);
+	return kzalloc(sizeof(struct tl_calls), GFP_ATOMIC | __GFP_NOWARN);
 }
 
 void tl_calls_free(struct tl_calls *calls)
@@ -41,24 +26,27 @@ void tl_calls_free(struct tl_calls *calls)
 	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
 		for (call = (struct tl_call *)calls->buckets[i]; call; call = next) {
 			next = call->next;
-			tl_call_free(call);
+			tl_call_destroy(call);
 		}
 	}
 	kfree(calls);
 }
 
-static struct tl_call *lock_chain(unsigned long *bucket)
+static __always_inline struct tl_call *lock_chain(unsigned long *bucket, unsigned long *flags)
 {
-	lockdep_assert_preemption_disabled();
+	tl_assert_guard();
+	raw_local_irq_save(*flags);
 	while (unlikely(test_and_set_bit_lock(0, bucket)))
 		cpu_relax();
 	return (struct tl_call *)(READ_ONCE(*bucket) & ~1UL);
 }
 
-static void unlock_chain(unsigned long *bucket, struct tl_call *first)
+static __always_inline void unlock_chain(unsigned long *bucket, struct tl_call *first,
+					 unsigned long flags)
 {
 	/* Pairs with lock_chain(). */
 	smp_store_release(bucket, (unsigned long)first);
+	raw_local_irq_restore(flags);
 }
 
 static bool call_is_at(const struct tl_call *call, unsigned long stack, unsigned long slot,
@@ -70,8 +58,10 @@ static bool call_is_at(const struct tl_call *call, unsigned long stack, unsigned
 struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
 				u32 lineage)
 {
-	struct tl_call *first = lock_chain(bucket), *before = NULL, *taken, *last;
+	struct tl_call *first, *before = NULL, *taken, *last;
+	unsigned long flags;
 
+	first = lock_chain(bucket, &flags);
 	/* The calls of one key were put in together, so they are neighbours. */
 	for (taken = first; taken && !call_is_at(taken, stack, slot, lineage); taken = taken->next)
 		before = taken;
@@ -84,7 +74,7 @@ struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsi
 			first = last->next;
 		last->next = NULL;
 	}
-	unlock_chain(bucket, first);
+	unlock_chain(bucket, first, flags);
 	return taken;
 }
 
@@ -92,55 +82,41 @@ struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list)
 {
 	struct tl_call *call = list, *evicted;
 	unsigned int length = 1;
+	unsigned long flags;
 
 	while (call->next)
 		call = call->next;
-	call->next = lock_chain(bucket);
+	call->next = lock_chain(bucket, &flags);
 
 	for (call = list; call->next && length < MAX_CHAIN; call = call->next)
 		length++;
 	evicted = call->next;
 	call->next = NULL;
-	unlock_chain(bucket, list);
+	unlock_chain(bucket, list, flags);
 	return evicted;
-}
-
-static struct tl_call *duplicate_call(const struct tl_call *call)
-{
-	struct tl_call *copy = tl_call_alloc();
-
-	if (!copy)
-		return NULL;
-	*copy = *call;
-	if (!call->saved)
-		return copy;
-
-	copy->saved = kmemdup(call->saved, tl_values_size(call->saved), TL_GFP_CALLS);
-	if (copy->saved)
-		return copy;
-	tl_call_free(copy);
-	return NULL;
 }
 
 /*
  * Returns copies of the calls that the thread @tid has opened, outermost first,
  * as calls of @new_tid. @lose is called for each that there is no memory to
- * copy.
+ * copy. The caller holds the recursion guard.
  */
 struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 			      void (*lose)(const struct tl_call *call))
 {
 	struct tl_call *list = NULL, *first, *call, *copy;
+	unsigned long flags;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
 		if (!READ_ONCE(calls->buckets[i]))
 			continue;
-		first = lock_chain(&calls->buckets[i]);
+		tl_calls_restock(MAX_CHAIN);
+		first = lock_chain(&calls->buckets[i], &flags);
 		for (call = first; call; call = call->next) {
 			if (call->tid != tid)
 				continue;
-			copy = duplicate_call(call);
+			copy = tl_call_duplicate(call);
 			if (!copy) {
 				lose(call);
 				continue;
@@ -149,7 +125,7 @@ struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 			copy->next = list;
 			list = copy;
 		}
-		unlock_chain(&calls->buckets[i], first);
+		unlock_chain(&calls->buckets[i], first, flags);
 	}
 	return list;
 }
@@ -159,12 +135,14 @@ void tl_calls_filter(struct tl_calls *calls,
 		     bool (*keep)(const struct tl_call *call, const void *data), const void *data)
 {
 	struct tl_call *first, **link, *call;
+	u32 outer = tl_guard_begin();
+	unsigned long flags;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(calls->buckets); i++) {
 		if (!READ_ONCE(calls->buckets[i]))
 			continue;
-		first = lock_chain(&calls->buckets[i]);
+		first = lock_chain(&calls->buckets[i], &flags);
 		for (link = &first; (call = *link);) {
 			if (keep(call, data)) {
 				link = &call->next;
@@ -173,6 +151,8 @@ void tl_calls_filter(struct tl_calls *calls,
 				tl_call_free(call);
 			}
 		}
-		unlock_chain(&calls->buckets[i], first);
+		unlock_chain(&calls->buckets[i], first, flags);
+		tl_calls_restock(0);
 	}
+	tl_guard_end(outer);
 }

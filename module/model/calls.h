@@ -17,43 +17,20 @@
  * table until its slot is used again, or until its hash chain grows too long
  * and the oldest calls are evicted.
  *
- * The table is a fixed array of chains, each locked by a bit of its head. It is
- * used in task context only, with preemption off, and calls are allocated
- * atomically.
+ * The table is a fixed array of chains, each locked by a bit of its head. A drain
+ * may wait for that bit while it holds any lock of the kernel's. So the holder of a
+ * chain has interrupts off, and neither takes a lock nor calls the allocator. The
+ * functions that take calls out and put them in need the recursion guard.
  */
 #ifndef TRACECTL_MODEL_CALLS_H
 #define TRACECTL_MODEL_CALLS_H
 
 #include <linux/atomic.h>
 #include <linux/hash.h>
-#include <linux/slab.h>
+
+#include "model/call.h"
 
 #define TL_CALL_BITS	9
-#define TL_CALLS_CACHED	32
-#define TL_GFP_CALLS	(GFP_ATOMIC | __GFP_NOWARN)
-
-struct tl_binding;
-struct tl_values;
-
-struct tl_call_key {
-	unsigned long stack;	/* the goroutine, a uretprobe's site, or 0 */
-	unsigned long slot;	/* of the return address; in Go, below the stack's top */
-	u32 lineage;
-};
-
-struct tl_call {
-	struct tl_call *next;
-	struct tl_call_key key;
-	unsigned long function;		/* the key of its binding */
-	struct tl_binding *binding;	/* valid only in the generation @gen */
-	unsigned long return_address;	/* 0 if a uretprobe hides it */
-	u64 time;
-	u64 gen;
-	u32 session;			/* 0 if it is to have no exit record */
-	pid_t tid;
-	u64 digest;			/* of the rule that made @saved */
-	struct tl_values *saved;
-};
 
 /*
  * Each bucket is a chain, newest first, with bit 0 as its lock. There is no
@@ -65,7 +42,6 @@ struct tl_calls {
 
 struct tl_calls *tl_calls_alloc(void);
 void tl_calls_free(struct tl_calls *calls);
-void tl_call_cache_drain(void);
 struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 			      void (*lose)(const struct tl_call *call));
 void tl_calls_filter(struct tl_calls *calls,
@@ -74,46 +50,6 @@ void tl_calls_filter(struct tl_calls *calls,
 struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
 				u32 lineage);
 struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list);
-
-/*
- * Each CPU keeps some freed calls. The usual call then avoids the allocator,
- * which can itself be traced.
- */
-struct tl_call_cache {
-	struct tl_call *first;
-	unsigned int count;
-};
-
-DECLARE_PER_CPU(struct tl_call_cache, tl_call_cache);
-
-static __always_inline struct tl_call *tl_call_alloc(void)
-{
-	struct tl_call_cache *mine = raw_cpu_ptr(&tl_call_cache);
-	struct tl_call *call = mine->first;
-
-	lockdep_assert_preemption_disabled();
-	if (unlikely(!call))
-		return kmalloc(sizeof(*call), TL_GFP_CALLS);
-	mine->first = call->next;
-	mine->count--;
-	return call;
-}
-
-static __always_inline void tl_call_free(struct tl_call *call)
-{
-	struct tl_call_cache *mine = raw_cpu_ptr(&tl_call_cache);
-
-	lockdep_assert_preemption_disabled();
-	if (unlikely(call->saved))
-		kfree(call->saved);
-	if (unlikely(mine->count == TL_CALLS_CACHED)) {
-		kfree(call);
-		return;
-	}
-	call->next = mine->first;
-	mine->first = call;
-	mine->count++;
-}
 
 static __always_inline unsigned long *tl_calls_bucket(struct tl_calls *calls,
 						      struct tl_call_key key)
@@ -131,7 +67,7 @@ static __always_inline struct tl_call *tl_calls_take(struct tl_calls *calls,
 {
 	unsigned long *bucket = tl_calls_bucket(calls, key);
 
-	lockdep_assert_preemption_disabled();
+	tl_assert_guard();
 	if (!READ_ONCE(*bucket))
 		return NULL;
 	return __tl_calls_take(bucket, key.stack, key.slot, key.lineage);
@@ -146,7 +82,7 @@ static __always_inline struct tl_call *tl_calls_put(struct tl_calls *calls, stru
 {
 	unsigned long *bucket = tl_calls_bucket(calls, list->key);
 
-	lockdep_assert_preemption_disabled();
+	tl_assert_guard();
 	if (likely(!cmpxchg(bucket, 0, (unsigned long)list)))
 		return NULL;
 	return __tl_calls_put(bucket, list);

@@ -96,9 +96,13 @@ bool tl_process_descends(const struct tl_process *process, const struct tl_proce
 /* Frees the open calls. No thread of the process may be in a user probe's handler. */
 void tl_process_forget_calls(struct tl_process *process)
 {
+	struct tl_calls *calls = process->calls;
+
 	lockdep_assert_held(&tl_scope_lock);
-	tl_calls_free(process->calls);
+	/* An interrupt may drain the current task's buffer at any time. */
 	WRITE_ONCE(process->calls, NULL);
+	barrier();
+	tl_calls_free(calls);
 }
 
 /*

@@ -11,11 +11,13 @@
 #include <net/netlink.h>
 
 #include "arch/arch.h"
+#include "model/call.h"
 #include "model/rule.h"
 
 #define FIELD_FLAGS	(TRACECTL_FIELD_EXTEND | TRACECTL_FIELD_HIDDEN | \
 			 TRACECTL_FIELD_AT_EXIT | TRACECTL_FIELD_HIGH_BYTE)
-#define RULE_FLAGS	(TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_URETPROBE | TRACECTL_RULE_STAT)
+#define RULE_FLAGS	(TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_URETPROBE | \
+			 TRACECTL_RULE_STAT | TRACECTL_RULE_NO_JUMPS)
 
 static const u8 rule_attrs[] = {
 	TRACECTL_A_KIND, TRACECTL_A_FLAGS, TRACECTL_A_FIELDS, TRACECTL_A_TESTS,
@@ -64,6 +66,24 @@ static const char *check_field(const struct tl_rule *rule, const struct tracectl
 	return NULL;
 }
 
+static unsigned long regs_of_field(const struct tracectl_field *field)
+{
+	return (field->base < BITS_PER_LONG ? BIT(field->base) : 0) |
+	       (field->index < BITS_PER_LONG ? BIT(field->index) : 0);
+}
+
+/* A stub logs general registers, and by the time of the drain all else has changed. */
+static u8 find_trap_reason(const struct tl_rule *rule)
+{
+	if (rule->flags & TRACECTL_RULE_NO_JUMPS)
+		return TRACECTL_TRAP_ASKED;
+	if (rule->reads_memory || rule->stack || rule->flags & TRACECTL_RULE_URETPROBE ||
+	    (rule->entry_regs | rule->exit_regs) & ~TL_ARCH_GENERAL_REGS ||
+	    (rule->judged_at_exit && !rule->entry_fits_call))
+		return TRACECTL_TRAP_RULE;
+	return TRACECTL_TRAP_NONE;
+}
+
 static bool is_plain_field(const struct tracectl_field *field)
 {
 	return tl_arch_is_general_reg(field->base) && field->index == TRACECTL_REG_NONE &&
@@ -81,10 +101,13 @@ static const char *compile_fields(struct tl_rule *rule)
 
 		if (fault)
 			return fault;
-		if (field->flags & TRACECTL_FIELD_AT_EXIT)
+		if (field->flags & TRACECTL_FIELD_AT_EXIT) {
 			rule->at_exit |= BIT(i);
-		else
+			rule->exit_regs |= regs_of_field(field);
+		} else {
 			rule->at_entry |= BIT(i);
+			rule->entry_regs |= regs_of_field(field);
+		}
 		if (!(field->flags & TRACECTL_FIELD_HIDDEN))
 			rule->visible |= BIT(i);
 		if (is_data_field(field)) {
@@ -225,6 +248,9 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	rule->plain_entry = !rule->judged_at_exit && !rule->stat && !rule->stack &&
 			    !rule->nr_tests && rule->sample <= 1 && !rule->max_rate &&
 			    rule->nr_plain == hweight32(rule->at_entry);
+	rule->entry_fits_call = !(rule->at_entry & rule->has_data) &&
+				hweight32(rule->at_entry) <= TL_CALL_NUMBERS;
+	rule->trap_reason = find_trap_reason(rule);
 	rule->entry_only_timed = rule->judged_at_exit &&
 				 (source->keeps_entry_regs || !rule->at_entry);
 	return NULL;

@@ -31,11 +31,13 @@ struct tl_rule {
 	bool has_exits;
 	bool judged_at_exit;	/* the predicate or threshold needs the exit */
 	bool entry_only_timed;	/* and the entry has nothing to fetch for it */
+	bool entry_fits_call;	/* a struct tl_call has room for the entry's values */
 	bool stat;
 	bool stack;
 	bool reads_memory;
 	bool reads_kernel;	/* copied from the source */
 	u8 entry_type;		/* likewise: its record_type */
+	u8 trap_reason;		/* why a stub cannot serve it, or 0 */
 	u8 nr_plain;
 	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
 
@@ -44,6 +46,8 @@ struct tl_rule {
 	u32 at_exit;
 	u32 visible;
 	u32 has_data;		/* STR and BYTES */
+
+	unsigned long entry_regs, exit_regs;	/* that its fields read */
 
 	u32 max_record;		/* the size of its largest record, in bytes */
 

@@ -12,6 +12,7 @@
 
 #include "base/compat.h"
 #include "base/generation.h"
+#include "model/plan.h"
 #include "model/site.h"
 #include "uapi/netlink.h"
 
@@ -27,6 +28,7 @@ static const struct rhashtable_params by_site = {
 
 /* The hash table is allocated only while there are sessions. */
 static struct hlist_head *sites;
+static struct kmem_cache *site_cache;
 static unsigned int nr_sites;
 static TL_DEFINE_RECLAIM(reclaim);
 
@@ -36,12 +38,19 @@ int tl_sites_open(void)
 {
 	tl_assert_batch();
 	sites = vzalloc(sizeof(*sites) << SITE_BITS);
-	return sites ? 0 : -ENOMEM;
+	site_cache = KMEM_CACHE(tl_site, 0);
+	if (sites && site_cache && !tl_plans_open())
+		return 0;
+	kmem_cache_destroy(site_cache);
+	vfree(sites);
+	return -ENOMEM;
 }
 
 void tl_sites_close(void)
 {
 	tl_assert_batch();
+	tl_plans_close();
+	kmem_cache_destroy(site_cache);
 	vfree(sites);
 }
 
@@ -72,8 +81,8 @@ struct tl_site *tl_site_find(const struct tl_site_key *key)
 {
 	struct tl_site *site;
 
-	tl_assert_batch();
-	hlist_for_each_entry(site, site_bucket(key), node) {
+	tl_assert_rcu_or_batch();
+	hlist_for_each_entry_rcu_notrace(site, site_bucket(key), node) {
 		if (site->key.address == key->address && site->key.inode == key->inode &&
 		    site->key.returns == key->returns && site->key.source == key->source)
 			break;
@@ -117,14 +126,14 @@ struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *pa
 
 	if (nr_sites >= TRACECTL_MAX_SITES)
 		return ERR_PTR(-ENOSPC);
-	site = kzalloc(sizeof(*site), GFP_KERNEL);
+	site = kmem_cache_zalloc(site_cache, GFP_KERNEL);
 	if (!site)
 		return ERR_PTR(-ENOMEM);
 	site->key = *key;
 	site->semaphore = semaphore;
 	site->refs = 1;
 	INIT_LIST_HEAD(&site->batch_node);
-	hlist_add_head(&site->node, site_bucket(key));
+	hlist_add_head_rcu(&site->node, site_bucket(key));
 	nr_sites++;
 	if (key->source->needs_file) {
 		site->version = file_version(key->inode);
@@ -155,6 +164,55 @@ void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exi
 		WRITE_ONCE(site->exit.kind, exit->kind);
 	/* Pairs with tl_trap_hit(). */
 	smp_store_release(&site->roles, site->roles | roles);
+}
+
+/*
+ * A new rule at @site wants @regs, and its client has sent @window. The first window
+ * that has steps stays. Stubs that exist may not serve the rule, so the batch is made
+ * to look at them.
+ */
+int tl_site_add_window(struct tl_site *site, const struct tracectl_window *window,
+		       unsigned long regs)
+{
+	struct tl_site_jump *jump = &site->jump;
+
+	tl_assert_batch();
+	jump->regs |= regs;
+	if (!hlist_empty(&jump->points))
+		touch_site(site, 0);
+	if (jump->plan)
+		return 0;
+
+	WRITE_ONCE(jump->refusal, window->reason);
+	if (!window->nr_steps)
+		return 0;
+	WRITE_ONCE(jump->plan, tl_plan_get(window));
+	return jump->plan ? 0 : -ENOMEM;
+}
+
+/* Counts one more user that keeps @site a trap, in every process. */
+void tl_site_need_trap(struct tl_site *site, u8 reason)
+{
+	tl_assert_batch();
+	WRITE_ONCE(site->jump.rule_reason, reason);
+	WRITE_ONCE(site->jump.nr_traps, site->jump.nr_traps + 1);
+	if (!hlist_empty(&site->jump.points))
+		touch_site(site, 0);
+}
+
+void tl_site_unneed_trap(struct tl_site *site)
+{
+	tl_assert_batch();
+	WRITE_ONCE(site->jump.nr_traps, site->jump.nr_traps - 1);
+}
+
+/* Returns why @site stays a trap, or 0. */
+u8 tl_site_trap_reason(const struct tl_site *site)
+{
+	tl_assert_rcu_or_batch();
+	if (READ_ONCE(site->jump.nr_traps))
+		return READ_ONCE(site->jump.rule_reason);
+	return READ_ONCE(site->jump.refusal);
 }
 
 static struct tl_use *find_use(const struct tl_site *site, struct tl_uses *uses)
@@ -295,7 +353,7 @@ void tl_sites_settle(void)
 		site->todo = 0;
 		list_del_init(&site->batch_node);
 		if (!site->refs) {
-			hlist_del(&site->node);
+			hlist_del_rcu(&site->node);
 			nr_sites--;
 			if (site->key.source->needs_file)
 				path_put(&site->path);
@@ -307,7 +365,10 @@ void tl_sites_settle(void)
 
 static void free_site(struct list_head *entry)
 {
-	kfree(list_entry(entry, struct tl_site, batch_node));
+	struct tl_site *site = list_entry(entry, struct tl_site, batch_node);
+
+	tl_plan_put(site->jump.plan);
+	kmem_cache_free(site_cache, site);
 }
 
 bool tl_sites_reap(void)

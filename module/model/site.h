@@ -64,14 +64,30 @@ struct tl_uses {
 	struct list_head list;
 };
 
+struct tl_plan;
+
+/* What it takes to turn a user site into a jump; see hooks/jump/promote.c. */
+struct tl_site_jump {
+	struct tl_plan *plan;		/* NULL while no client has found a window */
+	struct hlist_head points;	/* one for each space where it is a jump */
+	unsigned int nr_traps;		/* users whose bindings need a trap */
+	u16 regs;			/* that its rules have wanted; none is ever removed */
+
+	/* These are an enum tracectl_trap_reason each. */
+	u8 rule_reason;			/* of the latest of those bindings */
+	u8 refusal;			/* of the planner, or of the latest promotion */
+};
+
 struct tl_site {
 	u8 roles;			/* TL_ROLE_* */
 	u8 todo;			/* TL_TODO_*, in this batch */
 	short refused;			/* the kernel's error, in this batch */
 	unsigned int refs;		/* bindings that are alive, or about to be */
 	unsigned int users;		/* those of them that need the hook */
+	u8 veto;			/* why it can never be a jump, or 0; any context sets it */
 	struct tracectl_exit exit;	/* valid with an exit role */
 	struct tl_site_key key;
+	struct tl_site_jump jump;
 	u64 semaphore;
 	u64 version;			/* of the file, when the site was made */
 	struct path path;		/* keeps the inode and its file system */
@@ -91,10 +107,13 @@ extern struct list_head tl_touched_sites;
 
 int tl_sites_open(void);
 void tl_sites_close(void);
-struct tl_site *tl_site_find(const struct tl_site_key *key);
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore);
 void tl_site_put(struct tl_site *site);
 void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exit *exit);
+int tl_site_add_window(struct tl_site *site, const struct tracectl_window *window,
+		       unsigned long regs);
+void tl_site_need_trap(struct tl_site *site, u8 reason);
+void tl_site_unneed_trap(struct tl_site *site);
 int tl_site_use(struct tl_site *site, struct tl_uses *uses, bool has_processes);
 void tl_site_unuse(struct tl_site *site, struct tl_uses *uses, bool had_processes);
 bool tl_site_used_by_others(const struct tl_site *site, struct tl_uses *uses);
@@ -107,6 +126,8 @@ void tl_uses_touch(struct tl_uses *uses, u8 todo);
 void tl_uses_hand_over(struct tl_uses *from, struct tl_uses *to);
 
 /* RCU is enough for these. */
+struct tl_site *tl_site_find(const struct tl_site_key *key);
+u8 tl_site_trap_reason(const struct tl_site *site);
 bool tl_site_file_changed(const struct tl_site *site);
 bool tl_site_used_by(const struct tl_site *site, struct tl_uses *uses);
 u64 tl_site_missed(const struct tl_site *site);

@@ -24,6 +24,7 @@ struct tl_session;
 struct tl_site;
 struct tl_site_key;
 struct tracectl_exit;
+struct tracectl_window;
 
 /* One function or marker that an OP_ENABLE names, as the client sent it. */
 struct tl_target {
@@ -31,6 +32,8 @@ struct tl_target {
 	u64 semaphore;
 	const char *name;
 	const struct tracectl_exit *exits;
+	const struct tracectl_window *windows;	/* of the site and each exit, or NULL */
+	u32 windows_size;
 	u32 nr_exits;
 	u32 flags;			/* TRACECTL_SITE_* */
 };

@@ -19,10 +19,10 @@ static inline struct fpu *tl_x86_current_fpu(void)
 #endif
 }
 
-static inline bool tl_x86_has_shadow_stack(void)
+static inline bool tl_x86_has_shadow_stack(const struct task_struct *task)
 {
 #ifdef CONFIG_X86_USER_SHADOW_STACK
-	return current->thread.features;
+	return task->thread.features;
 #else
 	return false;
 #endif

@@ -32,7 +32,7 @@ static __always_inline bool tl_arch_can_emulate_ret(struct pt_regs *regs,
 {
 	return likely(return_address && return_address < TASK_SIZE_MAX &&
 		      return_address != regs->ip && !(regs->flags & X86_EFLAGS_TF) &&
-		      user_64bit_mode(regs) && !tl_x86_has_shadow_stack());
+		      user_64bit_mode(regs) && !tl_x86_has_shadow_stack(current));
 }
 
 /* A ret is this, and setting the instruction pointer. */

@@ -47,6 +47,20 @@ static __always_inline u64 tl_arch_reg_at(const struct pt_regs *regs, unsigned i
 	return *(const u64 *)((const void *)regs + offset);
 }
 
+static __always_inline void tl_arch_set_reg_at(struct pt_regs *regs, unsigned int offset, u64 value)
+{
+	*(u64 *)((void *)regs + offset) = value;
+}
+
+/*
+ * Returns where one of the first four arguments is, counted from 0, at the entry of a
+ * kernel function. The function gets whatever an ftrace callback leaves there.
+ */
+static __always_inline unsigned long *tl_arch_kernel_arg(struct pt_regs *regs, unsigned int n)
+{
+	return n == 0 ? &regs->di : n == 1 ? &regs->si : n == 2 ? &regs->dx : &regs->cx;
+}
+
 /*
  * Reads any register of TL_ARCH_USER_REGS, or 0 for TRACECTL_REG_NONE. A vector
  * register is not in @regs: it is the current task's, and needs preemption off.

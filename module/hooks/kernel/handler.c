@@ -19,6 +19,7 @@
 
 #include "base/compat.h"
 #include "base/guard.h"
+#include "event/drain.h"
 #include "event/event.h"
 #include "hooks/kernel/handler.h"
 #include "model/scope.h"
@@ -192,6 +193,7 @@ static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
 	if (!tl_may_be_held(process))
 		goto out;
 
+	tl_drain_pending();
 	if (likely(!raw_cpu_read(tl_guard))) {
 		tl_guard_enter();
 		done = enter_for_sole_holder(process, key, caller, regs, returns, call);

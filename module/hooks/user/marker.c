@@ -18,7 +18,7 @@ static int marker_bind(struct tl_binding *binding, const struct tl_rule *rule,
 {
 	tl_site_add_roles(binding->site, TL_ROLE_MARKER | (rule->reads_memory ? TL_ROLE_READS : 0),
 			  NULL);
-	return 0;
+	return tl_user_add_windows(binding, rule, target);
 }
 
 const struct tl_source tl_marker_source = {

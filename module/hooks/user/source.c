@@ -15,6 +15,7 @@
 #include "hooks/sources.h"
 #include "hooks/user/source.h"
 #include "hooks/user/uprobe.h"
+#include "model/plan.h"
 
 static bool is_good_exit(const struct tracectl_exit *exit, u64 file_size)
 {
@@ -40,6 +41,9 @@ const char *tl_user_check_target(const struct tl_rule *rule, struct file *file,
 		if (!is_good_exit(&target->exits[i], size))
 			return "a function has a malformed exit";
 	}
+	if (target->windows &&
+	    !tl_windows_are_valid(target->windows, target->windows_size, target->nr_exits + 1))
+		return "a site has a malformed window, or not one for itself and each exit";
 	return NULL;
 }
 
@@ -82,6 +86,40 @@ bool tl_user_conflicts(const struct tl_site_key *key, struct tl_session *session
 	return other && tl_site_used_by_others(other, &session->uses);
 }
 
+static unsigned long regs_at_exit(const struct tl_rule *rule, const struct tracectl_exit *exit)
+{
+	return rule->exit_regs | TL_ARCH_RETURN_REGS |
+	       (exit->kind == TRACECTL_EXIT_TAIL_OUTSIDE ? BIT(exit->arg) : 0);
+}
+
+/* Gives the sites of a new binding their windows, or has the binding keep them on traps. */
+int tl_user_add_windows(struct tl_binding *binding, const struct tl_rule *rule,
+			const struct tl_target *target)
+{
+	const struct tracectl_window *window = target->windows;
+	unsigned int i;
+	int err;
+
+	if (rule->trap_reason)
+		binding->trap_reason = rule->trap_reason;
+	else if (target->flags & TRACECTL_SITE_GO)
+		binding->trap_reason = TRACECTL_TRAP_GO;
+	else if (!window)
+		binding->trap_reason = TRACECTL_TRAP_NO_WINDOW;
+	if (binding->trap_reason)
+		return 0;
+
+	err = tl_site_add_window(binding->site, window, rule->entry_regs & TL_ARCH_LOGGED_REGS);
+	for (i = 0; i < binding->nr_exits && !err; i++) {
+		struct tl_site *site = binding->exits[i];
+
+		window = tl_window_next(window);
+		err = tl_site_add_window(site, window,
+					 regs_at_exit(rule, &site->exit) & TL_ARCH_LOGGED_REGS);
+	}
+	return err;
+}
+
 static int user_bind(struct tl_binding *binding, const struct tl_rule *rule,
 		     const struct tl_target *target)
 {
@@ -105,11 +143,12 @@ static int user_bind(struct tl_binding *binding, const struct tl_rule *rule,
 		binding->exits[binding->nr_exits++] = site;
 		tl_site_add_roles(site, (go ? TL_ROLE_GO_EXIT : TL_ROLE_EXIT) | reads, exit);
 	}
-	return 0;
+	return tl_user_add_windows(binding, rule, target);
 }
 
 const struct tl_source tl_user_source = {
 	.kind = TRACECTL_KIND_USER,
+	.features = TRACECTL_FEATURE_JUMPS,
 	.record_type = TRACECTL_RECORD_ENTRY,
 	.needs_file = true,
 	.has_exits = true,

@@ -9,6 +9,8 @@
 
 const char *tl_user_check_target(const struct tl_rule *rule, struct file *file,
 				 const struct tl_target *target);
+int tl_user_add_windows(struct tl_binding *binding, const struct tl_rule *rule,
+			const struct tl_target *target);
 bool tl_user_make_key(struct tl_site_key *key, struct file *file, u64 address);
 bool tl_user_conflicts(const struct tl_site_key *key, struct tl_session *session);
 

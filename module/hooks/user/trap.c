@@ -15,6 +15,7 @@
 
 #include "base/guard.h"
 #include "event/user_hit.h"
+#include "hooks/jump/claim.h"
 #include "hooks/user/emulate.h"
 #include "hooks/user/fault_in.h"
 #include "hooks/user/trap.h"
@@ -29,6 +30,9 @@ static bool deliver_to_all_holders(struct tl_user_hit *hit)
 	bool used = false;
 	u32 outer;
 
+	preempt_disable_notrace();
+	tl_drain_pending();
+	preempt_enable_notrace();
 	if (hit->roles & TL_ROLE_READS)
 		tl_fault_in_fields(hit);
 
@@ -53,7 +57,9 @@ static __always_inline int deliver_to_sole_holder(struct tl_user_hit *hit)
 	struct tl_member *member;
 	int used = -EAGAIN;
 
-	tl_guard_begin();
+	preempt_disable_notrace();
+	tl_drain_pending();
+	tl_guard_enter();
 	process = tl_process_find(current);
 	tl_hit_set_process(hit, process, tl_steady_gen());
 	member = tl_sole_holder(process, hit->gen);
@@ -100,6 +106,8 @@ static __always_inline int handle_trap(const struct tl_site *site, struct pt_reg
 			on_stack = 0;
 		hit.return_address = slot_is_hijacked(hit.slot) ? 0 : on_stack;
 	}
+	if (roles & (TL_ROLE_CALLS | TL_ROLE_EXIT) && !(roles & TL_ROLES_GO))
+		tl_claim_for_trap(tl_arch_sp(regs));
 	if (roles & TL_ROLES_GO &&
 	    !get_user(top, (unsigned long __user *)(tl_arch_goroutine(regs) + GO_STACK_TOP)))
 		hit.go_slot = top - hit.slot;

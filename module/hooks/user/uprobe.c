@@ -9,26 +9,22 @@
  *
  * Registering and unregistering write to the memory of other processes, and are
  * done in the batch's worker. The filter may run under mmap_lock, and the
- * handlers run in the task that trapped; those take none of our mutexes.
+ * handlers run in the task that trapped; neither waits for the batch mutex.
+ *
+ * A site that is hot in a process becomes a jump there (hooks/jump/promote.c). Its
+ * uprobe stays registered, and the jump is taken out before the breakpoint is.
  */
 #include <linux/slab.h>
 
-#include "base/compat.h"
-#include "hooks/hook.h"
+#include "hooks/jump/demote.h"
+#include "hooks/jump/promote.h"
+#include "hooks/jump/review.h"
+#include "hooks/user/consumer.h"
 #include "hooks/user/trap.h"
 #include "hooks/user/uprobe.h"
 #include "model/scope.h"
 
-struct tl_uprobe {
-	union {
-		struct tl_hook hook;
-		void *handle;		/* while it is registered */
-	};
-	struct uprobe_consumer consumer;
-	const struct tl_site *site;
-};
-
-static const struct tl_site *site_of(struct uprobe_consumer *consumer)
+static struct tl_site *site_of(struct uprobe_consumer *consumer)
 {
 	return container_of(consumer, struct tl_uprobe, consumer)->site;
 }
@@ -40,9 +36,12 @@ static bool on_uprobe_filter(TL_UPROBE_FILTER_ARGS)
 
 static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 {
-	const struct tl_site *site = site_of(consumer);
+	struct tl_site *site = site_of(consumer);
+	unsigned long address = tl_arch_ip(regs);
+	bool used = tl_trap_hit(site, regs);
 
-	if (likely(tl_trap_hit(site, regs)))
+	tl_promote_if_hot(site, address);
+	if (likely(used))
 		return 0;
 	/*
 	 * No session wanted the hit. A child that was forked out of scope has
@@ -70,7 +69,7 @@ static struct tl_hook *alloc_consumer(gfp_t gfp)
 	return uprobe ? &uprobe->hook : NULL;
 }
 
-static int register_consumer(struct tl_uprobe *uprobe, const struct tl_site *site)
+static int register_consumer(struct tl_uprobe *uprobe, struct tl_site *site)
 {
 	uprobe->site = site;
 	uprobe->consumer.filter = on_uprobe_filter;
@@ -133,13 +132,13 @@ static bool needs_consumer(const struct tl_site *site, const struct tl_source *s
 struct insertion {
 	const struct tl_source *source;
 	struct task_struct *sender;
+	u8 veto;			/* for the sites that get their first consumer */
 	struct list_head consumers;	/* one for each site that needs one */
 	int err;
 };
 
-static void insert_breakpoints(void *data)
+static void insert_breakpoints(struct insertion *insertion)
 {
-	struct insertion *insertion = data;
 	struct tl_site *site;
 
 	tl_assert_batch();
@@ -152,6 +151,8 @@ static void insert_breakpoints(void *data)
 		hook = list_first_entry(&insertion->consumers, struct tl_hook, node);
 		list_del(&hook->node);
 
+		if (!site->hook && insertion->veto)
+			WRITE_ONCE(site->veto, insertion->veto);
 		err = site->hook ? refresh_user_site(site, hook) : hook_user_site(site, hook);
 		if (site->hook != hook)
 			tl_hook_retire(hook);
@@ -163,6 +164,14 @@ static void insert_breakpoints(void *data)
 		site->refused = err;
 		cond_resched();
 	}
+}
+
+static void insert_breakpoints_and_demote(void *data)
+{
+	struct insertion *insertion = data;
+
+	insert_breakpoints(insertion);
+	tl_demote_before_commit(insertion->source);
 }
 
 /* The sender of the batch allocates the consumers, and a worker registers them. */
@@ -187,8 +196,10 @@ int tl_uprobes_arm(const struct tl_source *source)
 		}
 		list_add(&hook->node, &insertion.consumers);
 	}
-	if (!insertion.err && !list_empty(&insertion.consumers))
-		tl_batch_call_in_worker(insert_breakpoints, &insertion);
+	if (!list_empty(&insertion.consumers) && !tl_jumps_expect_sites())
+		insertion.veto = TRACECTL_TRAP_MACHINE;
+	if (!insertion.err && (!list_empty(&insertion.consumers) || !list_empty(&tl_spaces)))
+		tl_batch_call_in_worker(insert_breakpoints_and_demote, &insertion);
 	list_for_each_entry_safe(hook, next, &insertion.consumers, node)
 		kfree(hook);
 	return insertion.err;
@@ -214,7 +225,7 @@ void tl_uprobes_disarm(const struct tl_source *source)
 {
 	struct tl_site *site;
 
-	tl_assert_batch();
+	tl_demote_before_unhooking(source);
 	tl_for_each_touched_site(site) {
 		if (site->key.source != source || !site->hook)
 			continue;

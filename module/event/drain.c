@@ -1,0 +1,454 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The drain: from the hits that stubs have logged to ordinary events.
+ *
+ * A stub only appends to a buffer. All else that a trap's handler does is done
+ * here, later and for many hits at once, by the same code (user_hit.h). For the
+ * result to be the same, the hits must be served before anything happens that they
+ * should precede. So a buffer is drained
+ *
+ *  - when its thread is switched out, so a buffer only ever holds hits of the task
+ *    that its CPU is running, and "current" is the task that made them;
+ *  - before any other event on that CPU, and before the thread takes a signal,
+ *    exits, execs, or changes its name or cgroup;
+ *  - when it is full, at a reader's flush, and around a commit.
+ *
+ * A drain can therefore run under any of the kernel's locks, the scheduler's
+ * included. It has interrupts off, and never calls the allocator. Instead, a buffer
+ * is opened with room for only as many hits as this CPU has spare records of open
+ * calls. When something is lacking, the buffer gets no room at all. The next hit
+ * then traps, and that trap, which holds no lock, provides it.
+ *
+ * Before a drain, a thread that is inside a stub is put back at the instruction
+ * that it stands for, as rseq does, and a hit that it has logged for that
+ * instruction is taken back. That is why stubs need no atomic instruction.
+ *
+ * Stubs read the cycle counter, and events need CLOCK_MONOTONIC. Both are sampled
+ * when a buffer is opened and when it is drained, and a hit's time is interpolated.
+ * It is thus between the two, whatever the process has written into the buffer.
+ */
+#include <linux/math64.h>
+#include <linux/sched/task_stack.h>
+#include <linux/smp.h>
+
+#include "event/drain.h"
+#include "event/user_hit.h"
+
+/* A buffer that is opened for n hits takes at most n, since none is smaller than this. */
+#define HIT_SIZE	sizeof(struct tl_arch_hit)
+#define MAX_HITS	((TL_HIT_BUFFER_SIZE - TL_ARCH_BUFFER_FULL) / HIT_SIZE)
+
+/* A hit makes a record of at most 256 bytes, and a drain may fill a quarter of a ring. */
+#define RING_BYTES_PER_HIT	1024
+
+/* Nanoseconds per cycle are kept with so many binary places. */
+#define RATE_SHIFT	24
+
+DEFINE_PER_CPU(struct tl_jump_cpu, tl_jump_cpu);
+
+/* The hits that one drain has yet to serve. */
+struct backlog {
+	const void *next;		/* the end of the oldest */
+	const void *last;		/* the start of the latest */
+	const struct tl_point_table *points;
+	struct tl_clock_sample now;
+	u64 cycles;			/* since the buffer was opened */
+	u64 rate;
+	struct pt_regs regs;
+};
+
+/* A virtual CPU can lose milliseconds between two readings, so such a sample is taken again. */
+static struct tl_clock_sample sample_clocks(void)
+{
+	unsigned int tries = 3;
+	u64 before, after, time;
+
+	do {
+		before = tl_arch_cycles();
+		time = ktime_get_mono_fast_ns();
+		after = tl_arch_cycles();
+	} while (after - before > 2 * tl_arch_cycles_per_us() && --tries);
+	return (struct tl_clock_sample) { time, before + (after - before) / 2 };
+}
+
+/* Serves a hit for @member, or if that is NULL for every session that holds the task. */
+static __always_inline void serve_hit(const struct tl_log_point *point, u8 roles,
+				      const struct tl_arch_hit *logged, const struct pt_regs *regs,
+				      u64 time, u64 gen, struct tl_calls *calls,
+				      struct tl_member *member)
+{
+	struct tl_user_hit hit = {
+		.event = { .time = time, .regs = regs, .outermost = true, .by_jump = true },
+		.gen = gen,
+		.site = point->site,
+		.roles = roles,
+		.slot = tl_arch_return_slot(regs),
+		.return_address = READ_ONCE(logged->return_address),
+		.calls = calls,
+	};
+	struct tl_walk walk;
+
+	/* This may be the trampoline of some tool's uretprobe, which begins a page. */
+	if (unlikely(!offset_in_page(hit.return_address)))
+		hit.return_address = 0;
+	if (roles & TL_ROLE_EXIT)
+		tl_hit_classify_exit(&hit, regs);
+
+	if (member) {
+		tl_hit_serve(&hit, member);
+	} else if (tl_walk_init(&walk, current)) {
+		tl_for_each_holder(member, &walk, gen)
+			tl_hit_serve(&hit, member);
+	}
+}
+
+static noinline void serve_any_hit(const struct tl_log_point *point,
+				   const struct tl_arch_hit *logged, struct pt_regs *regs, u64 time,
+				   u64 gen, struct tl_calls *calls, struct tl_member *member)
+{
+	tl_arch_hit_to_flags(regs, logged);
+	serve_hit(point, point->roles, logged, regs, time, gen, calls, member);
+}
+
+/* Serves the hits that are earlier than @until, as of generation @gen. */
+static noinline void serve_backlog(struct backlog *backlog, u64 gen, u64 until)
+{
+	struct tl_process *process = tl_process_find(current);
+	struct tl_member *member = tl_sole_holder(process, gen);
+	/* Pairs with tl_process_calls(). */
+	struct tl_calls *calls = process ? smp_load_acquire(&process->calls) : NULL;
+	struct pt_regs *regs = &backlog->regs;
+	const void *next = backlog->next;
+
+	while (next - HIT_SIZE >= backlog->last) {
+		const struct tl_arch_hit *logged = next - HIT_SIZE;
+		const struct tl_point_table *table = backlog->points;
+		const struct tl_log_point *point;
+		unsigned long i;
+		u64 age, time;
+
+		/* Only a process that has scribbled on its buffer gets to end it early. */
+		point = READ_ONCE(table->by_id[READ_ONCE(logged->id) & table->mask]);
+		if (unlikely(!point || next - point->hit_size < backlog->last))
+			break;
+		age = min(backlog->now.cycles - READ_ONCE(logged->cycles), backlog->cycles);
+		time = backlog->now.time - (age * backlog->rate >> RATE_SHIFT);
+		if (unlikely(time >= until))
+			break;
+		next -= point->hit_size;
+
+		tl_arch_hit_to_regs(regs, logged, point->address);
+		for (i = 0; i < point->nr_regs; i++)
+			tl_arch_set_reg_at(regs, point->reg_offsets[i], tl_arch_hit_reg(logged, i));
+
+		/* Most sites have one role and one session, and get code that knows it. */
+		if (unlikely(!member))
+			serve_any_hit(point, logged, regs, time, gen, calls, NULL);
+		else if (point->roles == (TL_ROLE_ENTRY | TL_ROLE_CALLS))
+			serve_hit(point, TL_ROLE_ENTRY | TL_ROLE_CALLS, logged, regs, time, gen,
+				  calls, member);
+		else if (point->roles == TL_ROLE_EXIT &&
+			 point->site->exit.kind != TRACECTL_EXIT_TAIL_IF)
+			serve_hit(point, TL_ROLE_EXIT, logged, regs, time, gen, calls, member);
+		else if (point->roles == TL_ROLE_ENTRY)
+			serve_hit(point, TL_ROLE_ENTRY, logged, regs, time, gen, calls, member);
+		else
+			serve_any_hit(point, logged, regs, time, gen, calls, member);
+	}
+	backlog->next = next;
+}
+
+static noinline void serve_buffer(struct tl_jump_cpu *cpu, unsigned long cursor,
+				  struct tl_clock_sample now)
+{
+	const struct tl_hit_buffer *buffer = cpu->buffer;
+	u64 gen = tl_gen(), elapsed = tl_duration(cpu->opened.time, now.time);
+	struct backlog backlog;
+
+	backlog.next = buffer->data + (cpu->empty - buffer->address);
+	backlog.last = buffer->data + (cursor - buffer->address);
+	backlog.points = rcu_dereference_raw(cpu->space->points);
+	backlog.now = now;
+	/* The lower bound keeps the division from overflowing if the counter has misbehaved. */
+	backlog.cycles = max(now.cycles - cpu->opened.cycles, elapsed / SZ_256 + 1);
+	backlog.rate = mul_u64_u64_div_u64(elapsed, BIT_ULL(RATE_SHIFT), backlog.cycles);
+
+	tl_calls_reserve(0);
+	/* Every commit is followed by a drain, so a buffer spans two generations at most. */
+	if (unlikely(gen != cpu->gen)) {
+		serve_backlog(&backlog, gen - 1, tl_gen_start(gen));
+		/* No hit may share its time with the records of the commit. */
+		backlog.now.time++;
+	}
+	serve_backlog(&backlog, gen, TL_FOREVER);
+}
+
+static bool has_hits(const struct tl_jump_cpu *cpu)
+{
+	return cpu->buffer && READ_ONCE(cpu->buffer->slot->cursor) != cpu->empty;
+}
+
+/* Returns the clocks if it has had to read them, and otherwise zeroes. */
+static struct tl_clock_sample drain_buffer(struct tl_jump_cpu *cpu)
+{
+	struct tl_clock_sample now = {};
+	unsigned long cursor;
+
+	/* An exiting task was drained when it began to exit, and its open calls may be gone. */
+	if (!cpu->buffer || current->flags & PF_EXITING)
+		return now;
+	cursor = READ_ONCE(cpu->buffer->slot->cursor);
+	if (cursor >= cpu->buffer->address && cursor < cpu->empty) {
+		now = sample_clocks();
+		serve_buffer(cpu, cursor, now);
+	}
+	return now;
+}
+
+/*
+ * Takes the current thread out of a pad or a stub, and returns false if that could
+ * not be done yet. With @faulted, an instruction of the program's own has failed.
+ * Its hit then stands, as it would after a trap.
+ */
+static bool rewind_thread(struct tl_jump_cpu *cpu, bool faulted)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	const struct tl_arch_mark *mark;
+	struct tl_window *window;
+	struct tl_range *range;
+
+	if (!cpu->space || cpu->space->mm != current->mm || tl_arch_in_syscall(regs))
+		return true;
+	range = tl_range_find(cpu->space, tl_arch_ip(regs), 1);
+	if (!range || range->kind == TL_RANGE_TEXT)
+		return true;
+
+	/* A thread that takes a signal after each instruction would never get through. */
+	if (unlikely(tl_arch_is_stepping(regs)))
+		tl_space_refuse(cpu->space, TRACECTL_TRAP_DEBUGGER);
+
+	window = tl_range_window(range);
+	if (range->kind == TL_RANGE_PAD) {
+		instruction_pointer_set(regs, tl_window_address(window));
+		return true;
+	}
+
+	mark = tl_window_mark(window, tl_arch_ip(regs));
+	if (mark->hit_size && has_hits(cpu) && !(faulted && tl_arch_mark_is_copy(mark))) {
+		struct tl_arch_slot *slot = cpu->buffer->slot;
+
+		WRITE_ONCE(slot->cursor, READ_ONCE(slot->cursor) + mark->hit_size);
+	}
+	if (likely(tl_arch_stub_rewind(regs, mark, range->start, tl_window_address(window))))
+		return true;
+	WRITE_ONCE(window->occupied, true);
+	return false;
+}
+
+/* What the sessions that hold a task need from a buffer. */
+struct demand {
+	unsigned int nr_holders;
+	unsigned int max_hits;
+	bool lacks_calls;		/* the process has no table of open calls yet */
+};
+
+/* With @may_block, the task is current and is made to wait for any reader that it must. */
+static struct demand find_demand(struct task_struct *task, u64 gen, bool may_block)
+{
+	struct demand demand = { .max_hits = MAX_HITS };
+	struct tl_member *member;
+	struct tl_walk walk;
+
+	if (!tl_walk_init(&walk, task))
+		return demand;
+	tl_for_each_holder(member, &walk, gen) {
+		struct tl_session *session = member->session;
+
+		demand.nr_holders++;
+		demand.max_hits = min(demand.max_hits, session->buffer.size / RING_BYTES_PER_HIT);
+		if (session->buffer.on_full == TRACECTL_ON_FULL_BLOCK && tl_block_is_due(session)) {
+			demand.max_hits = 0;
+			if (may_block)
+				tl_block_if_full(session);
+		}
+	}
+	demand.lacks_calls = demand.nr_holders && !(walk.process && READ_ONCE(walk.process->calls));
+	return demand;
+}
+
+/* Returns for how many hits the buffer can be opened, and reserves their open calls. */
+static unsigned int reserve_hits(struct task_struct *task, u64 gen, bool from_trap)
+{
+	struct demand demand = find_demand(task, gen, from_trap);
+	unsigned int holders = max(demand.nr_holders, 1U), hits;
+
+	if (from_trap) {
+		tl_calls_reserve(0);
+		tl_calls_restock(max_t(unsigned int, MAX_HITS, holders));
+	}
+	/* If even the trap has found no memory, the thread goes on and losses are counted. */
+	hits = max_t(unsigned int, tl_calls_in_stock() / holders, from_trap);
+	hits = demand.lacks_calls ? 0 : min(hits, demand.max_hits);
+	tl_calls_reserve(hits * holders);
+	return hits;
+}
+
+/* Readies this CPU to run @task. The buffer that it had must have been drained. */
+static void open_buffer(struct tl_jump_cpu *cpu, struct task_struct *task,
+			struct tl_clock_sample now, bool from_trap)
+{
+	const struct tl_stack_claim *claim;
+	struct tl_space *space = NULL;
+	struct tl_hit_buffer *buffer;
+	unsigned int hits;
+
+	if (task->mm && !(task->flags & PF_KTHREAD))
+		space = tl_space_find(task->mm);
+	if (!space && !cpu->space)
+		return;
+
+	/* Pairs with tl_region_add_buffer(). */
+	buffer = space ? smp_load_acquire(&space->buffers[raw_smp_processor_id()]) : NULL;
+	/* Pairs with has_buffer(): whoever sees no buffer here sees the records of the last. */
+	smp_store_release(&cpu->buffer, buffer);
+	WRITE_ONCE(cpu->space, space);
+	/* Pairs with tl_drain_space(): it interrupts this CPU, or we see what it has changed. */
+	smp_mb();
+	if (!buffer) {
+		tl_calls_reserve(0);
+		return;
+	}
+
+	cpu->opened = now.time ? now : sample_clocks();
+	cpu->gen = tl_gen();
+	/* If a commit is under way, its time must be fixed before any hit that follows it. */
+	if (unlikely(!tl_steady_gen()))
+		tl_gen_start(cpu->gen);
+	hits = reserve_hits(task, cpu->gen, from_trap);
+	cpu->empty = buffer->address + (hits ? TL_ARCH_BUFFER_FULL + (hits - 1) * HIT_SIZE : 0);
+	WRITE_ONCE(buffer->slot->cursor, cpu->empty);
+
+	claim = tl_claim_find(space, task);
+	tl_arch_slot_set_stack(buffer->slot, claim ? READ_ONCE(claim->low) : 0,
+			       claim ? READ_ONCE(claim->high) : 0);
+}
+
+static __always_inline bool drain_and_open(struct task_struct *next, bool faulted, bool from_trap)
+{
+	struct tl_jump_cpu *cpu = raw_cpu_ptr(&tl_jump_cpu);
+	struct tl_clock_sample now = {};
+	u32 outer = tl_guard_begin();
+	bool rewound = rewind_thread(cpu, faulted);
+
+	/* An event that this interrupts began with a drain, so no true hit can be waiting. */
+	if (!outer)
+		now = drain_buffer(cpu);
+	open_buffer(cpu, next, now, from_trap);
+	tl_guard_end(outer);
+	return rewound;
+}
+
+/* Takes the current thread out of any stub, drains its hits, and looks its space up anew. */
+void tl_drain_here(void)
+{
+	unsigned long flags;
+
+	preempt_disable_notrace();
+	raw_local_irq_save(flags);
+	drain_and_open(current, false, false);
+	raw_local_irq_restore(flags);
+	preempt_enable_notrace();
+}
+
+void __tl_drain_pending(void)
+{
+	struct tl_hit_buffer *buffer = raw_cpu_read(tl_jump_cpu.buffer);
+	unsigned long flags;
+	bool pending;
+
+	/* An NMI may find the user's registers half saved. Its event then goes first. */
+	if (!buffer || raw_cpu_read(tl_guard) || in_nmi())
+		return;
+
+	/* Only an interrupt can take the buffer away. */
+	raw_local_irq_save(flags);
+	pending = has_hits(raw_cpu_ptr(&tl_jump_cpu));
+	raw_local_irq_restore(flags);
+	if (pending)
+		tl_drain_here();
+}
+
+void tl_drain_for_switch(struct task_struct *next)
+{
+	lockdep_assert_irqs_disabled();
+	if (raw_cpu_read(tl_jump_cpu.space) || next->mm)
+		drain_and_open(next, false, false);
+}
+
+/* The current thread is about to take the signal for a fault. */
+void tl_drain_for_fault(void)
+{
+	lockdep_assert_irqs_disabled();
+	drain_and_open(current, true, false);
+}
+
+/*
+ * The current thread has trapped in a stub, and so holds no lock. This also restocks
+ * the open calls, and has the thread wait for the reader of a blocking session.
+ * Returns whether the thread is out of the stub.
+ */
+bool tl_drain_for_room(void)
+{
+	lockdep_assert_irqs_disabled();
+	return drain_and_open(current, false, true);
+}
+
+static void drain_on_request(void *unused)
+{
+	tl_drain_here();
+}
+
+static void drain_and_sync_code(void *space)
+{
+	tl_drain_here();
+	tl_arch_sync_code();
+}
+
+static bool may_run_space(int cpu, void *data)
+{
+	struct tl_space *space = data;
+
+	return READ_ONCE(per_cpu(tl_jump_cpu.space, cpu)) == space ||
+	       cpumask_test_cpu(cpu, mm_cpumask(space->mm));
+}
+
+/*
+ * When this returns, every thread of @space has been out of the stubs, has had its
+ * hits drained, and sees the code and the claims as they were at the call.
+ */
+void tl_drain_space(struct tl_space *space)
+{
+	/* Pairs with open_buffer(). */
+	smp_mb();
+	on_each_cpu_cond(may_run_space, drain_and_sync_code, space, true);
+}
+
+static bool has_buffer(int cpu, void *unused)
+{
+	/* Pairs with open_buffer(). */
+	return smp_load_acquire(per_cpu_ptr(&tl_jump_cpu.buffer, cpu));
+}
+
+/* Serves every hit that was logged before the call. */
+void tl_drain_buffers(void)
+{
+	if (static_branch_unlikely(&tl_jumps_in_use))
+		on_each_cpu_cond(has_buffer, drain_on_request, NULL, true);
+}
+
+/* This also makes every CPU see the table of spaces and the generation as they are now. */
+void tl_drain_all_cpus(void)
+{
+	if (static_branch_unlikely(&tl_jumps_in_use))
+		on_each_cpu(drain_on_request, NULL, true);
+}

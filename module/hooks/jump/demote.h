@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Turning jumps back into breakpoints; see demote.c. */
+#ifndef TRACECTL_HOOKS_JUMP_DEMOTE_H
+#define TRACECTL_HOOKS_JUMP_DEMOTE_H
+
+#include "model/space.h"
+
+/* These need the batch mutex and the space's lock, and may sleep. */
+void tl_window_discard(struct tl_window *window);
+int tl_demote_once(struct tl_space *space, bool all);
+void tl_demote(struct tl_space *space, bool all);
+
+/* These are steps of a batch. They run in its worker. */
+void tl_demote_doomed(void);
+void tl_demote_before_commit(const struct tl_source *source);
+void tl_demote_before_unhooking(const struct tl_source *source);
+
+#endif /* TRACECTL_HOOKS_JUMP_DEMOTE_H */

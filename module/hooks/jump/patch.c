@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Writing a jump into the code of a running process, and taking it out.
+ *
+ * Other CPUs may be running the five bytes, so they change in three steps, with
+ * those CPUs serialised between: traps where instructions start, then the bytes
+ * between them, then the jump's opcode. Restoring takes the steps in reverse. At
+ * every moment each instruction is either whole or begins with a trap, which
+ * redirect.c sends on to its copy.
+ *
+ * The mmap_lock is held for writing throughout. So a fork, and the kernel's own
+ * writing of breakpoints, find a window either patched or not, and never halfway.
+ * The page is looked up once, beforehand, and no step can fail.
+ *
+ * The module is not told when a process unmaps or discards a page. So it never
+ * assumes that a jump is still there, and compares the bytes first.
+ */
+#include <linux/oom.h>
+#include <linux/pgtable.h>
+
+#include "base/compat.h"
+#include "event/drain.h"
+#include "hooks/jump/patch.h"
+
+#define FIRST_BYTE	BIT(0)
+#define ALL_BYTES	GENMASK(TRACECTL_JUMP_SIZE - 1, 0)
+
+/* Returns the set of the bytes under the jump at which an instruction starts. */
+static unsigned long instruction_starts(const struct tl_window *window)
+{
+	unsigned long starts = 0;
+	unsigned int i;
+
+	for (i = 0; i < TRACECTL_JUMP_SIZE; i++)
+		starts |= window->entries[i] >= 0 ? BIT(i) : 0;
+	return starts;
+}
+
+static unsigned long current_address(const struct tl_window *window)
+{
+	return tl_window_address(window) + READ_ONCE(window->moved_by);
+}
+
+static u8 *code_in(struct page *page, const struct tl_window *window)
+{
+	return page_address(page) + offset_in_page(tl_window_address(window));
+}
+
+static void write_bytes(struct tl_window *window, const u8 *from, unsigned long bytes)
+{
+	unsigned long i;
+
+	for_each_set_bit(i, &bytes, TRACECTL_JUMP_SIZE)
+		WRITE_ONCE(code_in(window->page, window)[i], from[i]);
+}
+
+static void write_breakpoint(struct tl_window *window)
+{
+	WRITE_ONCE(*code_in(window->page, window), TL_ARCH_BREAKPOINT);
+}
+
+static void put_written_page(struct tl_window *window)
+{
+	if (!window->page)
+		return;
+	set_page_dirty_lock(window->page);
+	put_page(window->page);
+	window->page = NULL;
+}
+
+/* Tells whether @vma has the window's place in its file at @address, as uprobes would. */
+static bool maps_window(const struct vm_area_struct *vma, const struct tl_window *window,
+			unsigned long address)
+{
+	return vma && vma->vm_file && file_inode(vma->vm_file) == window->inode &&
+	       ((u64)vma->vm_pgoff << PAGE_SHIFT) + (address - vma->vm_start) == window->offset;
+}
+
+/*
+ * Sets window->page to @mm's private copy of the page, if the window's @size first
+ * bytes there are @expected. Otherwise it stays NULL, which is no error.
+ */
+static int get_page_if_equal(struct mm_struct *mm, struct tl_window *window, const u8 *expected,
+			     unsigned int size)
+{
+	unsigned long address = current_address(window);
+	unsigned int flags = FOLL_FORCE;
+	struct vm_area_struct *vma;
+	struct page *page;
+	long got;
+
+	mmap_assert_write_locked(mm);
+	vma = check_stable_address_space(mm) ? NULL : vma_lookup(mm, address);
+	if (!vma || (vma->vm_flags & (VM_MAYEXEC | VM_MAYSHARE | VM_IO | VM_PFNMAP)) != VM_MAYEXEC)
+		return 0;
+
+	/* Reading comes first, so as not to copy a page that is none of our business. */
+	for (;; flags |= FOLL_WRITE) {
+		got = tl_get_user_page(mm, address, flags, &page);
+		if (got != 1)
+			return got == -ENOMEM || got == -EINTR ? got : 0;
+		if (memcmp(code_in(page, window), expected, size))
+			break;
+		if (flags & FOLL_WRITE) {
+			window->page = page;
+			return 0;
+		}
+		put_page(page);
+	}
+	put_page(page);
+	return 0;
+}
+
+/*
+ * Links @window into its space, and patches it. @expected is all of the window as the
+ * process had it when the stub was built. Fails with -ESTALE if that has changed.
+ */
+int tl_patch_apply(struct tl_window *window, const u8 *expected)
+{
+	unsigned long address = tl_window_address(window), starts = instruction_starts(window);
+	struct tl_space *space = window->space;
+	struct vm_area_struct *vma = vma_lookup(space->mm, address);
+	int err;
+
+	if (!maps_window(vma, window, address) ||
+	    (vma->vm_flags & (VM_READ | VM_WRITE | VM_EXEC)) != (VM_READ | VM_EXEC))
+		return -ESTALE;
+	err = get_page_if_equal(space->mm, window, expected, window->ranges[TL_RANGE_TEXT].size);
+	if (!window->page)
+		return err ?: -ESTALE;
+
+	window->state = TL_WINDOW_PATCHING;
+	tl_window_link(window);
+	/* Whoever runs into one of the traps finds the window. */
+	smp_wmb();
+
+	write_breakpoint(window);
+	write_bytes(window, window->jump, starts & ~FIRST_BYTE);
+	tl_drain_space(space);
+	write_bytes(window, window->jump, ALL_BYTES & ~starts);
+	tl_drain_space(space);
+	write_bytes(window, window->jump, FIRST_BYTE);
+	/* Pairs with is_our_trap(). */
+	smp_store_release(&window->state, TL_WINDOW_PATCHED);
+
+	put_written_page(window);
+	return 0;
+}
+
+/*
+ * Gives the instructions of a window their first bytes back. Where uprobes counts on
+ * a breakpoint, that is what they get, and uprobes removes it in its own time. It
+ * would not do so in a copy that the program has made of its code.
+ */
+static void write_instruction_starts(struct mm_struct *mm, struct tl_window *window)
+{
+	unsigned long address = current_address(window), breakpoints = 0, i;
+	u8 code[TRACECTL_JUMP_SIZE];
+
+	if (maps_window(vma_lookup(mm, address), window, address))
+		breakpoints = window->breakpoints;
+	memcpy(code, window->original, sizeof(code));
+	for_each_set_bit(i, &breakpoints, TRACECTL_JUMP_SIZE)
+		code[i] = TL_ARCH_BREAKPOINT;
+	write_bytes(window, code, instruction_starts(window));
+}
+
+static void write_between_starts(struct tl_window *window)
+{
+	write_bytes(window, window->original, ALL_BYTES & ~instruction_starts(window));
+}
+
+#define for_each_with_page(window, windows) \
+	list_for_each_entry(window, windows, demote_node) \
+		if (!(window)->page) {} else
+
+/*
+ * Takes the jumps out of @windows, all together. Afterwards no thread is in their
+ * stubs or can get there, and their hits have been drained. After an error nothing
+ * has changed.
+ */
+int tl_patch_restore(struct tl_space *space, struct list_head *windows)
+{
+	struct tl_window *window;
+	int err = 0;
+
+	list_for_each_entry(window, windows, demote_node) {
+		err = get_page_if_equal(space->mm, window, window->jump, sizeof(window->jump));
+		if (err)
+			goto out;
+		cond_resched();
+	}
+
+	for_each_with_page(window, windows) {
+		WRITE_ONCE(window->state, TL_WINDOW_RESTORING);
+		/* Pairs with is_our_trap(). */
+		smp_wmb();
+		write_breakpoint(window);
+	}
+	tl_drain_space(space);
+	for_each_with_page(window, windows)
+		write_between_starts(window);
+	tl_drain_space(space);
+	for_each_with_page(window, windows)
+		write_instruction_starts(space->mm, window);
+	tl_drain_space(space);
+out:
+	list_for_each_entry(window, windows, demote_node)
+		put_written_page(window);
+	return err;
+}
+
+/* Takes the jump out of the copy that a child has of @window. The child has not run yet. */
+int tl_patch_restore_copy(struct mm_struct *mm, struct tl_window *window)
+{
+	int err = get_page_if_equal(mm, window, window->jump, sizeof(window->jump));
+
+	if (window->page) {
+		write_between_starts(window);
+		write_instruction_starts(mm, window);
+		put_written_page(window);
+	}
+	return err;
+}
+
+/* Returns an empty entry unless a page table maps @address. Interrupts are off. */
+static pte_t find_pte(struct mm_struct *mm, unsigned long address)
+{
+	pgd_t *pgd = pgd_offset(mm, address);
+	p4d_t *p4d;
+	pud_t *pud;
+	pmd_t pmd;
+
+	if (!pgd_present(*pgd))
+		return __pte(0);
+	p4d = p4d_offset(pgd, address);
+	if (!p4d_present(*p4d))
+		return __pte(0);
+	pud = pud_offset(p4d, address);
+	if (!pud_present(*pud) || pud_leaf(*pud))
+		return __pte(0);
+	pmd = READ_ONCE(*pmd_offset(pud, address));
+	if (!pmd_present(pmd) || pmd_leaf(pmd))
+		return __pte(0);
+	return ptep_get(pte_offset_kernel(&pmd, address));
+}
+
+/*
+ * Tells whether @mm still has the jump of @window, in a mapping of a file. A patched
+ * page there is small and private, so it is either mapped or swapped out. Having
+ * interrupts off keeps page tables and pages from being freed, as for the kernel's
+ * own lockless walk.
+ */
+bool tl_patch_is_present(struct mm_struct *mm, const struct tl_window *window)
+{
+	unsigned long flags;
+	bool present;
+	pte_t pte;
+
+	local_irq_save(flags);
+	pte = find_pte(mm, tl_window_address(window));
+	if (pte_present(pte))
+		present = pfn_valid(pte_pfn(pte)) &&
+			  !memcmp(code_in(pte_page(pte), window), window->jump, TRACECTL_JUMP_SIZE);
+	else
+		present = !pte_none(pte);
+	local_irq_restore(flags);
+	return present;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The uprobe consumer that hooks a user site. uprobe.c makes it; jumps only look at it. */
+#ifndef TRACECTL_HOOKS_USER_CONSUMER_H
+#define TRACECTL_HOOKS_USER_CONSUMER_H
+
+#include "base/compat.h"
+#include "base/context.h"
+#include "hooks/hook.h"
+#include "model/site.h"
+
+struct tl_uprobe {
+	union {
+		struct tl_hook hook;
+		void *handle;		/* while it is registered */
+	};
+	struct uprobe_consumer consumer;
+	struct tl_site *site;
+};
+
+/* Tells whether the uprobe of a hooked site has other consumers, as far as the kernel shows. */
+static inline bool tl_consumer_is_shared(const struct tl_site *site)
+{
+	tl_assert_batch();
+	return tl_uprobe_has_others(&container_of(site->hook, struct tl_uprobe, hook)->consumer);
+}
+
+#endif /* TRACECTL_HOOKS_USER_CONSUMER_H */
