@@ -174,8 +174,7 @@ def set_parameters(**values):
     """Sets parameters of the module, until the end of the test."""
     parameters.update(values)
     for name, value in values.items():
-        if (MODULE / "parameters" / name).exists():
-            (MODULE / "parameters" / name).write_text(str(value))
+        (MODULE / "parameters" / name).write_text(str(value))
 
 
 def load_module(*arguments, path=KO):
