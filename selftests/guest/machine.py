@@ -6,7 +6,7 @@ import itertools
 import os
 from pathlib import Path
 
-from harness import equal, module_users, undo, wait_until
+from harness import MODULE, equal, module_users, undo, wait_until
 
 PAGE = 4096
 CPU1 = Path("/sys/devices/system/cpu/cpu1/online")
@@ -14,6 +14,13 @@ TRACEFS = Path("/sys/kernel/tracing")
 
 # How /proc/PID/maps names what the module maps into a process for its jumps.
 JUMP_MAPPING = "/tracectl (deleted)"
+
+# The kernel functions that the module hooks while some process has jumps, or is about to.
+JUMP_HOOKS = {
+    "__x64_sys_mremap", "__x64_sys_ptrace", "begin_new_exec", "cgroup_attach_task", "disable_TSC",
+    "do_exit", "set_tsc_mode", "uprobe_dup_mmap", "uprobe_register", "uprobe_register_refctr",
+    "uprobe_write_opcode",
+}
 
 _cgroup_numbers = itertools.count()
 
@@ -44,11 +51,16 @@ def differences(one, other):
 
 
 def hooks():
-    """The kernel functions that have an ftrace callback or a kprobe."""
+    """The kernel functions that have an ftrace callback or a kprobe.
+
+    Those that jumps depend on are left out, but only while the module is in use.
+    """
+    for_jumps = JUMP_HOOKS if MODULE.exists() and module_users() else set()
     ftrace = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
     kprobes = Path("/sys/kernel/debug/kprobes/list").read_text().splitlines()
-    return sorted({line.split()[0] for line in ftrace if not line[0].isspace()} |
-                  {line.split()[2].split("+")[0] for line in kprobes})
+    hooked = ({line.split()[0] for line in ftrace if not line[0].isspace()} |
+              {line.split()[2].split("+")[0] for line in kprobes})
+    return sorted(hooked - for_jumps)
 
 
 def append_to(path, line):

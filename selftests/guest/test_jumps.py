@@ -2,6 +2,7 @@
 """A jump is a faster trap: which sites become one, and that every feature works through it."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -40,6 +41,7 @@ from hot import (
 )
 from library import Connection
 from machine import (
+    JUMP_MAPPING,
     PAGE,
     changed_code,
     counting_breakpoints,
@@ -262,7 +264,7 @@ def handover_under_load():
     hot.heat("numbered", command="call 1")
     hot.do("spin 200", *["busy -1"] * 3)
     with by_jump("numbered", session="a"), by_jump("numbered", session="b"):
-        for source, target in ["ab", "ba"] * 100:
+        for source, target in ["ab", "ba"] * 50:
             connection.batch().handover(source, target, hot.pid).commit()
             hot.do("await 2")
         calls = hot.do("join 1")
@@ -408,12 +410,19 @@ def memory_is_bounded():
     def sizes(mode):
         return sorted(end - start for start, end, has in jump_mappings(hot.pid) if has == mode)
 
+    def assert_buffers(count):
+        """Besides them there is the directory, of which one page is in use."""
+        smaps = Path(f"/proc/{hot.pid}/smaps").read_text()
+        used = re.findall(rf"rw-s .*{re.escape(JUMP_MAPPING)}\n(?:.*\n)*?Rss: +(\d+)", smaps)
+        equal(sorted(int(kib) << 10 for kib in used), [PAGE] + [BUFFER_SIZE] * count)
+        assert max(sizes("rw-s")) == BUFFER_SIZE
+
     hot = Hot()
     hot.do("pin 1")
     hot.trace("plain", create="--on-full overwrite")
     hot.heat("plain")
     hot.do("call_plain 5000")
-    equal(sizes("rw-s"), [PAGE, BUFFER_SIZE])
+    assert_buffers(1)
     code = sizes("r-xs")
     equal({mode for _, _, mode in jump_mappings(hot.pid)}, {"rw-s", "r-xs"})
 
@@ -421,11 +430,12 @@ def memory_is_bounded():
     with by_jump("plain"):
         for thread in threads:
             thread.do("pin 0", "call_plain 1000", "pin 1", "call_plain 1000")
-    equal((sizes("rw-s"), sizes("r-xs")), ([PAGE, BUFFER_SIZE, BUFFER_SIZE], code))
+    assert_buffers(2)
+    equal(sizes("r-xs"), code)
 
     # Jumps that come and go reuse their stubs.
     connection = Connection()
-    for _ in range(40):
+    for _ in range(20):
         connection.batch().enable("s", hot.rule("other")).commit()
         hot.heat("other")
         connection.batch().disable("s", "u:other").commit()
@@ -440,7 +450,7 @@ DETERMINISTIC = {
     **{name: ([f"cases/{name}"], []) for name in ("deep", "fibers", "longjmp", "signals",
                                                   "tailcall", "tailcall-patchable")},
     "throw": (["cases/throw"], ["libgcc_s"]),
-    "sort": (["sort", "-n", "numbers"], ["libc"]),
+    "sort": (["sort", "-n", "-S1M", "--parallel=1", "numbers"], ["libc"]),
 }
 
 

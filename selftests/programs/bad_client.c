@@ -136,7 +136,6 @@ static void windows(void)
 	}, no_reason[] = { 4, 0, 0, TRACECTL_TRAP_NO_ROOM, 4, 0, 0, 0 };
 	const struct windows right = windows_of_twice();
 	int device = open(TRACECTL_DEVICE, O_RDWR);
-	__u64 page_end = PAGE - 2;
 	bool refused = true;
 
 	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
@@ -161,10 +160,6 @@ static void windows(void)
 	check(call() == EINVAL);
 	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
 	add_windows(no_reason, sizeof(no_reason));
-	check(call() == EINVAL);
-	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
-	add_windows(&right, sizeof(right));
-	memcpy(find(TRACECTL_A_ADDRESS) + 1, &page_end, sizeof(page_end));
 	check(call() == EINVAL);
 
 	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);

@@ -13,31 +13,42 @@
 
 #include "sites.h"
 
-#define ROUNDS		40
-#define BUFFER_SIZE	16384
-/* The part of the directory that two CPUs use, and of a buffer that a round fills. */
-#define DIRECTORY_WORDS	16
-#define BUFFER_WORDS	128
+#define ROUNDS		100
+/* A CPU's slot in the directory starts with its cursor. */
+#define SLOT_WORDS	8
+/* A buffer is filled from its end, and this much of it in a round. */
+#define BUFFER_WORDS	192
 
 static struct area {
 	unsigned long *words;
 	size_t size;
-} areas[8];
+} areas[8], *directory;
 static int nr_areas;
 static atomic_bool done;
 
+static bool points_into_area(unsigned long cursor)
+{
+	for (struct area *area = areas; area < areas + nr_areas; area++)
+		if (cursor - (unsigned long)area->words <= area->size)
+			return true;
+	return false;
+}
+
+/* The process must have a buffer for CPU 0, and be running there. */
 static void find_areas(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
 	unsigned long start, end;
 	char line[512];
 
-	nr_areas = 0;
 	while (maps && fgets(line, sizeof(line), maps) && nr_areas < (int)ARRAY_SIZE(areas))
 		if (strstr(line, " rw-s ") && strstr(line, "/tracectl (deleted)") &&
 		    sscanf(line, "%lx-%lx", &start, &end) == 2)
 			areas[nr_areas++] = (struct area){ (void *)start, end - start };
-	if (nr_areas < 2)
+	for (struct area *area = areas; area < areas + nr_areas; area++)
+		if (points_into_area(area->words[0]))
+			directory = area;
+	if (nr_areas < 2 || !directory)
 		errx(1, "there is no directory, or no buffer");
 	fclose(maps);
 }
@@ -68,28 +79,27 @@ static void damage(unsigned long *words, size_t count)
 	}
 }
 
-static void damage_areas(bool directory)
+static void damage_areas(bool in_directory)
 {
 	for (struct area *area = areas; area < areas + nr_areas; area++) {
-		if (area->size < BUFFER_SIZE) {
-			if (directory)
-				damage(area->words, DIRECTORY_WORDS);
-			continue;
-		}
-		for (int n = random() % 8; n >= 0; n--)
-			damage(area->words, random() % 4 ? BUFFER_WORDS : area->size / 8);
+		size_t count = random() % 4 ? BUFFER_WORDS : area->size / 8;
+
+		if (area != directory)
+			for (int n = random() % 16; n >= 0; n--)
+				damage(area->words + area->size / 8 - count, count);
+		else if (in_directory)
+			damage(area->words, random() % 2 ? 1 : 2 * SLOT_WORDS);
 	}
 }
 
 /* Sleeping has the buffer drained. */
-static long scribble(long seed, bool directory)
+static long scribble(long seed, bool in_directory)
 {
 	srandom(seed);
-	find_areas();
 	for (int round = 0; round < ROUNDS; round++) {
 		call_function(plain, 8);
 		call_function(marked, 4);
-		damage_areas(directory);
+		damage_areas(in_directory);
 		usleep(100);
 	}
 	return seed;
@@ -97,12 +107,14 @@ static long scribble(long seed, bool directory)
 
 static long scribble_buffers(long seed)
 {
+	find_areas();
 	return scribble(seed, false);
 }
 COMMAND(scribble_buffers);
 
 static long scribble_directory(long seed)
 {
+	find_areas();
 	return scribble(seed, true);
 }
 COMMAND(scribble_directory);
@@ -120,7 +132,6 @@ static long scribble_meanwhile(long seed)
 {
 	pthread_t thread;
 
-	pin(0);
 	find_areas();
 	if (pthread_create(&thread, NULL, keep_damaging, NULL))
 		errx(1, "cannot create a thread");
