@@ -16,6 +16,7 @@ from harness import (
     apply,
     equal,
     only,
+    parameters,
     parse,
     program,
     run,
@@ -223,6 +224,11 @@ def status():
     a, b = sessions().values()
     lost = a["lost"].pop("full")
     assert 400 < lost < 500
+    jumps, trap = a["probes"][0].pop("jumps"), a["probes"][0].pop("trap")
+    if parameters["jumps"] == "N":
+        assert jumps == 0 and "switched off" in trap
+    else:
+        assert 0 <= jumps < 500 and trap is None
     equal(a, {
         "name": "a", "buffer": 4096, "on_full": "drop", "one_off": False, "reader": False,
         "hits": 500, "lost": {"overwritten": 0, "depth": 0, "recursion": 0, "notice": 0},
