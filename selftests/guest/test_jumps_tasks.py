@@ -27,7 +27,7 @@ from hot import (
     test,
 )
 from library import Connection
-from machine import assert_untouched, changed_code, wait_for_state
+from machine import changed_code, hooks, wait_for_state
 from workload import numbers
 
 
@@ -179,7 +179,7 @@ def run_on_after_rmmod(case):
     wait_for_state(hot.pid, "T")
 
     tracectl("destroy", "s")
-    assert_untouched(hot.pid, child.pid)
+    left = hooks(), changed_code(hot.pid), changed_code(child.pid)
     run("rmmod", "tracectl")
     assert not MODULE.exists()
     hot.process.send_signal(signal.SIGCONT)
@@ -187,3 +187,4 @@ def run_on_after_rmmod(case):
     hot.do("await 1000", "join 1")
     for task in hot, child, child.start("fork"):
         task.do("call_plain 100", "call 100", "return_addresses 100")
+    equal(left, ([], {}, {}))
