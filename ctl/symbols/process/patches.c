@@ -91,12 +91,7 @@ static void read_page(struct sym_context *ctx, struct sym_patched_page *page)
 	close(memory);
 }
 
-static bool is_trap(uint8_t byte)
-{
-	return byte == SYM_BREAKPOINT || byte == SYM_INVALID_OPCODE;
-}
-
-/* While a jump goes in or out, a trap stands for its opcode. No jump spans two pages. */
+/* No jump spans two pages, and the module never lets a reader see one half written. */
 static bool is_in_known_jump(const struct sym_patched_page *page, size_t at)
 {
 	size_t start = at < TRACECTL_JUMP_SIZE ? 0 : at - (TRACECTL_JUMP_SIZE - 1);
@@ -107,7 +102,8 @@ static bool is_in_known_jump(const struct sym_patched_page *page, size_t at)
 				  (int32_t)sym_load32(jump + 1);
 		const struct sym_span *stubs = sym_last_up_to(&page->process->stubs, target);
 
-		if ((*jump == SYM_JUMP_OPCODE || is_trap(*jump)) && stubs && target <= stubs->high)
+		if ((*jump == SYM_JUMP_OPCODE || *jump == SYM_BREAKPOINT) && stubs &&
+		    target <= stubs->high)
 			return true;
 	}
 	return false;
@@ -141,7 +137,7 @@ static const struct sym_process *find_rewriter(struct sym_patches *patches, uint
 			read_page(patches->file->ctx, page);
 		/* A breakpoint is no rewriting: another session or another tool has set it. */
 		if (at < page->size && page->bytes[at] != patches->file->image[offset] &&
-		    !(first && is_trap(page->bytes[at])) &&
+		    !(first && page->bytes[at] == SYM_BREAKPOINT) &&
 		    !is_in_jump(patches->file->ctx, page, at))
 			return page->process;
 	}

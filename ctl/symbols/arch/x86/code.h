@@ -40,6 +40,9 @@ bool sym_decode_bytes(const uint8_t *bytes, size_t available, ZydisDecodedInstru
 /* Returns what an instruction writes apart from the flags, or all bits if it is invalid. */
 unsigned int sym_writes(const struct sym_file *file, uint64_t address);
 
+/* Returns whether @address is a PLT entry or a retpoline, whose target the file does not tell. */
+bool sym_is_stub(struct sym_file *file, uint64_t address);
+
 /* sled.c */
 enum sym_sled_kind {
 	SYM_SLED_PATCHABLE,
@@ -126,10 +129,5 @@ static inline bool sym_leaves_body(const struct sym_body *body, const struct sym
  */
 const char *sym_guess_entry(struct sym_file *file, const struct sym_range *range,
 			    struct sym_entry_point *entry);
-
-/* exits.c */
-
-/* Returns whether @address is a PLT entry or a retpoline, whose target the file does not tell. */
-bool sym_is_stub(struct sym_file *file, uint64_t address);
 
 #endif /* TRACECTL_SYMBOLS_X86_CODE_H */

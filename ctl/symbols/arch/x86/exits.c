@@ -230,21 +230,6 @@ static void add_return_exit(struct sym_walker *w, const struct sym_body *body,
 	}
 }
 
-bool sym_is_stub(struct sym_file *file, uint64_t address)
-{
-	const struct sym_function *function = sym_function_up_to(file, address);
-	ZydisDecodedInstruction insn;
-
-	if (function && function->address == address)
-		return sym_starts_with(function->name, "__x86_indirect_thunk") ||
-		       sym_starts_with(function->name, "__llvm_retpoline");
-	if (!sym_decode(file, address, &insn))
-		return false;
-	if (insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 && !sym_decode(file, address + 4, &insn))
-		return false;
-	return insn.mnemonic == ZYDIS_MNEMONIC_JMP && sym_rip_target(&insn, address);
-}
-
 /* Goes on into the code after @body, as assembly with several entry points does. */
 static void fall_through(struct sym_walker *w, const struct sym_body *body)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Decoding one instruction of a file with Zydis, and telling what it refers to and writes. */
 #include "symbols/arch/x86/code.h"
+#include "symbols/base/names.h"
 
 /* A minimal decoder gives the length, mnemonic and raw fields, but no operands. */
 static const ZydisDecoder *get_decoder(bool minimal)
@@ -81,4 +82,19 @@ unsigned int sym_writes(const struct sym_file *file, uint64_t address)
 	for (i = 0; i < insn.operand_count; i++)
 		writes |= written_by(&operands[i]);
 	return writes;
+}
+
+bool sym_is_stub(struct sym_file *file, uint64_t address)
+{
+	const struct sym_function *function = sym_function_up_to(file, address);
+	ZydisDecodedInstruction insn;
+
+	if (function && function->address == address)
+		return sym_starts_with(function->name, "__x86_indirect_thunk") ||
+		       sym_starts_with(function->name, "__llvm_retpoline");
+	if (!sym_decode(file, address, &insn))
+		return false;
+	if (insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 && !sym_decode(file, address + 4, &insn))
+		return false;
+	return insn.mnemonic == ZYDIS_MNEMONIC_JMP && sym_rip_target(&insn, address);
 }

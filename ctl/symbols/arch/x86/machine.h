@@ -29,12 +29,8 @@
 /* A breakpoint replaces the first byte of an instruction with this one, int3. */
 #define SYM_BREAKPOINT		0xcc
 
-/*
- * The module's jump is this opcode and a 32-bit displacement. In a program at a low
- * address, the traps among its bytes are an invalid opcode instead of int3.
- */
+/* The module's jump is this opcode and a 32-bit displacement. */
 #define SYM_JUMP_OPCODE		0xe9
-#define SYM_INVALID_OPCODE	0x61
 
 /* A long double is an x87 number, which is never passed in a register. */
 #define SYM_LONG_DOUBLE_IN_MEMORY 1
