@@ -10,7 +10,7 @@ hooks	:= arm sources lifecycle tracepoints hook \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
 	   jump/fork jump/demote jump/review
-event	:= event user_hit drain inherit notice unwatched fetch predicate stack block
+event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block
 model	:= session binding probe rule site scope holder process calls call plan space
 base	:= context deferred generation buffer ring counter stat quota resume
 x86	:= regs insn ftrace stub stub_code

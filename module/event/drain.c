@@ -3,7 +3,7 @@
  * The drain: from the hits that stubs have logged to ordinary events.
  *
  * A stub only appends to a buffer. All else that a trap's handler does is done
- * here, later and for many hits at once, by the same code (user_hit.h). For the
+ * here, later and for many hits at once, by the same code (backlog.c). For the
  * result to be the same, the hits must be served before anything happens that they
  * should precede. So a buffer is drained
  *
@@ -22,40 +22,23 @@
  * Before a drain, a thread that is inside a stub is put back at the instruction
  * that it stands for, as rseq does, and a hit that it has logged for that
  * instruction is taken back. That is why stubs need no atomic instruction.
- *
- * Stubs read the cycle counter, and events need CLOCK_MONOTONIC. Both are sampled
- * when a buffer is opened and when it is drained, and a hit's time is interpolated.
- * It is thus between the two, whatever the process has written into the buffer.
  */
-#include <linux/math64.h>
 #include <linux/sched/task_stack.h>
 #include <linux/smp.h>
 
+#include "event/block.h"
 #include "event/drain.h"
-#include "event/user_hit.h"
+#include "model/call.h"
+#include "model/scope.h"
 
 /* A buffer that is opened for n hits takes at most n, since none is smaller than this. */
 #define HIT_SIZE	sizeof(struct tl_arch_hit)
 #define MAX_HITS	((TL_HIT_BUFFER_SIZE - TL_ARCH_BUFFER_FULL) / HIT_SIZE)
 
-/* A hit makes a record of at most 256 bytes, and a drain may fill a quarter of a ring. */
+/* A hit's record has at most 256 bytes. A drain may fill a quarter of a ring that blocks. */
 #define RING_BYTES_PER_HIT	1024
 
-/* Nanoseconds per cycle are kept with so many binary places. */
-#define RATE_SHIFT	24
-
 DEFINE_PER_CPU(struct tl_jump_cpu, tl_jump_cpu);
-
-/* The hits that one drain has yet to serve. */
-struct backlog {
-	const void *next;		/* the end of the oldest */
-	const void *last;		/* the start of the latest */
-	const struct tl_point_table *points;
-	struct tl_clock_sample now;
-	u64 cycles;			/* since the buffer was opened */
-	u64 rate;
-	struct pt_regs regs;
-};
 
 /* A virtual CPU can lose milliseconds between two readings, so such a sample is taken again. */
 static struct tl_clock_sample sample_clocks(void)
@@ -71,118 +54,6 @@ static struct tl_clock_sample sample_clocks(void)
 	return (struct tl_clock_sample) { time, before + (after - before) / 2 };
 }
 
-/* Serves a hit for @member, or if that is NULL for every session that holds the task. */
-static __always_inline void serve_hit(const struct tl_log_point *point, u8 roles,
-				      const struct tl_arch_hit *logged, const struct pt_regs *regs,
-				      u64 time, u64 gen, struct tl_calls *calls,
-				      struct tl_member *member)
-{
-	struct tl_user_hit hit = {
-		.event = { .time = time, .regs = regs, .outermost = true, .by_jump = true },
-		.gen = gen,
-		.site = point->site,
-		.roles = roles,
-		.slot = tl_arch_return_slot(regs),
-		.return_address = READ_ONCE(logged->return_address),
-		.calls = calls,
-	};
-	struct tl_walk walk;
-
-	/* This may be the trampoline of some tool's uretprobe, which begins a page. */
-	if (unlikely(!offset_in_page(hit.return_address)))
-		hit.return_address = 0;
-	if (roles & TL_ROLE_EXIT)
-		tl_hit_classify_exit(&hit, regs);
-
-	if (member) {
-		tl_hit_serve(&hit, member);
-	} else if (tl_walk_init(&walk, current)) {
-		tl_for_each_holder(member, &walk, gen)
-			tl_hit_serve(&hit, member);
-	}
-}
-
-static noinline void serve_any_hit(const struct tl_log_point *point,
-				   const struct tl_arch_hit *logged, struct pt_regs *regs, u64 time,
-				   u64 gen, struct tl_calls *calls, struct tl_member *member)
-{
-	tl_arch_hit_to_flags(regs, logged);
-	serve_hit(point, point->roles, logged, regs, time, gen, calls, member);
-}
-
-/* Serves the hits that are earlier than @until, as of generation @gen. */
-static noinline void serve_backlog(struct backlog *backlog, u64 gen, u64 until)
-{
-	struct tl_process *process = tl_process_find(current);
-	struct tl_member *member = tl_sole_holder(process, gen);
-	/* Pairs with tl_process_calls(). */
-	struct tl_calls *calls = process ? smp_load_acquire(&process->calls) : NULL;
-	struct pt_regs *regs = &backlog->regs;
-	const void *next = backlog->next;
-
-	while (next - HIT_SIZE >= backlog->last) {
-		const struct tl_arch_hit *logged = next - HIT_SIZE;
-		const struct tl_point_table *table = backlog->points;
-		const struct tl_log_point *point;
-		unsigned long i;
-		u64 age, time;
-
-		/* Only a process that has scribbled on its buffer gets to end it early. */
-		point = READ_ONCE(table->by_id[READ_ONCE(logged->id) & table->mask]);
-		if (unlikely(!point || next - point->hit_size < backlog->last))
-			break;
-		age = min(backlog->now.cycles - READ_ONCE(logged->cycles), backlog->cycles);
-		time = backlog->now.time - (age * backlog->rate >> RATE_SHIFT);
-		if (unlikely(time >= until))
-			break;
-		next -= point->hit_size;
-
-		tl_arch_hit_to_regs(regs, logged, point->address);
-		for (i = 0; i < point->nr_regs; i++)
-			tl_arch_set_reg_at(regs, point->reg_offsets[i], tl_arch_hit_reg(logged, i));
-
-		/* Most sites have one role and one session, and get code that knows it. */
-		if (unlikely(!member))
-			serve_any_hit(point, logged, regs, time, gen, calls, NULL);
-		else if (point->roles == (TL_ROLE_ENTRY | TL_ROLE_CALLS))
-			serve_hit(point, TL_ROLE_ENTRY | TL_ROLE_CALLS, logged, regs, time, gen,
-				  calls, member);
-		else if (point->roles == TL_ROLE_EXIT &&
-			 point->site->exit.kind != TRACECTL_EXIT_TAIL_IF)
-			serve_hit(point, TL_ROLE_EXIT, logged, regs, time, gen, calls, member);
-		else if (point->roles == TL_ROLE_ENTRY)
-			serve_hit(point, TL_ROLE_ENTRY, logged, regs, time, gen, calls, member);
-		else
-			serve_any_hit(point, logged, regs, time, gen, calls, member);
-	}
-	backlog->next = next;
-}
-
-static noinline void serve_buffer(struct tl_jump_cpu *cpu, unsigned long cursor,
-				  struct tl_clock_sample now)
-{
-	const struct tl_hit_buffer *buffer = cpu->buffer;
-	u64 gen = tl_gen(), elapsed = tl_duration(cpu->opened.time, now.time);
-	struct backlog backlog;
-
-	backlog.next = buffer->data + (cpu->empty - buffer->address);
-	backlog.last = buffer->data + (cursor - buffer->address);
-	backlog.points = rcu_dereference_raw(cpu->space->points);
-	backlog.now = now;
-	/* The lower bound keeps the division from overflowing if the counter has misbehaved. */
-	backlog.cycles = max(now.cycles - cpu->opened.cycles, elapsed / SZ_256 + 1);
-	backlog.rate = mul_u64_u64_div_u64(elapsed, BIT_ULL(RATE_SHIFT), backlog.cycles);
-
-	tl_calls_reserve(0);
-	/* Every commit is followed by a drain, so a buffer spans two generations at most. */
-	if (unlikely(gen != cpu->gen)) {
-		serve_backlog(&backlog, gen - 1, tl_gen_start(gen));
-		/* No hit may share its time with the records of the commit. */
-		backlog.now.time++;
-	}
-	serve_backlog(&backlog, gen, TL_FOREVER);
-}
-
 static bool has_hits(const struct tl_jump_cpu *cpu)
 {
 	return cpu->buffer && READ_ONCE(cpu->buffer->slot->cursor) != cpu->empty;
@@ -191,18 +62,25 @@ static bool has_hits(const struct tl_jump_cpu *cpu)
 /* Returns the clocks if it has had to read them, and otherwise zeroes. */
 static struct tl_clock_sample drain_buffer(struct tl_jump_cpu *cpu)
 {
-	struct tl_clock_sample now = {};
-	unsigned long cursor;
+	const struct tl_hit_buffer *buffer = cpu->buffer;
+	struct tl_backlog backlog;
 
 	/* An exiting task was drained when it began to exit, and its open calls may be gone. */
-	if (!cpu->buffer || current->flags & PF_EXITING)
-		return now;
-	cursor = READ_ONCE(cpu->buffer->slot->cursor);
-	if (cursor >= cpu->buffer->address && cursor < cpu->empty) {
-		now = sample_clocks();
-		serve_buffer(cpu, cursor, now);
-	}
-	return now;
+	if (!buffer || current->flags & PF_EXITING)
+		return (struct tl_clock_sample) {};
+	backlog.oldest = cpu->empty - buffer->address;
+	backlog.latest = READ_ONCE(buffer->slot->cursor) - buffer->address;
+	if (backlog.latest >= backlog.oldest)
+		return (struct tl_clock_sample) {};
+
+	backlog.space = cpu->space;
+	backlog.buffer = buffer;
+	backlog.opened = cpu->opened;
+	backlog.now = sample_clocks();
+	backlog.gen = cpu->gen;
+	tl_calls_reserve(0);
+	tl_backlog_serve(&backlog);
+	return backlog.now;
 }
 
 /*
@@ -265,8 +143,10 @@ static struct demand find_demand(struct task_struct *task, u64 gen, bool may_blo
 		struct tl_session *session = member->session;
 
 		demand.nr_holders++;
+		if (session->buffer.on_full != TRACECTL_ON_FULL_BLOCK)
+			continue;
 		demand.max_hits = min(demand.max_hits, session->buffer.size / RING_BYTES_PER_HIT);
-		if (session->buffer.on_full == TRACECTL_ON_FULL_BLOCK && tl_block_is_due(session)) {
+		if (tl_block_is_due(session)) {
 			demand.max_hits = 0;
 			if (may_block)
 				tl_block_if_full(session);

@@ -6,12 +6,7 @@
 #include <linux/percpu.h>
 
 #include "base/guard.h"
-#include "model/space.h"
-
-struct tl_clock_sample {
-	u64 time;
-	u64 cycles;
-};
+#include "event/backlog.h"
 
 /* What a CPU knows of the jumps of the task that it runs. It changes with interrupts off. */
 struct tl_jump_cpu {
@@ -40,13 +35,19 @@ void tl_drain_space(struct tl_space *space);
 void tl_drain_buffers(void);
 void tl_drain_all_cpus(void);
 
+/* Tells whether the current task may have logged hits that are yet to be served. */
+static __always_inline bool tl_drain_may_be_pending(void)
+{
+	return static_branch_unlikely(&tl_jumps_in_use) && raw_cpu_read(tl_jump_cpu.buffer);
+}
+
 /*
  * Every event and notice calls this first, so that it follows the hits that the
  * current task has logged. It needs preemption off.
  */
 static __always_inline void tl_drain_pending(void)
 {
-	if (static_branch_unlikely(&tl_jumps_in_use) && raw_cpu_read(tl_jump_cpu.buffer))
+	if (tl_drain_may_be_pending())
 		__tl_drain_pending();
 }
 

@@ -259,13 +259,6 @@ struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 	return opened;
 }
 
-static void add_duration(const struct tl_binding *binding, const struct tl_event *event,
-			 const struct tl_return *call)
-{
-	if (!(call->flags & TRACECTL_RECORD_F_TAIL))
-		tl_stat_add(binding->probe->stat, tl_duration(call->began, event->time));
-}
-
 static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 		       const struct tl_return *call, struct scratch *scratch)
 {
@@ -282,7 +275,7 @@ static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 	if (rule->judged_at_exit && !select_hit(binding, values, event->by_jump))
 		return;
 	if (rule->stat)
-		add_duration(binding, event, call);
+		tl_event_add_duration(binding, event->time, *call);
 	else
 		write_record(binding, event, TRACECTL_RECORD_EXIT, call, scratch,
 			     rule->at_exit | (rule->judged_at_exit ? rule->at_entry : 0));
@@ -295,10 +288,6 @@ void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_re
 	const struct tl_rule *rule = binding->rule;
 	struct scratch *scratch;
 
-	if (rule->stat && !rule->judged_at_exit) {
-		add_duration(binding, &event, &call);
-		return;
-	}
 	if (rule->slower_than && (call.flags & TRACECTL_RECORD_F_TAIL ||
 				  tl_duration(call.began, event.time) <= rule->slower_than))
 		return;

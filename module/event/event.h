@@ -92,9 +92,13 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 	unsigned long i;
 
 	tl_assert_guard();
-	if (unlikely(!binding->plain_entry))
-		return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
-					   event.by_jump);
+	if (unlikely(!binding->plain_entry)) {
+		if (!binding->rule->plain_stat)
+			return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
+						   event.by_jump);
+		this_cpu_inc(binding->hits[event.by_jump]);
+		return (struct tl_opened) { .time = event.time };
+	}
 
 	this_cpu_inc(binding->hits[event.by_jump]);
 	record = tl_ring_reserve(ring, (u16)binding->plain_entry, event.time, TL_RING_HIT);
@@ -117,6 +121,13 @@ static __always_inline u64 tl_duration(u64 began, u64 ended)
 	return max(began, ended) - began;
 }
 
+static __always_inline void tl_event_add_duration(const struct tl_binding *binding, u64 time,
+						  struct tl_return call)
+{
+	if (!(call.flags & TRACECTL_RECORD_F_TAIL))
+		tl_stat_add(binding->probe->stat, tl_duration(call.began, time));
+}
+
 static __always_inline void tl_record_exit(struct tracectl_record *record, u64 began,
 					   const struct pt_regs *regs)
 {
@@ -135,9 +146,13 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 
 	tl_assert_guard();
 	if (unlikely(!binding->plain_exit)) {
-		tl_event_exit_slow(binding, event.time, event.regs, event.caller, event.by_jump,
-				   (struct tl_return) { call.began, call.flags, call.entry_regs,
-							call.call });
+		if (!binding->rule->stat || binding->rule->judged_at_exit)
+			tl_event_exit_slow(binding, event.time, event.regs, event.caller,
+					   event.by_jump,
+					   (struct tl_return) { call.began, call.flags,
+								call.entry_regs, call.call });
+		else
+			tl_event_add_duration(binding, event.time, call);
 		return;
 	}
 

@@ -108,30 +108,19 @@ static __always_inline bool tl_hit_has_room(const struct tl_user_hit *hit)
 	       (likely(!hit->uretprobe) || current->utask->depth < MAX_URETPROBE_DEPTH);
 }
 
-/* Serves the entry of a function whose exits are hooked, and remembers the call. */
-static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
-					     const struct tl_member *member,
-					     struct tl_binding *binding)
+/*
+ * Puts a new call into the table, on top of @open, which are the calls that have
+ * jumped to it and are out of the table just now.
+ */
+static __always_inline void tl_hit_remember_call(struct tl_user_hit *hit,
+						 const struct tl_member *member,
+						 struct tl_binding *binding,
+						 struct tl_opened opened, struct tl_call *open)
 {
-	struct tl_call_key key = tl_hit_call_key(hit, binding->flags & TRACECTL_SITE_GO,
-						 member->lineage);
-	struct tl_call *open = NULL, *call;
-	struct tl_opened opened;
-	bool wanted;
+	bool wanted = opened.time && binding->rule->has_exits;
+	struct tl_call *call;
 
-	if (likely(hit->calls))
-		open = tl_calls_take(hit->calls, key);
-	else if (!hit->event.by_jump)
-		hit->calls = tl_process_calls(current);
-	if (unlikely(open)) {
-		open = tl_calls_keep_tail_callers(open, member, binding, hit->return_address);
-		/* This is not a new call, but a turn of a loop at the entry. */
-		if (tl_calls_include(open, binding))
-			goto out;
-	}
-
-	opened = tl_event_entry(binding, hit->event);
-	wanted = opened.time && binding->rule->has_exits;
+	/* A call that loops to its entry is remembered anyway, so that its turns are no calls. */
 	if (!wanted && !(binding->flags & TRACECTL_SITE_LOOP))
 		goto out;
 
@@ -144,7 +133,7 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 		goto out;
 	}
 	call->next = open;
-	call->key = key;
+	call->key = tl_hit_call_key(hit, binding->flags & TRACECTL_SITE_GO, member->lineage);
 	call->function = binding->key;
 	call->binding = binding;
 	call->return_address = hit->return_address;
@@ -156,6 +145,30 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 out:
 	if (open)
 		tl_calls_put_or_lose(hit->calls, open);
+}
+
+/* Serves the entry of a function whose exits are hooked, and remembers the call. */
+static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
+					     const struct tl_member *member,
+					     struct tl_binding *binding)
+{
+	struct tl_call_key key = tl_hit_call_key(hit, binding->flags & TRACECTL_SITE_GO,
+						 member->lineage);
+	struct tl_call *open = NULL;
+
+	if (likely(hit->calls))
+		open = tl_calls_take(hit->calls, key);
+	else if (!hit->event.by_jump)
+		hit->calls = tl_process_calls(current);
+	if (unlikely(open)) {
+		open = tl_calls_keep_tail_callers(open, member, binding, hit->return_address);
+		/* The function has jumped back to its entry, which is not a new call. */
+		if (tl_calls_include(open, binding)) {
+			tl_calls_put_or_lose(hit->calls, open);
+			return;
+		}
+	}
+	tl_hit_remember_call(hit, member, binding, tl_event_entry(binding, hit->event), open);
 }
 
 /* Serves the entry of a function that has no exit: none is wanted, or it never returns. */

@@ -54,6 +54,7 @@ struct tl_binding {
 	atomic_t in_window;
 	bool throttled;
 
+	bool simple_calls;		/* its calls have exits, no loop and no saved values */
 	u8 trap_reason;			/* why it keeps its sites on traps, or 0 */
 	bool replaces;			/* another rule at the same function */
 	u16 nr_exits;

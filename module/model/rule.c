@@ -244,6 +244,8 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 		return fault;
 
 	rule->max_record = rule->stat ? 0 : max_record(rule);
+	rule->plain_stat = rule->stat && !rule->nr_tests && !rule->judged_at_exit &&
+			   rule->sample <= 1 && !rule->max_rate;
 	rule->plain_exit = !rule->judged_at_exit && !rule->stat && !rule->at_exit;
 	rule->plain_entry = !rule->judged_at_exit && !rule->stat && !rule->stack &&
 			    !rule->nr_tests && rule->sample <= 1 && !rule->max_rate &&

@@ -28,6 +28,7 @@ struct tl_rule {
 	 */
 	bool plain_entry;
 	bool plain_exit;
+	bool plain_stat;	/* every entry counts, and does no more */
 	bool has_exits;
 	bool judged_at_exit;	/* the predicate or threshold needs the exit */
 	bool entry_only_timed;	/* and the entry has nothing to fetch for it */

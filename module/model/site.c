@@ -81,8 +81,8 @@ struct tl_site *tl_site_find(const struct tl_site_key *key)
 {
 	struct tl_site *site;
 
-	tl_assert_rcu_or_batch();
-	hlist_for_each_entry_rcu_notrace(site, site_bucket(key), node) {
+	tl_assert_batch();
+	hlist_for_each_entry(site, site_bucket(key), node) {
 		if (site->key.address == key->address && site->key.inode == key->inode &&
 		    site->key.returns == key->returns && site->key.source == key->source)
 			break;
@@ -204,6 +204,19 @@ void tl_site_unneed_trap(struct tl_site *site)
 {
 	tl_assert_batch();
 	WRITE_ONCE(site->jump.nr_traps, site->jump.nr_traps - 1);
+}
+
+/* Keeps the sites at @offset in a file from becoming jumps, for as long as they exist. */
+void tl_sites_veto_jumps(struct inode *inode, u64 offset, u8 reason)
+{
+	const struct tl_site_key key = { .inode = inode, .address = offset };
+	struct tl_site *site;
+
+	tl_assert_rcu();
+	hlist_for_each_entry_rcu_notrace(site, site_bucket(&key), node) {
+		if (site->key.inode == inode && site->key.address == offset)
+			WRITE_ONCE(site->veto, reason);
+	}
 }
 
 /* Returns why @site stays a trap, or 0. */

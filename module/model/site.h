@@ -107,6 +107,7 @@ extern struct list_head tl_touched_sites;
 
 int tl_sites_open(void);
 void tl_sites_close(void);
+struct tl_site *tl_site_find(const struct tl_site_key *key);
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore);
 void tl_site_put(struct tl_site *site);
 void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exit *exit);
@@ -126,7 +127,7 @@ void tl_uses_touch(struct tl_uses *uses, u8 todo);
 void tl_uses_hand_over(struct tl_uses *from, struct tl_uses *to);
 
 /* RCU is enough for these. */
-struct tl_site *tl_site_find(const struct tl_site_key *key);
+void tl_sites_veto_jumps(struct inode *inode, u64 offset, u8 reason);
 u8 tl_site_trap_reason(const struct tl_site *site);
 bool tl_site_file_changed(const struct tl_site *site);
 bool tl_site_used_by(const struct tl_site *site, struct tl_uses *uses);

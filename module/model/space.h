@@ -33,12 +33,22 @@
 struct tl_region;
 struct tl_window;
 
+/* The commonest kinds of site are served by code of their own. */
+enum tl_point_kind {
+	TL_POINT_RETURN,		/* a plain ret, and nothing else */
+	TL_POINT_CALL,			/* an entry whose calls are remembered */
+	TL_POINT_ENTRY,			/* any other entry */
+	TL_POINT_MARKER,
+	TL_POINT_OTHER,
+};
+
 /* A site that a stub logs. A hit names it by its id. */
 struct tl_log_point {
 	struct tl_site *site;
 	unsigned long address;
 	u8 hit_size;
 	u8 roles;			/* of the site, when the stub was built */
+	u8 kind;			/* enum tl_point_kind */
 	u8 nr_regs;
 	u8 reg_offsets[TL_ARCH_MAX_LOGGED];	/* in struct pt_regs */
 	u16 regs;

@@ -33,12 +33,6 @@ static_assert(HIT_AT(cycles) == TL_X86_HIT_CYCLES && HIT_AT(flags) == TL_X86_HIT
 static_assert(HIT_AT(id) == TL_X86_HIT_ID);
 static_assert(sizeof(struct tl_arch_hit) + TL_ARCH_MAX_LOGGED * 8 <= TL_ARCH_BUFFER_FULL);
 
-/* These are the labels of stub_code.S. */
-extern const u8 tl_x86_log[], tl_x86_log_trap[], tl_x86_log_shifted[], tl_x86_log_saved[],
-	tl_x86_log_cpu[], tl_x86_log_directory[], tl_x86_log_id[], tl_x86_log_return_slot[],
-	tl_x86_log_end[], tl_x86_flags[], tl_x86_flags_end[], tl_x86_publish[],
-	tl_x86_publish_size[], tl_x86_publish_end[], tl_x86_restore[], tl_x86_restore_end[];
-
 /* The registers that a stub saves, in the order in which they lie on the stack. */
 static const u8 saved_regs[] = {
 	TRACECTL_REG_AX, TRACECTL_REG_CX, TRACECTL_REG_DX, TRACECTL_REG_SI,

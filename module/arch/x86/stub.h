@@ -18,7 +18,7 @@
 #include <asm/tsc.h>
 
 #include "arch/x86/regs.h"
-#include "arch/x86/stub_layout.h"
+#include "arch/x86/stub_code.h"
 #include "uapi/jump.h"
 
 /* A stub tells that a buffer is full from the low bits of the cursor, hence these two. */
@@ -100,6 +100,12 @@ static inline unsigned int tl_arch_hit_size(u16 regs)
 static __always_inline u64 tl_arch_hit_reg(const struct tl_arch_hit *hit, unsigned long i)
 {
 	return READ_ONCE(((const u64 *)hit)[-1 - i]);
+}
+
+/* Returns what tl_arch_return_slot() would have, at the site. */
+static __always_inline unsigned long tl_arch_hit_slot(const struct tl_arch_hit *hit)
+{
+	return READ_ONCE(hit->sp) + TL_X86_FRAME;
 }
 
 static __always_inline void tl_arch_hit_to_regs(struct pt_regs *regs, const struct tl_arch_hit *hit,

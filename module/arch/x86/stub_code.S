@@ -9,7 +9,7 @@
  */
 #include <linux/linkage.h>
 
-#include "arch/x86/stub_layout.h"
+#include "arch/x86/stub_code.h"
 
 #define LABEL(name)	SYM_INNER_LABEL(tl_x86_##name, SYM_L_GLOBAL)
 

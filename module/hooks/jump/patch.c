@@ -165,14 +165,31 @@ static void write_instruction_starts(struct mm_struct *mm, struct tl_window *win
 	write_bytes(window, code, instruction_starts(window));
 }
 
-static void write_between_starts(struct tl_window *window)
+static void disable_jump(struct mm_struct *mm, struct tl_window *window)
+{
+	WRITE_ONCE(window->state, TL_WINDOW_RESTORING);
+	/* Pairs with is_our_trap(). */
+	smp_wmb();
+	write_breakpoint(window);
+}
+
+static void write_between_starts(struct mm_struct *mm, struct tl_window *window)
 {
 	write_bytes(window, window->original, ALL_BYTES & ~instruction_starts(window));
 }
 
-#define for_each_with_page(window, windows) \
-	list_for_each_entry(window, windows, demote_node) \
-		if (!(window)->page) {} else
+/* Takes one step in each of the windows that still have their jump. */
+static void step_together(struct tl_space *space, struct list_head *windows,
+			  void (*step)(struct mm_struct *mm, struct tl_window *window))
+{
+	struct tl_window *window;
+
+	list_for_each_entry(window, windows, demote_node) {
+		if (window->page)
+			step(space->mm, window);
+	}
+	tl_drain_space(space);
+}
 
 /*
  * Takes the jumps out of @windows, all together. Afterwards no thread is in their
@@ -191,19 +208,9 @@ int tl_patch_restore(struct tl_space *space, struct list_head *windows)
 		cond_resched();
 	}
 
-	for_each_with_page(window, windows) {
-		WRITE_ONCE(window->state, TL_WINDOW_RESTORING);
-		/* Pairs with is_our_trap(). */
-		smp_wmb();
-		write_breakpoint(window);
-	}
-	tl_drain_space(space);
-	for_each_with_page(window, windows)
-		write_between_starts(window);
-	tl_drain_space(space);
-	for_each_with_page(window, windows)
-		write_instruction_starts(space->mm, window);
-	tl_drain_space(space);
+	step_together(space, windows, disable_jump);
+	step_together(space, windows, write_between_starts);
+	step_together(space, windows, write_instruction_starts);
 out:
 	list_for_each_entry(window, windows, demote_node)
 		put_written_page(window);
@@ -216,7 +223,7 @@ int tl_patch_restore_copy(struct mm_struct *mm, struct tl_window *window)
 	int err = get_page_if_equal(mm, window, window->jump, sizeof(window->jump));
 
 	if (window->page) {
-		write_between_starts(window);
+		write_between_starts(mm, window);
 		write_instruction_starts(mm, window);
 		put_written_page(window);
 	}

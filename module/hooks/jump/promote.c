@@ -207,6 +207,7 @@ static void init_point(struct tl_log_point *point, struct tl_window *window, str
 	point->window = window;
 	point->address = tl_window_address(window) + log->offset;
 	point->roles = site->roles;
+	point->kind = tl_point_kind_of(site);
 	point->regs = log->regs;
 	point->hit_size = tl_arch_hit_size(log->regs);
 	for_each_set_bit(reg, &regs, BITS_PER_TYPE(log->regs))
@@ -424,7 +425,7 @@ void __tl_promote_if_hot(struct tl_site *site, unsigned long address)
 {
 	u32 hash = hash_32((unsigned long)site + (unsigned long)current->mm / 8, HEAT_BITS);
 	struct heat *heat = raw_cpu_ptr(heat_table) + hash;
-	u32 period = jiffies >> ilog2(HZ + HZ / 2);
+	u32 period = jiffies / rounddown_pow_of_two(HZ + HZ / 2);
 
 	if (unlikely(heat->period != period)) {
 		heat->period = period;

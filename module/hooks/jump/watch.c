@@ -26,7 +26,6 @@
 #include "hooks/jump/patch.h"
 #include "hooks/jump/redirect.h"
 #include "hooks/jump/watch.h"
-#include "hooks/sources.h"
 #include "hooks/tracepoints.h"
 #include "model/scope.h"
 
@@ -185,15 +184,9 @@ static void before_uprobe_write(struct pt_regs *regs)
 /* This is uprobe_register(inode, offset, ...), on a kernel that hides newer consumers. */
 static void before_uprobe_register(struct pt_regs *regs)
 {
-	struct tl_site_key key = {
-		.source = &tl_user_source,
-		.inode = (void *)*tl_arch_kernel_arg(regs, 0),
-		.address = *tl_arch_kernel_arg(regs, 1),
-	};
-	struct tl_site *site = READ_ONCE(tl_batch_worker) == current ? NULL : tl_site_find(&key);
-
-	if (site)
-		WRITE_ONCE(site->veto, TRACECTL_TRAP_SHARED);
+	if (READ_ONCE(tl_batch_worker) != current)
+		tl_sites_veto_jumps((void *)*tl_arch_kernel_arg(regs, 0),
+				    *tl_arch_kernel_arg(regs, 1), TRACECTL_TRAP_SHARED);
 }
 
 static void review_threads_before_resuming(void)

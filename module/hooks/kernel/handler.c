@@ -105,11 +105,14 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 				       const struct tl_kcall *ending)
 {
 	struct tl_event event = { .regs = regs, .caller = caller };
-	u32 outer = tl_guard_enter();
 	struct tl_member *member;
 	struct tl_walk walk;
-	u64 gen = tl_gen();
+	u32 outer;
+	u64 gen;
 
+	tl_drain_pending();
+	outer = tl_guard_enter();
+	gen = tl_gen();
 	tl_walk_init(&walk, current);
 	tl_for_each_holder(member, &walk, gen) {
 		struct tl_binding *binding = tl_binding_find(key, member->session, gen);
@@ -193,8 +196,7 @@ static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
 	if (!tl_may_be_held(process))
 		goto out;
 
-	tl_drain_pending();
-	if (likely(!raw_cpu_read(tl_guard))) {
+	if (likely(!raw_cpu_read(tl_guard) && !tl_drain_may_be_pending())) {
 		tl_guard_enter();
 		done = enter_for_sole_holder(process, key, caller, regs, returns, call);
 		tl_guard_leave(0);
