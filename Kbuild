@@ -4,12 +4,12 @@ obj-m := tracectl.o
 
 # The layers, from the top. Each uses only those below it.
 control	:= main netlink request query chardev operation batch maintenance
-hooks	:= arm sources lifecycle tracepoints hook \
+hooks	:= arm sources lifecycle tracepoints functions hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
 	   kernel/return_graph kernel/handler \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
-	   jump/fork jump/demote jump/review
+	   jump/signal jump/text jump/fork jump/demote jump/review
 event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block
 model	:= session binding probe rule site scope holder process calls call plan space
 base	:= context deferred generation buffer ring counter stat quota resume

@@ -9,7 +9,7 @@
 #include "control/chardev.h"
 #include "control/maintenance.h"
 #include "control/netlink.h"
-#include "hooks/jump/fork.h"
+#include "hooks/jump/review.h"
 #include "hooks/lifecycle.h"
 #include "hooks/sources.h"
 #include "uapi/version.h"
@@ -20,12 +20,15 @@ static int __init tracectl_init(void)
 
 	tl_rule_init();
 	tl_sources_init();
-	err = tl_lifecycle_init() ?: tl_forks_init();
+	err = tl_lifecycle_init() ?: tl_sites_init();
 	if (err)
 		return err;
+	err = tl_jumps_init();
+	if (err)
+		goto exit_sites;
 	err = tl_maintenance_init();
 	if (err)
-		goto exit_forks;
+		goto exit_jumps;
 	err = tl_chardev_init();
 	if (err)
 		goto exit_maintenance;
@@ -38,8 +41,10 @@ exit_chardev:
 	tl_chardev_exit();
 exit_maintenance:
 	tl_maintenance_exit();
-exit_forks:
-	tl_forks_exit();
+exit_jumps:
+	tl_jumps_exit();
+exit_sites:
+	tl_sites_exit();
 	return err;
 }
 
@@ -49,7 +54,8 @@ static void __exit tracectl_exit(void)
 	genl_unregister_family(&tl_family);
 	tl_chardev_exit();
 	tl_maintenance_exit();
-	tl_forks_exit();
+	tl_jumps_exit();
+	tl_sites_exit();
 	rcu_barrier();
 	/* A task may still be returning from the work in base/resume.c. */
 	synchronize_rcu_tasks();

@@ -273,9 +273,10 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 			   nla_put_u32(skb, TRACECTL_A_STATE, state) ||
 			   nla_put_string(skb, TRACECTL_A_NAME, probe->name) ||
 			   put_u64(skb, TRACECTL_A_ADDRESS, probe->address) ||
+			   /* The counts are running, and the part must not exceed the whole. */
+			   (probe->rule->source->needs_file && put_jumps(skb, probe, binding)) ||
 			   put_u64(skb, TRACECTL_A_HITS, tl_counter_sum(&probe->hits)) ||
 			   put_u64(skb, TRACECTL_A_MISSED, missed) ||
-			   (probe->rule->source->needs_file && put_jumps(skb, probe, binding)) ||
 			   tl_rule_describe(probe->rule, skb) ||
 			   (with_stat && put_stat(skb, probe)));
 }

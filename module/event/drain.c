@@ -54,9 +54,15 @@ static struct tl_clock_sample sample_clocks(void)
 	return (struct tl_clock_sample) { time, before + (after - before) / 2 };
 }
 
+/* During a context switch, and in an exec, the CPU's buffer is not the current task's. */
+static bool has_own_buffer(const struct tl_jump_cpu *cpu)
+{
+	return cpu->buffer && cpu->space->mm == current->mm;
+}
+
 static bool has_hits(const struct tl_jump_cpu *cpu)
 {
-	return cpu->buffer && READ_ONCE(cpu->buffer->slot->cursor) != cpu->empty;
+	return has_own_buffer(cpu) && READ_ONCE(cpu->buffer->slot->cursor) != cpu->empty;
 }
 
 /* Returns the clocks if it has had to read them, and otherwise zeroes. */
@@ -66,7 +72,7 @@ static struct tl_clock_sample drain_buffer(struct tl_jump_cpu *cpu)
 	struct tl_backlog backlog;
 
 	/* An exiting task was drained when it began to exit, and its open calls may be gone. */
-	if (!buffer || current->flags & PF_EXITING)
+	if (!has_own_buffer(cpu) || current->flags & PF_EXITING)
 		return (struct tl_clock_sample) {};
 	backlog.oldest = cpu->empty - buffer->address;
 	backlog.latest = READ_ONCE(buffer->slot->cursor) - buffer->address;
@@ -112,6 +118,9 @@ static bool rewind_thread(struct tl_jump_cpu *cpu, bool faulted)
 	}
 
 	mark = tl_window_mark(window, tl_arch_ip(regs));
+	/* A kernel event has come between a trap and its handler, which needs the address. */
+	if (unlikely(tl_arch_mark_has_trapped(mark)))
+		return true;
 	if (mark->hit_size && has_hits(cpu) && !(faulted && tl_arch_mark_is_copy(mark))) {
 		struct tl_arch_slot *slot = cpu->buffer->slot;
 
@@ -228,26 +237,30 @@ static __always_inline bool drain_and_open(struct task_struct *next, bool faulte
 	return rewound;
 }
 
-/* Takes the current thread out of any stub, drains its hits, and looks its space up anew. */
-void tl_drain_here(void)
+/*
+ * Takes the current thread out of any stub, drains its hits, and looks its space up
+ * anew. Returns false if the thread is still in a stub, because its stack cannot be read.
+ */
+bool tl_drain_here(void)
 {
 	unsigned long flags;
+	bool rewound;
 
 	preempt_disable_notrace();
 	raw_local_irq_save(flags);
-	drain_and_open(current, false, false);
+	rewound = drain_and_open(current, false, false);
 	raw_local_irq_restore(flags);
 	preempt_enable_notrace();
+	return rewound;
 }
 
 void __tl_drain_pending(void)
 {
-	struct tl_hit_buffer *buffer = raw_cpu_read(tl_jump_cpu.buffer);
 	unsigned long flags;
 	bool pending;
 
 	/* An NMI may find the user's registers half saved. Its event then goes first. */
-	if (!buffer || raw_cpu_read(tl_guard) || in_nmi())
+	if (raw_cpu_read(tl_guard) || in_nmi())
 		return;
 
 	/* Only an interrupt can take the buffer away. */

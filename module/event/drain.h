@@ -22,7 +22,7 @@ struct tl_jump_cpu {
 DECLARE_PER_CPU(struct tl_jump_cpu, tl_jump_cpu);
 
 /* These work in any context but NMI. */
-void tl_drain_here(void);
+bool tl_drain_here(void);
 void __tl_drain_pending(void);
 
 /* These need interrupts off. */

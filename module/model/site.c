@@ -34,14 +34,24 @@ static TL_DEFINE_RECLAIM(reclaim);
 
 LIST_HEAD(tl_touched_sites);
 
+/* There can be very many sites, and kmalloc() would round their size up by a fifth. */
+int __init tl_sites_init(void)
+{
+	site_cache = KMEM_CACHE(tl_site, 0);
+	return site_cache ? 0 : -ENOMEM;
+}
+
+void tl_sites_exit(void)
+{
+	kmem_cache_destroy(site_cache);
+}
+
 int tl_sites_open(void)
 {
 	tl_assert_batch();
 	sites = vzalloc(sizeof(*sites) << SITE_BITS);
-	site_cache = KMEM_CACHE(tl_site, 0);
-	if (sites && site_cache && !tl_plans_open())
+	if (sites && !tl_plans_open())
 		return 0;
-	kmem_cache_destroy(site_cache);
 	vfree(sites);
 	return -ENOMEM;
 }
@@ -50,7 +60,6 @@ void tl_sites_close(void)
 {
 	tl_assert_batch();
 	tl_plans_close();
-	kmem_cache_destroy(site_cache);
 	vfree(sites);
 }
 

@@ -105,6 +105,8 @@ extern struct list_head tl_touched_sites;
 
 #define tl_for_each_touched_site(site) list_for_each_entry(site, &tl_touched_sites, batch_node)
 
+int tl_sites_init(void);
+void tl_sites_exit(void);
 int tl_sites_open(void);
 void tl_sites_close(void);
 struct tl_site *tl_site_find(const struct tl_site_key *key);

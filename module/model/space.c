@@ -36,6 +36,7 @@ struct tl_space *tl_space_create(struct mm_struct *mm)
 	mutex_init(&space->lock);
 	kref_init(&space->refs);
 	ida_init(&space->point_ids);
+	INIT_LIST_HEAD(&space->children);
 	INIT_LIST_HEAD(&space->windows);
 	INIT_LIST_HEAD(&space->regions);
 	INIT_LIST_HEAD(&space->claims);

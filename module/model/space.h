@@ -21,6 +21,7 @@
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/rbtree_latch.h>
+#include <linux/workqueue.h>
 
 #include "arch/arch.h"
 #include "base/context.h"
@@ -149,6 +150,8 @@ struct tl_space {
 	atomic_t nr_forks;		/* so far */
 	atomic_t nr_remaps;		/* calls of mremap() in progress that move a window */
 
+	struct list_head children;	/* under a lock of hooks/jump/fork.c */
+
 	struct mutex lock;
 	bool released;			/* it has left the table */
 	bool keep_mappings;		/* a thread may still be in a stub */
@@ -164,6 +167,7 @@ struct tl_space {
 
 	unsigned long refused_at;	/* in jiffies; under the batch mutex */
 	struct list_head node;		/* in tl_spaces */
+	struct work_struct free_work;
 	struct kref refs;
 	struct rcu_head rcu;
 	struct tl_hit_buffer *buffers[];	/* by CPU */

@@ -27,9 +27,6 @@
 #define TL_ARCH_BREAKPOINT	INT3_INSN_OPCODE
 #define TL_ARCH_JUMP_VARIANTS	5
 
-/* This byte of a jump is a breakpoint in every variant. */
-#define TL_ARCH_JUMP_BREAKPOINT	1
-
 /* The names of kernel functions that are particular to this architecture. */
 #define TL_ARCH_SYSCALL(name)	"__x64_sys_" #name
 #define TL_ARCH_CYCLES_OFF	"disable_TSC"
@@ -57,12 +54,18 @@ static inline void tl_arch_make_pad(u8 code[TRACECTL_JUMP_SIZE], unsigned long a
 	memcpy(code + 1, &distance, sizeof(distance));
 }
 
+/* Returns the address of the breakpoint that a thread has just run into. */
+static __always_inline unsigned long tl_arch_breakpoint_before(const struct pt_regs *regs)
+{
+	return regs->ip - INT3_INSN_SIZE;
+}
+
 /* Returns the address of the user instruction that a die notification is about, or 0. */
 static __always_inline unsigned long tl_arch_trap_address(unsigned long event,
 							  const struct die_args *args)
 {
 	if (event == DIE_INT3 && user_mode(args->regs))
-		return args->regs->ip - INT3_INSN_SIZE;
+		return tl_arch_breakpoint_before(args->regs);
 	if (event == DIE_TRAP && args->trapnr == X86_TRAP_UD && user_mode(args->regs))
 		return args->regs->ip;
 	return 0;

@@ -52,13 +52,10 @@ static __always_inline void tl_arch_set_reg_at(struct pt_regs *regs, unsigned in
 	*(u64 *)((void *)regs + offset) = value;
 }
 
-/*
- * Returns where one of the first four arguments is, counted from 0, at the entry of a
- * kernel function. The function gets whatever an ftrace callback leaves there.
- */
-static __always_inline unsigned long *tl_arch_kernel_arg(struct pt_regs *regs, unsigned int n)
+/* Returns one of the first four arguments, counted from 0, at the entry of a kernel function. */
+static __always_inline unsigned long tl_arch_kernel_arg(const struct pt_regs *regs, unsigned int n)
 {
-	return n == 0 ? &regs->di : n == 1 ? &regs->si : n == 2 ? &regs->dx : &regs->cx;
+	return n == 0 ? regs->di : n == 1 ? regs->si : n == 2 ? regs->dx : regs->cx;
 }
 
 /*

@@ -21,6 +21,7 @@
 #define SAVED	BIT(1)	/* four registers are on the stack, and may be overwritten */
 #define PUSHED	BIT(2)	/* the return address of a call has been pushed */
 #define TRAP	BIT(3)	/* this is the trap by which a stub asks for the module */
+#define TRAPPED	BIT(4)	/* that trap has been taken, and is on its way to the module */
 
 #define HIT_AT(member)	((int)(offsetof(struct tl_arch_hit, member) - sizeof(struct tl_arch_hit)))
 
@@ -106,9 +107,11 @@ static void emit_log(struct tl_arch_stub *stub, const struct tl_arch_log *log)
 	add_mark(stub, log->offset, 0, 0);
 	emit_piece(stub, tl_x86_log, tl_x86_log_trap);
 	add_mark(stub, log->offset, SHIFTED | SAVED | TRAP, 0);
-	emit(stub, tl_x86_log_trap, INT3_INSN_SIZE);
+	emit_piece(stub, tl_x86_log_trap, tl_x86_log_trapped);
+	add_mark(stub, log->offset, SHIFTED | TRAPPED, 0);
+	emit_piece(stub, tl_x86_log_trapped, tl_x86_log_start);
 	add_mark(stub, log->offset, 0, 0);
-	emit_piece(stub, tl_x86_log_trap + INT3_INSN_SIZE, tl_x86_log_shifted);
+	emit_piece(stub, tl_x86_log_start, tl_x86_log_shifted);
 	add_mark(stub, log->offset, SHIFTED, 0);
 	emit_piece(stub, tl_x86_log_shifted, tl_x86_log_saved);
 	add_mark(stub, log->offset, SHIFTED | SAVED, 0);
@@ -243,6 +246,11 @@ bool tl_arch_stub_rewind(struct pt_regs *regs, const struct tl_arch_mark *mark,
 bool tl_arch_mark_is_trap(const struct tl_arch_mark *mark)
 {
 	return mark->state & TRAP;
+}
+
+bool tl_arch_mark_has_trapped(const struct tl_arch_mark *mark)
+{
+	return mark->state & TRAPPED;
 }
 
 /* Tells whether a thread at @mark is past the logging, so that a fault is the program's own. */

@@ -88,6 +88,7 @@ void tl_arch_stub_build(struct tl_arch_stub *stub, const struct tracectl_window 
 bool tl_arch_stub_rewind(struct pt_regs *regs, const struct tl_arch_mark *mark,
 			 unsigned long stub, unsigned long window);
 bool tl_arch_mark_is_trap(const struct tl_arch_mark *mark);
+bool tl_arch_mark_has_trapped(const struct tl_arch_mark *mark);
 bool tl_arch_mark_is_copy(const struct tl_arch_mark *mark);
 unsigned long tl_arch_log_before_trap(unsigned long trap);
 

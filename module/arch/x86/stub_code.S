@@ -23,6 +23,10 @@ LABEL(log)
 	/* The module is needed. The trap comes first because jrcxz cannot reach far. */
 LABEL(log_trap)
 .Ltrap:	int3
+	/* This is never run. It gives a thread that has trapped an address of its own. */
+LABEL(log_trapped)
+	int3
+LABEL(log_start)
 1:	lea	-TL_X86_FRAME(%rsp), %rsp
 LABEL(log_shifted)
 	mov	%rax, 0(%rsp)

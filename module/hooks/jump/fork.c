@@ -12,6 +12,7 @@
  * From then on the parent may not forget a window without first restoring it in all
  * such children. That also disposes of the children of forks that failed.
  */
+#include <linux/hashtable.h>
 #include <linux/mempool.h>
 #include <linux/sched/mm.h>
 
@@ -23,7 +24,10 @@
 #define SPARE_CHILDREN	64
 
 struct child {
-	struct list_head node;		/* in children, until its code is restored */
+	/* It is on these until its code is restored. */
+	struct hlist_node hash_node;
+	struct list_head node;		/* in its parent's children, oldest first */
+
 	struct tl_space *parent;
 	struct mm_struct *mm;
 	u64 serial;			/* of the last window that it has a copy of */
@@ -32,7 +36,7 @@ struct child {
 	struct tl_resume resume;
 };
 
-static LIST_HEAD(children);
+static DEFINE_HASHTABLE(children, 7);
 static DEFINE_SPINLOCK(children_lock);
 static mempool_t *child_pool;
 
@@ -82,7 +86,8 @@ void tl_fork_began(struct mm_struct *parent, struct mm_struct *mm)
 	mmgrab(mm);
 
 	spin_lock(&children_lock);
-	list_add_tail(&child->node, &children);
+	hash_add(children, &child->hash_node, (unsigned long)mm);
+	list_add_tail(&child->node, &space->children);
 	spin_unlock(&children_lock);
 }
 
@@ -91,7 +96,7 @@ static struct child *find_child(const struct mm_struct *mm)
 	struct child *child;
 
 	lockdep_assert_held(&children_lock);
-	list_for_each_entry(child, &children, node) {
+	hash_for_each_possible(children, child, hash_node, (unsigned long)mm) {
 		if (child->mm == mm)
 			return child;
 	}
@@ -134,6 +139,7 @@ static int restore_windows(struct child *child)
 static void unlist_child(struct child *child)
 {
 	spin_lock(&children_lock);
+	hash_del(&child->hash_node);
 	list_del_init(&child->node);
 	spin_unlock(&children_lock);
 }
@@ -170,7 +176,7 @@ static void restore_own_code(struct tl_resume *resume)
 
 	do {
 		mutex_lock(&parent->lock);
-		err = list_empty(&child->node) ? 0 : restore_child(child);
+		err = hlist_unhashed_lockless(&child->hash_node) ? 0 : restore_child(child);
 		mutex_unlock(&parent->lock);
 	} while (err && !(current->flags & PF_EXITING) && !schedule_timeout_killable(HZ / 10));
 	put_child(child);
@@ -195,18 +201,13 @@ void tl_fork_done(struct task_struct *task)
 
 static struct child *oldest_child_of(struct tl_space *space)
 {
-	struct child *child, *found = NULL;
+	struct child *child;
 
 	lockdep_assert_held(&space->lock);
 	spin_lock(&children_lock);
-	list_for_each_entry(child, &children, node) {
-		if (child->parent == space) {
-			found = child;
-			break;
-		}
-	}
+	child = list_first_entry_or_null(&space->children, struct child, node);
 	spin_unlock(&children_lock);
-	return found;
+	return child;
 }
 
 /* Tells whether a child has waited so long that its fork has probably failed. */

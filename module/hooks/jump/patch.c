@@ -15,6 +15,7 @@
  * The module is not told when a process unmaps or discards a page. So it never
  * assumes that a jump is still there, and compares the bytes first.
  */
+#include <linux/hugetlb.h>
 #include <linux/oom.h>
 #include <linux/pgtable.h>
 
@@ -77,6 +78,19 @@ static bool maps_window(const struct vm_area_struct *vma, const struct tl_window
 }
 
 /*
+ * Besides the file, a jump can be in a copy that the program has made of its code. Any
+ * other file is left alone: reading it could mean waiting for the process that serves it.
+ */
+static bool may_hold_jump(struct vm_area_struct *vma, const struct tl_window *window,
+			  unsigned long address)
+{
+	if (!vma || (vma->vm_flags & (VM_MAYEXEC | VM_MAYSHARE | VM_IO | VM_PFNMAP)) != VM_MAYEXEC)
+		return false;
+	return maps_window(vma, window, address) || vma_is_anonymous(vma) ||
+	       is_vm_hugetlb_page(vma);
+}
+
+/*
  * Sets window->page to @mm's private copy of the page, if the window's @size first
  * bytes there are @expected. Otherwise it stays NULL, which is no error.
  */
@@ -91,7 +105,7 @@ static int get_page_if_equal(struct mm_struct *mm, struct tl_window *window, con
 
 	mmap_assert_write_locked(mm);
 	vma = check_stable_address_space(mm) ? NULL : vma_lookup(mm, address);
-	if (!vma || (vma->vm_flags & (VM_MAYEXEC | VM_MAYSHARE | VM_IO | VM_PFNMAP)) != VM_MAYEXEC)
+	if (!may_hold_jump(vma, window, address))
 		return 0;
 
 	/* Reading comes first, so as not to copy a page that is none of our business. */

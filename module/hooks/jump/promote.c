@@ -15,6 +15,8 @@
  *	redirect.c	handles the traps that are left in windows and stubs
  *	claim.c		keeps the hits of a fiber in order
  *	watch.c		sees what the kernel is about to do to a process
+ *	signal.c	keeps signals from showing a stub
+ *	text.c		gives the code back before others write to it
  *	fork.c		takes the jumps out of a child
  *	demote.c	turns jumps back into breakpoints
  *	review.c	starts and stops all this, and frees what is unused
@@ -96,7 +98,8 @@ static bool is_still_patched(const struct tl_window *window)
 	u8 code[TRACECTL_JUMP_SIZE];
 
 	return !READ_ONCE(window->doomed) &&
-	       !copy_from_user(code, (void __user *)tl_window_address(window), sizeof(code)) &&
+	       !copy_from_user_nofault(code, (void __user *)tl_window_address(window),
+				       sizeof(code)) &&
 	       !memcmp(code, window->jump, sizeof(code));
 }
 
@@ -181,7 +184,8 @@ static int find_sites(struct draft *draft)
 	unsigned int at;
 	int reason;
 
-	if (copy_from_user(draft->code, (void __user *)draft->address, draft->plan->length))
+	/* The page has just been run. Waiting for it would hold up every batch. */
+	if (copy_from_user_nofault(draft->code, (void __user *)draft->address, draft->plan->length))
 		return TRACECTL_TRAP_CODE;
 
 	for (at = 0; at < draft->plan->length; at += step++->length) {

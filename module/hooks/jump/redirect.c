@@ -14,11 +14,10 @@
 #include <linux/kdebug.h>
 #include <linux/sched/task_stack.h>
 
-#include "base/deferred.h"
-#include "base/resume.h"
 #include "hooks/jump/claim.h"
 #include "hooks/jump/redirect.h"
 #include "hooks/jump/region.h"
+#include "hooks/jump/wait.h"
 #include "model/scope.h"
 
 /* Tells whether the current task is traced, but has no table for its open calls. */
@@ -54,7 +53,7 @@ static void equip_thread(void *sp)
 	/* It cannot get past the jump, so the jump has to go. */
 	if (err && err != -EAGAIN && !fatal_signal_pending(current)) {
 		tl_space_refuse(space, TRACECTL_TRAP_MEMORY);
-		tl_defer_and_wait(TL_DEFER_REVIEW_JUMPS);
+		tl_wait_for_review(NULL);
 	}
 	tl_space_put(space);
 }

@@ -18,6 +18,7 @@
 #include <linux/mman.h>
 #include <linux/sched/mm.h>
 #include <linux/shmem_fs.h>
+#include <linux/userfaultfd_k.h>
 #include <linux/vmalloc.h>
 
 #include "base/compat.h"
@@ -36,7 +37,12 @@
 /* The heap and the stack keep at least this much room to grow. */
 #define GROWTH_ROOM	SZ_256M
 
-enum region_kind { REGION_PADS, REGION_STUBS, REGION_DATA };
+enum region_kind {
+	REGION_PADS,
+	REGION_STUBS,
+	REGION_DATA,
+	REGION_ABANDONED,	/* a fork has copied the mapping, so it is never used */
+};
 
 struct tl_region {
 	struct list_head node;
@@ -46,6 +52,8 @@ struct tl_region {
 	enum region_kind kind;
 	DECLARE_BITMAP(used, NR_STUB_UNITS);	/* if it holds stubs */
 };
+
+static struct workqueue_struct *free_queue;
 
 static bool overlaps(unsigned long address, unsigned long size, unsigned long start,
 		     unsigned long end)
@@ -74,7 +82,7 @@ static bool is_mapping_of(const struct vm_area_struct *vma, const struct tl_regi
 	       vma->vm_end == region->address + region->size;
 }
 
-/* Fails with -EEXIST if the place is taken, and with -EAGAIN if a fork has copied the mapping. */
+/* Fails with -EEXIST if the place is taken. */
 static int map_region(struct tl_space *space, struct tl_region *region)
 {
 	bool data = region->kind == REGION_DATA;
@@ -95,10 +103,9 @@ static int map_region(struct tl_space *space, struct tl_region *region)
 			     data ? VM_MAYEXEC : VM_MAYWRITE);
 	mmap_write_unlock(space->mm);
 
-	if (atomic_read(&space->nr_forks) == forks)
-		return 0;
-	vm_munmap(address, region->size);
-	return -EAGAIN;
+	if (atomic_read(&space->nr_forks) != forks)
+		region->kind = REGION_ABANDONED;
+	return 0;
 }
 
 static struct tl_region *add_region(struct tl_space *space, enum region_kind kind,
@@ -108,7 +115,7 @@ static struct tl_region *add_region(struct tl_space *space, enum region_kind kin
 	int err;
 
 	lockdep_assert_held(&space->lock);
-	if (kind != REGION_DATA && space->nr_regions >= MAX_CODE_REGIONS)
+	if (space->nr_regions >= MAX_CODE_REGIONS + (kind == REGION_DATA))
 		return ERR_PTR(-ENOSPC);
 	if (!is_harmless(address, size))
 		return ERR_PTR(-EEXIST);
@@ -127,8 +134,8 @@ static struct tl_region *add_region(struct tl_space *space, enum region_kind kin
 	if (err)
 		goto put_file;
 	list_add(&region->node, &space->regions);
-	space->nr_regions += kind != REGION_DATA;
-	return region;
+	space->nr_regions += region->kind != REGION_DATA;
+	return region->kind == kind ? region : ERR_PTR(-EAGAIN);
 
 put_file:
 	fput(region->file);
@@ -337,16 +344,18 @@ int tl_region_add_buffer(struct tl_space *space, int cpu)
 	return 0;
 }
 
-/* A region that the process has moved or split is left to it. */
+/* A region that the process has moved, split or given to a userfaultfd is left to it. */
 static void unmap_regions(struct tl_space *space)
 {
+	struct vm_area_struct *vma;
 	struct tl_region *region;
 	bool ours;
 
 	kthread_use_mm(space->mm);
 	list_for_each_entry(region, &space->regions, node) {
 		mmap_read_lock(space->mm);
-		ours = is_mapping_of(vma_lookup(space->mm, region->address), region);
+		vma = vma_lookup(space->mm, region->address);
+		ours = is_mapping_of(vma, region) && !userfaultfd_armed(vma);
 		mmap_read_unlock(space->mm);
 		if (ours)
 			vm_munmap(region->address, region->size);
@@ -354,12 +363,12 @@ static void unmap_regions(struct tl_space *space)
 	kthread_unuse_mm(space->mm);
 }
 
-void tl_regions_free(struct tl_space *space)
+static void free_regions(struct work_struct *work)
 {
+	struct tl_space *space = container_of(work, struct tl_space, free_work);
 	struct tl_region *region, *next;
 	int cpu;
 
-	lockdep_assert_held(&space->lock);
 	if (!space->keep_mappings && mmget_not_zero(space->mm)) {
 		unmap_regions(space);
 		mmput_async(space->mm);
@@ -370,4 +379,23 @@ void tl_regions_free(struct tl_space *space)
 		fput(region->file);
 		kfree(region);
 	}
+	tl_space_put(space);
+}
+
+/* A process can make an munmap() wait, so that is done by a worker that holds no lock. */
+void tl_regions_free(struct tl_space *space)
+{
+	INIT_WORK(&space->free_work, free_regions);
+	queue_work(free_queue, &space->free_work);
+}
+
+int __init tl_regions_init(void)
+{
+	free_queue = alloc_workqueue("tracectl_unmap", WQ_UNBOUND, 0);
+	return free_queue ? 0 : -ENOMEM;
+}
+
+void tl_regions_exit(void)
+{
+	destroy_workqueue(free_queue);
 }

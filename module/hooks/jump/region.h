@@ -15,7 +15,10 @@ int tl_region_write(struct tl_space *space, unsigned long address, const void *f
 		    unsigned int size);
 int tl_region_add_buffer(struct tl_space *space, int cpu);
 
-/* This one runs in a kernel worker, once no CPU can be using the space. */
+/* This one takes over a reference to a released space, which no CPU can be using. */
 void tl_regions_free(struct tl_space *space);
+
+int tl_regions_init(void);
+void tl_regions_exit(void);
 
 #endif /* TRACECTL_HOOKS_JUMP_REGION_H */

@@ -196,9 +196,8 @@ static void release_spaces(struct list_head *spaces)
 		mutex_lock(&space->lock);
 		list_for_each_entry_safe(claim, next_claim, &space->claims, node)
 			tl_claim_remove(claim);
-		tl_regions_free(space);
 		mutex_unlock(&space->lock);
-		tl_space_put(space);
+		tl_regions_free(space);
 		cond_resched();
 	}
 }
@@ -236,6 +235,24 @@ void tl_jumps_review(void)
 		busy_at = jiffies;
 	else if (!started_early && time_after(jiffies, busy_at + IDLE_TIME))
 		stop_watching();
+}
+
+int __init tl_jumps_init(void)
+{
+	int err = tl_forks_init();
+
+	if (err)
+		return err;
+	err = tl_regions_init();
+	if (err)
+		tl_forks_exit();
+	return err;
+}
+
+void tl_jumps_exit(void)
+{
+	tl_regions_exit();
+	tl_forks_exit();
 }
 
 /* The last session has gone, and with it every site and window. */

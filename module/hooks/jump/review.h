@@ -8,6 +8,9 @@
 /* A site is promoted at this many hits; a module parameter. */
 extern unsigned short tl_jump_after;
 
+int tl_jumps_init(void);
+void tl_jumps_exit(void);
+
 /* These need the batch mutex, and may sleep. */
 int tl_jumps_request(void);
 bool tl_jumps_expect_sites(void);
