@@ -85,7 +85,7 @@ enum tracectl_trap_reason {
 	TRACECTL_TRAP_OVERLAP,		/* another window is in the way */
 	TRACECTL_TRAP_MEMORY,		/* no stub could be mapped, or a limit was met */
 	TRACECTL_TRAP_STACKS,		/* its stacks keep moving between threads */
-	TRACECTL_TRAP_FAULT,		/* the instruction, or its stub, has faulted */
+	TRACECTL_TRAP_NO_STACK,		/* a thread's stack had no room for a stub */
 };
 
 #endif /* _UAPI_TRACECTL_JUMP_H */

@@ -222,7 +222,7 @@ static void open_buffer(struct tl_jump_cpu *cpu, struct task_struct *task,
 			       claim ? READ_ONCE(claim->high) : 0);
 }
 
-static __always_inline bool drain_and_open(struct task_struct *next, bool faulted, bool from_trap)
+static bool drain_and_open(struct task_struct *next, bool faulted, bool from_trap)
 {
 	struct tl_jump_cpu *cpu = raw_cpu_ptr(&tl_jump_cpu);
 	struct tl_clock_sample now = {};
@@ -237,21 +237,32 @@ static __always_inline bool drain_and_open(struct task_struct *next, bool faulte
 	return rewound;
 }
 
-/*
- * Takes the current thread out of any stub, drains its hits, and looks its space up
- * anew. Returns false if the thread is still in a stub, because its stack cannot be read.
- */
-bool tl_drain_here(void)
+static bool drain_current(bool faulted)
 {
 	unsigned long flags;
 	bool rewound;
 
 	preempt_disable_notrace();
 	raw_local_irq_save(flags);
-	rewound = drain_and_open(current, false, false);
+	rewound = drain_and_open(current, faulted, false);
 	raw_local_irq_restore(flags);
 	preempt_enable_notrace();
 	return rewound;
+}
+
+/*
+ * Takes the current thread out of any stub, drains its hits, and looks its space up
+ * anew. Returns false if the thread is still in a stub, because its stack cannot be read.
+ */
+bool tl_drain_here(void)
+{
+	return drain_current(false);
+}
+
+/* This does the same for a thread that is about to take the signal for a fault. */
+void tl_drain_for_fault(void)
+{
+	drain_current(true);
 }
 
 void __tl_drain_pending(void)
@@ -276,13 +287,6 @@ void tl_drain_for_switch(struct task_struct *next)
 	lockdep_assert_irqs_disabled();
 	if (raw_cpu_read(tl_jump_cpu.space) || next->mm)
 		drain_and_open(next, false, false);
-}
-
-/* The current thread is about to take the signal for a fault. */
-void tl_drain_for_fault(void)
-{
-	lockdep_assert_irqs_disabled();
-	drain_and_open(current, true, false);
 }
 
 /*

@@ -23,11 +23,11 @@ DECLARE_PER_CPU(struct tl_jump_cpu, tl_jump_cpu);
 
 /* These work in any context but NMI. */
 bool tl_drain_here(void);
+void tl_drain_for_fault(void);
 void __tl_drain_pending(void);
 
 /* These need interrupts off. */
 void tl_drain_for_switch(struct task_struct *next);
-void tl_drain_for_fault(void);
 bool tl_drain_for_room(void);
 
 /* These interrupt other CPUs and wait for them, and so need interrupts on. */

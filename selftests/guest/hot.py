@@ -37,6 +37,7 @@ REASONS = {
     "debugger": "debugged",
     "process": "time stamp counter",
     "memory": "could not be mapped",
+    "no_stack": "too little stack",
     "stacks": "moving its stacks",
 }
 

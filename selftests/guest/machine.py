@@ -17,9 +17,10 @@ JUMP_MAPPING = "/tracectl (deleted)"
 
 # The kernel functions that the module hooks while some process has jumps, or is about to.
 JUMP_HOOKS = {
-    "__x64_sys_mremap", "__x64_sys_ptrace", "begin_new_exec", "cgroup_attach_task", "disable_TSC",
-    "do_exit", "set_tsc_mode", "uprobe_dup_mmap", "uprobe_register", "uprobe_register_refctr",
-    "uprobe_write_opcode",
+    "__x64_sys_mprotect", "__x64_sys_mremap", "__x64_sys_pkey_mprotect", "__x64_sys_ptrace",
+    "begin_new_exec", "cgroup_attach_task", "disable_TSC", "do_exit", "force_sig",
+    "force_sig_fault", "get_signal", "set_tsc_mode", "uprobe_dup_mmap", "uprobe_register",
+    "uprobe_register_refctr", "uprobe_write_opcode",
 }
 
 _cgroup_numbers = itertools.count()
@@ -50,17 +51,23 @@ def differences(one, other):
     return len(mask) - mask.count(0)
 
 
-def hooks():
-    """The kernel functions that have an ftrace callback or a kprobe.
-
-    Those that jumps depend on are left out, but only while the module is in use.
-    """
-    for_jumps = JUMP_HOOKS if MODULE.exists() and module_users() else set()
+def all_hooks():
     ftrace = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
     kprobes = Path("/sys/kernel/debug/kprobes/list").read_text().splitlines()
-    hooked = ({line.split()[0] for line in ftrace if not line[0].isspace()} |
-              {line.split()[2].split("+")[0] for line in kprobes})
-    return sorted(hooked - for_jumps)
+    return ({line.split()[0] for line in ftrace if not line[0].isspace()} |
+            {line.split()[2].split("+")[0] for line in kprobes})
+
+
+def hooks():
+    """The kernel functions that have an ftrace callback or a kprobe at the time of the call.
+
+    Those that jumps depend on are left out. They go in the background, after the last session,
+    and if the module is not in use this fails unless they do.
+    """
+    hooked = all_hooks()
+    if not (MODULE.exists() and module_users()):
+        wait_until(lambda: not all_hooks() & JUMP_HOOKS, "the hooks of jumps to go")
+    return sorted(hooked - JUMP_HOOKS)
 
 
 def append_to(path, line):

@@ -132,6 +132,32 @@ def displaced_instruction_faults(layout):
     assert_same(events, story(trace("t", "--no-jumps"), "t"))
 
 
+@test(each=["quiet", "busy"])
+def entry_of_a_crash_is_recorded(kernel):
+    """A kernel event during the page fault puts the thread back, and takes its hit back."""
+    hot = Hot(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
+    apply("create s", f"attach s -p {hot.pid}", "enable s 'u:loads_first(p=arg1)'")
+    hot.heat("loads_first", command="faults 1")
+    if kernel == "busy":
+        tracectl("enable", "s", "--entry-only", "k:__bad_area_nosemaphore")
+    drain("s")
+    hot.send("crash_at_entry")
+    hot.process.wait(-signal.SIGSEGV)
+    events = [event for event in calls_of() if event["name"] == "loads_first"]
+    equal([(event["type"], event["args"]) for event in events], [("entry", {"p": 24})])
+
+
+@test(each=LAYOUTS)
+def kernel_event_within_the_trap_of_a_full_buffer(layout):
+    """It comes before the module's handler, which must still know the trap for its own."""
+    hot = start(layout=layout, create="--buffer 8M")
+    apply("create k", f"attach k -p {hot.pid}", "enable k --entry-only k:notifier_call_chain")
+    with by_jump("plain"):
+        calls = hot.do("call_plain 5000")
+    assert probes("k")["notifier_call_chain"]["hits"] >= 10
+    all_arrived(calls)
+
+
 @test(each=LAYOUTS)
 def displaced_call_returns_to_the_original(layout):
     functions = "calls_direct", "calls_indirect"
@@ -155,6 +181,7 @@ def no_room_on_the_stack(layout):
     drain("s")
     with by_jump("frameless", share=0.5):
         hot.do("end_of_stack 100")
+    assert REASONS["no_stack"] in probes()["frameless"]["trap"]
     equal([event["type"] for event in calls_of()], ["entry", "exit"] * 100)
 
 
@@ -304,6 +331,21 @@ def code_is_moved():
     tracectl("destroy", "s")
     equal(peek(hot.pid, address, PAGE), original)
     hot.do("call_plugged 1")
+
+
+@test
+def code_is_made_writable():
+    """The program is about to patch it, and must find its own instructions there."""
+    hot = Hot()
+    address = hot.do("open_plugin")
+    original = peek(hot.pid, address, PAGE)
+    trace_plugin(hot)
+    heat_plugin(hot, address)
+    with by_jump("plugged"):
+        hot.do("unprotect_plugin 50")
+    all_arrived(hot.do("call_plugged 50"), prefix="plugged")
+    tracectl("destroy", "s")
+    equal(peek(hot.pid, address, PAGE), original)
 
 
 @test

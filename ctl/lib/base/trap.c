@@ -44,8 +44,8 @@ const char *trap_reason_text(unsigned int reason)
 		return "the memory that a jump needs could not be mapped into the process";
 	case TRACECTL_TRAP_STACKS:
 		return "the process keeps moving its stacks between threads";
-	case TRACECTL_TRAP_FAULT:
-		return "its instruction has faulted, or the stack had no room for a stub";
+	case TRACECTL_TRAP_NO_STACK:
+		return "a thread has reached it with too little stack left for a jump";
 	default:
 		return "the module gives a reason that this release does not know";
 	}

@@ -124,6 +124,12 @@ static __always_inline void tl_arch_hit_to_flags(struct pt_regs *regs,
 	regs->flags = (u8)(flags >> 8) | (flags & 1 ? X86_EFLAGS_OF : 0);
 }
 
+/* Tells whether a stub that is entered with @regs saves a register at @address. */
+static inline bool tl_arch_is_stub_frame(const struct pt_regs *regs, unsigned long address)
+{
+	return address - (regs->sp - TL_X86_FRAME) < TL_ARCH_SAVED_SIZE;
+}
+
 /* Lets the stubs log hits whose stack pointer is in [@low, @high). */
 static inline void tl_arch_slot_set_stack(struct tl_arch_slot *slot, unsigned long low,
 					  unsigned long high)

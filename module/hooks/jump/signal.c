@@ -33,6 +33,26 @@ static struct tl_window *own_window_at(unsigned long address)
 	return range && range->kind == TL_RANGE_TEXT ? tl_range_window(range) : NULL;
 }
 
+/* Tells whether the current thread is in a stub: @at_copy, or else in the part that logs. */
+static bool is_in_stub(bool at_copy)
+{
+	unsigned long ip = tl_arch_ip(task_pt_regs(current));
+	struct tl_range *range = own_range_at(ip);
+
+	return range && range->kind == TL_RANGE_STUB &&
+	       tl_arch_mark_is_copy(tl_window_mark(tl_range_window(range), ip)) == at_copy;
+}
+
+static bool has_code_address(int signal)
+{
+	return signal == SIGILL || signal == SIGFPE || signal == SIGTRAP;
+}
+
+static bool is_fault(int signal)
+{
+	return has_code_address(signal) || signal == SIGSEGV || signal == SIGBUS;
+}
+
 /* The kernel runs this before it picks a signal. */
 static void bring_in_saved_registers(void *unused)
 {
@@ -50,11 +70,7 @@ static void bring_in_saved_registers(void *unused)
  */
 bool tl_before_get_signal(struct pt_regs *regs)
 {
-	unsigned long ip = tl_arch_ip(task_pt_regs(current));
-	struct tl_range *range = own_range_at(ip);
-
-	if (range && range->kind == TL_RANGE_STUB &&
-	    !tl_arch_mark_is_copy(tl_window_mark(tl_range_window(range), ip)) && !tl_drain_here())
+	if (is_in_stub(false) && !tl_drain_here())
 		tl_on_resume(current, bring_in_saved_registers, NULL);
 	return false;
 }
@@ -78,48 +94,59 @@ static void correct_fault_address(struct kernel_siginfo *info)
 void tl_on_signal_deliver(void *unused, int signal, struct kernel_siginfo *info,
 			  struct k_sigaction *action)
 {
-	bool of_code = signal == SIGILL || signal == SIGFPE || signal == SIGTRAP;
-
 	if (!raw_cpu_read(tl_jump_cpu.space))
 		return;
-	if (!(of_code || signal == SIGSEGV || signal == SIGBUS) ||
-	    info == SEND_SIG_NOINFO || !SI_FROMKERNEL(info)) {
+	if (!is_fault(signal) || info == SEND_SIG_NOINFO || !SI_FROMKERNEL(info)) {
 		tl_drain_here();
 		return;
 	}
-	if (of_code)
+	if (has_code_address(signal))
 		correct_fault_address(info);
 	tl_drain_for_fault();
 }
 
+static struct tl_log_point *own_point_at(unsigned long address)
+{
+	struct tl_window *window = own_window_at(address);
+	unsigned int i;
+
+	for (i = 0; window && i < window->nr_points; i++) {
+		if (window->points[i].address == address)
+			return &window->points[i];
+	}
+	return NULL;
+}
+
 /*
- * This is force_sig_fault(signal, code, address). A page fault at a logged site may be
- * the stub's own, on a stack that is nearly used up. If it is the program's, the wait
- * for the page may have taken the hit back. Either way the site goes back to a trap for
- * good, and the instruction then faults again or not, just as it would have.
+ * This is force_sig_fault(signal, code, address). If the thread is still at a copy, the
+ * fault is the program's own, and its hit stands. Otherwise either the stub has run out
+ * of stack, or the thread was rewound during the fault and its hit was taken back. Then
+ * the site goes back to a trap, and the instruction faults again or not, as it would have.
  */
 bool tl_before_fault_signal(struct pt_regs *regs)
 {
 	struct pt_regs *user = task_pt_regs(current);
 	int signal = tl_arch_kernel_arg(regs, 0);
-	struct tl_window *window;
-	unsigned int i;
+	struct tl_log_point *point;
 
-	if ((signal != SIGSEGV && signal != SIGBUS) || !in_task() || tl_arch_in_syscall(user) ||
-	    !own_range_at(tl_arch_ip(user)) || !tl_drain_here())
+	if (!is_fault(signal) || signal == SIGTRAP || !in_task() || tl_arch_in_syscall(user) ||
+	    !own_range_at(tl_arch_ip(user)))
 		return false;
-
-	window = own_window_at(tl_arch_ip(user));
-	for (i = 0; window && i < window->nr_points; i++) {
-		if (window->points[i].address != tl_arch_ip(user))
-			continue;
-		WRITE_ONCE(window->points[i].site->veto, TRACECTL_TRAP_FAULT);
-		WRITE_ONCE(window->points[i].site->jump.refusal, TRACECTL_TRAP_FAULT);
-		tl_window_doom(window);
-		tl_review_before_resuming();
-		return true;
+	if (is_in_stub(true)) {
+		tl_drain_for_fault();
+		return false;
 	}
-	return false;
+
+	point = tl_drain_here() ? own_point_at(tl_arch_ip(user)) : NULL;
+	if (!point)
+		return false;
+	if (tl_arch_is_stub_frame(user, tl_arch_kernel_arg(regs, 2))) {
+		WRITE_ONCE(point->site->veto, TRACECTL_TRAP_NO_STACK);
+		WRITE_ONCE(point->site->jump.refusal, TRACECTL_TRAP_NO_STACK);
+	}
+	tl_window_doom(point->window);
+	tl_review_before_resuming();
+	return true;
 }
 
 /*

@@ -75,6 +75,13 @@ static long crash(long unused)
 }
 COMMAND(crash);
 
+/* Dies at the very entry of loads_first(). */
+static long crash_at_entry(long unused)
+{
+	return loads_first(BAD_POINTER) + unused;
+}
+COMMAND(crash_at_entry);
+
 static char *new_stack(int flags)
 {
 	char *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);

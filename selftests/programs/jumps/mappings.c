@@ -62,6 +62,20 @@ static long discard_plugin(long count)
 }
 COMMAND(discard_plugin);
 
+/* Makes the code writable, as a program does before it patches itself. */
+static long unprotect_plugin(long count)
+{
+	long calls = call_plugged(count);
+	char *code = (char *)plugged;
+
+	if (mprotect(code, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC))
+		err(1, "mprotect");
+	if (!memcmp(code + 1, "\xcc\xcc\xcc", 3))
+		errx(1, "the jump is still there, in code that can be written to");
+	return calls;
+}
+COMMAND(unprotect_plugin);
+
 /* Puts other code, in which every byte is FILL, where the closed library had its own. */
 static long cover_plugin(long unused)
 {

@@ -78,6 +78,11 @@ static bool is_refused(const ZydisDecodedInstruction *insn)
 	case ZYDIS_MNEMONIC_VMMCALL:
 	case ZYDIS_MNEMONIC_VMFUNC:
 	case ZYDIS_MNEMONIC_LSS:
+	case ZYDIS_MNEMONIC_SGDT:	/* the kernel may emulate these five, by their address */
+	case ZYDIS_MNEMONIC_SIDT:
+	case ZYDIS_MNEMONIC_SLDT:
+	case ZYDIS_MNEMONIC_SMSW:
+	case ZYDIS_MNEMONIC_STR:
 	case ZYDIS_MNEMONIC_WRPKRU:	/* it could lock the stub out of its own memory */
 		return true;
 	case ZYDIS_MNEMONIC_CALL:
