@@ -45,6 +45,10 @@ enum tracectl_reg {
 	TRACECTL_REG_NONE = 255,	/* reads as zero */
 };
 
+/*
+ * A reader can step over a type that it does not know. Any later one is a number in its
+ * slot if its size is 1, 2, 4 or 8, and is otherwise laid out as BYTES is.
+ */
 enum tracectl_type {
 	TRACECTL_TYPE_SIGNED,
 	TRACECTL_TYPE_UNSIGNED,

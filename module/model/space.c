@@ -145,7 +145,7 @@ struct tl_range *tl_range_find(struct tl_space *space, unsigned long start, unsi
 	struct span span = { start, size };
 	struct latch_tree_node *node;
 
-	tl_assert_rcu_or_batch();
+	lockdep_assert_once(__tl_in_rcu() || __tl_in_batch() || lockdep_is_held(&space->lock));
 	node = latch_tree_find(&span, &space->ranges, &range_ops);
 	return node ? container_of(node, struct tl_range, node) : NULL;
 }

@@ -409,6 +409,9 @@ def forbid_mappings(hot, how):
     if how == "limit":
         size = int(Path(f"/proc/{hot.pid}/statm").read_text().split()[0]) * PAGE
         resource.prlimit(hot.pid, resource.RLIMIT_AS, (size, size))
+    elif how == "locked":
+        resource.prlimit(hot.pid, resource.RLIMIT_MEMLOCK, (PAGE, PAGE))
+        hot.do("lock_future_mappings")
     else:
         Process(program("jumps/deny_mmap"), hot.pid).readline()
 
@@ -438,6 +441,11 @@ def nothing_can_be_mapped(how):
 @test
 def address_space_is_limited():
     nothing_can_be_mapped("limit")
+
+
+@test
+def locked_memory_is_limited():
+    nothing_can_be_mapped("locked")
 
 
 @test(when=HAS_BPF_LSM)

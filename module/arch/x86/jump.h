@@ -76,6 +76,12 @@ static __always_inline bool tl_arch_trap_is_breakpoint(unsigned long event)
 	return event == DIE_INT3;
 }
 
+/* Tells whether the current task's last fault was one of those that have no address. */
+static inline bool tl_arch_had_protection_fault(void)
+{
+	return current->thread.trap_nr == X86_TRAP_GP;
+}
+
 /* Makes this CPU forget the instructions that it has already fetched. */
 static inline void tl_arch_sync_code(void)
 {

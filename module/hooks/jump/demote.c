@@ -75,7 +75,7 @@ static int try_to_demote(struct tl_space *space, bool all, bool wait_for_remap)
 		return demote_windows(space, true, false);
 
 	mmap_write_lock(mm);
-	/* Pairs with follow_remap(). */
+	/* Pairs with follow_mremap(). */
 	if (!wait_for_remap || !atomic_read_acquire(&space->nr_remaps))
 		err = demote_windows(space, all, true);
 	mmap_write_unlock(mm);
@@ -83,16 +83,10 @@ static int try_to_demote(struct tl_space *space, bool all, bool wait_for_remap)
 	return err;
 }
 
-/* Demotes the doomed windows of @space, or @all. After an error they are as they were. */
-int tl_demote_once(struct tl_space *space, bool all)
-{
-	return try_to_demote(space, all, true);
-}
-
 /*
- * This does the same in a kernel worker, and does not give up: a jump that stayed
- * would kill the process once the module had gone. It can only be short of a page to
- * copy the code to, which the kernel provides in the end, if need be by a kill.
+ * Demotes the doomed windows of @space, or @all. This runs in a kernel worker, and does
+ * not give up: a jump that stayed would kill the process once the module had gone. It can
+ * only be short of a page to copy the code to, which the kernel provides in the end.
  */
 void tl_demote(struct tl_space *space, bool all)
 {

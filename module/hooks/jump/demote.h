@@ -5,9 +5,8 @@
 
 #include "model/space.h"
 
-/* These need the batch mutex and the space's lock, and may sleep. */
+/* These need the space's lock, and may sleep. The second needs the batch mutex too. */
 void tl_window_discard(struct tl_window *window);
-int tl_demote_once(struct tl_space *space, bool all);
 void tl_demote(struct tl_space *space, bool all);
 
 /* These are steps of a batch. They run in its worker. */

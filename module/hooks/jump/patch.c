@@ -18,6 +18,7 @@
 #include <linux/hugetlb.h>
 #include <linux/oom.h>
 #include <linux/pgtable.h>
+#include <linux/uaccess.h>
 
 #include "base/compat.h"
 #include "event/drain.h"
@@ -242,6 +243,16 @@ int tl_patch_restore_copy(struct mm_struct *mm, struct tl_window *window)
 		put_written_page(window);
 	}
 	return err;
+}
+
+/* Tells whether the bytes of @window are known to be other than its jump. */
+bool tl_patch_is_gone(const struct tl_window *window)
+{
+	u8 code[TRACECTL_JUMP_SIZE];
+
+	return !copy_from_user_nofault(code, (void __user *)tl_window_address(window),
+				       sizeof(code)) &&
+	       memcmp(code, window->jump, sizeof(code));
 }
 
 /* Returns an empty entry unless a page table maps @address. Interrupts are off. */

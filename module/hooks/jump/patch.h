@@ -13,4 +13,7 @@ int tl_patch_restore_copy(struct mm_struct *mm, struct tl_window *window);
 /* This one needs the mmap_lock in either mode, and does not sleep. */
 bool tl_patch_is_present(struct mm_struct *mm, const struct tl_window *window);
 
+/* This one is for the current task's own windows, and works in any context. */
+bool tl_patch_is_gone(const struct tl_window *window);
+
 #endif /* TRACECTL_HOOKS_JUMP_PATCH_H */

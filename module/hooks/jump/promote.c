@@ -23,9 +23,11 @@
  *	event/drain.c	turns logged hits into events
  *
  * Promotion runs in the uprobe's handler, so in the process itself, and may sleep.
- * It needs the sites to hold still, but a batch may be waiting for this very
- * handler, so it only tries the batch mutex. Whatever goes wrong, the site stays a
- * trap, and keeps the reason for status to show.
+ * It needs the sites to hold still, but a batch may be waiting for this very handler, so
+ * it only tries the batch mutex. Nor does it keep that while it waits for the process's
+ * memory, which the process can make last for ever. So it looks at the sites, builds the
+ * stub without the mutex, and looks at them again before it patches. Whatever goes
+ * wrong, the site stays a trap, and keeps the reason for status to show.
  */
 #include <linux/hash.h>
 #include <linux/sched/task_stack.h>
@@ -37,6 +39,7 @@
 #include "hooks/jump/promote.h"
 #include "hooks/jump/region.h"
 #include "hooks/jump/review.h"
+#include "hooks/jump/wait.h"
 #include "hooks/user/consumer.h"
 #include "model/plan.h"
 #include "model/scope.h"
@@ -46,8 +49,9 @@
 /* After a refusal so many more hits must come, or the period must end, before the next try. */
 #define BACK_OFF	2000
 
-/* The functions below return 0, an enum tracectl_trap_reason, or this. */
-#define TRY_AGAIN	(-EAGAIN)
+/* The functions below return 0, an enum tracectl_trap_reason, or one of these. */
+#define TRY_AGAIN	(-EAGAIN)	/* once the site is hot again */
+#define BUSY		(-EBUSY)	/* at its next hit */
 
 /*
  * Hits are counted for each CPU, in periods of about a second, under a hash of the
@@ -64,13 +68,18 @@ static struct heat __percpu *heat_table;
 /* A window in the making. */
 struct draft {
 	struct tl_space *space;
-	const struct tl_site *hot_site;
+	struct tl_site *hot_site;
 	const struct tl_plan *plan;
 	unsigned long address;
-	u8 code[TRACECTL_MAX_WINDOW];	/* as the process has it, with breakpoints */
-	unsigned int nr_sites;
-	struct tl_site *sites[TL_MAX_WINDOW_SITES];
-	struct tl_arch_log logs[TL_MAX_WINDOW_SITES];
+
+	/* This is what find_sites() has found. */
+	struct_group(found,
+		u8 code[TRACECTL_MAX_WINDOW];	/* as the process has it, with breakpoints */
+		unsigned int nr_sites;
+		struct tl_site *sites[TL_MAX_WINDOW_SITES];
+		struct tl_arch_log logs[TL_MAX_WINDOW_SITES];
+		u8 roles[TL_MAX_WINDOW_SITES];
+	);
 };
 
 int tl_promotion_open(void)
@@ -92,15 +101,9 @@ static int reason_for(long err)
 	return err == -EAGAIN || err == -EINTR ? TRY_AGAIN : TRACECTL_TRAP_MEMORY;
 }
 
-/* Tells whether the current process still has the jump of @window. */
 static bool is_still_patched(const struct tl_window *window)
 {
-	u8 code[TRACECTL_JUMP_SIZE];
-
-	return !READ_ONCE(window->doomed) &&
-	       !copy_from_user_nofault(code, (void __user *)tl_window_address(window),
-				       sizeof(code)) &&
-	       !memcmp(code, window->jump, sizeof(code));
+	return !READ_ONCE(window->doomed) && !tl_patch_is_gone(window);
 }
 
 static bool is_inside(const struct tl_range *range, const struct draft *draft)
@@ -119,19 +122,18 @@ static bool is_logged_already(struct tl_space *space, unsigned long address)
 	       is_still_patched(tl_range_window(range));
 }
 
-/* Demotes the windows that the new one contains, and any in its way that are gone. */
+/* Asks for the demotion of a window that the new one contains, or that is gone already. */
 static int clear_place(struct draft *draft)
 {
-	struct tl_range *range;
+	struct tl_range *range = tl_range_find(draft->space, draft->address, draft->plan->length);
 
-	while ((range = tl_range_find(draft->space, draft->address, draft->plan->length))) {
-		if (!is_inside(range, draft) && is_still_patched(tl_range_window(range)))
-			return TRACECTL_TRAP_OVERLAP;
-		tl_window_doom(tl_range_window(range));
-		if (tl_demote_once(draft->space, false))
-			return TRY_AGAIN;
-	}
-	return 0;
+	if (!range)
+		return 0;
+	if (!is_inside(range, draft) && is_still_patched(tl_range_window(range)))
+		return TRACECTL_TRAP_OVERLAP;
+	tl_window_doom(tl_range_window(range));
+	tl_review_before_resuming();
+	return TRY_AGAIN;
 }
 
 /* Returns why somebody else needs the breakpoint of a hooked site, or 0. */
@@ -151,6 +153,7 @@ static int breakpoint_needed(const struct tl_site *site)
 static int add_site(struct draft *draft, unsigned int offset)
 {
 	struct tl_site_key key = draft->hot_site->key;
+	struct tl_arch_log *log = &draft->logs[draft->nr_sites];
 	struct tl_site *site;
 	bool exits;
 
@@ -166,12 +169,11 @@ static int add_site(struct draft *draft, unsigned int offset)
 		return TRACECTL_TRAP_OVERLAP;
 
 	exits = site->roles & TL_ROLE_EXIT;
-	draft->logs[draft->nr_sites] = (struct tl_arch_log) {
-		.regs = site->jump.regs,
-		.offset = offset,
-		.flags = exits && site->exit.kind == TRACECTL_EXIT_TAIL_IF,
-		.sp_offset = exits ? site->exit.sp_offset : 0,
-	};
+	log->regs = site->jump.regs;
+	log->offset = offset;
+	log->flags = exits && site->exit.kind == TRACECTL_EXIT_TAIL_IF;
+	log->sp_offset = exits ? site->exit.sp_offset : 0;
+	draft->roles[draft->nr_sites] = site->roles;
 	draft->sites[draft->nr_sites++] = site;
 	return 0;
 }
@@ -184,6 +186,7 @@ static int find_sites(struct draft *draft)
 	unsigned int at;
 	int reason;
 
+	memset(&draft->found, 0, sizeof(draft->found));
 	/* The page has just been run. Waiting for it would hold up every batch. */
 	if (copy_from_user_nofault(draft->code, (void __user *)draft->address, draft->plan->length))
 		return TRACECTL_TRAP_CODE;
@@ -195,6 +198,9 @@ static int find_sites(struct draft *draft)
 			continue;
 		if (draft->code[at] != TL_ARCH_BREAKPOINT)
 			return TRACECTL_TRAP_CODE;
+		/* Newer kernels turn a probed long nop into a call of their own. */
+		if (!step->size && step->length > 1)
+			return TRACECTL_TRAP_INSTRUCTION;
 		reason = add_site(draft, at);
 		if (reason)
 			return reason;
@@ -269,10 +275,11 @@ static int place_window(struct tl_window *window, unsigned int stub_size)
 	return tl_range_find(space, stub, stub_size) ? -EEXIST : 0;
 }
 
-static int write_stub(struct draft *draft, struct tl_window *window)
+static int write_stub(const struct draft *draft, struct tl_window *window)
 {
 	const struct tracectl_window *described = tl_plan_window(draft->plan);
 	struct tl_arch_stub stub = { .window = draft->address };
+	struct tl_arch_log logs[TL_MAX_WINDOW_SITES];
 	u8 pad[TRACECTL_JUMP_SIZE];
 	unsigned int i;
 	int err;
@@ -280,10 +287,12 @@ static int write_stub(struct draft *draft, struct tl_window *window)
 	err = tl_window_number_points(window);
 	if (err)
 		return err;
-	for (i = 0; i < draft->nr_sites; i++)
-		draft->logs[i].id = window->points[i].id;
+	for (i = 0; i < draft->nr_sites; i++) {
+		logs[i] = draft->logs[i];
+		logs[i].id = window->points[i].id;
+	}
 
-	tl_arch_stub_build(&stub, described, draft->logs, draft->nr_sites);
+	tl_arch_stub_build(&stub, described, logs, draft->nr_sites);
 	err = place_window(window, stub.size);
 	if (err)
 		return err;
@@ -299,7 +308,7 @@ static int write_stub(struct draft *draft, struct tl_window *window)
 		kfree(stub.code);
 		return -ENOMEM;
 	}
-	tl_arch_stub_build(&stub, described, draft->logs, draft->nr_sites);
+	tl_arch_stub_build(&stub, described, logs, draft->nr_sites);
 	window->nr_marks = stub.nr_marks;
 	memcpy(window->entries, stub.entries, sizeof(window->entries));
 	tl_arch_make_pad(pad, window->ranges[TL_RANGE_PAD].start, stub.address);
@@ -309,55 +318,6 @@ static int write_stub(struct draft *draft, struct tl_window *window)
 	      tl_region_write(draft->space, window->ranges[TL_RANGE_PAD].start, pad, sizeof(pad));
 	kfree(stub.code);
 	return err;
-}
-
-static int patch_window(struct draft *draft, struct tl_window *window)
-{
-	struct mm_struct *mm = draft->space->mm;
-	int reason = 0, err;
-	unsigned int i;
-
-	if (mmap_write_lock_killable(mm))
-		return TRY_AGAIN;
-	/* A tool that registers a uprobe after this check needs the lock, and finds the window. */
-	for (i = 0; i < draft->nr_sites && !reason; i++)
-		reason = breakpoint_needed(draft->sites[i]);
-	err = reason ? 0 : tl_patch_apply(window, draft->code);
-	mmap_write_unlock(mm);
-
-	if (err)
-		return err == -ESTALE ? TRACECTL_TRAP_CODE : reason_for(err);
-	return reason;
-}
-
-static int promote_in_space(struct draft *draft)
-{
-	struct tl_space *space = draft->space;
-	struct tl_window *window;
-	unsigned int i;
-	int reason, err;
-
-	if (space->nr_windows >= TL_MAX_WINDOWS)
-		return TRACECTL_TRAP_MEMORY;
-	reason = clear_place(draft) ?: find_sites(draft);
-	if (reason)
-		return reason;
-
-	window = alloc_window(draft);
-	if (!window)
-		return TRACECTL_TRAP_MEMORY;
-	err = write_stub(draft, window);
-	/* A security module that has said no is not asked again for each site. */
-	if (err == -EACCES || err == -EPERM)
-		tl_space_refuse(space, TRACECTL_TRAP_MEMORY);
-	reason = err ? reason_for(err) : patch_window(draft, window);
-	if (reason) {
-		tl_window_discard(window);
-		return reason;
-	}
-	for (i = 0; i < draft->nr_sites; i++)
-		WRITE_ONCE(draft->sites[i]->jump.refusal, TRACECTL_TRAP_NONE);
-	return 0;
 }
 
 /* Returns why the current process can have no jumps, or 0. */
@@ -372,56 +332,136 @@ static int process_refusal(const struct tl_space *space)
 	return tl_threads_refusal(current->mm);
 }
 
-static int promote(struct tl_site *site, unsigned long address)
+/* Tells whether the hot site may be promoted, as far as the rules, machine and process go. */
+static int check_conditions(const struct draft *draft)
 {
-	struct draft draft = {
-		.hot_site = site,
-		.plan = site->jump.plan,
-		.address = address - tl_plan_window(site->jump.plan)->site,
-	};
-	int reason;
+	const struct tl_site *site = draft->hot_site;
+	int err;
 
 	tl_assert_batch();
 	/* The batch that has just ended may have been for this site. */
 	if (!site->hook || site->jump.nr_traps || !tl_scope_wants(site, current->mm))
-		return 0;
-	if (offset_in_page(draft.address) + draft.plan->length > PAGE_SIZE)
-		return TRACECTL_TRAP_PAGE_END;
-	reason = tl_jumps_request();
-	if (reason)
-		return reason == -EAGAIN ? TRY_AGAIN : TRACECTL_TRAP_MACHINE;
+		return TRY_AGAIN;
+	err = tl_jumps_request();
+	if (err)
+		return err == -EAGAIN ? TRY_AGAIN : TRACECTL_TRAP_MACHINE;
+	return process_refusal(draft->space);
+}
 
-	draft.space = tl_space_find(current->mm);
-	if (draft.space && is_logged_already(draft.space, address))
-		return 0;
-	reason = process_refusal(draft.space);
+/* On success, this returns with the space's lock held, and a window in *@window. */
+static int begin_window(struct draft *draft, unsigned long address, struct tl_window **window)
+{
+	int reason;
+
+	draft->space = tl_space_find(current->mm);
+	if (draft->space && is_logged_already(draft->space, address))
+		return TRY_AGAIN;
+	if (offset_in_page(draft->address) + draft->plan->length > PAGE_SIZE)
+		return TRACECTL_TRAP_PAGE_END;
+	reason = check_conditions(draft);
 	if (reason)
 		return reason;
-	if (!draft.space) {
-		draft.space = tl_space_create(current->mm);
-		if (!draft.space)
+	if (!draft->space) {
+		draft->space = tl_space_create(current->mm);
+		if (!draft->space)
 			return TRACECTL_TRAP_MEMORY;
 		tl_drain_all_cpus();
 	}
 
-	mutex_lock(&draft.space->lock);
-	reason = promote_in_space(&draft);
-	mutex_unlock(&draft.space->lock);
+	if (draft->space->nr_windows >= TL_MAX_WINDOWS)
+		return TRACECTL_TRAP_MEMORY;
+	reason = clear_place(draft) ?: find_sites(draft);
+	if (reason)
+		return reason;
+	if (!mutex_trylock(&draft->space->lock))
+		return BUSY;
+	*window = alloc_window(draft);
+	if (*window)
+		return 0;
+	mutex_unlock(&draft->space->lock);
+	return TRACECTL_TRAP_MEMORY;
+}
+
+/*
+ * A batch may have run since the stub was built, so everything is checked again. A tool
+ * that registers a uprobe after this needs the mmap_lock, and then finds the window.
+ */
+static int patch_if_unchanged(const struct draft *draft, struct tl_window *window)
+{
+	struct draft now = *draft;
+	int reason = check_conditions(&now) ?: find_sites(&now), err;
+	unsigned int i;
+
+	if (reason)
+		return reason;
+	if (memcmp(&now.found, &draft->found, sizeof(now.found)))
+		return TRY_AGAIN;
+	err = tl_patch_apply(window, draft->code);
+	if (err)
+		return err == -ESTALE ? TRACECTL_TRAP_CODE : reason_for(err);
+
+	for (i = 0; i < draft->nr_sites; i++)
+		WRITE_ONCE(draft->sites[i]->jump.refusal, TRACECTL_TRAP_NONE);
+	return 0;
+}
+
+static int finish_window(const struct draft *draft, struct tl_window *window)
+{
+	int err = write_stub(draft, window), reason = BUSY;
+
+	/* A security module that has said no is not asked again for each site. */
+	if (err == -EACCES || err == -EPERM)
+		tl_space_refuse(draft->space, TRACECTL_TRAP_MEMORY);
+	if (err)
+		return reason_for(err);
+
+	if (mmap_write_lock_killable(current->mm))
+		return TRY_AGAIN;
+	if (mutex_trylock(&tl_batch_mutex)) {
+		reason = patch_if_unchanged(draft, window);
+		mutex_unlock(&tl_batch_mutex);
+	}
+	mmap_write_unlock(current->mm);
+	return reason;
+}
+
+static int promote(struct tl_site *site, unsigned long address)
+{
+	struct draft draft = { .hot_site = site };
+	struct tl_window *window;
+	struct tl_space *space;
+	int reason;
+
+	if (!mutex_trylock(&tl_batch_mutex))
+		return BUSY;
+	draft.plan = site->jump.plan;
+	draft.address = address - tl_plan_window(draft.plan)->site;
+	reason = begin_window(&draft, address, &window);
+	space = draft.space;
+	if (!reason)
+		kref_get(&space->refs);
+	mutex_unlock(&tl_batch_mutex);
+	if (reason)
+		return reason;
+
+	reason = finish_window(&draft, window);
+	if (reason)
+		tl_window_discard(window);
+	mutex_unlock(&space->lock);
+	tl_space_put(space);
 	return reason;
 }
 
 /* Returns what to set the site's count of hits to. */
 static noinline int try_to_promote(struct tl_site *site, unsigned long address)
 {
-	int reason;
+	int reason = promote(site, address);
 
-	if (!mutex_trylock(&tl_batch_mutex))
-		return READ_ONCE(tl_jump_after);
-	reason = promote(site, address);
-	if (reason > 0)
+	if (reason > 0) {
 		WRITE_ONCE(site->jump.refusal, reason);
-	mutex_unlock(&tl_batch_mutex);
-	return reason > 0 ? -BACK_OFF : 0;
+		return -BACK_OFF;
+	}
+	return reason == BUSY ? READ_ONCE(tl_jump_after) : 0;
 }
 
 /* The thread may move to another CPU on the way, and then spoils one count there. */

@@ -15,6 +15,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "hooks/jump/claim.h"
+#include "hooks/jump/patch.h"
 #include "hooks/jump/redirect.h"
 #include "hooks/jump/region.h"
 #include "hooks/jump/wait.h"
@@ -84,16 +85,14 @@ static int handle_stub_trap(struct tl_space *space, struct tl_window *window,
 /* Tells whether the trap at byte @offset of @window is one that the module has put there. */
 static bool is_our_trap(struct tl_window *window, unsigned int offset, bool breakpoint)
 {
-	u8 code[TRACECTL_JUMP_SIZE], state;
 	bool differs;
+	u8 state;
 
 	/* Pairs with tl_patch_apply(). */
 	if (smp_load_acquire(&window->state) == TL_WINDOW_PATCHING)
 		return true;
 
-	differs = !copy_from_user_nofault(code, (void __user *)tl_window_address(window),
-					  sizeof(code)) &&
-		  memcmp(code, window->jump, sizeof(code));
+	differs = tl_patch_is_gone(window);
 	/* Pairs with tl_patch_restore(). */
 	smp_rmb();
 	state = READ_ONCE(window->state);

@@ -61,6 +61,12 @@ static bool overlaps(unsigned long address, unsigned long size, unsigned long st
 	return address < end && address + size > start;
 }
 
+/* A program that has used half of a limit keeps the rest for itself. */
+static bool is_near_limit(unsigned long pages, unsigned long size, unsigned int resource)
+{
+	return pages + (size >> PAGE_SHIFT) > rlimit(resource) / 2 >> PAGE_SHIFT;
+}
+
 /* Tells whether a mapping there would stay out of the program's way. */
 static bool is_harmless(unsigned long address, unsigned long size)
 {
@@ -68,8 +74,9 @@ static bool is_harmless(unsigned long address, unsigned long size)
 	unsigned long stack = min_t(unsigned long, rlimit(RLIMIT_STACK), SZ_32G) + GROWTH_ROOM;
 	unsigned long brk = READ_ONCE(mm->brk);
 
-	/* A program that is near a limit needs what is left for itself. */
-	if (READ_ONCE(mm->total_vm) + (size >> PAGE_SHIFT) > rlimit(RLIMIT_AS) / 2 >> PAGE_SHIFT)
+	if (is_near_limit(READ_ONCE(mm->total_vm), size, RLIMIT_AS) ||
+	    (mm->def_flags & VM_LOCKED &&
+	     is_near_limit(READ_ONCE(mm->locked_vm), size, RLIMIT_MEMLOCK)))
 		return false;
 	return address >= SZ_16M && address < TASK_SIZE - size &&
 	       !overlaps(address, size, brk, brk + GROWTH_ROOM) &&
@@ -93,8 +100,9 @@ static int map_region(struct tl_space *space, struct tl_region *region)
 	address = vm_mmap(region->file, region->address, region->size,
 			  PROT_READ | (data ? PROT_WRITE : PROT_EXEC),
 			  MAP_SHARED | MAP_FIXED_NOREPLACE, 0);
+	/* Here -EAGAIN is the limit on locked memory, and trying again would not help. */
 	if (IS_ERR_VALUE(address))
-		return address;
+		return address == -EAGAIN ? -ENOMEM : address;
 
 	mmap_write_lock(space->mm);
 	vma = vma_lookup(space->mm, address);

@@ -209,7 +209,11 @@ static void review_spaces(bool release_all)
 	LIST_HEAD(unused);
 
 	list_for_each_entry_safe(space, next, &tl_spaces, node) {
-		mutex_lock(&space->lock);
+		/* The holder may be waiting for the process, so a routine look is put off. */
+		if (release_all || check_threads || READ_ONCE(space->refusal) || !jumps_are_allowed())
+			mutex_lock(&space->lock);
+		else if (!mutex_trylock(&space->lock))
+			continue;
 		if (!review_space(space, check_threads) || release_all) {
 			tl_space_unlink(space);
 			list_add(&space->node, &unused);

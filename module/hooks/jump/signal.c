@@ -15,6 +15,7 @@
 
 #include "base/resume.h"
 #include "event/drain.h"
+#include "hooks/jump/patch.h"
 #include "hooks/jump/signal.h"
 #include "hooks/jump/wait.h"
 
@@ -118,19 +119,18 @@ static struct tl_log_point *own_point_at(unsigned long address)
 }
 
 /*
- * This is force_sig_fault(signal, code, address). If the thread is still at a copy, the
- * fault is the program's own, and its hit stands. Otherwise either the stub has run out
- * of stack, or the thread was rewound during the fault and its hit was taken back. Then
- * the site goes back to a trap, and the instruction faults again or not, as it would have.
+ * An instruction has faulted at @address, and this tells whether to withhold the signal.
+ * If the thread is still at a copy, the fault is the program's own, and its hit stands.
+ * Otherwise either the stub has run out of stack, or the thread was rewound during the
+ * fault and its hit was taken back. Then the site goes back to a trap, and the
+ * instruction faults again or not, as it would have.
  */
-bool tl_before_fault_signal(struct pt_regs *regs)
+static bool withhold_fault(unsigned long address)
 {
 	struct pt_regs *user = task_pt_regs(current);
-	int signal = tl_arch_kernel_arg(regs, 0);
 	struct tl_log_point *point;
 
-	if (!is_fault(signal) || signal == SIGTRAP || !in_task() || tl_arch_in_syscall(user) ||
-	    !own_range_at(tl_arch_ip(user)))
+	if (!in_task() || tl_arch_in_syscall(user) || !own_range_at(tl_arch_ip(user)))
 		return false;
 	if (is_in_stub(true)) {
 		tl_drain_for_fault();
@@ -140,7 +140,7 @@ bool tl_before_fault_signal(struct pt_regs *regs)
 	point = tl_drain_here() ? own_point_at(tl_arch_ip(user)) : NULL;
 	if (!point)
 		return false;
-	if (tl_arch_is_stub_frame(user, tl_arch_kernel_arg(regs, 2))) {
+	if (tl_arch_is_stub_frame(user, address)) {
 		WRITE_ONCE(point->site->veto, TRACECTL_TRAP_NO_STACK);
 		WRITE_ONCE(point->site->jump.refusal, TRACECTL_TRAP_NO_STACK);
 	}
@@ -149,27 +149,46 @@ bool tl_before_fault_signal(struct pt_regs *regs)
 	return true;
 }
 
+/* This is force_sig_fault(signal, code, address). */
+bool tl_before_fault_signal(struct pt_regs *regs)
+{
+	int signal = tl_arch_kernel_arg(regs, 0);
+
+	return is_fault(signal) && signal != SIGTRAP && withhold_fault(tl_arch_kernel_arg(regs, 2));
+}
+
+/* This is force_sig_pkuerr(address, key). */
+bool tl_before_key_signal(struct pt_regs *regs)
+{
+	return withhold_fault(tl_arch_kernel_arg(regs, 0));
+}
+
 /*
- * This is force_sig(signal). A thread can wait long between a breakpoint and uprobes'
- * look at it. If that uprobe has gone and a jump has put a trap in its place, uprobes
- * takes the trap for one of the program's own.
+ * A thread can wait long between a breakpoint and uprobes' look at it. If that uprobe has
+ * gone and a jump has put a trap in its place, uprobes takes it for the program's own.
  */
-bool tl_before_forced_signal(struct pt_regs *regs)
+static bool withhold_late_trap(void)
 {
 	struct pt_regs *user = task_pt_regs(current);
 	unsigned long address = tl_arch_breakpoint_before(user), offset;
-	struct tl_window *window;
+	struct tl_window *window = own_window_at(address);
 
-	if ((int)tl_arch_kernel_arg(regs, 0) != SIGTRAP || !in_task() || tl_arch_in_syscall(user))
+	if (!window || !in_task() || tl_arch_in_syscall(user) || tl_patch_is_gone(window))
 		return false;
-	window = own_window_at(address);
-	if (!window || READ_ONCE(window->doomed))
-		return false;
-
 	offset = address - tl_window_address(window);
 	if (offset >= TRACECTL_JUMP_SIZE || window->entries[offset] < 0 ||
 	    window->original[offset] == TL_ARCH_BREAKPOINT)
 		return false;
 	instruction_pointer_set(user, address);
 	return true;
+}
+
+/* This is force_sig(signal). */
+bool tl_before_forced_signal(struct pt_regs *regs)
+{
+	int signal = tl_arch_kernel_arg(regs, 0);
+
+	if (signal == SIGSEGV && tl_arch_had_protection_fault())
+		return withhold_fault(0);
+	return signal == SIGTRAP && withhold_late_trap();
 }

@@ -65,17 +65,34 @@ static bool before_mm_copy(struct pt_regs *regs)
 	return false;
 }
 
-static void review_threads(void *unused)
+/* @pid is that of a thread that has just changed, as the caller knows it, or 0 for the caller. */
+static void review_thread(void *pid)
 {
-	WRITE_ONCE(tl_watch_threads_changed, true);
-	tl_wait_for_review(NULL);
+	struct task_struct *task;
+	bool has_jumps;
+
+	/* Pairs with promote(): it sees the change, or we see its space. */
+	smp_mb();
+	rcu_read_lock();
+	task = pid ? pid_task(find_vpid((long)pid), PIDTYPE_PID) : current;
+	has_jumps = task && tl_space_find(READ_ONCE(task->mm));
+	rcu_read_unlock();
+	if (has_jumps) {
+		WRITE_ONCE(tl_watch_threads_changed, true);
+		tl_wait_for_review(NULL);
+	}
 }
 
-static bool before_thread_changes(struct pt_regs *regs)
+static void review_thread_before_resuming(pid_t pid)
 {
 	/* Failing that, the periodic review has to do. */
-	if (!tl_on_resume(current, review_threads, NULL))
+	if (!tl_on_resume(current, review_thread, (void *)(long)pid))
 		WRITE_ONCE(tl_watch_threads_changed, true);
+}
+
+static bool before_cycles_change(struct pt_regs *regs)
+{
+	review_thread_before_resuming(0);
 	return false;
 }
 
@@ -84,8 +101,10 @@ static bool before_ptrace(struct pt_regs *regs)
 	unsigned long args[6];
 
 	syscall_get_arguments(current, task_pt_regs(current), args);
-	if (args[0] == PTRACE_ATTACH || args[0] == PTRACE_SEIZE || args[0] == PTRACE_TRACEME)
-		before_thread_changes(regs);
+	if (args[0] == PTRACE_ATTACH || args[0] == PTRACE_SEIZE)
+		review_thread_before_resuming(args[1]);
+	else if (args[0] == PTRACE_TRACEME)
+		review_thread_before_resuming(0);
 	return false;
 }
 
@@ -105,8 +124,8 @@ static const struct tl_function observed_functions[] = {
 	{ TL_ARCH_SYSCALL(pkey_mprotect), tl_before_mprotect },
 	{ TL_ARCH_SYSCALL(mremap), tl_before_mremap },
 	{ TL_ARCH_SYSCALL(ptrace), before_ptrace },
-	{ TL_ARCH_CYCLES_MODE, before_thread_changes },
-	{ TL_ARCH_CYCLES_OFF, before_thread_changes },
+	{ TL_ARCH_CYCLES_MODE, before_cycles_change },
+	{ TL_ARCH_CYCLES_OFF, before_cycles_change },
 	/* These two come last, and are left out unless TL_UPROBE_HIDES_NEWER. */
 	{ "uprobe_register", tl_before_uprobe_register },
 	{ "uprobe_register_refctr", tl_before_uprobe_register },
@@ -115,6 +134,7 @@ static const struct tl_function observed_functions[] = {
 static const struct tl_function overruled_functions[] = {
 	{ "uprobe_write_opcode", tl_before_uprobe_write },
 	{ "force_sig_fault", tl_before_fault_signal },
+	{ "force_sig_pkuerr", tl_before_key_signal },
 	{ "force_sig", tl_before_forced_signal },
 };
 

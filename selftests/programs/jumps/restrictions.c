@@ -2,6 +2,7 @@
 /* Commands by which the process forbids something that a jump needs. */
 #include <err.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,6 +35,15 @@ static long forbid_new_code(long count)
 	return around_prctl(count, SET_MDWE, MDWE_REFUSE_EXEC_GAIN);
 }
 COMMAND(forbid_new_code);
+
+/* Whatever is mapped from now on counts against RLIMIT_MEMLOCK. */
+static long lock_future_mappings(long unused)
+{
+	if (mlockall(MCL_FUTURE))
+		err(1, "mlockall");
+	return unused;
+}
+COMMAND(lock_future_mappings);
 
 /* This and shadow_stack do not answer, but exit. */
 static long strict_seccomp(long count)
