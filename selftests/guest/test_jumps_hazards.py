@@ -151,10 +151,12 @@ def entry_of_a_crash_is_recorded(kernel):
 def kernel_event_within_the_trap_of_a_full_buffer(layout):
     """It comes before the module's handler, which must still know the trap for its own."""
     hot = start(layout=layout, create="--buffer 8M")
-    apply("create k", f"attach k -p {hot.pid}", "enable k --entry-only k:notifier_call_chain")
+    # Which of these the die notifier calls depends on what the compiler has inlined.
+    apply(f"create k {NO_READER}", f"attach k -p {hot.pid}",
+          "enable k --entry-only k:notifier_call_chain k:__rcu_read_lock")
     with by_jump("plain"):
         calls = hot.do("call_plain 5000")
-    assert probes("k")["notifier_call_chain"]["hits"] >= 10
+    assert sum(probe["hits"] for probe in probes("k").values()) >= 10
     all_arrived(calls)
 
 

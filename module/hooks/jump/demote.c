@@ -96,6 +96,22 @@ void tl_demote(struct tl_space *space, bool all)
 		msleep(RETRY_MS);
 }
 
+/* Has a task demote the doomed windows of its own space, if no batch is in the way. */
+int tl_demote_own(struct tl_space *space)
+{
+	int err = -EBUSY;
+
+	lockdep_assert_held(&space->lock);
+	if (mmap_write_lock_killable(space->mm))
+		return -EINTR;
+	if (!atomic_read_acquire(&space->nr_remaps) && mutex_trylock(&tl_batch_mutex)) {
+		err = demote_windows(space, false, true);
+		mutex_unlock(&tl_batch_mutex);
+	}
+	mmap_write_unlock(space->mm);
+	return err;
+}
+
 void tl_demote_doomed(void)
 {
 	struct tl_space *space;

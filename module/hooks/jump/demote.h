@@ -5,8 +5,9 @@
 
 #include "model/space.h"
 
-/* These need the space's lock, and may sleep. The second needs the batch mutex too. */
+/* These need the space's lock, and may sleep. The last needs the batch mutex too. */
 void tl_window_discard(struct tl_window *window);
+int tl_demote_own(struct tl_space *space);
 void tl_demote(struct tl_space *space, bool all);
 
 /* These are steps of a batch. They run in its worker. */

@@ -39,7 +39,6 @@
 #include "hooks/jump/promote.h"
 #include "hooks/jump/region.h"
 #include "hooks/jump/review.h"
-#include "hooks/jump/wait.h"
 #include "hooks/user/consumer.h"
 #include "model/plan.h"
 #include "model/scope.h"
@@ -52,6 +51,7 @@
 /* The functions below return 0, an enum tracectl_trap_reason, or one of these. */
 #define TRY_AGAIN	(-EAGAIN)	/* once the site is hot again */
 #define BUSY		(-EBUSY)	/* at its next hit */
+#define MUST_DEMOTE	(-EEXIST)	/* at once, when a doomed window has gone */
 
 /*
  * Hits are counted for each CPU, in periods of about a second, under a hash of the
@@ -122,7 +122,7 @@ static bool is_logged_already(struct tl_space *space, unsigned long address)
 	       is_still_patched(tl_range_window(range));
 }
 
-/* Asks for the demotion of a window that the new one contains, or that is gone already. */
+/* Dooms a window that the new one contains, or that is gone already. */
 static int clear_place(struct draft *draft)
 {
 	struct tl_range *range = tl_range_find(draft->space, draft->address, draft->plan->length);
@@ -132,8 +132,7 @@ static int clear_place(struct draft *draft)
 	if (!is_inside(range, draft) && is_still_patched(tl_range_window(range)))
 		return TRACECTL_TRAP_OVERLAP;
 	tl_window_doom(tl_range_window(range));
-	tl_review_before_resuming();
-	return TRY_AGAIN;
+	return MUST_DEMOTE;
 }
 
 /* Returns why somebody else needs the breakpoint of a hooked site, or 0. */
@@ -452,10 +451,29 @@ static int promote(struct tl_site *site, unsigned long address)
 	return reason;
 }
 
+static int demote_own_windows(void)
+{
+	struct tl_space *space = tl_space_get(current->mm);
+	int err;
+
+	if (!space)
+		return 0;
+	mutex_lock(&space->lock);
+	err = tl_demote_own(space);
+	mutex_unlock(&space->lock);
+	tl_space_put(space);
+	return err;
+}
+
 /* Returns what to set the site's count of hits to. */
 static noinline int try_to_promote(struct tl_site *site, unsigned long address)
 {
 	int reason = promote(site, address);
+	unsigned int demoted = 0;
+
+	/* This cannot be left for a later hit, or the smaller window would come back first. */
+	while (reason == MUST_DEMOTE && demoted++ < TL_MAX_WINDOW_SITES)
+		reason = demote_own_windows() ? BUSY : promote(site, address);
 
 	if (reason > 0) {
 		WRITE_ONCE(site->jump.refusal, reason);
