@@ -262,8 +262,9 @@ static void flush_this_cpu(void *data)
 
 /*
  * Sees to it that no more records will appear that are earlier than @time, which is
- * past. Each CPU is interrupted until it is caught outside the event path, which takes
- * microseconds where a grace period would take milliseconds.
+ * past. The caller has drained the hits that stubs logged before then. Each CPU is
+ * interrupted until it is caught outside the event path, which takes microseconds
+ * where a grace period would take milliseconds.
  */
 int tl_buffer_flush(struct tl_buffer *buffer, u64 time)
 {

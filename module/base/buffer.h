@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A buffer is the rings of one session, one for each CPU, with what their
- * reader needs: the cursors, the mapping, and a way to be woken. Any number of
- * clients may look at a buffer, but only one, the consumer, moves the cursors.
+ * A buffer is the rings of one session, one for each CPU, with what their reader
+ * needs: the cursors, the mapping, and a way to be woken. Any number of clients may
+ * look at a buffer, but only one, the consumer, moves the cursors.
+ *
+ * This is not the buffer that stubs log hits in, which is a struct tl_hit_buffer.
  */
 #ifndef TRACECTL_BASE_BUFFER_H
 #define TRACECTL_BASE_BUFFER_H

@@ -18,7 +18,8 @@
 
 /*
  * This serialises batches, and protects sessions, bindings, probes, sites and
- * hooks. Only control/batch.c waits for it; the promotion of a site tries it.
+ * hooks. Only control/batch.c waits for it; a traced task that promotes a site, or
+ * demotes its own windows, only tries it.
  */
 extern struct mutex tl_batch_mutex;
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Per-CPU counters, one for each probe. They are cut from larger blocks,
- * because the kernel's per-CPU allocator slows down with each small object that
- * it has handed out. The event path increments @value directly.
+ * Per-CPU counters of hits, one for each probe. They are cut from larger blocks,
+ * because the kernel's per-CPU allocator slows down with each small object that it
+ * has handed out. The event path increments @value directly.
  *
  * A counter has two parts, so that hits by trap and by jump can be told apart
  * for the price of one increment.

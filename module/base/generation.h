@@ -18,12 +18,13 @@
  * because none has read that value yet. The commit is then one store to the
  * counter. If the batch fails instead, its stamps are taken back.
  *
- * Records are merged by time, so the cut must be exact in time as well. An
- * event can read the old generation just before the commit, and the clock just
- * after it. Each generation therefore has a starting time, and an event's time
- * is clamped to the span of the generation that it has read. The starting time
- * is read from the clock after the store, by whoever needs it first, so that an
- * event never waits for the committer.
+ * Records are merged by time, so the cut must be exact in time as well. An event
+ * can read the old generation just before the commit, and the clock just after it.
+ * Each generation therefore has a starting time, and an event's time is clamped to
+ * the span of the generation that it has read. The starting time is read from the
+ * clock after the store, by whoever needs it first, so that an event never waits
+ * for the committer. A hit that a stub has logged reads no generation, and is later
+ * assigned to one by its time (event/backlog.c).
  *
  * Reading the generation and the time works in any context. Stamping,
  * committing and freeing need the batch mutex.

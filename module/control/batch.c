@@ -18,8 +18,8 @@
  *   6. Dead objects are freed in the background, by the reaper, once no event
  *      can be using them. No batch waits for that.
  *
- * Steps 1 to 5 run under the batch mutex, in task context. This file is the
- * only one that takes the mutex.
+ * Steps 1 to 5 run under the batch mutex, in task context. This file is the only
+ * one that waits for the mutex; hooks/jump/ only tries it.
  */
 #include <linux/cpu.h>
 #include <linux/mutex.h>
@@ -163,7 +163,6 @@ u64 tl_batch_end(bool commit)
 	return gen;
 }
 
-/* Waits until every event that is running now has finished. */
 /* Calls @func while no batch is in progress, for work that changes no lifetime. */
 void tl_batch_exclude(void (*func)(void))
 {
@@ -172,6 +171,7 @@ void tl_batch_exclude(void (*func)(void))
 	mutex_unlock(&tl_batch_mutex);
 }
 
+/* Waits until every event that is running now has finished. */
 static void wait_for_events(void)
 {
 	/* A CPU on its way up or down runs traced functions that RCU does not wait for. */

@@ -4,9 +4,11 @@
  * exceeded its rate, a process has changed its cgroup, the owner of a session
  * has gone, or a kernel module comes or goes.
  *
- * The first two are noticed where a batch cannot run, and arrive here as
- * deferred work (base/deferred.h). None of these batches adds a binding or a
- * member, so none can fail. They run in task context, and take the batch mutex.
+ * The first two are noticed where a batch cannot run, and arrive here as deferred
+ * work (base/deferred.h). None of these batches adds a binding or a member, so none
+ * can fail. They run in task context, and take the batch mutex. The review of jumps
+ * is started from here too. It holds the mutex, but is no batch, because it changes
+ * no lifetime.
  */
 #include <linux/module.h>
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Serving the hits that one buffer holds, with the code that serves traps
- * (user_hit.h). drain.c says when this happens, and what it may not do.
+ * (user_hit.h). drain.c says when this happens. It runs inside the recursion guard
+ * with interrupts off, and may neither sleep nor allocate.
  *
  * The process, its sessions and the clock are looked at once for all the hits. Stubs
  * read the cycle counter, and events need CLOCK_MONOTONIC. Both were sampled when
@@ -32,7 +33,10 @@ struct recent_call {
 	struct tl_binding *binding;
 };
 
-/* A drain can find the kernel's stack nearly used up, so this is kept for each CPU instead. */
+/*
+ * This is the state of one drain. A drain can find the kernel's stack nearly used up,
+ * so it is kept for each CPU instead.
+ */
 struct serving {
 	struct pt_regs regs;
 	const struct tl_point_table *points;
@@ -101,7 +105,10 @@ static __always_inline struct tl_event event_of(struct serving *serving,
 	};
 }
 
-/* An address that begins a page may be the trampoline of some tool's uretprobe. */
+/*
+ * An address that begins a page may be the trampoline of some tool's uretprobe, so it
+ * is taken as unknown, which is 0.
+ */
 static unsigned long caller_or_unknown(unsigned long return_address)
 {
 	return offset_in_page(return_address) ? return_address : 0;

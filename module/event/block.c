@@ -4,11 +4,15 @@
  * nothing.
  *
  * A uprobe's handler runs with locks held that batches need, so it cannot wait
- * itself. Instead, half of each ring is kept in reserve. The handler always
- * writes its record, and if that leaves the ring more than half full, the
- * thread waits on its way back to user space, where it holds nothing. It goes
- * on when every ring is at most half full, when the session no longer holds it,
- * or when the reader has not moved for the session's timeout.
+ * itself. Instead, half of each ring is kept in reserve. The handler always writes
+ * its record, and if that leaves the ring more than half full, the thread waits on
+ * its way back to user space, where it holds nothing. It goes on when every ring is
+ * at most half full, when the session no longer holds it, or when the reader has
+ * not moved for the session's timeout.
+ *
+ * A thread that comes by jump writes no record itself. When it must wait, its
+ * buffer of hits is given no room, and the trap that follows makes it wait
+ * (drain.c).
  */
 #include "base/guard.h"
 #include "base/resume.h"

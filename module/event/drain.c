@@ -14,10 +14,12 @@
  *  - when it is full, at a reader's flush, and around a commit.
  *
  * A drain can therefore run under any of the kernel's locks, the scheduler's
- * included. It has interrupts off, and never calls the allocator. Instead, a buffer
- * is opened with room for only as many hits as this CPU has spare records of open
- * calls. When something is lacking, the buffer gets no room at all. The next hit
- * then traps, and that trap, which holds no lock, provides it.
+ * included. It has interrupts off, and never calls the allocator. Instead, each
+ * drain ends by opening the buffer: it resets the cursor, and leaves room for only
+ * as many hits as this CPU has spare records of open calls. If there are none, the
+ * process has no table of open calls, or the thread must wait for a reader, the
+ * buffer gets no room at all. The next hit then traps. That trap holds no lock, so
+ * it may allocate atomically, and provides what is lacking.
  *
  * Before a drain, a thread that is inside a stub is put back at the instruction
  * that it stands for, as rseq does, and a hit that it has logged for that
@@ -229,7 +231,10 @@ static bool drain_and_open(struct task_struct *next, bool faulted, bool from_tra
 	u32 outer = tl_guard_begin();
 	bool rewound = rewind_thread(cpu, faulted);
 
-	/* An event that this interrupts began with a drain, so no true hit can be waiting. */
+	/*
+	 * An event that this interrupts began with a drain, so anything in the buffer now was
+	 * not put there by a stub.
+	 */
 	if (!outer)
 		now = drain_buffer(cpu);
 	open_buffer(cpu, next, now, from_trap);

@@ -42,8 +42,8 @@ static __always_inline bool tl_drain_may_be_pending(void)
 }
 
 /*
- * Every event and notice calls this first, so that it follows the hits that the
- * current task has logged. It needs preemption off.
+ * Whoever is about to write a record for the current task calls this first, so that
+ * the record follows the hits that the task has logged. It needs preemption off.
  */
 static __always_inline void tl_drain_pending(void)
 {

@@ -8,10 +8,10 @@
  * there instead. Its entry writes nothing, and its exit record carries the
  * arguments too.
  *
- * The values of an event are too large for the stack of an interrupt, so each
- * CPU has scratch space for each context that can nest. Like event.h, this runs
- * in any context inside the recursion guard. It allocates only to keep the
- * arguments of a user call.
+ * The values of an event are too large for the stack of an interrupt, so each CPU
+ * has scratch space for each context that can nest. Like event.h, this runs in any
+ * context inside the recursion guard. It allocates only to keep the arguments of a
+ * user call, and never in a drain.
  */
 #include "base/deferred.h"
 #include "event/event.h"

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The rare cases of event/user_hit.h, which are kept out of line. They need preemption off. */
+/*
+ * The rare cases of event/user_hit.h, which are kept out of line. They run inside the
+ * recursion guard.
+ */
 #include "event/user_hit.h"
 
 /* Counts the exit of a call that cannot be kept as lost, in the session that wanted it. */

@@ -16,12 +16,13 @@
  *   - A function may jump back to its own first instruction. Such a hit within
  *     an open call is a turn of the loop, and not a new call.
  *
- * The caller describes the hit in a struct tl_user_hit: it supplies the
- * registers, the time and the return address, has tl_hit_classify_exit() look
- * at an exit, and passes the generation to tl_hit_set_process(). It then calls
- * tl_hit_serve() for each member that holds the current task, inside the
- * recursion guard. Nothing here sleeps. The code is always inlined, so that a
- * caller that knows the site's roles gets only the code for those.
+ * The caller is the handler of a trap (hooks/user/trap.c) or a drain (backlog.c).
+ * It describes the hit in a struct tl_user_hit: it supplies the registers, the time
+ * and the return address, has tl_hit_classify_exit() look at an exit, and sets the
+ * generation and the process's open calls. It then calls tl_hit_serve() for each
+ * member that holds the current task, inside the recursion guard. Nothing here
+ * sleeps, and only a trap allocates. The code is always inlined, so that a caller
+ * that knows the site's roles gets only the code for those.
  */
 #ifndef TRACECTL_EVENT_USER_HIT_H
 #define TRACECTL_EVENT_USER_HIT_H

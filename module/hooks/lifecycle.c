@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Follows tasks as they fork, exec, exit and move between cgroups, to keep
- * scopes up to date and to write the notices about them.
+ * Follows tasks as they fork, exec, exit and move between cgroups, to keep scopes
+ * up to date and to write the notices about them. A forked child is also made to
+ * take out the jumps that it has inherited (jump/fork.c).
  *
  * The probes run in task context, in tracepoints that may not sleep. Newer
  * kernels leave preemption on in a tracepoint, so each probe turns it off. They

@@ -105,7 +105,6 @@ u64 tl_binding_missed(const struct tl_binding *binding)
 	       missed - binding->missed_before : 0;
 }
 
-/* Lets go of the hooks, though not of the sites, and adds what they missed to the probe. */
 /* Returns why the binding's site, or else one of its exits, stays a trap; or 0. */
 u8 tl_binding_trap_reason(const struct tl_binding *binding)
 {
@@ -117,6 +116,7 @@ u8 tl_binding_trap_reason(const struct tl_binding *binding)
 	return reason;
 }
 
+/* Lets go of the hooks, though not of the sites, and adds what they missed to the probe. */
 static void unuse_sites(struct tl_binding *binding)
 {
 	struct tl_session *session = binding->session;

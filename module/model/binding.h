@@ -49,7 +49,10 @@ struct tl_binding {
 	struct tl_probe *probe;
 	struct tl_site *site;
 
-	/* The event path writes these, if the rule has a max_rate. */
+	/*
+	 * The event path writes these, if the rule has a max_rate. @window is the start of the
+	 * second in which hits are being counted, and has nothing to do with jumps.
+	 */
 	u64 window;
 	atomic_t in_window;
 	bool throttled;

@@ -3,11 +3,11 @@
  * What is remembered of one open call of a user function, and where the memory for
  * that comes from. calls.h has the table in which calls are kept.
  *
- * A call may be opened or closed by a drain, under any of the kernel's locks, where
- * the allocator must not be called. So each CPU has a stock of spare calls, and with
- * interrupts off nothing else is used. The drain reserves as much of the stock as its
- * buffer could need. That also spares the usual trap the allocator, which can itself
- * be traced.
+ * A call may be opened or closed by a drain (event/drain.c), under any of the
+ * kernel's locks, where the allocator must not be called. So each CPU has a stock of
+ * spare calls, and with interrupts off nothing else is used. The drain reserves as
+ * much of the stock as its buffer could need. A trap takes from the rest, so it too
+ * seldom calls the allocator, which can itself be traced.
  *
  * The caller of any of these functions holds the recursion guard, except where noted.
  */
@@ -82,7 +82,10 @@ unsigned int tl_calls_in_stock(void);
 /* The caller of this one must hold no lock that the allocator might want. */
 void tl_calls_restock(unsigned int count);
 
-/* These leave the stocks to others, and need no guard. The second needs nothing hooked. */
+/*
+ * These need no guard. The first frees a call without putting it in a stock. The second
+ * empties all the stocks, and may be called only once nothing is hooked.
+ */
 void tl_call_destroy(struct tl_call *call);
 void tl_call_stocks_free(void);
 
@@ -127,7 +130,7 @@ static __always_inline void tl_call_free(struct tl_call *call)
 		tl_call_put_spare(stock, call);
 }
 
-/* Keeps @count of the stock from anybody who could call the allocator instead. */
+/* Sets @count of this CPU's spare calls aside for callers that cannot use the allocator. */
 static __always_inline void tl_calls_reserve(unsigned int count)
 {
 	raw_cpu_write(tl_call_stock.reserved, count);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The operations on a table of open calls that take a chain's lock or walk the
- * whole table. calls.h explains the table. They all need preemption off.
+ * whole table. calls.h explains the table. A chain is locked only inside the
+ * recursion guard, which tl_calls_filter() enters by itself. Nothing here sleeps.
  */
 #include <linux/irqflags.h>
 #include <linux/slab.h>

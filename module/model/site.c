@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The table of sites, their counts, and which sessions use them; see site.h.
- * Nothing here touches a hook. The batch mutex is needed throughout, except by
- * the functions that the uprobe filter and queries call under RCU.
+ * Nothing here touches a hook. The batch mutex is needed throughout, except by the
+ * functions that the uprobe filter, queries and the hooks of jumps call under RCU.
  */
 #include <linux/fs.h>
 #include <linux/hash.h>

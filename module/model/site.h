@@ -3,9 +3,10 @@
  * A site is one address that can be hooked. All sessions share it.
  *
  * The model only counts how many bindings need each site, and puts a site whose
- * counts change on the list of touched sites. The batch has hooks/arm.c bring
- * the kernel's hooks in line with that list. Sites are changed under the batch
- * mutex; a hook's handler gets its site from the hook, and only reads it.
+ * counts change on the list of touched sites. The batch has hooks/arm.c bring the
+ * kernel's hooks in line with that list. Sites are changed under the batch mutex; a
+ * hook's handler gets its site from the hook, and changes nothing in it but the
+ * reasons why it stays a trap.
  *
  * Some sources hook a site in each process separately, as uprobes do. For such
  * a site the model also records which sessions use it, since a process needs
@@ -69,8 +70,8 @@ struct tl_plan;
 /* What it takes to turn a user site into a jump; see hooks/jump/promote.c. */
 struct tl_site_jump {
 	struct tl_plan *plan;		/* NULL while no client has found a window */
-	struct hlist_head points;	/* one for each space where it is a jump */
-	unsigned int nr_traps;		/* users whose bindings need a trap */
+	struct hlist_head points;	/* its tl_log_point in each space */
+	unsigned int nr_traps;		/* bindings that need it to stay a trap */
 	u16 regs;			/* that its rules have wanted; none is ever removed */
 
 	/* These are an enum tracectl_trap_reason each. */

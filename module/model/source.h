@@ -85,7 +85,7 @@ struct tl_target {
  *	that a kernel module occupies.
  *
  * The operations are called under the batch mutex, except where noted. Those from
- * @arm on are needed only in a source that keys name.
+ * @arm on are needed only in a source that hooks sites of its own.
  */
 struct tl_source {
 	u32 kind;

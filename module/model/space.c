@@ -45,7 +45,10 @@ struct tl_space *tl_space_create(struct mm_struct *mm)
 	return space;
 }
 
-/* Takes a space without windows out of the tables. The caller gets their reference. */
+/*
+ * Takes a space without windows out of the tables. The reference that the tables held
+ * passes to the caller.
+ */
 void tl_space_unlink(struct tl_space *space)
 {
 	tl_assert_batch();
@@ -67,7 +70,10 @@ struct tl_space *tl_space_find(const struct mm_struct *mm)
 	return NULL;
 }
 
-/* The space may be released at any time afterwards, which its lock lets the caller see. */
+/*
+ * Returns the space of @mm with a reference, or NULL. The space may leave the tables at
+ * any time afterwards; the caller can test ->released under its lock.
+ */
 struct tl_space *tl_space_get(struct mm_struct *mm)
 {
 	struct tl_space *space;
@@ -108,9 +114,9 @@ void tl_space_refuse(struct tl_space *space, enum tracectl_trap_reason reason)
 void tl_window_doom(struct tl_window *window)
 {
 	WRITE_ONCE(window->doomed, true);
-	/* Whoever clears one of these flags with xchg() then sees the one before. */
+	/* Whoever clears this flag with xchg() then sees that the window is doomed. */
 	smp_store_release(&window->space->has_doomed, true);
-	/* Likewise. */
+	/* Whoever clears this one sees the space's flag. */
 	smp_store_release(&tl_spaces_have_doomed, true);
 }
 

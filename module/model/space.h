@@ -3,10 +3,14 @@
  * What is kept for an address space that has jumps.
  *
  * Jumps belong to an mm, not to a process: a child of vfork() shares them, and an
- * exec leaves them behind. A space lists the mm's patched windows, the regions
- * that the module has mapped into it, its buffers of hits, and which part of its
- * memory each thread uses as a stack. hooks/jump/promote.c says how they work
- * together.
+ * exec leaves them behind. A space lists the mm's patched windows, the regions that
+ * the module has mapped into it, its buffers of hits, and which part of its memory
+ * each thread uses as a stack. hooks/jump/promote.c says how they work together.
+ *
+ * A window that must be turned back into breakpoints is first only marked, which
+ * any context can do, and is then called doomed. A space is refused when all its
+ * jumps must go. The review in hooks/jump/review.c later acts on both, and a batch
+ * also demotes doomed windows.
  *
  * Adding or removing a space needs the batch mutex. Adding or removing a window
  * also needs the space's lock and the mm's mmap_lock, held for writing, so any one
@@ -43,7 +47,7 @@ enum tl_point_kind {
 	TL_POINT_OTHER,
 };
 
-/* A site that a stub logs. A hit names it by its id. */
+/* A log point is a site as one stub logs it. A hit in a buffer names it by its id. */
 struct tl_log_point {
 	struct tl_site *site;
 	unsigned long address;
@@ -97,7 +101,7 @@ struct tl_window {
 	bool occupied;			/* a thread could not be taken out of its stub */
 	long moved_by;			/* by mremap() */
 
-	/* These are sets of offsets in the window. */
+	/* These are sets of offsets in the window. @logged has the sites that the stub logs. */
 	u64 logged;
 	unsigned long breakpoints;	/* under the jump, where uprobes counts on having one */
 
@@ -111,7 +115,10 @@ struct tl_window {
 	struct tl_log_point points[];
 };
 
-/* The hits of one space on one CPU. The kernel's view of its pages is its own. */
+/*
+ * This holds the hits of one space on one CPU. The module reads the pages through a
+ * kernel mapping, @data, and never through the process's addresses.
+ */
 struct tl_hit_buffer {
 	struct tl_arch_slot *slot;
 	void *data;
@@ -146,7 +153,7 @@ struct tl_space {
 
 	/* Any context may set these. */
 	u8 refusal;			/* why it can have no jumps, or 0 */
-	bool has_doomed;		/* some window is */
+	bool has_doomed;		/* some window is doomed */
 	atomic_t nr_forks;		/* so far */
 	atomic_t nr_remaps;		/* calls of mremap() in progress that move a window */
 
@@ -173,7 +180,10 @@ struct tl_space {
 	struct tl_hit_buffer *buffers[];	/* by CPU */
 };
 
-/* This is on whenever a space exists, and keeps jumps free of cost otherwise. */
+/*
+ * This is on while the hooks of hooks/jump/watch.c are set, and so whenever a space
+ * exists. While it is off, the event path pays nothing for jumps.
+ */
 DECLARE_STATIC_KEY_FALSE(tl_jumps_in_use);
 
 extern struct list_head tl_spaces;

@@ -8,7 +8,7 @@
  * registers, and whether it has logged a hit. From the last mark before a thread's
  * instruction pointer, all of that can be undone.
  *
- * Nothing here takes a lock or sleeps.
+ * The code that logs one hit is called a log. Nothing here takes a lock or sleeps.
  */
 #include <linux/string.h>
 #include <linux/uaccess.h>

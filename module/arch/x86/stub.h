@@ -3,10 +3,11 @@
  * Stubs: the code that a jump leads to in a traced process, and the memory that
  * this code shares with the module.
  *
- * A stub runs the copies of a window's instructions. Before the copy of each
- * site it appends a hit to the buffer of the CPU that it runs on, which it finds
- * through that CPU's slot in the process's directory. A buffer fills downwards.
- * The process can write to slots and buffers, so nothing read from them is trusted.
+ * A stub runs the copies of a window's instructions. Before the copy of each site
+ * it appends a hit to the buffer of the CPU that it runs on, which it finds in the
+ * process's directory: a table with one slot for each CPU. The slot's cursor points
+ * at the latest hit, and a buffer fills downwards. The process can write to slots
+ * and buffers, so nothing read from them is trusted.
  */
 #ifndef TRACECTL_ARCH_X86_STUB_H
 #define TRACECTL_ARCH_X86_STUB_H
@@ -21,7 +22,10 @@
 #include "arch/x86/stub_code.h"
 #include "uapi/jump.h"
 
-/* A stub tells that a buffer is full from the low bits of the cursor, hence these two. */
+/*
+ * A stub tests only the low 16 bits of the cursor to see whether a buffer is full, so
+ * every buffer starts at a multiple of 64 KiB.
+ */
 #define TL_ARCH_BUFFER_ALIGN	SZ_64K
 #define TL_ARCH_BUFFER_FULL	256	/* a hit is logged only at this offset or above */
 
@@ -41,7 +45,10 @@ struct tl_arch_slot {
 	u64 unused[5];
 };
 
-/* The registers that the site's rules want lie below it, the lowest numbered first. */
+/*
+ * This is one hit in a buffer. The registers that the site's rules want lie below it,
+ * the lowest numbered first.
+ */
 struct tl_arch_hit {
 	u64 return_address;
 	u64 sp;		/* inside the stub */
@@ -59,7 +66,10 @@ struct tl_arch_log {
 	s32 sp_offset;	/* of the return address */
 };
 
-/* This describes the state of a thread whose instruction pointer is at @at or behind it. */
+/*
+ * A mark describes the state of a thread whose instruction pointer is at @at or after
+ * it, up to the next mark of the stub.
+ */
 struct tl_arch_mark {
 	u16 at;		/* in the stub */
 	u16 bail_out;	/* code there that restores the registers and leaves the stub */

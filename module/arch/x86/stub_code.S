@@ -49,7 +49,7 @@ LABEL(log_directory)
 	bswap	%rcx
 	movzbl	%cl, %ecx
 	jrcxz	.Ltrap
-	/* Less the lower end, it must not be. */
+	/* The stack pointer less the lower end must not be negative. */
 	mov	TL_X86_SLOT_LOW(%rsi), %rcx
 	lea	(%rsp, %rcx), %rcx
 	not	%rcx

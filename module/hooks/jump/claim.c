@@ -16,6 +16,9 @@
  * the stack pointer, and two threads that meet divide it halfway between them, so
  * ordinary threads settle after a trap or two. A process whose threads keep taking
  * stacks from one another is better off on traps, and is sent back to them.
+ *
+ * Claims are changed by the thread that needs one, under the space's lock, where it
+ * may sleep. The drain reads them under RCU.
  */
 #include "hooks/jump/claim.h"
 
@@ -30,6 +33,7 @@ static void set_claim(struct tl_stack_claim *claim, unsigned long low, unsigned 
 	WRITE_ONCE(claim->high, high);
 }
 
+/* Shrinks another thread's @claim so that it no longer covers @sp. */
 static void give_way(struct tl_stack_claim *claim, unsigned long sp)
 {
 	unsigned long middle = sp / 2 + claim->sp / 2;

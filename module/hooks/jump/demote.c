@@ -7,9 +7,12 @@
  * then demoted together with all other doomed windows of its space. Its sites are
  * breakpoints again, and are promoted anew if they stay hot.
  *
- * A batch demotes twice. Before its commit go the stubs that would not serve the
- * new rules. After it go those of sites whose breakpoints are about to be removed,
- * so that uprobes finds the code as it left it.
+ * A batch demotes twice. Before its commit, it takes out the stubs that would not
+ * serve the new rules. Afterwards it takes out those of sites whose breakpoints are
+ * about to be removed, so that uprobes finds the code as it left it.
+ *
+ * Demotion needs the batch mutex, the space's lock and the process's mmap_lock, and
+ * may sleep.
  */
 #include <linux/delay.h>
 #include <linux/sched/mm.h>
@@ -147,7 +150,7 @@ static void doom_under_uretprobe(const struct tl_site *site)
 		tl_window_doom(point->window);
 }
 
-/* The batch has inserted its breakpoints. watch.c has doomed the windows that they fell into. */
+/* The batch has inserted its breakpoints. text.c has doomed the windows that they fell into. */
 void tl_demote_before_commit(const struct tl_source *source)
 {
 	struct tl_log_point *point;

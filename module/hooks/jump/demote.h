@@ -10,7 +10,7 @@ void tl_window_discard(struct tl_window *window);
 int tl_demote_own(struct tl_space *space);
 void tl_demote(struct tl_space *space, bool all);
 
-/* These are steps of a batch. They run in its worker. */
+/* These need the batch mutex, and run in a kernel worker: the batch's, or the review's. */
 void tl_demote_doomed(void);
 void tl_demote_before_commit(const struct tl_source *source);
 void tl_demote_before_unhooking(const struct tl_source *source);

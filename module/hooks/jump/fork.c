@@ -11,6 +11,9 @@
  * So the child is noted at the moment of the copy, under the parent's mmap_lock.
  * From then on the parent may not forget a window without first restoring it in all
  * such children. That also disposes of the children of forks that failed.
+ *
+ * A spinlock of this file protects the lists of children. Restoring a child takes
+ * the lock of the parent's space, and the child's mmap_lock.
  */
 #include <linux/hashtable.h>
 #include <linux/mempool.h>
@@ -20,7 +23,10 @@
 #include "hooks/jump/fork.h"
 #include "hooks/jump/patch.h"
 
-/* A fork cannot be refused from where it is noted, so there are records for when memory is out. */
+/*
+ * The hook that notes a child cannot make the fork fail, so this many records are kept
+ * in reserve for when memory is short.
+ */
 #define SPARE_CHILDREN	64
 
 struct child {
@@ -152,7 +158,7 @@ static int restore_child(struct child *child)
 
 	lockdep_assert_held(&child->parent->lock);
 	if (mmget_not_zero(mm)) {
-		/* The parent's may be held, as it was for the fork. */
+		/* The parent's mmap_lock may be held, as it was for the fork. */
 		mmap_write_lock_nested(mm, SINGLE_DEPTH_NESTING);
 		err = restore_windows(child);
 		if (!err)

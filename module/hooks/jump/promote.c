@@ -22,12 +22,13 @@
  *	review.c	starts and stops all this, and frees what is unused
  *	event/drain.c	turns logged hits into events
  *
- * Promotion runs in the uprobe's handler, so in the process itself, and may sleep.
- * It needs the sites to hold still, but a batch may be waiting for this very handler, so
- * it only tries the batch mutex. Nor does it keep that while it waits for the process's
- * memory, which the process can make last for ever. So it looks at the sites, builds the
- * stub without the mutex, and looks at them again before it patches. Whatever goes
- * wrong, the site stays a trap, and keeps the reason for status to show.
+ * Promotion runs in the uprobe's handler, so in the process itself, and may sleep. It
+ * needs the sites to hold still, but a batch may be waiting for this very handler, so it
+ * only tries the batch mutex. Nor does it hold the mutex while it waits for the
+ * process's mmap_lock, because the process can make that wait last for ever. So it looks
+ * at the sites, builds the stub without the mutex, and looks at them again before it
+ * patches. Whatever goes wrong, the site stays a trap, and keeps the reason for status
+ * to show.
  */
 #include <linux/hash.h>
 #include <linux/sched/task_stack.h>
@@ -65,7 +66,7 @@ struct heat {
 
 static struct heat __percpu *heat_table;
 
-/* A window in the making. */
+/* A draft is what is known of a window before it is patched. */
 struct draft {
 	struct tl_space *space;
 	struct tl_site *hot_site;
@@ -112,7 +113,10 @@ static bool is_inside(const struct tl_range *range, const struct draft *draft)
 	       range->start + range->size <= draft->address + draft->plan->length;
 }
 
-/* A branch can lead to a site that lies behind the jump of its window, and still traps. */
+/*
+ * A site that lies in a window, but after the bytes of the jump, keeps its breakpoint.
+ * A branch to it therefore still traps, although the window's stub logs the site.
+ */
 static bool is_logged_already(struct tl_space *space, unsigned long address)
 {
 	struct tl_range *range = tl_range_find(space, address, 1);
@@ -122,7 +126,10 @@ static bool is_logged_already(struct tl_space *space, unsigned long address)
 	       is_still_patched(tl_range_window(range));
 }
 
-/* Dooms a window that the new one contains, or that is gone already. */
+/*
+ * Looks for a window in the way of the new one. That is doomed if the new one contains
+ * it, or if its jump is gone already; any other keeps the site a trap.
+ */
 static int clear_place(struct draft *draft)
 {
 	struct tl_range *range = tl_range_find(draft->space, draft->address, draft->plan->length);

@@ -8,8 +8,10 @@
  * Then the buffer is drained, whatever is lacking is provided, and the stub tries
  * again.
  *
- * The notifier runs with interrupts off from the trap onwards. So once a CPU has
- * answered an interrupt, no trap from before is still on its way here.
+ * The traps arrive through a die notifier, which may not sleep, so the thread does
+ * whatever needs to sleep on its way back to user space. Interrupts are off from
+ * the trap onwards. So once a CPU has answered an interrupt, no trap from before is
+ * still on its way here.
  */
 #include <linux/kdebug.h>
 #include <linux/sched/task_stack.h>
@@ -97,7 +99,10 @@ static bool is_our_trap(struct tl_window *window, unsigned int offset, bool brea
 	smp_rmb();
 	state = READ_ONCE(window->state);
 
-	/* The breakpoints that will stay are uprobes' again, so that the stub can empty. */
+	/*
+	 * The breakpoints that will stay are left to uprobes again, so that no further thread
+	 * enters the stub.
+	 */
 	if (state == TL_WINDOW_RESTORING)
 		return !breakpoint || !test_bit(offset, &window->breakpoints);
 

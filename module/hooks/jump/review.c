@@ -3,12 +3,14 @@
  * Starting and stopping the use of jumps, and looking after the spaces.
  *
  * The hooks of watch.c cost every context switch a little, so they are set only when
- * a site gets hot, by a worker, while the site stays a trap. From then on the same
- * worker reviews the spaces, once a second and whenever it is asked. It demotes what
- * has been doomed or refused, releases a space that has no windows or whose process
- * has ended, and takes the hooks away again once they have long been idle.
+ * a site gets hot, by a worker, while the site stays a trap. In two cases a batch
+ * sets them earlier; see tl_jumps_expect_sites(). While they are set, the worker
+ * reviews the spaces, once a second and whenever it is asked. It demotes what has
+ * been doomed or refused, releases a space that has no windows or whose process has
+ * ended, and takes the hooks away again once they have long been idle.
  *
- * Everything here but the timer runs under the batch mutex.
+ * Everything here runs under the batch mutex, except tick() and the setting of a
+ * module parameter.
  */
 #include <linux/moduleparam.h>
 #include <linux/sched/mm.h>
@@ -22,7 +24,7 @@
 #include "hooks/jump/review.h"
 #include "hooks/jump/watch.h"
 
-/* A thread that never leaves its CPU has its hits drained so often. */
+/* A thread that never leaves its CPU has its hits drained this many times a second. */
 #define TICKS_A_SECOND	20
 
 /* A space that has been refused is remembered so long, and then gets another try. */
@@ -209,7 +211,10 @@ static void review_spaces(bool release_all)
 	LIST_HEAD(unused);
 
 	list_for_each_entry_safe(space, next, &tl_spaces, node) {
-		/* The holder may be waiting for the process, so a routine look is put off. */
+		/*
+		 * The lock's holder may be waiting for the process, so a routine review skips a
+		 * space whose lock is taken.
+		 */
 		if (release_all || check_threads || READ_ONCE(space->refusal) || !jumps_are_allowed())
 			mutex_lock(&space->lock);
 		else if (!mutex_trylock(&space->lock))

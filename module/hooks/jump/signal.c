@@ -5,7 +5,9 @@
  * Before a signal is delivered, the thread is put back at the instruction that it
  * stands for, so a handler, a debugger and a core dump see the program's own
  * addresses. Two kinds of signal would not have been raised without the jumps, or not
- * in the same way. They are withheld, and the thread runs its instruction again.
+ * in the same way: a fault that a stub has caused or whose hit was taken back, and a
+ * SIGTRAP for a breakpoint that a jump has since replaced. They are withheld, and the
+ * thread runs its instruction again.
  *
  * These are handlers of watch.c. They run in the thread that gets the signal, with
  * preemption off.
@@ -54,7 +56,10 @@ static bool is_fault(int signal)
 	return has_code_address(signal) || signal == SIGSEGV || signal == SIGBUS;
 }
 
-/* The kernel runs this before it picks a signal. */
+/*
+ * This is task work, which get_signal() runs before it picks a signal. It faults in the
+ * stack, so that the thread can be taken out of its stub.
+ */
 static void bring_in_saved_registers(void *unused)
 {
 	const char __user *saved;

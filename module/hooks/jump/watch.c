@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The hooks in the kernel that jumps depend on. They are in place only while some
- * process has jumps, or is about to.
+ * The hooks in the kernel that jumps depend on. review.c sets them before the first
+ * jump, and removes them once they are no longer needed.
  *
  * Some tell when a thread must be taken out of its stub and its hits drained (see
  * event/drain.c). The others tell when somebody is about to copy, move or write to

@@ -3,10 +3,10 @@
  * The handlers of kernel functions' entries and exits.
  *
  * They run for every task that calls a hooked function, in any context, so they
- * never sleep, allocate or take a lock. Each serves the usual case inline: one
- * session holds the task, no commit is under way, and no other event is
- * interrupted. Every other case goes to a walk over the task's holders, out of
- * line.
+ * never sleep or allocate, and take no lock but what a drain takes (event/drain.c).
+ * Each serves the usual case inline: one session holds the task, no commit is under
+ * way, no other event is interrupted, and the task has no buffer of hits to drain
+ * first. Every other case goes to a walk over the task's holders, out of line.
  *
  * An exit belongs in the sessions that wanted the entry, but a batch may commit
  * during the call, which can sleep for days. So the entry notes, in the struct

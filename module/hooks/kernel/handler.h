@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The handlers of kernel functions' entries and exits. They run in any context,
- * and never sleep, allocate or take a lock.
+ * The handlers of kernel functions' entries and exits. They run in any context, and
+ * never sleep or allocate. They take no lock, except that of a chain of open calls
+ * when they drain the hits of jumps.
  */
 #ifndef TRACECTL_HOOKS_KERNEL_HANDLER_H
 #define TRACECTL_HOOKS_KERNEL_HANDLER_H

@@ -117,7 +117,7 @@ static void kernel_disarm(const struct tl_source *source)
 	unhook_kernel_sites(true);
 }
 
-/* Only a return hook can miss a call, when it has no room to remember one more. */
+/* Only a return hook can miss a call, as when it has no room to remember one more. */
 static u64 kernel_missed(const struct tl_site *site)
 {
 	const void *hook = READ_ONCE(site->hook);

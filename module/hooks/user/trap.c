@@ -3,12 +3,13 @@
  * Turns the trap of a uprobe into a hit, and delivers it to the sessions that
  * hold the task.
  *
- * A trap is handled in two halves. The first may sleep: it reads the return
- * address from the user's stack, and brings in the pages that the rules will
- * read. The second runs inside the recursion guard, like any other event: it
- * reads the generation and the clock, and has event/user_hit.h write the
- * records. The kernel's own uprobe locks are held throughout, so neither half
- * may wait for a batch or a reader.
+ * A trap is handled in two halves. The first may sleep: it reads the return address
+ * from the user's stack, claims that stack if the process has jumps
+ * (hooks/jump/claim.c), drains the hits that stubs have logged, and brings in the
+ * pages that the rules will read. The second runs inside the recursion guard, like
+ * any other event: it reads the generation and the clock, and has event/user_hit.h
+ * write the records. The kernel's own uprobe locks are held throughout, so neither
+ * half may wait for a batch or a reader.
  */
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
