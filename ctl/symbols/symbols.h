@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * ctl/symbols turns names into places that can be hooked, and addresses back
- * into names. ELF, DWARF, BTF and the kernel's symbol lists are parsed here and
- * nowhere else. Nothing here prints, exits or talks to the module.
+ * ctl/symbols turns names into places that can be hooked, and addresses back into
+ * names. ELF, DWARF, BTF and the kernel's symbol lists are parsed here and nowhere
+ * else, except that lib/unwind reads call frame information itself. Nothing here
+ * prints, exits or talks to the module.
  *
  * A context caches the files and lists that it has read, and owns all that it
  * hands out, descriptors included, until it is freed. Use one for a batch, from
@@ -176,7 +177,7 @@ struct sym_entry {
 	const char *refusal;		/* why it cannot be probed, or NULL */
 	uint64_t address;		/* as nm prints it; 0 if hidden */
 	uint64_t size;
-	uint64_t semaphore;		/* likewise, or 0 */
+	uint64_t semaphore;		/* as nm prints it, or 0 */
 	enum tracectl_trap_reason no_jump;	/* why the entry or marker stays a trap */
 	bool ifunc;
 };

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The text that listings and queries give for a user site that cannot become a jump. */
 #ifndef LIB_BASE_TRAP_H
 #define LIB_BASE_TRAP_H
 

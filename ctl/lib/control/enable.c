@@ -5,7 +5,9 @@
  * symbols/ resolves the rule to sites, file by file. The rule is compiled for each
  * site, because sites may keep their arguments in different places. Neighbouring sites
  * whose programs come out equal share one operation, until that is full. A site that
- * the rule does not fit is skipped with a warning; if none fits, the rule fails.
+ * the rule does not fit is skipped with a warning; if none fits, the rule fails. If
+ * the rule could be served by a jump, each user site is sent with its windows (see
+ * uapi/jump.h).
  */
 #include <errno.h>
 #include <stdio.h>

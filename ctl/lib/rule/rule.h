@@ -99,7 +99,7 @@ int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned 
 		 struct program *program);
 bool program_equal(const struct program *a, const struct program *b);
 
-/* Returns whether the general registers, which are all that a jump saves, are enough. */
+/* Returns whether the general registers, which are all that a stub can log, are enough. */
 bool program_needs_only_registers(const struct program *program);
 
 #endif /* LIB_RULE_RULE_H */

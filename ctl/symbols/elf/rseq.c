@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Finding the restartable sequences of a file (see rseq(2)). By convention the descriptor
- * of each is in the section __rseq_cs, for debuggers, which must not step through one.
+ * of each is in the section __rseq_cs, for debuggers, which must not step through one. A
+ * window must keep clear of them too, because the kernel would not restart a copy.
  */
 #include <linux/rseq.h>
 

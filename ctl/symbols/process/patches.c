@@ -23,7 +23,7 @@ struct sym_patched_page {
 	uint64_t offset;
 	uint64_t address;
 	struct sym_process *process;
-	bool stubs_reread;	/* since @bytes were */
+	bool stubs_reread;	/* since @bytes were read */
 	uint8_t *bytes;		/* read when a site is in it */
 	size_t size;
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The windows of a resolved site, as A_WINDOWS holds them. They are planned only when
- * they are asked for, because whether a rule can use a jump is known only once it has
- * been compiled for the site.
+ * The windows of a resolved site, as the attribute TRACECTL_A_WINDOWS holds them (see
+ * uapi/jump.h). They are planned only when they are asked for, because whether a rule
+ * can use a jump is known only once it has been compiled for the site.
  */
 #include "symbols/resolve/resolve.h"
 

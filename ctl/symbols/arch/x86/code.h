@@ -40,7 +40,11 @@ bool sym_decode_bytes(const uint8_t *bytes, size_t available, ZydisDecodedInstru
 /* Returns what an instruction writes apart from the flags, or all bits if it is invalid. */
 unsigned int sym_writes(const struct sym_file *file, uint64_t address);
 
-/* Returns whether @address is a PLT entry or a retpoline, whose target the file does not tell. */
+/*
+ * Returns whether @address is a PLT entry or a retpoline, whose target the file does
+ * not tell. These are the linker's and the compiler's stubs, and not those that the
+ * module's jumps lead to.
+ */
 bool sym_is_stub(struct sym_file *file, uint64_t address);
 
 /* sled.c */

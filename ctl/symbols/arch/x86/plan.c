@@ -2,6 +2,7 @@
 /*
  * Choosing the window of each entry, exit and marker (see uapi/jump.h).
  *
+ * A window is the run of instructions that the module displaces to make room for a jump.
  * A window starts at its site if it can, and otherwise as little before it as will do.
  * No known branch may lead into the bytes of the jump, nor to anywhere between the
  * window's start and its site, because hits that came that way would still trap.
@@ -82,7 +83,10 @@ static void plan_entry(struct sym_file *file, const struct sym_range *range, uin
 		search_entry_window(file, range, window);
 }
 
-/* Tries @start, and lengthens the window until it cuts through none of the body's. */
+/*
+ * Tries @start, and lengthens the window until it overlaps none of the body's other
+ * windows in part.
+ */
 static enum tracectl_trap_reason try_start(struct sym_file *file, struct sym_body *body,
 					   uint64_t start, struct sym_window *window)
 {

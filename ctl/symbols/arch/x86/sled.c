@@ -6,7 +6,9 @@
  * -fpatchable-function-entry, so that a runtime can patch a call in later. The
  * runtime may do so at any time. It would overwrite a breakpoint there, and removing
  * the breakpoint would damage its patch. So no probe goes in a sled: entry.c puts the
- * entry after one, and exits.c probes the instructions that lead to one.
+ * entry after one, and exits.c probes the instructions that lead to one. Only a jump
+ * may use a patchable sled (window.c), because the module takes it out when the
+ * program makes that code writable.
  *
  * Sleds look like ordinary nops and jumps, so they are found by the tables that the
  * compiler writes for the runtime. Those are read when a sled is first asked for.

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One instruction of a window: whether it can run from a copy, and what that copy is. */
+/*
+ * One instruction of a window: whether it can run from a copy, and what that copy is.
+ *
+ * The answer follows from the form of the instruction. A context remembers the forms
+ * that it has met in a trie, by their leading bytes, so that few instructions need the
+ * decoder.
+ */
 #ifndef TRACECTL_SYMBOLS_X86_STEP_H
 #define TRACECTL_SYMBOLS_X86_STEP_H
 

@@ -75,8 +75,8 @@ static __m128i bias_at(const struct search *s, int64_t at, int length)
 }
 
 /*
- * The next two try 16 offsets at a time, by the opcode and by the target's low byte, and
- * look closer at the few that pass.
+ * The next two functions try 16 offsets at a time, by the opcode and by the target's low
+ * byte, and look closer at the few that pass.
  */
 static uint64_t search_short_jumps(const struct search *s)
 {

@@ -203,7 +203,10 @@ void sym_encode_window(const struct sym_window *window, struct tracectl_window *
 	};
 }
 
-/* Whether a nop is allowed, and anything after the end of control flow, depends on the place. */
+/*
+ * Keeps the encoding of a short window. One with a nop or padding is not kept, because
+ * whether those are allowed depends on the place.
+ */
 static void remember_window(struct sym_known_window *known, const struct sym_window *window,
 			    const struct tracectl_window *encoded)
 {

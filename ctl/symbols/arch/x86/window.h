@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One window: whether the instructions from a given address on can be one. */
+/*
+ * Judging whether the instructions from a given address on can be a window, which is
+ * the code that a jump displaces (see uapi/jump.h), and encoding it for the module.
+ */
 #ifndef TRACECTL_SYMBOLS_X86_WINDOW_H
 #define TRACECTL_SYMBOLS_X86_WINDOW_H
 
