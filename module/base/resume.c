@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A wrapper of task_work_add() that holds a reference to the module; see resume.h. */
+#include <linux/mempool.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
@@ -7,11 +8,27 @@
 #include "base/compat.h"
 #include "base/resume.h"
 
+/* This many requests can be pending while the allocator has no memory for them. */
+#define RESERVED_REQUESTS	64
+
 struct allocated_resume {
 	struct tl_resume resume;
 	void (*func)(void *data);
 	void *data;
 };
+
+static mempool_t requests;
+
+int tl_resume_init(void)
+{
+	return mempool_init_kmalloc_pool(&requests, RESERVED_REQUESTS,
+					 sizeof(struct allocated_resume));
+}
+
+void tl_resume_exit(void)
+{
+	mempool_exit(&requests);
+}
 
 static void run_resume_work(struct callback_head *head)
 {
@@ -41,7 +58,7 @@ static void run_and_free(struct tl_resume *resume)
 	struct allocated_resume *work = container_of(resume, struct allocated_resume, resume);
 
 	work->func(work->data);
-	kfree(work);
+	mempool_free(work, &requests);
 }
 
 /* Asks @task to call @func, and returns whether it will. This does not sleep. */
@@ -51,13 +68,13 @@ bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data
 
 	if (!TL_CAN_RESUME)
 		return false;
-	work = kmalloc(sizeof(*work), GFP_ATOMIC | __GFP_NOWARN);
+	work = mempool_alloc(&requests, GFP_ATOMIC);
 	if (!work)
 		return false;
 	work->func = func;
 	work->data = data;
 	if (tl_resume_queue(task, &work->resume, run_and_free))
 		return true;
-	kfree(work);
+	mempool_free(work, &requests);
 	return false;
 }

@@ -2,8 +2,9 @@
 /*
  * Work that a task does on its way back to user space, where it holds no lock
  * and may sleep. The module stays loaded until the work is done. A kernel that
- * does not export task_work_add() cannot do this, so every caller has a
- * fallback.
+ * does not export task_work_add() cannot do this, and has no jumps. A request
+ * also fails while the module is being removed, or when memory and the reserve
+ * have both run out.
  */
 #ifndef TRACECTL_BASE_RESUME_H
 #define TRACECTL_BASE_RESUME_H
@@ -18,6 +19,8 @@ struct tl_resume {
 	void (*func)(struct tl_resume *resume);
 };
 
+int tl_resume_init(void);
+void tl_resume_exit(void);
 bool tl_resume_queue(struct task_struct *task, struct tl_resume *resume,
 		     void (*func)(struct tl_resume *resume));
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data);

@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
+#include "base/resume.h"
 #include "control/chardev.h"
 #include "control/maintenance.h"
 #include "control/netlink.h"
@@ -20,9 +21,12 @@ static int __init tracectl_init(void)
 
 	tl_rule_init();
 	tl_sources_init();
-	err = tl_lifecycle_init() ?: tl_sites_init();
+	err = tl_lifecycle_init() ?: tl_resume_init();
 	if (err)
 		return err;
+	err = tl_sites_init();
+	if (err)
+		goto exit_resume;
 	err = tl_jumps_init();
 	if (err)
 		goto exit_sites;
@@ -45,6 +49,8 @@ exit_jumps:
 	tl_jumps_exit();
 exit_sites:
 	tl_sites_exit();
+exit_resume:
+	tl_resume_exit();
 	return err;
 }
 
@@ -59,6 +65,7 @@ static void __exit tracectl_exit(void)
 	rcu_barrier();
 	/* A task may still be returning from the work in base/resume.c. */
 	synchronize_rcu_tasks();
+	tl_resume_exit();
 }
 
 module_init(tracectl_init);

@@ -128,11 +128,13 @@ static void follow_mprotect(void *unused)
 /* A program that makes its code writable is going to patch it. */
 bool tl_before_mprotect(struct pt_regs *regs)
 {
+	struct tl_space *space = tl_space_find(current->mm);
 	unsigned long args[6];
 
 	syscall_get_arguments(current, task_pt_regs(current), args);
-	if (args[2] & PROT_WRITE && tl_space_find(current->mm))
-		tl_on_resume(current, follow_mprotect, NULL);
+	/* If the task cannot wait, the periodic review takes the jumps out. */
+	if (space && args[2] & PROT_WRITE && !tl_on_resume(current, follow_mprotect, NULL))
+		doom_windows_in(space, args[0], args[1], 0);
 	return false;
 }
 
