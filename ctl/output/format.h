@@ -39,6 +39,7 @@ struct output {
 	const struct output_format *format;
 	int error;		/* the first; nothing is written after it */
 	bool colour;
+	bool is_pipe;
 	bool holding;		/* the format holds lines that a flush may release */
 	struct output_options options;
 	struct newfile file;
@@ -62,13 +63,14 @@ extern const struct output_format text_format, tree_format, json_format, summary
 	chrome_format, folded_format, flamegraph_format, ctf_format;
 
 void output_write(struct output *out);
+void output_make_room(struct output *out);
 
 /* Accepts the text up to @p, perhaps writes the buffer out, and returns where to go on. */
 static inline char *output_advance(struct output *out, char *p)
 {
 	out->position = p;
 	if (p - out->buffer >= OUTPUT_BATCH)
-		output_write(out);
+		output_make_room(out);
 	return out->position;
 }
 

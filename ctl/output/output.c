@@ -2,9 +2,14 @@
 /*
  * The buffer and the file that every format writes through, and the calls into a
  * format. The first error is kept, and nothing is written after it.
+ *
+ * A traced command prints to the same file. So writes end where lines end, and its
+ * text comes between two lines instead of within one.
  */
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "output/format.h"
@@ -22,6 +27,7 @@ int output_open(struct output **result, const struct output_format *format, int 
 		const char *path)
 {
 	struct output *out = calloc(1, format->size);
+	struct stat st;
 	int err = 0;
 
 	if (!out)
@@ -42,6 +48,7 @@ int output_open(struct output **result, const struct output_format *format, int 
 	}
 
 	out->colour = output_has_colour(out->file.fd);
+	out->is_pipe = !fstat(out->file.fd, &st) && S_ISFIFO(st.st_mode);
 	if (format->begin)
 		format->begin(out);
 	*result = out;
@@ -53,11 +60,41 @@ void output_set_options(struct output *out, const struct output_options *options
 	out->options = *options;
 }
 
+/* A pipe keeps a write in one piece only up to PIPE_BUF bytes. */
+static size_t next_write_size(const struct output *out, const char *text, size_t size)
+{
+	const char *end;
+
+	if (!out->is_pipe || size <= PIPE_BUF)
+		return size;
+	end = memrchr(text, '\n', PIPE_BUF) ?: memchr(text, '\n', size);
+	return end ? (size_t)(end + 1 - text) : size;
+}
+
+/* Writes the buffer up to @end, and moves the rest to its start. */
+static void write_until(struct output *out, const char *end)
+{
+	size_t size, rest = out->position - end;
+
+	for (const char *text = out->buffer; text < end && !out->error; text += size) {
+		size = next_write_size(out, text, end - text);
+		out->error = newfile_write(&out->file, text, size);
+	}
+	memmove(out->buffer, end, rest);
+	out->position = out->buffer + rest;
+}
+
 void output_write(struct output *out)
 {
-	if (!out->error)
-		out->error = newfile_write(&out->file, out->buffer, out->position - out->buffer);
-	out->position = out->buffer;
+	write_until(out, out->position);
+}
+
+/* Writes a full buffer, but keeps back an unfinished line unless that would leave it full. */
+void output_make_room(struct output *out)
+{
+	const char *end = memrchr(out->position - OUTPUT_BATCH, '\n', OUTPUT_BATCH);
+
+	write_until(out, end ? end + 1 : out->position);
 }
 
 void output_printf(struct output *out, const char *format, ...)

@@ -2,6 +2,7 @@
 /* How each format words events, whatever the traced program put in them. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 
 #include "output/put.h"
@@ -272,6 +273,34 @@ static const char *escaped(void (*put)(const char *, FILE *), const char *text)
 	return result;
 }
 
+/* In packet mode, a read shows each place where another writer could have come between. */
+DEFINE_TEST(a_pipe_gets_whole_lines)
+{
+	uint32_t probe = function("f");
+	char packet[PIPE_BUF];
+	int ends[2], lines = 0;
+	ssize_t size;
+
+	assert_int_equal(pipe2(ends, O_DIRECT), 0);
+	assert_true(fcntl(ends[1], F_SETPIPE_SZ, 1 << 20) > 0);
+	assert_int_equal(output_open(&output, output_format("json"), ends[1], NULL), 0);
+	source.sink = print_event;
+	source.stack = stack;
+	source.depth = 3;
+	for (int i = 0; i < 1000; i++)
+		enter(probe, i);
+	assert_int_equal(output_close(output), 0);
+	close(ends[1]);
+
+	while ((size = read(ends[0], packet, sizeof(packet))) > 0) {
+		assert_int_equal(packet[size - 1], '\n');
+		while (size--)
+			lines += packet[size] == '\n';
+	}
+	close(ends[0]);
+	assert_int_equal(lines, 1000);
+}
+
 DEFINE_TEST(escaping_keeps_valid_utf8_only)
 {
 	char across[600] = "a";
@@ -357,6 +386,7 @@ int main(void)
 		TEST(hostile_text_stays_text_and_losses_show),
 		TEST(an_empty_trace_is_valid_in_every_format),
 		TEST(output_is_private_and_replaces_only_when_whole),
+		TEST(a_pipe_gets_whole_lines),
 		TEST(escaping_keeps_valid_utf8_only),
 		TEST(numbers_agree_with_printf),
 		TEST(stat_prints_a_table_bars_and_json),
