@@ -35,8 +35,10 @@ LAUNCH = Target(1.1, FIRST_RELEASE)
 
 
 class Row:
-    def __init__(self, name: str, title: str, *targets: Target) -> None:
-        self.name, self.title, self.targets = name, title, targets
+    """With `fractions`, a figure below a half is shown instead of being rounded to 0."""
+
+    def __init__(self, name: str, title: str, *targets: Target, fractions: bool = False) -> None:
+        self.name, self.title, self.targets, self.fractions = name, title, targets, fractions
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ TABLES = [
         Row("user-bystander", "User entry, process out of scope", Target(0)),
         Row("stat-kernel", "Latency histogram, kernel", Target(1, "bpftrace")),
         Row("stat-user", "Latency histogram, user", Target(0.15, "bpftrace")),
-        Row("user-traps", "Traps alone, for a user entry and exit", Target(0.02)),
+        Row("user-traps", "Traps alone, for a user entry and exit", Target(0.02), fractions=True),
     ]),
     Table("compiled-in", "{cost} added to a call", [
         Row("compiled-in", "Entry and exit; one event for LTTng"),
@@ -118,7 +120,7 @@ TABLES = [
         Row("redis-traced", "100 functions, entry and exit",
             Target(0.75, row="redis-untraced", at_least=True)),
         Row("redis-events", "Events for each of those requests"),
-        Row("redis-traps", "Traps for each of those requests"),
+        Row("redis-traps", "Traps for each of those requests", fractions=True),
     ]),
     Table("memory", "Memory", [
         Row("memory-idle", "Idle module, KiB", Target(1024)),

@@ -54,7 +54,7 @@ class Sheet:
             return ""
         aside = self.figures.get(f"{row.name}:aside", {}).get(tool)
         return (
-            number(self.figures[row.name][tool], any(map(is_fraction, row.targets)))
+            number(self.figures[row.name][tool], row.fractions)
             + ("" if aside is None else f" ({number(aside, True)})")
             + ("†" if (row.name, tool) in self.older else "")
         )
