@@ -104,6 +104,15 @@ def clone(case):
           ([], len(entries)))
 
 
+def has_used_mapping(pid):
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for start, end, _ in jump_mappings(pid):
+            memory.seek(start)
+            if any(memory.read(end - start)):
+                return True
+    return False
+
+
 @test(each={"followed": True, "not_followed": False}, timeout=180)
 def forks_race_with_rules(followed):
     """A child may be copied at any step of placing a jump or of taking it out."""
@@ -118,13 +127,17 @@ def forks_race_with_rules(followed):
             hot.heat("numbered", command="await 1")
             connection.batch().disable("s", "u:numbered").commit()
         forker.answer()
+    connection.batch().enable("s", hot.rule("numbered")).commit()
+    hot.heat("numbered", command="await 1")
+    assert has_used_mapping(hot.pid)
     hot.do("join 1")
     connection.close()
     tracectl("destroy", "s")
 
     brood, original = children(hot.pid), hot.original("numbered")
     equal([pid for pid in (hot.pid, *brood) if hot.code("numbered", pid) != original], [])
-    equal([pid for pid in brood if jump_mappings(pid)], [])
+    # A fork at the moment that a mapping is made copies it, and the module then never uses it.
+    equal([pid for pid in brood if has_used_mapping(pid)], [])
     run("rmmod", "tracectl")
     equal(hot.do("release_brood"), 150)
 
