@@ -26,7 +26,7 @@
  * CMD_SESSIONS (dump): [A_SESSION], [A_FLAGS (TRACECTL_QUERY_*)]
  *	For each session, or the one named: A_SESSION, A_SESSION_ID, A_FLAGS
  *	(TRACECTL_SESSION_*), A_BUFFER, A_ON_FULL, A_TIMEOUT, A_COUNT (probes
- *	enabled), A_LOST, and with QUERY_HITS, A_HITS.
+ *	enabled), A_LOST, A_GAPS, and with QUERY_HITS, A_HITS.
  *
  * CMD_SCOPE (dump): A_SESSION_ID
  *	For each part of the scope: A_SCOPE, A_FLAGS (TRACECTL_SCOPE_*), and
@@ -147,6 +147,7 @@ enum tracectl_attr {
 	TRACECTL_A_WINDOWS,	/* struct tracectl_window, each with what follows it */
 	TRACECTL_A_JUMPS,	/* u64: those of A_HITS that came by a jump */
 	TRACECTL_A_TRAP_REASON,	/* u32: enum tracectl_trap_reason, of the site or an exit */
+	TRACECTL_A_GAPS,	/* u32: bit n if the session has had a gap of cause n */
 	__TRACECTL_A_MAX
 };
 

@@ -21,6 +21,7 @@ enum tracectl_record_type {
 	TRACECTL_RECORD_RULES,		/* u64: the generation */
 	TRACECTL_RECORD_HANDOVER,	/* tracectl_record_handover */
 	TRACECTL_RECORD_THROTTLE,	/* u64: the rate that @probe exceeded */
+	TRACECTL_RECORD_GAP,		/* tracectl_record_gap */
 };
 
 #define TRACECTL_RECORD_F_MASKS		(1 << 0)
@@ -28,10 +29,12 @@ enum tracectl_record_type {
 #define TRACECTL_RECORD_F_ARGS		(1 << 2)	/* an exit with no entry record */
 #define TRACECTL_RECORD_F_TAIL		(1 << 3)	/* no duration, no value */
 #define TRACECTL_RECORD_F_NO_VALUE	(1 << 4)
+#define TRACECTL_RECORD_F_FRAME		(1 << 5)	/* the last 8 bytes are a frame */
 
 /*
  * The task is the one that the record is about: for HANDOVER the process that
  * moved (one record each), for RULES the sender of the batch, for LOST none.
+ * A GAP has the process that it concerns, or PID 0 if it concerns any.
  * TASK_EXIT comes once for a process, and for a thread attached by itself.
  */
 struct tracectl_record {
@@ -79,17 +82,50 @@ struct tracectl_record_stack {
 	__u64 ip, sp, bp, bx, r12, r13, r14, r15;
 };
 
+/*
+ * With F_FRAME, the record ends in a __u64 that says where on which user stack the
+ * call or marker is. Entries and markers of user probes have one, and so do their
+ * exits with F_ARGS. The position is the address of the return address, or at a
+ * marker the stack pointer, so a callee's is below its caller's. A function that was
+ * reached by a tail call has the position of the one that jumped to it.
+ *
+ *	no flag		the position, on the stack that the thread was started with
+ *	FRAME_OTHER	the position, on some other stack: a fiber's, or one for signals
+ *	FRAME_GO	bits 32 to 61 tell goroutines apart, and bits 0 to 31 are the
+ *			distance from the top of the stack, so a callee's is greater
+ */
+#define TRACECTL_FRAME_OTHER	(1ULL << 62)
+#define TRACECTL_FRAME_GO	(1ULL << 63)
+
 enum tracectl_lost_cause {
 	TRACECTL_LOST_FULL,
 	TRACECTL_LOST_OVERWRITTEN,	/* never a record: see ring.h */
 	TRACECTL_LOST_DEPTH,		/* no room to remember a call: its exit */
 	TRACECTL_LOST_RECURSION,	/* hit from within the event path */
 	TRACECTL_LOST_NOTICE,		/* a FORK, RULES or such; not a hit */
+	TRACECTL_LOST_MISSED,		/* calls that the kernel's hook did not pass on */
 	__TRACECTL_LOST_MAX
 };
 
+/* If the record names a probe, all that it counts were of that probe. */
 struct tracectl_record_lost {
 	__u64 count;
+	__u32 cause;
+	__u32 reserved;
+};
+
+/* Why calls may pass unseen from a GAP record on, so that nobody can count them. */
+enum tracectl_gap_cause {
+	TRACECTL_GAP_FTRACE,		/* kernel.ftrace_enabled is 0 */
+	TRACECTL_GAP_KPROBES,		/* kprobes are switched off */
+	TRACECTL_GAP_FILE_CHANGED,	/* the file was rewritten; @probe is one that lies in it */
+	TRACECTL_GAP_CODE_COPIED,	/* the process runs a copy of traced code */
+	TRACECTL_GAP_CODE_DISCARDED,	/* it discarded the pages that held breakpoints */
+	TRACECTL_GAP_DEBUGGER,		/* a debugger has a breakpoint where @probe is */
+	__TRACECTL_GAP_MAX
+};
+
+struct tracectl_record_gap {
 	__u32 cause;
 	__u32 reserved;
 };

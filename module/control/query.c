@@ -168,6 +168,7 @@ static bool put_session(struct sk_buff *skb, struct netlink_callback *cb,
 			   nla_put_u32(skb, TRACECTL_A_TIMEOUT, session->timeout_ms) ||
 			   nla_put_u32(skb, TRACECTL_A_COUNT, READ_ONCE(session->bindings.count)) ||
 			   nla_put(skb, TRACECTL_A_LOST, sizeof(lost), lost) ||
+			   nla_put_u32(skb, TRACECTL_A_GAPS, READ_ONCE(session->gaps)) ||
 			   (query_u32(cb, TRACECTL_A_FLAGS, 0) & TRACECTL_QUERY_HITS &&
 			    put_u64(skb, TRACECTL_A_HITS, session_hits(session))));
 }

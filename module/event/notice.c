@@ -31,6 +31,22 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 	tl_ring_commit(ring);
 }
 
+/*
+ * Tells @session that calls may pass unseen from now on: in the process of @task, or
+ * in any if that is NULL. The session remembers the cause even if its ring is full.
+ */
+void tl_notice_gap(struct tl_session *session, struct task_struct *task,
+		   enum tracectl_gap_cause cause, u32 probe)
+{
+	struct tracectl_record_gap gap = { .cause = cause };
+	u32 outer = tl_guard_begin();
+
+	set_bit(cause, &session->gaps);
+	tl_notice(session, task ?: &init_task, TRACECTL_RECORD_GAP, probe, tl_gen_time(tl_gen()),
+		  &gap, sizeof(gap));
+	tl_guard_end(outer);
+}
+
 struct notice {
 	u8 type;
 	const void *payload;

@@ -47,6 +47,8 @@ struct tl_session {
 	const void *owner;		/* the client that it ends with, or NULL */
 	char name[TRACECTL_MAX_SESSION + 1];
 
+	unsigned long gaps;		/* a bit for each tracectl_gap_cause; set atomically */
+
 	struct tl_life life;
 	struct kref refs;
 	unsigned int touched;		/* TL_SESSION_* */
