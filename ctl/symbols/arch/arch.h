@@ -80,13 +80,6 @@ size_t sym_probed_length(const struct sym_file *file, uint64_t address);
 typedef void (*sym_reference_fn)(uint64_t address, bool loaded, void *data);
 void sym_find_references(struct sym_file *file, uint64_t function, sym_reference_fn fn, void *data);
 
-/* The arguments of a function whose prototype is not known. The result is static. */
-const struct sym_args *sym_plain_args(enum sym_abi abi);
-
-/* Gives each parameter of @prototype, and its result, a register or a stack slot. */
-const struct sym_args *sym_prototype_args(struct sym_context *ctx, enum sym_abi abi,
-					  const struct sym_prototype *prototype);
-
 /* What it takes to turn a symbol in an SDT marker's operand into a place. */
 struct sym_operand_site {
 	uint64_t address;	/* of the marker */

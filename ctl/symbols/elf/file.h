@@ -72,7 +72,7 @@ struct sym_file {
 	bool text_relocations;
 
 	struct {
-		bool functions, debug, relocations, sleds, markers, sequences, go, dwarf;
+		bool functions, debug, relocations, sleds, markers, sequences, go;
 	} loaded;
 	/* These five are sorted by address. The sleds belong to arch/. */
 	DECLARE_VECTOR(struct sym_function, functions);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/resolve/resolve.h"
+#include "symbols/resolve/arguments.h"
 
 /* As with modprobe, a dash in the name of a module stands for an underscore. */
 static const char *module_name(struct sym_context *ctx, const char *given)
@@ -26,23 +26,6 @@ static bool is_wanted_module(const struct sym_pattern *modules, const char *modu
 	       sym_pattern_test(modules, module ?: SYM_KERNEL_PROPER);
 }
 
-static int add_btf_prototype(struct sym_resolver *r, const struct sym_kernel_function *function,
-			     struct sym_site *site)
-{
-	struct sym_prototype prototype;
-
-	if (sym_btf_prototype(r->ctx, function->module, function->name, &prototype))
-		site->args = sym_prototype_args(r->ctx, site->args->abi, &prototype);
-	else if (r->named)
-		return sym_fail(r->ctx, ENOENT,
-				"%s has no prototype for (*)%s; name the fields, as in (arg1, arg2:str)",
-				function->name, sym_has_btf(r->ctx, function->module) ?
-				" in the kernel's BTF" : ", as there is no BTF for it");
-	else
-		r->nr_untyped++;
-	return 0;
-}
-
 static int add_kernel_site(struct sym_resolver *r, const struct sym_kernel_function *function)
 {
 	enum sym_role role = sym_role(function->name, NULL);
@@ -50,9 +33,7 @@ static int add_kernel_site(struct sym_resolver *r, const struct sym_kernel_funct
 		.name = function->name,
 		.address = function->address,
 		.flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL,
-		.args = sym_plain_args(role == SYM_CLONE ? SYM_ABI_UNKNOWN : SYM_ABI_KERNEL),
 	};
-	int error = 0;
 
 	if (role >= SYM_PART)
 		return strcmp(site.name, r->pattern.text) ? 0 :
@@ -61,9 +42,16 @@ static int add_kernel_site(struct sym_resolver *r, const struct sym_kernel_funct
 		r->nr_excluded++;
 		return 0;
 	}
-	if (r->query->flags & SYM_PROTOTYPE)
-		error = add_btf_prototype(r, function, &site);
 	sym_append(r->ctx, &r->sites, site);
+	return 0;
+}
+
+static int end_kernel_target(struct sym_resolver *r, const char *module)
+{
+	int error = sym_describe_kernel_sites(r, module);
+
+	if (!error)
+		sym_end_target(r, NULL, module);
 	return error;
 }
 
@@ -96,7 +84,9 @@ int sym_resolve_kernel(struct sym_resolver *r)
 	wanted = is_wanted_module(&modules, NULL);
 	sym_for_each(function, list) {
 		if (function->module != module) {
-			sym_end_target(r, NULL, module);
+			error = end_kernel_target(r, module);
+			if (error)
+				break;
 			module = function->module;
 			wanted = is_wanted_module(&modules, module);
 		}
@@ -113,9 +103,9 @@ int sym_resolve_kernel(struct sym_resolver *r)
 			break;
 	}
 	table_free(&seen, NULL);
+	error = error ?: end_kernel_target(r, module);
 	if (error)
 		return error;
-	sym_end_target(r, NULL, module);
 	if (r->named && !list->traceable)
 		make_sites_optional(r);
 	return 0;

@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "symbols/resolve/resolve.h"
+#include "symbols/resolve/arguments.h"
 
 struct match {
 	uint64_t address;
@@ -116,29 +116,6 @@ static int match_names(struct sym_resolver *r, struct sym_file *file, struct mat
 	return error;
 }
 
-static enum sym_abi abi_of(struct sym_file *file, const struct match *match,
-			   const struct sym_entry_point *entry, uint32_t *flags)
-{
-	const char *name = match->function ? match->function->name : "";
-	struct sym_go_function go;
-
-	if (sym_go_function_at(file, match->address, &go)) {
-		if (strstr(name, ".abi0"))
-			return SYM_ABI_GO_STACK;
-		/*
-		 * Assembly may use the register that holds the goroutine for
-		 * anything, and only its symbol tells its ABI.
-		 */
-		if (go.assembly)
-			return file->stripped ? SYM_ABI_UNKNOWN : SYM_ABI_GO;
-		*flags |= TRACECTL_SITE_GO;
-		return SYM_ABI_GO;
-	}
-	if (sym_role(name, NULL) == SYM_CLONE)
-		return SYM_ABI_UNKNOWN;
-	return entry->floats_lost ? SYM_ABI_SYSV_NO_FLOATS : SYM_ABI_SYSV;
-}
-
 static const char *vet_uretprobe(struct sym_file *file, const struct match *match, bool loops)
 {
 	const char *name = match->function ? match->function->name : "";
@@ -192,23 +169,6 @@ static const char *check_patches(struct sym_patches *patches, const struct sym_s
 	return refusal;
 }
 
-static int add_dwarf_prototype(struct sym_resolver *r, struct sym_file *file,
-			       const struct match *match, struct sym_site *site)
-{
-	struct sym_prototype prototype;
-
-	if (sym_dwarf_prototype(file, match->address, &prototype))
-		site->args = sym_prototype_args(r->ctx, site->args->abi, &prototype);
-	else if (r->named)
-		return sym_fail(r->ctx, ENOENT,
-				"%s has no prototype for (*) in %s%s; name the fields, as in (arg1, arg2:str)",
-				match->name, file->path,
-				sym_has_dwarf(file) ? "" : ", which has no DWARF");
-	else
-		r->nr_untyped++;
-	return 0;
-}
-
 /* An entry may be a marker's nop, and all uprobes at one address must name the same semaphore. */
 static void set_site_address(struct sym_file *file, struct sym_site *site, uint64_t address)
 {
@@ -220,33 +180,33 @@ static void set_site_address(struct sym_file *file, struct sym_site *site, uint6
 }
 
 static const char *build_site(struct sym_resolver *r, struct sym_patches *patches,
-			      const struct match *match, struct sym_site *site)
+			      const struct match *match, struct sym_entry_point *entry,
+			      struct sym_site *site)
 {
 	struct sym_file *file = patches->file;
-	struct sym_entry_point entry;
 	struct sym_range range;
 	const char *refusal;
 
 	if (!sym_range_at(file, match->address, &range))
 		return "its address is not in the file's code";
-	refusal = sym_find_entry(file, &range, &entry);
+	refusal = sym_find_entry(file, &range, entry);
 	if (refusal)
 		return refusal;
-	set_site_address(file, site, entry.address);
+	set_site_address(file, site, entry->address);
 	site->place = SYM_AT_ENTRY;
-	site->clear_size = entry.clear_size;
-	site->args = sym_plain_args(abi_of(file, match, &entry, &site->flags));
+	site->clear_size = entry->clear_size;
 	if (r->query->flags & SYM_LOCATE)
 		return NULL;
-	return add_exits(r, file, match, &range, &entry, site) ?: check_patches(patches, site);
+	return add_exits(r, file, match, &range, entry, site) ?: check_patches(patches, site);
 }
 
 static int add_function_site(struct sym_resolver *r, struct sym_patches *patches,
 			     const struct match *match)
 {
 	struct sym_site site = { .name = match->name, .flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL };
-	const char *refusal = build_site(r, patches, match, &site);
-	int error = 0;
+	struct sym_entry_point entry;
+	const char *refusal = build_site(r, patches, match, &entry, &site);
+	int error;
 
 	/* This processor may never run that implementation of the IFUNC, so it is no error. */
 	if (refusal && match->function && match->function->ifunc) {
@@ -258,8 +218,8 @@ static int add_function_site(struct sym_resolver *r, struct sym_patches *patches
 	/* Two symbols with only nops between them have the same entry. */
 	if (r->sites.n && r->sites.v[r->sites.n - 1].address == site.address)
 		return 0;
-	if (r->query->flags & SYM_PROTOTYPE)
-		error = add_dwarf_prototype(r, patches->file, match, &site);
+	error = sym_describe_function(r, patches->file, match->function, match->address, &entry,
+				      &site);
 	sym_append(r->ctx, &r->sites, site);
 	return error;
 }
@@ -292,7 +252,7 @@ static int add_sites(struct sym_resolver *r, struct sym_patches *patches, struct
 static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 			  const struct match *match, const struct sym_range *range)
 {
-	struct sym_site site = { .name = match->name, .args = sym_plain_args(SYM_ABI_UNKNOWN) };
+	struct sym_site site = { .name = match->name };
 	struct sym_file *file = patches->file;
 	struct sym_insn insn;
 	const char *refusal;
@@ -311,6 +271,7 @@ static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 		refusal = insn.refusal ?: check_patches(patches, &site);
 	if (refusal)
 		return sym_refuse(r, match->name, refusal);
+	sym_describe_instruction(&site);
 	sym_append(r->ctx, &r->sites, site);
 	return 0;
 }

@@ -56,18 +56,17 @@ bool sym_has_dwarf(struct sym_file *file)
 	GElf_Shdr info;
 	Elf *elf;
 
-	if (file->loaded.dwarf)
-		return file->dwarf;
-	file->loaded.dwarf = true;
+	if (file->dwarf)
+		return file->dwarf->dwarf;
+	dwarf = sym_alloc(file->ctx, sizeof(*dwarf));
+	if (!dwarf || !sym_defer(file->ctx, release_dwarf, dwarf))
+		return false;
+	file->dwarf = dwarf;
 
 	elf = elf_with_dwarf(file, &info);
-	dwarf = elf ? sym_alloc(file->ctx, sizeof(*dwarf)) : NULL;
-	if (!dwarf)
-		return false;
-	dwarf->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	if (dwarf->dwarf && sym_defer(file->ctx, release_dwarf, dwarf))
-		file->dwarf = dwarf;
-	return file->dwarf;
+	if (elf)
+		dwarf->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	return dwarf->dwarf;
 }
 
 static bool next_unit(struct sym_file *file, Dwarf_CU **unit, Dwarf_Die *die)

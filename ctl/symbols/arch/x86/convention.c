@@ -22,7 +22,7 @@
  */
 #include <stdio.h>
 
-#include "symbols/arch/arch.h"
+#include "symbols/arch/convention.h"
 
 #define STRING_SIZE	256
 #define MAX_STRINGS	8

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Giving each site the description of its arguments and its result. A resolver calls
+ * one of these for every site that it keeps, under SYM_LOCATE too. They set @args of
+ * the site, and may add to its flags and to the notes of the query.
+ */
+#ifndef TRACECTL_SYMBOLS_ARGUMENTS_H
+#define TRACECTL_SYMBOLS_ARGUMENTS_H
+
+#include "symbols/resolve/resolve.h"
+
+/*
+ * The function's code begins at @start, and is probed at @entry. @symbol is NULL if it
+ * has none; for the implementation of an IFUNC it is the IFUNC's.
+ */
+int sym_describe_function(struct sym_resolver *r, struct sym_file *file,
+			  const struct sym_function *symbol, uint64_t start,
+			  const struct sym_entry_point *entry, struct sym_site *site);
+
+/* This is for an instruction at which no call begins. */
+void sym_describe_instruction(struct sym_site *site);
+
+/* Describes all of r->sites, which are in @module, or in the kernel proper if that is NULL. */
+int sym_describe_kernel_sites(struct sym_resolver *r, const char *module);
+
+#endif /* TRACECTL_SYMBOLS_ARGUMENTS_H */
