@@ -6,7 +6,7 @@
  * It is 0, or absent, if neither the rule nor a prototype gave the result a type: the
  * value is then the whole register, as a signed number. The two constants below say
  * that the value means nothing. They are spelled as pointers that are too short to be
- * real, because a reader of release 0.1 refuses a type that it does not know.
+ * real, so that earlier readers accept them.
  */
 #ifndef _UAPI_TRACECTL_RESULT_H
 #define _UAPI_TRACECTL_RESULT_H

@@ -69,6 +69,7 @@ struct sym_query {
 	uint64_t address;		/* as nm prints it */
 	const char *const *excludes;	/* globs */
 	size_t nr_excludes;
+	bool *excludes_used;		/* unless NULL, set for each one that matches a name */
 	struct sym_scope scope;
 };
 
@@ -140,6 +141,9 @@ bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
 	     struct tracectl_field *field);
 bool sym_ret(const struct sym_args *args, bool floating,
 	     struct tracectl_field *field);
+
+/* Makes @field unreadable if the function changes what it reads before the probe is reached. */
+void sym_forget_changed(const struct sym_args *args, struct tracectl_field *field);
 
 /*
  * Gives the fields that (*) stands for, complete with names and types: all arguments

@@ -161,6 +161,7 @@ static int emit_field(struct compiler *c, const struct tracectl_field *field, bo
 		return lib_error_at(column, E2BIG, "more than %d fields, counting the predicate's",
 				    TRACECTL_MAX_FIELDS);
 	*copy = *field;
+	sym_forget_changed(c->site->args, copy);
 	if (hidden)
 		copy->flags |= TRACECTL_FIELD_HIDDEN;
 	for (const struct tracectl_field *f = program->fields; f <= copy; f++)

@@ -84,6 +84,7 @@ struct sym_file {
 	size_t last_found;	/* the index that the last search of @functions gave */
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
+	const char *debug_path;	/* where @debug was found */
 	struct sym_frames *frames;
 	Dwarf_CFI *cfi;
 	struct sym_go *go;
@@ -91,6 +92,7 @@ struct sym_file {
 
 	/* These are the caches of the layers above, which alone know their types. */
 	struct sym_dwarf *dwarf;
+	struct sym_calls *calls;
 	struct sym_walker *walker;
 	struct table bodies;	/* decoded, by the address of the function */
 };

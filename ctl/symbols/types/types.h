@@ -29,6 +29,11 @@ struct sym_args {
 	size_t nr_params;
 	const struct tracectl_field *params;
 	const struct tracectl_field *result;
+	/*
+	 * Instructions may have run before the probe. These are sets of enum tracectl_reg: the
+	 * registers that they overwrote, and those that point to memory which they changed.
+	 */
+	uint64_t lost, target_changed;
 };
 
 #define SYM_MAX_PARAMS	16

@@ -76,6 +76,21 @@ static struct tracectl_field on_stack(enum sym_abi abi, uint64_t offset)
 	return field;
 }
 
+static bool is_in_set(uint64_t registers, uint8_t reg)
+{
+	return reg < 64 && registers & 1ULL << reg;
+}
+
+void sym_forget_changed(const struct sym_args *args, struct tracectl_field *field)
+{
+	bool reads = field->loads || field->type == TRACECTL_TYPE_STR ||
+		     field->type == TRACECTL_TYPE_BYTES;
+
+	if (!(field->flags & TRACECTL_FIELD_AT_EXIT) &&
+	    is_in_set(args->lost | (reads ? args->target_changed : 0), field->base))
+		field->base = TRACECTL_REG_UNKNOWN;
+}
+
 bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
 	     struct tracectl_field *field)
 {
@@ -95,13 +110,13 @@ bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
 	if (floating) {
 		*field = in_register(args->abi, TRACECTL_REG_XMM0 + n);
 		field->type = TRACECTL_TYPE_FLOAT;
-		return n < convention->nr_floats;
-	}
-	if (n < convention->nr_registers)
+	} else if (n < convention->nr_registers) {
 		*field = in_register(args->abi, convention->registers[n]);
-	else
+	} else {
 		*field = on_stack(args->abi, 8ULL * (n - convention->nr_registers));
-	return true;
+	}
+	sym_forget_changed(args, field);
+	return !floating || n < convention->nr_floats;
 }
 
 bool sym_ret(const struct sym_args *args, bool floating, struct tracectl_field *field)
