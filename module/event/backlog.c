@@ -18,6 +18,7 @@
 #include <linux/math64.h>
 
 #include "event/backlog.h"
+#include "event/frame.h"
 #include "event/user_hit.h"
 
 /* Nanoseconds per cycle are kept with so many binary places. */
@@ -44,6 +45,7 @@ struct serving {
 	struct tl_clock_sample now;
 	u64 cycles;			/* since the buffer was opened */
 	u64 rate;
+	struct tl_own_stack own_stack;
 
 	u64 gen;
 	struct tl_member *member;	/* the task's sole holder, or NULL */
@@ -100,6 +102,8 @@ static __always_inline struct tl_event event_of(struct serving *serving,
 	return (struct tl_event) {
 		.time = time_of(serving, logged),
 		.regs = &serving->regs,
+		.frame = tl_frame(serving->own_stack, tl_arch_return_slot(&serving->regs)),
+		.has_frame = true,
 		.outermost = true,
 		.by_jump = true,
 	};
@@ -150,6 +154,7 @@ static noinline void serve_any_hit(struct serving *serving, const struct tl_log_
 	if (hit.roles & TL_ROLE_EXIT) {
 		tl_arch_hit_to_flags(&serving->regs, logged);
 		tl_hit_classify_exit(&hit, &serving->regs);
+		hit.event.frame = tl_frame(serving->own_stack, hit.slot);
 	}
 
 	if (member) {
@@ -286,6 +291,7 @@ void tl_backlog_serve(const struct tl_backlog *backlog)
 	tl_assert_guard();
 	serving->points = rcu_dereference_raw(backlog->space->points);
 	serving->now = backlog->now;
+	serving->own_stack = tl_own_stack(backlog->space->mm);
 	/* The lower bound keeps the division from overflowing if the counter has misbehaved. */
 	serving->cycles = max(backlog->now.cycles - backlog->opened.cycles, elapsed / SZ_256 + 1);
 	serving->rate = mul_u64_u64_div_u64(elapsed, BIT_ULL(RATE_SHIFT), serving->cycles);

@@ -187,6 +187,10 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 	}
 
 	size = sizeof(*record) + exit_size + fields_size + stack_size;
+	if (event->frame && (!call || rule->judged_at_exit)) {
+		flags |= TRACECTL_RECORD_F_FRAME;
+		size += sizeof(event->frame);
+	}
 	record = tl_ring_reserve(ring, size, event->time, TL_RING_HIT);
 	if (!record)
 		return event->time;
@@ -201,6 +205,8 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 		     data_size);
 	if (stack_size)
 		tl_stack_write(&scratch->stack, payload + exit_size + fields_size);
+	if (flags & TRACECTL_RECORD_F_FRAME)
+		*(u64 *)((void *)record + size - sizeof(event->frame)) = event->frame;
 	tl_ring_commit(ring);
 	return time;
 }
@@ -236,9 +242,9 @@ static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_
 
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 				     const struct pt_regs *regs, unsigned long caller,
-				     bool by_jump)
+				     u64 frame, bool by_jump)
 {
-	const struct tl_event event = { time, regs, caller, .by_jump = by_jump };
+	const struct tl_event event = { time, regs, caller, frame, .by_jump = by_jump };
 	const struct tl_rule *rule = binding->rule;
 	struct tl_opened opened = {};
 	struct scratch *scratch;
@@ -282,9 +288,9 @@ static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 }
 
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
-			unsigned long caller, bool by_jump, struct tl_return call)
+			unsigned long caller, u64 frame, bool by_jump, struct tl_return call)
 {
-	const struct tl_event event = { time, regs, caller, .by_jump = by_jump };
+	const struct tl_event event = { time, regs, caller, frame, .by_jump = by_jump };
 	const struct tl_rule *rule = binding->rule;
 	struct scratch *scratch;
 

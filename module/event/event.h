@@ -26,6 +26,8 @@ struct tl_event {
 	u64 time;
 	const struct pt_regs *regs;
 	unsigned long caller;	/* of a kernel function; 0 under a user probe */
+	u64 frame;		/* see frame.h; 0 under a kernel hook */
+	bool has_frame;		/* the same as a test of @frame, but known to the compiler */
 	bool outermost;		/* it is known to have interrupted no other event */
 	bool by_jump;		/* a drain is serving it, and may not call the allocator */
 };
@@ -51,9 +53,9 @@ int tl_events_open(void);
 void tl_events_close(void);
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 				     const struct pt_regs *regs, unsigned long caller,
-				     bool by_jump);
+				     u64 frame, bool by_jump);
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
-			unsigned long caller, bool by_jump, struct tl_return call);
+			unsigned long caller, u64 frame, bool by_jump, struct tl_return call);
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip);
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
@@ -88,26 +90,31 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 						       struct tl_event event)
 {
 	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
+	u64 head = binding->plain_entry;
 	struct tracectl_record *record;
 	unsigned long i;
 
 	tl_assert_guard();
-	if (unlikely(!binding->plain_entry)) {
+	if (unlikely(!head)) {
 		if (!binding->rule->plain_stat)
 			return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
-						   event.by_jump);
+						   event.frame, event.by_jump);
 		this_cpu_inc(binding->hits[event.by_jump]);
 		return (struct tl_opened) { .time = event.time };
 	}
 
 	this_cpu_inc(binding->hits[event.by_jump]);
-	record = tl_ring_reserve(ring, (u16)binding->plain_entry, event.time, TL_RING_HIT);
+	if (event.has_frame)
+		head += tl_record_head(sizeof(event.frame), 0, TRACECTL_RECORD_F_FRAME, 0);
+	record = tl_ring_reserve(ring, (u16)head, event.time, TL_RING_HIT);
 	if (likely(record)) {
 		const struct tl_rule *rule = binding->rule;
 		u64 *slots = (u64 *)(record + 1);
 
 		event.time = record->time;
-		tl_record_init_plain(record, current, binding->plain_entry);
+		tl_record_init_plain(record, current, head);
+		if (event.has_frame)
+			slots[rule->nr_plain] = event.frame;
 		for (i = rule->nr_plain; i; i--)
 			slots[i - 1] = tl_arch_reg_at(event.regs, rule->plain_regs[i - 1]);
 		tl_event_commit(ring, event);
@@ -148,7 +155,7 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 	if (unlikely(!binding->plain_exit)) {
 		if (!binding->rule->stat || binding->rule->judged_at_exit)
 			tl_event_exit_slow(binding, event.time, event.regs, event.caller,
-					   event.by_jump,
+					   event.frame, event.by_jump,
 					   (struct tl_return) { call.began, call.flags,
 								call.entry_regs, call.call });
 		else

@@ -15,6 +15,7 @@
 #include <linux/uprobes.h>
 
 #include "base/guard.h"
+#include "event/frame.h"
 #include "event/user_hit.h"
 #include "hooks/jump/claim.h"
 #include "hooks/user/emulate.h"
@@ -91,7 +92,7 @@ static __always_inline int handle_trap(const struct tl_site *site, struct pt_reg
 {
 	/* User space was running, so this interrupts no event. */
 	struct tl_user_hit hit = {
-		.event = { .regs = regs, .outermost = true },
+		.event = { .regs = regs, .has_frame = true, .outermost = true },
 		.site = site,
 		.uretprobe = !directly && site->key.returns,
 		.roles = roles,
@@ -110,8 +111,12 @@ static __always_inline int handle_trap(const struct tl_site *site, struct pt_reg
 	if (roles & (TL_ROLE_CALLS | TL_ROLE_EXIT) && !(roles & TL_ROLES_GO))
 		tl_claim_for_trap(tl_arch_sp(regs));
 	if (roles & TL_ROLES_GO &&
-	    !get_user(top, (unsigned long __user *)(tl_arch_goroutine(regs) + GO_STACK_TOP)))
+	    !get_user(top, (unsigned long __user *)(tl_arch_goroutine(regs) + GO_STACK_TOP))) {
 		hit.go_slot = top - hit.slot;
+		hit.event.frame = tl_go_frame(tl_arch_goroutine(regs), hit.go_slot);
+	} else {
+		hit.event.frame = tl_frame(tl_own_stack(current->mm), hit.slot);
+	}
 
 	used = directly ? deliver_to_sole_holder(&hit) : deliver_to_all_holders(&hit);
 
@@ -160,5 +165,6 @@ void tl_trap_return(const struct tl_site *site, struct pt_regs *regs)
 	};
 
 	tl_assert_may_sleep();
+	hit.event.frame = tl_frame(tl_own_stack(current->mm), hit.slot);
 	deliver_to_all_holders(&hit);
 }
