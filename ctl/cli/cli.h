@@ -76,6 +76,9 @@ void cli_library_message(void *unused, enum tctl_level level, int op, const char
 /* Says how much a reader has skipped because it is from a later release, if anything. */
 void cli_note_unknown(const struct tctl_reader_info *info);
 
+/* Warns of a gap with its reason and remedy; see format_gap(). */
+void cli_note_gap(unsigned int cause, const struct tctl_probe *probe, pid_t pid);
+
 /* "1 probe", "2 probes"; it lasts to the end of the enclosing block. */
 #define COUNT(n, noun) cli_count((char[COUNT_SIZE]) {}, n, noun)
 #define COUNT_SIZE 48

@@ -235,6 +235,13 @@ void cli_note_unknown(const struct tctl_reader_info *info)
 			 COUNT(info->unknown_fields, "field"));
 }
 
+void cli_note_gap(unsigned int cause, const struct tctl_probe *probe, pid_t pid)
+{
+	char text[GAP_SIZE];
+
+	cli_note("warning: %s", format_gap(text, cause, probe, pid));
+}
+
 const char *cli_count(char text[COUNT_SIZE], uint64_t n, const char *noun)
 {
 	const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";

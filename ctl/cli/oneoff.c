@@ -84,6 +84,7 @@ static int start_run(struct oneoff *run)
 	if (!request->file && !request_wants_json(request))
 		run->sink.own_generation = changes->generation;
 	run->sink.overwrites = request->create.on_full == TCTL_FULL_OVERWRITE;
+	run->sink.counts_only = run->mode->report;
 	if (run->mode->report)
 		run->sink.stdout_fd = STDOUT_FILENO;
 	else if (sink_connect(&run->sink, request))
@@ -186,7 +187,7 @@ static void explain_silence(struct oneoff *run)
 	const struct request *request = &run->request;
 	bool filtered = request->rule.slower_than || request->rule.sample > 1;
 
-	if (run->sink.events || sink_lost(&run->sink))
+	if (run->sink.events || sink_lost(&run->sink) || run->sink.gaps)
 		return;
 	for (size_t i = 0; i < request->nr_rules; i++)
 		filtered |= !!strstr(request->rules[i], " if");
@@ -211,6 +212,8 @@ static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 		print_report(run);
 	if (sink_works(sink))
 		note_troubles(run);
+	if (!sink->counts_only)
+		sink_read_session(sink, run->change.tctl, run->session);
 	destroy_session(run);
 	while (sink_works(sink) && sink_round(sink, false))
 		if (tctl_reader_state(sink->reader) == TCTL_READER_DESTROYED)
@@ -236,11 +239,7 @@ static int run_session(struct oneoff *run)
 	status = sink_close(&run->sink, true);
 	if (sink_works(&run->sink))
 		explain_silence(run);
-	if (!run->mode->report)
-		sink_summarise(&run->sink);
-	else if (sink_works(&run->sink))
-		cli_note("%s counted, %" PRIu64 " lost", COUNT(run->sink.events, "call"),
-			 sink_lost(&run->sink));
+	sink_summarise(&run->sink);
 disconnect:
 	change_close(&run->change);
 	return status;

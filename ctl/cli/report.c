@@ -92,6 +92,7 @@ struct report {
 	struct table verdicts;
 
 	uint64_t events, matched, lost;
+	uint32_t gaps;
 };
 
 /* This is the number of the signal, once one has come. */
@@ -255,9 +256,14 @@ static bool wants_probe(struct report *report, const struct tctl_probe *probe)
 	return named && !excluded;
 }
 
-/* Nobody knows whose events were lost, so only the times filter losses. */
+/*
+ * Nobody knows whose events were lost, so only the times filter losses. A gap has no
+ * end, so one from before --from still counts.
+ */
 static bool wants_event(struct report *report, const struct tctl_event *event)
 {
+	if (event->type == TCTL_EVENT_GAP)
+		return event->time <= report->to.ns;
 	if (event->time < report->from.ns || event->time > report->to.ns)
 		return false;
 	if (event->type == TCTL_EVENT_LOST || !report->nr_filters)
@@ -295,6 +301,13 @@ static bool can_show_progress(const struct report *report)
 					       (S_ISCHR(st.st_mode) && !isatty(STDOUT_FILENO))));
 }
 
+static void warn_of_gap(struct report *report, const struct tctl_event *event)
+{
+	if (!(report->gaps & gap_bit(event->gap.cause)))
+		cli_note_gap(event->gap.cause, event->probe, event->pid);
+	report->gaps |= gap_bit(event->gap.cause);
+}
+
 static int convert_events(struct report *report, struct tctl_reader *reader, struct output *out)
 {
 	const struct tctl_reader_info *info = tctl_reader_info(reader);
@@ -313,9 +326,11 @@ static int convert_events(struct report *report, struct tctl_reader *reader, str
 			cli_progress("reading", info->file_position, info->file_size);
 		if (event->type == TCTL_EVENT_LOST)
 			report->lost += event->lost.count;
+		else if (event->type == TCTL_EVENT_GAP)
+			warn_of_gap(report, event);
 		if (!wants_event(report, event))
 			continue;
-		report->matched += !!event->probe;
+		report->matched += event->probe && event->type != TCTL_EVENT_GAP;
 		ret = output_event(out, event);
 		if (ret)
 			return cannot_write(report, ret);

@@ -6,6 +6,7 @@
  */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "cli/sink.h"
@@ -63,6 +64,8 @@ int sink_connect(struct sink *sink, const struct request *request)
 
 	if (!request->file || !strcmp(request->file, "-"))
 		sink->stdout_fd = STDOUT_FILENO;
+	sink->shows_gaps = !request->file && !request_wants_json(request) &&
+			   isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
 	if (!request->file)
 		return !check_write(sink, output_open(&sink->output,
 						      output_format(request->format ?: "text"),
@@ -104,8 +107,14 @@ static bool note_notice(struct sink *sink, const struct tctl_event *event)
 		/* A cause that only a later module knows is a loss all the same. */
 		cause = event->lost.cause < ARRAY_SIZE(sink->lost) ? event->lost.cause :
 								     TCTL_LOST_FULL;
-		if (sink->output || sink->writer)
+		if (!sink->counts_only)
 			sink->lost[cause] += event->lost.count;
+		return true;
+	case TCTL_EVENT_GAP:
+		if (!(sink->gaps_told & gap_bit(event->gap.cause)) && !sink->shows_gaps)
+			cli_note_gap(event->gap.cause, event->probe, event->pid);
+		sink->gaps_told |= gap_bit(event->gap.cause);
+		sink->gaps |= sink->gaps_told;
 		return true;
 	default:
 		return true;
@@ -164,16 +173,36 @@ uint64_t sink_lost(const struct sink *sink)
 	return sum;
 }
 
+static int keep_session(void *context, const struct tctl_session *session)
+{
+	struct sink *sink = context;
+
+	sink->gaps |= session->gaps;
+	if (sink->counts_only)
+		memcpy(sink->lost, session->lost,
+		       MIN(session->nr_lost, ARRAY_SIZE(sink->lost)) * sizeof(*sink->lost));
+	return 0;
+}
+
+int sink_read_session(struct sink *sink, struct tctl *tctl, const char *session)
+{
+	return tctl_query_sessions(tctl, session, 0, keep_session, sink);
+}
+
 void sink_summarise(const struct sink *sink)
 {
-	char causes[ARRAY_SIZE(sink->lost) * 40] = "";
+	char causes[ARRAY_SIZE(sink->lost) * 40] = "", gaps[GAP_CAUSES_SIZE];
 	size_t used = 0;
 
 	if (!sink_works(sink))
 		return;
 	if (sink->lost[TCTL_LOST_FULL])
 		cli_note("the rings overflowed; try a larger --buffer, a predicate or --sample");
-	if (sink->lost[TCTL_LOST_NOTICE])
+	if (sink->lost[TCTL_LOST_MISSED])
+		cli_note("the kernel's hooks missed calls: too many were in progress, or tracing made them; --entry-only or fewer probes may help");
+	for (uint32_t untold = sink->gaps & ~sink->gaps_told; untold; untold &= untold - 1)
+		cli_note_gap(__builtin_ctz(untold), NULL, 0);
+	if (sink->lost[TCTL_LOST_NOTICE] && !sink->counts_only)
 		cli_note("%s such as fork and exec did not fit in the rings",
 			 COUNT(sink->lost[TCTL_LOST_NOTICE], "event"));
 	for (size_t cause = 0; cause < ARRAY_SIZE(sink->lost); cause++)
@@ -181,6 +210,9 @@ void sink_summarise(const struct sink *sink)
 			used += snprintf(causes + used, sizeof(causes) - used, "%s%s: %" PRIu64,
 					 used ? ", " : " (", tctl_lost_cause_name(cause),
 					 sink->lost[cause]);
-	cli_note("%s recorded, %" PRIu64 " lost%s%s", COUNT(sink->events, "event"),
-		 sink_lost(sink), causes, used ? ")" : "");
+	cli_note("%s %s, %" PRIu64 " lost%s%s%s%s%s",
+		 COUNT(sink->events, sink->counts_only ? "call" : "event"),
+		 sink->counts_only ? "counted" : "recorded", sink_lost(sink), causes, used ? ")" : "",
+		 sink->gaps ? ", and an unknown number unseen (gaps: " : "",
+		 format_gap_causes(gaps, sink->gaps, false), sink->gaps ? ")" : "");
 }

@@ -13,11 +13,15 @@ struct sink {
 	int stdout_fd;			/* -1 if the events go elsewhere */
 	bool overwrites;		/* a session that overwrites wakes no reader */
 	uint64_t own_generation;	/* of the run's own batch, which is not shown */
+	bool counts_only;		/* the module counts the calls, and writes no hits */
+	bool shows_gaps;		/* the output words them, on the terminal of the messages */
 	bool closed;			/* nobody reads the pipe any more */
 	bool failed;			/* the failure has been reported */
 	uint64_t events;		/* entries, exits and markers */
 	uint64_t forks;
 	uint64_t lost[__TRACECTL_LOST_MAX];
+	uint32_t gaps;			/* the gap_bit() of each cause that is known */
+	uint32_t gaps_told;		/* those that the user has been warned of */
 };
 
 /* These return 0, or EXIT_FAILURE after a message. */
@@ -46,6 +50,8 @@ static inline bool sink_works(const struct sink *sink)
 
 /* Returns how many hits were lost, for whatever cause. */
 uint64_t sink_lost(const struct sink *sink);
+/* Takes the gaps of @session, and its losses too if the events are dropped. */
+int sink_read_session(struct sink *sink, struct tctl *tctl, const char *session);
 /* Prints the closing line on stderr. */
 void sink_summarise(const struct sink *sink);
 

@@ -32,6 +32,7 @@ static int snapshot(struct tctl *tctl, const struct request *request)
 	while (!status && sink_round(&sink, false))
 		if (tctl_reader_state(sink.reader) >= TCTL_READER_DESTROYED)
 			break;
+	sink_read_session(&sink, tctl, request->names[0]);
 	status |= sink_close(&sink, !status);
 	if (!status)
 		sink_summarise(&sink);

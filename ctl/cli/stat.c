@@ -124,15 +124,6 @@ static int read_probe(void *unused, const struct tctl_probe_status *status)
 	return 0;
 }
 
-static int read_losses(void *context, const struct tctl_session *session)
-{
-	struct sink *sink = context;
-
-	memcpy(sink->lost, session->lost,
-	       MIN(session->nr_lost, ARRAY_SIZE(sink->lost)) * sizeof(*sink->lost));
-	return 0;
-}
-
 /* A count shrinks when a kernel module takes its functions away. */
 static uint64_t growth(uint64_t now, uint64_t before)
 {
@@ -186,7 +177,7 @@ static int report_counts(struct oneoff *run, uint64_t period)
 	options.time = run->request.interval ? cli_now() : 0;
 	err = tctl_query_probes(tctl, run->session, TCTL_QUERY_HITS | TCTL_QUERY_STAT,
 				read_probe, NULL) ?:
-	      tctl_query_sessions(tctl, run->session, 0, read_losses, &run->sink);
+	      sink_read_session(&run->sink, tctl, run->session);
 	if (err) {
 		cli_library_error(NULL);
 		return err;
@@ -203,6 +194,7 @@ static int report_counts(struct oneoff *run, uint64_t period)
 	options.interval = period;
 	options.lost = sink_lost(&run->sink) - table.lost;
 	table.lost += options.lost;
+	options.gaps = run->sink.gaps;
 	if (run->request.interval && !options.json)
 		print_time_of_day(!table.reports++, period);
 	err = stat_print(STDOUT_FILENO, rows, table.nr_functions, &options);

@@ -13,7 +13,7 @@ const char help_status[] =
 "Usage: tracectl status [NAME] [OPTION...]\n"
 "\n"
 "Shows each session, or the one named: its scope, its probes with their hits, and\n"
-"its losses by cause. Probes are grouped by rule, the busiest first.\n"
+"its losses and gaps. Probes are grouped by rule, the busiest first.\n"
 "\n"
 "Options:\n"
 "  -v, --verbose              list every probe and process, not the first few,\n"
@@ -138,6 +138,7 @@ static int json_probe(void *context, const struct tctl_probe_status *status)
 
 static int json_session(void *context, const struct tctl_session *session)
 {
+	char causes[GAP_CAUSES_SIZE];
 	struct view *view = context;
 	int err;
 
@@ -151,10 +152,14 @@ static int json_session(void *context, const struct tctl_session *session)
 	       json_bool(session->flags & TCTL_SESSION_OWNED),
 	       json_bool(session->flags & TCTL_SESSION_HAS_READER), session->hits);
 	for (uint32_t cause = 0; cause < session->nr_lost; cause++)
-		printf("%s\"%s\":%" PRIu64, cause ? "," : "", tctl_lost_cause_name(cause),
-		       session->lost[cause]);
+		if (cause <= TCTL_LOST_NOTICE || session->lost[cause])
+			printf("%s\"%s\":%" PRIu64, cause ? "," : "", tctl_lost_cause_name(cause),
+			       session->lost[cause]);
+	putchar('}');
+	if (session->gaps)
+		printf(",\"gaps\":[%s]", format_gap_causes(causes, session->gaps, true));
 
-	fputs("},\"scope\":[", stdout);
+	fputs(",\"scope\":[", stdout);
 	view->nr_items = 0;
 	err = unless_gone(tctl_query_scope(view->tctl, session->name, json_scope, view));
 	fputs("],\"probes\":[", stdout);
@@ -334,6 +339,7 @@ static int text_probes(struct view *view, const char *session)
 static void text_settings(const struct tctl_session *session)
 {
 	int shift = session->buffer >= 1 << 20 ? 20 : 10;
+	char gap[GAP_SIZE];
 	bool any = false;
 
 	fputs_terminal(session->name, stdout);
@@ -352,7 +358,10 @@ static void text_settings(const struct tctl_session *session)
 		       session->lost[cause]);
 		any = true;
 	}
-	puts(any ? "" : "0");
+	printf("%s%s\n", any ? "" : "0", session->gaps ? ", and an unknown number unseen" : "");
+	for (uint32_t gaps = session->gaps; gaps; gaps &= gaps - 1)
+		printf("  gap     %s: %s\n", tctl_gap_cause_name(__builtin_ctz(gaps)),
+		       format_gap(gap, __builtin_ctz(gaps), NULL, 0));
 }
 
 static int text_session(void *context, const struct tctl_session *session)

@@ -65,6 +65,8 @@ static int read_session(struct tctl *tctl, const struct request *request)
 		cli_note("reading session %s", name);
 	}
 	follow_session(&sink);
+	/* An earlier reader may have taken the event of a gap that still lasts. */
+	sink_read_session(&sink, tctl, name);
 	sink_close(&sink, true);
 	sink_summarise(&sink);
 	return sink.failed;

@@ -213,10 +213,24 @@ enum tctl_lost_cause {
 	TCTL_LOST_DEPTH,
 	TCTL_LOST_RECURSION,
 	TCTL_LOST_NOTICE,	/* a fork, rules or such event, not a hit */
+	TCTL_LOST_MISSED,	/* calls that the kernel's hook did not pass on */
 };
 
 /* "full", "overwritten" and so on; "unknown" for a cause of a later module. */
 const char *tctl_lost_cause_name(unsigned int cause);
+
+/* A gap is a reason why calls may pass unseen, so that nobody can count them. */
+enum tctl_gap_cause {
+	TCTL_GAP_FTRACE,		/* kernel.ftrace_enabled is 0 */
+	TCTL_GAP_KPROBES,		/* kprobes are switched off */
+	TCTL_GAP_FILE_CHANGED,		/* a traced file was rewritten */
+	TCTL_GAP_CODE_COPIED,		/* a process runs a copy of traced code */
+	TCTL_GAP_CODE_DISCARDED,	/* a process discarded the pages that held probes */
+	TCTL_GAP_DEBUGGER,		/* a debugger has a breakpoint where a probe is */
+};
+
+/* "ftrace", "file_changed" and so on; "unknown" for a cause of a later module. */
+const char *tctl_gap_cause_name(unsigned int cause);
 
 struct tctl_session {
 	const char *name;
@@ -229,6 +243,7 @@ struct tctl_session {
 	const uint64_t *lost;	/* by enum tctl_lost_cause */
 	uint32_t nr_lost;
 	uint32_t nr_probes;	/* enabled */
+	uint32_t gaps;		/* bit n is set if it has had a gap of cause n */
 };
 
 struct tctl_scope {
@@ -361,6 +376,7 @@ enum tctl_event_type {
 	TCTL_EVENT_RULES,
 	TCTL_EVENT_HANDOVER,
 	TCTL_EVENT_THROTTLE,
+	TCTL_EVENT_GAP,		/* its PID is 0 if it concerns any process */
 };
 
 #define TCTL_EVENT_HAS_STACK	(1U << 1)
@@ -375,7 +391,7 @@ struct tctl_event {
 	pid_t pid;
 	pid_t tid;
 	char comm[16];
-	/* Of ENTRY, EXIT, MARKER and THROTTLE, else NULL. Lasts as the reader. */
+	/* Of ENTRY, EXIT, MARKER, THROTTLE and some GAPs, else NULL. Lasts as the reader. */
 	const struct tctl_probe *probe;
 	uint32_t cpu;
 	union {
@@ -385,6 +401,7 @@ struct tctl_event {
 		struct {
 			uint64_t count;
 			uint32_t cause;	/* enum tctl_lost_cause */
+			const struct tctl_probe *probe;	/* if all are known to be its own */
 		} lost;
 		struct {
 			pid_t child;
@@ -406,6 +423,9 @@ struct tctl_event {
 		struct {
 			uint64_t rate;
 		} throttle;
+		struct {
+			uint32_t cause;	/* enum tctl_gap_cause */
+		} gap;
 		uint64_t reserved[4];
 	};
 };
@@ -423,6 +443,7 @@ enum tctl_value_type {
 
 #define TCTL_VALUE_NULL		(1U << 0)	/* it could not be read */
 #define TCTL_VALUE_TRUNCATED	(1U << 1)
+#define TCTL_VALUE_VOID		(1U << 2)	/* with NULL: the function has no result */
 
 struct tctl_value {
 	const char *name;	/* lasts as the reader */

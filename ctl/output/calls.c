@@ -211,6 +211,8 @@ static void handle_notice(struct calls *calls, struct thread *thread,
 		thread->last = event->time;
 	if (event->type == TCTL_EVENT_LOST)
 		count_loss(calls, event);
+	if (event->type == TCTL_EVENT_GAP)
+		calls->gaps |= gap_bit(event->gap.cause);
 	for (unsigned int i = 0; event->type == TCTL_EVENT_EXEC && i < thread->depth; i++)
 		thread->open[i].exec_ended =
 			!kind_has(thread->open[i].probe->kind, KIND_IN_KERNEL);
@@ -225,7 +227,7 @@ void calls_event(struct output *out, const struct tctl_event *event)
 	struct thread *thread;
 
 	if (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_RULES ||
-	    event->type == TCTL_EVENT_THROTTLE) {
+	    event->type == TCTL_EVENT_THROTTLE || event->type == TCTL_EVENT_GAP) {
 		handle_notice(calls, NULL, event);
 		return;
 	}

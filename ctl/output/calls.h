@@ -74,6 +74,7 @@ struct calls {
 	size_t nr_threads;
 	uint64_t losses;	/* times that exits may have been lost */
 	uint64_t lost;		/* hits */
+	uint32_t gaps;		/* the gap_bit() of each cause */
 };
 
 void calls_begin(struct output *out, const struct calls_ops *ops);

@@ -174,8 +174,10 @@ static void chrome_notice(struct calls *calls, struct thread *thread,
 	p = put_json(put_key(p, "cat"), "tracectl");
 	args = put_key(p, "args");
 	p = put_json_notice(args, event);
-	if (event->probe)
-		p = put_json(put_key(p, "probe"), event->probe->spec);
+	if (event_probe(event))
+		p = put_json(put_key(p, "probe"), event_probe(event)->spec);
+	if (event->type == TCTL_EVENT_GAP && event->pid)
+		p = put_signed(put_key(p, "pid"), event->pid);
 	end_record(chrome, close_json_object(args, p));
 
 	if (event->type == TCTL_EVENT_TASK_EXIT)
@@ -198,8 +200,14 @@ static void chrome_begin(struct output *out)
 
 static void chrome_end(struct output *out)
 {
+	const struct calls *calls = (struct calls *)out;
+	char causes[GAP_CAUSES_SIZE];
+
 	calls_end(out);
-	output_printf(out, "\n],\"otherData\":{\"lost\":%lu}}\n", ((struct calls *)out)->lost);
+	output_printf(out, "\n],\"otherData\":{\"lost\":%lu", calls->lost);
+	if (calls->gaps)
+		output_printf(out, ",\"gaps\":[%s]", format_gap_causes(causes, calls->gaps, true));
+	output_printf(out, "}}\n");
 }
 
 static void chrome_release(struct output *out)

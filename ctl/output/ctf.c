@@ -222,6 +222,9 @@ static void add_fields(struct walk *walk, const struct tctl_event *event)
 		add_number(walk, "u64", "count", event->lost.count);
 		add_string(walk, "cause", tctl_lost_cause_name(event->lost.cause));
 		break;
+	case TCTL_EVENT_GAP:
+		add_string(walk, "cause", tctl_gap_cause_name(event->gap.cause));
+		break;
 	case TCTL_EVENT_FORK:
 		add_number(walk, "s64", "child", event->fork.child);
 		break;
@@ -254,11 +257,12 @@ static void add_fields(struct walk *walk, const struct tctl_event *event)
 static uint64_t shape_of(const struct tctl_event *event)
 {
 	const struct tctl_value *value = tctl_event_ret(event);
+	const struct tctl_probe *probe = event_probe(event);
 	uint64_t nulls = value && value->flags & TCTL_VALUE_NULL;
 
 	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
 		nulls |= (uint64_t)!!(value->flags & TCTL_VALUE_NULL) << (i + 1);
-	return (uint64_t)(event->probe ? event->probe->index : 0) << 32 | nulls << 7 |
+	return (uint64_t)(probe ? probe->index + 1 : 0) << 32 | nulls << 7 |
 	       (event->flags >> 1 & 7) << 4 | event->type;
 }
 
@@ -283,8 +287,8 @@ static void begin_class(struct ctf *ctf, const struct tctl_event *event, uint32_
 	output_printf(out, "\nevent {\n\tname = ");
 	scratch = out->position + OUTPUT_ROOM / 2;
 	end = put_string(scratch, event_type_name(event));
-	if (event->probe)
-		end = put_function(out, put_literal(end, ":"), event->probe);
+	if (event_probe(event))
+		end = put_function(out, put_literal(end, ":"), event_probe(event));
 	output_advance(out, put_quoted(out->position, scratch, end - scratch));
 	output_printf(out, ";\n\tid = %u;\n\tfields := struct {\n", id);
 	forget_identifiers(ctf);

@@ -23,6 +23,7 @@ const char *event_type_name(const struct tctl_event *event)
 		[TCTL_EVENT_RULES] = "rules",
 		[TCTL_EVENT_HANDOVER] = "handover",
 		[TCTL_EVENT_THROTTLE] = "throttle",
+		[TCTL_EVENT_GAP] = "gap",
 	};
 
 	return names[event->type];
@@ -118,11 +119,10 @@ char *put_result(const struct output *out, char *p, const struct tctl_event *eve
 
 	if (!ret)
 		return p;
-	p = put_literal(p, " = ");
 	if (out->colour && value_errno_name(ret))
-		p = put_literal(put_value(put_literal(p, RED), ret), PLAIN);
-	else
-		p = put_value(p, ret);
+		p = put_literal(put_value(put_literal(p, " = " RED), ret), PLAIN);
+	else if (!(ret->flags & TCTL_VALUE_VOID))
+		p = put_value(put_literal(p, " = "), ret);
 	if (!(event->flags & TCTL_EVENT_NO_ENTRY) && tctl_event_arg(event, 0))
 		p = put_args(put_literal(p, " "), event);
 	return p;
@@ -145,9 +145,17 @@ char *put_notice(const struct output *out, char *p, const struct tctl_event *eve
 	case TCTL_EVENT_LOST:
 		p = put_literal(put_colour(out, p, RED), "LOST ");
 		p = put_unsigned(p, event->lost.count);
-		p = put_string(p, event->lost.count == 1 ? " event (" : " events (");
-		p = put_string(p, tctl_lost_cause_name(event->lost.cause));
+		p = put_string(p, event->lost.count == 1 ? " event" : " events");
+		if (event->lost.probe) {
+			p = put_string(put_literal(p, " of "),
+				       kind_shown_prefix(event->lost.probe->kind));
+			p = put_name(p, event->lost.probe->name);
+		}
+		p = put_string(put_literal(p, " ("), tctl_lost_cause_name(event->lost.cause));
 		return put_colour(out, put_literal(p, ")"), PLAIN);
+	case TCTL_EVENT_GAP:
+		p = put_literal(put_colour(out, p, RED), "GAP: ");
+		return put_colour(out, put_gap(p, event->gap.cause, event->probe, event->pid), PLAIN);
 	case TCTL_EVENT_FORK:
 		return put_signed(put_literal(p, "forked "), event->fork.child);
 	case TCTL_EVENT_EXEC:

@@ -11,6 +11,18 @@ const char *event_type_name(const struct tctl_event *event);
 const char *value_errno_name(const struct tctl_value *value);
 const char *base_name(const char *path);
 
+/* Returns the probe that @event is about, which a loss may name too, or NULL. */
+static inline const struct tctl_probe *event_probe(const struct tctl_event *event)
+{
+	return event->type == TCTL_EVENT_LOST ? event->lost.probe : event->probe;
+}
+
+/* Returns whether @event is about one task. */
+static inline bool event_has_task(const struct tctl_event *event)
+{
+	return event->type != TCTL_EVENT_LOST && (event->type != TCTL_EVENT_GAP || event->pid);
+}
+
 /* "open64", "k:vfs_read" */
 char *put_function(const struct output *out, char *p, const struct tctl_probe *probe);
 /* (path="/etc/hosts", flags=0x2) */
@@ -21,5 +33,12 @@ char *put_result(const struct output *out, char *p, const struct tctl_event *eve
 char *put_notice(const struct output *out, char *p, const struct tctl_event *event);
 /* "read+0x12 (libc.so.6)" */
 char *put_frame(char *p, const struct tctl_frame *frame);
+
+/* gaps.c */
+
+/* Writes the sentence of format_gap(). */
+char *put_gap(char *p, unsigned int cause, const struct tctl_probe *probe, pid_t pid);
+/* Writes a paragraph with a line for each cause in @gaps, to go below a table. */
+void output_gap_lines(struct output *out, uint32_t gaps);
 
 #endif /* OUTPUT_DESCRIBE_H */

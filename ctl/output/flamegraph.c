@@ -21,7 +21,7 @@ static const char style[] =
 	"<style>\n"
 	"text { font: 11px 'DejaVu Sans Mono', Menlo, Consolas, monospace; fill: #111 }\n"
 	"#title { font-size: 16px; font-weight: bold }\n"
-	"#lost { fill: #c00; font-weight: bold }\n"
+	"#lost, #gaps { fill: #c00; font-weight: bold }\n"
 	"#frames g, #search { cursor: pointer }\n"
 	"#frames g:hover rect { stroke: #000; stroke-width: .6 }\n"
 	"#frames text { pointer-events: none }\n"
@@ -209,7 +209,7 @@ static void draw_captions(const struct graph *graph)
 	const struct profile *profile = graph->profile;
 	struct output *out = graph->out;
 	const char *title = out->options.title ?: "Flame graph";
-	char *scratch = out->position + OUTPUT_ROOM / 2;
+	char *scratch = out->position + OUTPUT_ROOM / 2, causes[GAP_CAUSES_SIZE];
 	char *end = put_printable(scratch, title, strnlen(title, MAX_TITLE));
 	char *p = put_literal(out->position, "<text id=\"title\" x=\"10\" y=\"24\">");
 
@@ -222,6 +222,10 @@ static void draw_captions(const struct graph *graph)
 	if (profile->calls.lost)
 		output_printf(out, " <tspan id=\"lost\">LOST %lu events: not exact.</tspan>",
 			      profile->calls.lost);
+	if (profile->calls.gaps)
+		output_printf(out, "</text>\n<text id=\"gaps\" x=\"%d\" y=\"57\">GAP (%s): %s", MARGIN,
+			      format_gap_causes(causes, profile->calls.gaps, false),
+			      "an unknown number of calls passed unseen.");
 	output_printf(out, "</text>\n<text id=\"search\" x=\"%d\" y=\"24\" text-anchor=\"end\"/>\n",
 		      WIDTH - MARGIN);
 	output_printf(out, "<text id=\"detail\" x=\"%d\" y=\"%u\"/>\n", MARGIN, graph->height - 11);

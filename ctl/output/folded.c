@@ -43,9 +43,11 @@ static void folded_end(struct output *out)
 
 	calls_end(out);
 	put_paths(profile, profile->roots, NULL);
-	/* The format has no comments, so the loss is told by a path that weighs nothing. */
+	/* The format has no comments, so a loss or a gap is told by a path that weighs nothing. */
 	if (profile->calls.lost)
 		output_printf(out, "[LOST %lu events] 0\n", profile->calls.lost);
+	for (uint32_t gaps = profile->calls.gaps; gaps; gaps &= gaps - 1)
+		output_printf(out, "[GAP %s] 0\n", tctl_gap_cause_name(__builtin_ctz(gaps)));
 }
 
 static void folded_begin(struct output *out)

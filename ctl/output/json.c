@@ -72,6 +72,8 @@ char *put_json_notice(char *p, const struct tctl_event *event)
 	case TCTL_EVENT_LOST:
 		p = put_unsigned(put_key(p, "count"), event->lost.count);
 		return put_json(put_key(p, "cause"), tctl_lost_cause_name(event->lost.cause));
+	case TCTL_EVENT_GAP:
+		return put_json(put_key(p, "cause"), tctl_gap_cause_name(event->gap.cause));
 	case TCTL_EVENT_FORK:
 		return put_signed(put_key(p, "child"), event->fork.child);
 	case TCTL_EVENT_EXEC:
@@ -180,6 +182,7 @@ static char *put_hit(struct output *out, char *p, const struct tctl_event *event
 
 static void json_event(struct output *out, const struct tctl_event *event)
 {
+	const struct tctl_probe *probe = event_probe(event);
 	char *p = put_literal(out->position, "{\"type\":\"");
 
 	p = put_literal(put_string(p, event_type_name(event)), "\"");
@@ -190,9 +193,9 @@ static void json_event(struct output *out, const struct tctl_event *event)
 		p = put_signed(put_key(p, "tid"), event->tid);
 		p = put_json(put_key(p, "comm"), event->comm);
 	}
-	if (event->probe) {
-		p = put_json(put_key(p, "probe"), event->probe->spec);
-		p = put_json(put_key(p, "name"), event->probe->name);
+	if (probe) {
+		p = put_json(put_key(p, "probe"), probe->spec);
+		p = put_json(put_key(p, "name"), probe->name);
 	}
 	p = event->type <= TCTL_EVENT_MARKER ? put_hit(out, p, event) : put_json_notice(p, event);
 	output_advance(out, put_literal(p, "}\n"));

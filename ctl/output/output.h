@@ -14,8 +14,10 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 struct tctl_event;
+struct tctl_probe;
 struct output_format;
 struct output;
 
@@ -91,6 +93,7 @@ struct stat_options {
 	uint64_t time;		/* "ts" in JSON, unless 0 */
 	uint64_t interval;	/* nanoseconds that the rows cover, or 0 */
 	uint64_t lost;		/* calls that could not be timed */
+	uint32_t gaps;		/* as in struct tctl_session */
 };
 
 /* Reorders @rows, and leaves out those without a call. */
@@ -108,5 +111,21 @@ void fputs_json(const char *text, FILE *file);
 
 /* "0.750 us", "1.250 ms", "3.000 s"; returns @text. */
 const char *format_duration(char text[DURATION_SIZE], uint64_t ns);
+
+/* A name has up to 4,095 bytes, and escaping may make six of each. */
+#define GAP_SIZE	25000
+#define GAP_CAUSES_SIZE	512
+
+/* Returns the bit of @cause in a set of gaps. Causes that have none share the last. */
+static inline uint32_t gap_bit(unsigned int cause)
+{
+	return 1U << (cause < 31 ? cause : 31);
+}
+
+/* Says what a gap hides, why, and what helps. @probe and @pid may be 0. Returns @text. */
+const char *format_gap(char text[GAP_SIZE], unsigned int cause, const struct tctl_probe *probe,
+		       pid_t pid);
+/* "ftrace, debugger", or with @json the items of a list; returns @text. */
+const char *format_gap_causes(char text[GAP_CAUSES_SIZE], uint32_t gaps, bool json);
 
 #endif /* OUTPUT_OUTPUT_H */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "output/columns.h"
+#include "output/describe.h"
 #include "output/json.h"
 
 #define BAR_WIDTH	40
@@ -68,6 +69,7 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 {
 	struct tctl_stat stat = stat_of(row);
 	char *p = put_json(put_literal(out->position, "{\"name\":"), row->name);
+	char causes[GAP_CAUSES_SIZE];
 
 	p = put_json(put_key(p, "probe"), row->probe);
 	p = put_unsigned(put_key(p, "count"), row->count);
@@ -83,6 +85,10 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 		p = put_unsigned(put_key(p, "interval"), options->interval);
 	if (options->lost)
 		p = put_unsigned(put_key(p, "lost"), options->lost);
+	if (options->gaps) {
+		p = put_literal(put_key(p, "gaps"), "[");
+		p = put_literal(put_string(p, format_gap_causes(causes, options->gaps, true)), "]");
+	}
 	output_advance(out, put_literal(p, "}\n"));
 }
 
@@ -172,6 +178,7 @@ static void put_table(struct output *out, const struct stat_row *rows, size_t sh
 		put_histogram(out, &rows[i]);
 	if (options->lost)
 		output_printf(out, "\nLOST %lu calls: these figures are not exact\n", options->lost);
+	output_gap_lines(out, options->gaps);
 }
 
 int stat_print(int fd, struct stat_row *rows, size_t nr_rows, const struct stat_options *options)

@@ -86,6 +86,7 @@ static void summary_end(struct output *out)
 	if (profile->calls.lost)
 		output_printf(out, "\nLOST %lu events: these figures are not exact\n",
 			      profile->calls.lost);
+	output_gap_lines(out, profile->calls.gaps);
 }
 
 static void summary_begin(struct output *out)

@@ -28,7 +28,7 @@ static char *put_task(char *p, const struct tctl_event *event)
 	*p++ = ' ';
 	p = put_literal(align_right(p, put_unsigned(p, event->cpu), 3), " ");
 	start = p;
-	if (event->type == TCTL_EVENT_LOST)
+	if (!event_has_task(event))
 		return align_left(start, put_literal(p, "-"), 32);
 	p = put_literal(align_left(p, put_name(p, event->comm), 15), " ");
 	p = put_literal(align_right(p, put_signed(p, event->pid), 7), "/");
@@ -39,7 +39,7 @@ static char *put_cached_task(struct text *text, char *p, const struct tctl_event
 {
 	struct task_columns *task = &text->tasks[event->cpu % 64];
 
-	if (event->type == TCTL_EVENT_LOST)
+	if (!event_has_task(event))
 		return put_task(p, event);
 	if (!task->length || task->cpu != event->cpu || task->pid != event->pid ||
 	    task->tid != event->tid || memcmp(task->comm, event->comm, sizeof(task->comm))) {

@@ -18,6 +18,7 @@ static int fake_ioctl(int fd, unsigned long request, void *argument);
 #define client_open_device	fake_open_device
 #define query_session_id	fake_session_id
 #define query_probes		fake_probes
+#define tctl_query_sessions	fake_sessions
 #include "lib/read/live.c"
 
 #define RING_SIZE	65536
@@ -31,6 +32,7 @@ static struct {
 } ring;
 
 static char warnings[1024];
+static uint32_t session_gaps;
 
 int fake_open_device(void)
 {
@@ -57,6 +59,12 @@ int fake_session_id(struct tctl *tctl, const char *name, uint32_t *id)
 {
 	*id = 1;
 	return 0;
+}
+
+int fake_sessions(struct tctl *tctl, const char *name, unsigned int flags, tctl_session_fn *fn,
+		  void *context)
+{
+	return fn(context, &(struct tctl_session){ .id = 0, .gaps = session_gaps });
 }
 
 int fake_probes(struct tctl *tctl, uint32_t session, uint32_t first, uint32_t count,
@@ -146,11 +154,39 @@ static void stacks_of_another_architecture_are_skipped(void **state)
 	tctl_reader_close(reader);
 }
 
+static void a_gap_outlives_its_lost_record(void **state)
+{
+	struct lost_record *records = (void *)ring.data;
+	const struct tctl_event *event;
+	struct tctl_reader *reader;
+	struct tctl tctl = {};
+
+	fill_ring((uint32_t[]){ KNOWN, 0 }, 2, 0);
+	records[0].header.type = TRACECTL_RECORD_GAP;
+	records[0].lost.count = TRACECTL_GAP_DEBUGGER;
+	records[1].header.type = TRACECTL_RECORD_LOST;
+	records[1].lost = (struct tracectl_record_lost){ 1, TRACECTL_LOST_NOTICE, 0 };
+	session_gaps = 1 << TRACECTL_GAP_DEBUGGER | 1 << TRACECTL_GAP_KPROBES;
+	reader = tctl_reader_open(&tctl, "test", NULL);
+
+	assert_int_equal(tctl_reader_next(reader, &event), 1);
+	assert_int_equal(event->gap.cause, TCTL_GAP_DEBUGGER);
+	assert_string_equal(event->probe->name, "connect");
+	assert_int_equal(tctl_reader_next(reader, &event), 1);
+	assert_int_equal(event->type, TCTL_EVENT_LOST);
+	assert_int_equal(tctl_reader_next(reader, &event), 1);
+	assert_true(event->type == TCTL_EVENT_GAP && event->gap.cause == TCTL_GAP_KPROBES);
+	assert_int_equal(tctl_reader_next(reader, &event), 0);
+	assert_int_equal(tctl_reader_next(reader, &event), 0);
+	tctl_reader_close(reader);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(unknown_kinds_and_types_are_skipped),
 		cmocka_unit_test(stacks_of_another_architecture_are_skipped),
+		cmocka_unit_test(a_gap_outlives_its_lost_record),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

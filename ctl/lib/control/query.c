@@ -39,6 +39,7 @@ static int give_session(const struct reply *reply, tctl_session_fn *fn, void *co
 		.lost = lost,
 		.nr_lost = size / sizeof(*lost),
 		.nr_probes = reply_u32(reply, TRACECTL_A_COUNT),
+		.gaps = reply_u32(reply, TRACECTL_A_GAPS),
 	};
 
 	return fn(context, &session);

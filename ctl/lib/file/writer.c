@@ -268,6 +268,8 @@ static inline char *put_event(char *to, const struct tracectl_record *record, si
 /* Writes the items that must come before @event. */
 static int put_context(struct tctl_writer *writer, const struct tctl_event *event)
 {
+	const struct tctl_probe *probe = event->type == TCTL_EVENT_LOST ? event->lost.probe :
+									  event->probe;
 	const struct file_task *task = task_of(event_record(event));
 	uint32_t slot = event->cpu % TASK_SLOTS;
 
@@ -275,8 +277,8 @@ static int put_context(struct tctl_writer *writer, const struct tctl_event *even
 		return writer->error;
 	if (event->flags & TCTL_EVENT_HAS_STACK && put_stack(writer, event))
 		return writer->error;
-	if (event->probe && !is_defined(&writer->probes, event->probe->index) &&
-	    define_probe(writer, probe_of(event->probe)))
+	if (probe && !is_defined(&writer->probes, probe->index) &&
+	    define_probe(writer, probe_of(probe)))
 		return writer->error;
 
 	if (!same_task(&writer->tasks[slot], task)) {

@@ -13,14 +13,18 @@
 
 #include "lib/base/error.h"
 #include "lib/read/reader.h"
+#include "uapi/result.h"
 
 SAME(TCTL_EVENT_ENTRY, TRACECTL_RECORD_ENTRY);
-SAME(TCTL_EVENT_THROTTLE, TRACECTL_RECORD_THROTTLE);
+SAME(TCTL_EVENT_GAP, TRACECTL_RECORD_GAP);
 SAME(TCTL_EVENT_HAS_STACK, TRACECTL_RECORD_F_STACK);
 SAME(TCTL_EVENT_NO_ENTRY, TRACECTL_RECORD_F_ARGS);
 SAME(TCTL_EVENT_TAIL, TRACECTL_RECORD_F_TAIL);
 SAME(TCTL_VALUE_BYTES, TRACECTL_TYPE_BYTES);
-SAME(TCTL_LOST_NOTICE, TRACECTL_LOST_NOTICE);
+SAME(TCTL_LOST_MISSED, TRACECTL_LOST_MISSED);
+SAME(TCTL_GAP_DEBUGGER, TRACECTL_GAP_DEBUGGER);
+
+#define MAX_ERRNO 4095
 
 #define PUBLIC_FLAGS (TCTL_EVENT_HAS_STACK | TCTL_EVENT_NO_ENTRY | TCTL_EVENT_TAIL)
 
@@ -30,11 +34,20 @@ static int bad_record(const struct tracectl_record *record)
 			 record->size);
 }
 
+/* A loss or a gap must be told even if the probe that it names cannot be found. */
+static const struct tctl_probe *optional_probe(struct tctl_reader *reader, uint32_t id)
+{
+	if (id && reader->fetch_probe && !probe_table_find_any(&reader->probes, id))
+		reader->fetch_probe(reader, id);
+	return id ? (const void *)probe_table_find(&reader->probes, id) : NULL;
+}
+
 static __attribute__((noinline))
 int decode_notice(struct tctl_reader *reader, const struct tracectl_record *record)
 {
 	const struct tracectl_record_handover *handover = (const void *)(record + 1);
 	const struct tracectl_record_lost *lost = (const void *)(record + 1);
+	const struct tracectl_record_gap *gap = (const void *)(record + 1);
 	const uint64_t *number = (const void *)(record + 1);
 	size_t size = record->size - sizeof(*record);
 	struct tctl_event *event = &reader->event.pub;
@@ -49,6 +62,14 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 			return bad_record(record);
 		event->lost.count = lost->count;
 		event->lost.cause = lost->cause;
+		event->lost.probe = optional_probe(reader, record->probe);
+		reader->lost_notices |= lost->cause == TRACECTL_LOST_NOTICE ||
+					lost->cause == TRACECTL_LOST_OVERWRITTEN;
+		break;
+	case TRACECTL_RECORD_GAP:
+		event->gap.cause = gap->cause;
+		event->probe = optional_probe(reader, record->probe);
+		reader->gaps |= gap->cause < 32 ? 1U << gap->cause : 0;
 		break;
 	case TRACECTL_RECORD_FORK:
 		event->fork.child = *number;
@@ -88,7 +109,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	unsigned int type = record->type;
 	const struct probe *probe;
 
-	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_THROTTLE)
+	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_GAP)
 		return type == TRACECTL_RECORD_PAD ? 0 : reader_skip_record(reader, record);
 	if (record->size < sizeof(*record))
 		return bad_record(record);
@@ -147,11 +168,34 @@ static void decode_ret(struct event *event, uint32_t ret_type)
 				    .size = ret_type >> 8 ?: 8 };
 	if (!type_is_known(ret->type))
 		*ret = unknown_ret;
-	else if (event->record->flags & TRACECTL_RECORD_F_NO_VALUE)
+	else if (ret_type == TRACECTL_RET_VOID)
+		ret->flags = TCTL_VALUE_NULL | TCTL_VALUE_VOID;
+	else if (ret_type == TRACECTL_RET_UNREADABLE ||
+		 event->record->flags & TRACECTL_RECORD_F_NO_VALUE)
 		ret->flags = TCTL_VALUE_NULL;
 	else
 		decode_number(ret, exit->value,
 			      ret->type == TCTL_VALUE_SIGNED || ret->type == TCTL_VALUE_ERRNO);
+}
+
+/*
+ * A function that returns an int writes only half of the register, so without a type
+ * its errors come out as numbers just below 2^32.
+ */
+static void hint_at_int_result(struct event *event, const struct probe *probe)
+{
+	struct tctl_reader *reader = event_reader(&event->pub);
+
+	if (reader->hinted_ret || event->record->flags & TRACECTL_RECORD_F_TAIL)
+		return;
+	for (unsigned int i = 0; i < probe->nr_fields; i++)
+		if (!(probe->fields[i].flags & TRACECTL_FIELD_HIDDEN) &&
+		    !strcmp(probe->fields[i].name, "ret"))
+			return;
+	reader->hinted_ret = true;
+	reader_message(reader, TCTL_NOTE,
+		       "%.200s returned %lu and has no prototype: if it returns an int, that is %d, and (ret:s32) in the rule shows it so",
+		       probe->pub.name, event->ret.u, (int32_t)event->ret.u);
 }
 
 /* Fills @carried with the fields that @record has slots for, and counts them. */
@@ -218,6 +262,8 @@ static void decode_fields(struct event *event)
 		return;
 	if (record->type == TRACECTL_RECORD_EXIT) {
 		decode_ret(event, probe->ret_type);
+		if (!probe->ret_type && UINT32_MAX - event->ret.u < MAX_ERRNO)
+			hint_at_int_result(event, probe);
 		at += sizeof(struct tracectl_record_exit);
 	}
 
@@ -292,7 +338,15 @@ const struct tracectl_record_stack *event_stack(const struct tctl_event *pub)
 const char *tctl_lost_cause_name(unsigned int cause)
 {
 	static const char *const names[] = { "full", "overwritten", "depth", "recursion",
-					     "notice" };
+					     "notice", "missed" };
 
-	return cause <= TCTL_LOST_NOTICE ? names[cause] : "unknown";
+	return cause <= TCTL_LOST_MISSED ? names[cause] : "unknown";
+}
+
+const char *tctl_gap_cause_name(unsigned int cause)
+{
+	static const char *const names[] = { "ftrace", "kprobes", "file_changed", "code_copied",
+					     "code_discarded", "debugger" };
+
+	return cause <= TCTL_GAP_DEBUGGER ? names[cause] : "unknown";
 }

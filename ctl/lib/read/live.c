@@ -13,6 +13,10 @@
  * asks the module for the description. The caller's event points into the ring, so the
  * merge moves past a record only on the caller's next call.
  *
+ * The record of a gap can be lost or overwritten like any other, but the session
+ * remembers the cause. So after such a loss the reader asks for the causes, and makes
+ * up a record for each that it has not given.
+ *
  * live_next() handles the common case, the next record of a round with a probe that is
  * known. next_slowly() handles all others.
  */
@@ -47,6 +51,11 @@ struct live {
 	void *rings;
 	void *cursors;
 	struct lost_record unnamed_hit;
+	uint32_t session_gaps;	/* as the module last told them */
+	struct {
+		struct tracectl_record header;
+		struct tracectl_record_gap gap;
+	} lost_gap;
 	char session[TRACECTL_MAX_SESSION + 1];
 };
 
@@ -120,6 +129,43 @@ static int learn_probe(void *context, const struct tctl_probe_status *status)
 	return reader_add_probe(context, probe_of(status->probe));
 }
 
+static void live_fetch_probe(struct tctl_reader *reader, uint32_t id)
+{
+	struct live *live = (struct live *)reader;
+
+	query_probes(live->tctl, live->layout.session, id, 1, 0, learn_probe, reader);
+}
+
+static int keep_gaps(void *context, const struct tctl_session *session)
+{
+	struct live *live = context;
+
+	if (session->id == live->layout.session)
+		live->session_gaps = session->gaps;
+	return 0;
+}
+
+/* Returns 1 if it has made an event of a gap whose record was lost. */
+static int give_lost_gap(struct live *live)
+{
+	struct tctl_reader *reader = &live->reader;
+	uint32_t untold;
+
+	/* This fails once the session is destroyed, and then only the loss can be told. */
+	if (reader->lost_notices)
+		tctl_query_sessions(live->tctl, live->session, 0, keep_gaps, live);
+	reader->lost_notices = false;
+	untold = live->session_gaps & ~reader->gaps;
+	if (!untold)
+		return 0;
+	live->lost_gap.header = (struct tracectl_record){
+		.size = sizeof(live->lost_gap), .type = TRACECTL_RECORD_GAP,
+		.time = reader->event.pub.time,
+	};
+	live->lost_gap.gap.cause = __builtin_ctz(untold);
+	return event_decode(reader, &live->lost_gap.header, 0);
+}
+
 /*
  * Looks up the probe of a record, and decodes the record. The module forgets a
  * disabled probe once its last record has been overwritten, but the merge may still
@@ -173,6 +219,8 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 				return ret;
 			merge_advance(&live->merge);
 		} else if (live->in_round) {
+			if (give_lost_gap(live))
+				return 1;
 			ret = end_round(live);
 			if (ret <= 0)
 				return ret;
@@ -309,6 +357,7 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	}
 	live->reader.next = live_next;
 	live->reader.release = live_release;
+	live->reader.fetch_probe = live_fetch_probe;
 	live->reader.merge = &live->merge;
 	live->reader.fd = -1;
 	live->reader.message = tctl->opts.message;

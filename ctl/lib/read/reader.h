@@ -43,10 +43,17 @@ struct tctl_reader {
 	void (*release)(struct tctl_reader *reader);
 	/* If set, serves tctl_event_frame(): a file holds frames already named. */
 	const struct tctl_frame *(*frame)(struct tctl_reader *reader, unsigned int index);
+	/* If set, tries to add the probe @id, which a loss or a gap names. */
+	void (*fetch_probe)(struct tctl_reader *reader, uint32_t id);
 
 	/* If set, the event's record is this merge's first, unless it is a LOST. */
 	struct merge *merge;
 	struct unwinder *unwinder;
+
+	/* Bit n is set once the reader has given a gap of cause n. */
+	uint32_t gaps;
+	/* It has given a loss that may have taken the record of a gap. */
+	bool lost_notices;
 
 	/* Where warnings go, if anywhere. */
 	tctl_message_fn *message;
@@ -54,6 +61,7 @@ struct tctl_reader {
 	/* Bit n is set once a warning has named unknown number n; see first_warning(). */
 	uint64_t warned_kinds, warned_field_types, warned_record_types;
 	bool warned_arch;
+	bool hinted_ret;
 };
 
 static inline struct tctl_reader *event_reader(const struct tctl_event *event)
@@ -81,8 +89,9 @@ const struct tracectl_record_stack *event_stack(const struct tctl_event *event);
 
 /* unknown.c */
 
-void reader_warn(struct tctl_reader *reader, const char *format, ...)
-	__attribute__((format(printf, 2, 3), cold));
+void reader_message(struct tctl_reader *reader, enum tctl_level level, const char *format, ...)
+	__attribute__((format(printf, 3, 4), cold));
+#define reader_warn(reader, ...) reader_message(reader, TCTL_WARNING, __VA_ARGS__)
 /* Adds a probe as probe_table_add() does, and tells of fields that will be left out. */
 int reader_add_probe(struct tctl_reader *reader, const struct probe *from);
 /* Counts and tells of a record of an unknown type, and returns 0. */

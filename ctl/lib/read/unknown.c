@@ -14,7 +14,7 @@
 #include "lib/read/reader.h"
 #include "util/kinds.h"
 
-void reader_warn(struct tctl_reader *reader, const char *format, ...)
+void reader_message(struct tctl_reader *reader, enum tctl_level level, const char *format, ...)
 {
 	char message[LIB_MESSAGE_SIZE];
 	va_list args;
@@ -24,7 +24,7 @@ void reader_warn(struct tctl_reader *reader, const char *format, ...)
 	va_start(args, format);
 	lib_format(message, format, args);
 	va_end(args);
-	reader->message(reader->context, TCTL_WARNING, -1, message);
+	reader->message(reader->context, level, -1, message);
 }
 
 /* Large numbers share the last bit, so that no file can cause a flood of warnings. */
