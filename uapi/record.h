@@ -30,6 +30,7 @@ enum tracectl_record_type {
 #define TRACECTL_RECORD_F_TAIL		(1 << 3)	/* no duration, no value */
 #define TRACECTL_RECORD_F_NO_VALUE	(1 << 4)
 #define TRACECTL_RECORD_F_FRAME		(1 << 5)	/* the last 8 bytes are a frame */
+/* Bit 7 is never set in a ring. Trace files use it. */
 
 /*
  * The task is the one that the record is about: for HANDOVER the process that
@@ -86,14 +87,16 @@ struct tracectl_record_stack {
  * With F_FRAME, the record ends in a __u64 that says where on which user stack the
  * call or marker is. Entries and markers of user probes have one, and so do their
  * exits with F_ARGS. The position is the address of the return address, or at a
- * marker the stack pointer, so a callee's is below its caller's. A function that was
- * reached by a tail call has the position of the one that jumped to it.
+ * marker the stack pointer, so a callee's is below its caller's. Its low three bits
+ * are left out. A function that was reached by a tail call has the position of the one
+ * that jumped to it, and FRAME_TAIL if that call is open and may yet have an exit.
  *
  *	no flag		the position, on the stack that the thread was started with
  *	FRAME_OTHER	the position, on some other stack: a fiber's, or one for signals
  *	FRAME_GO	bits 32 to 61 tell goroutines apart, and bits 0 to 31 are the
  *			distance from the top of the stack, so a callee's is greater
  */
+#define TRACECTL_FRAME_TAIL	(1ULL << 0)
 #define TRACECTL_FRAME_OTHER	(1ULL << 62)
 #define TRACECTL_FRAME_GO	(1ULL << 63)
 

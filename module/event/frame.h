@@ -38,11 +38,13 @@ static __always_inline struct tl_own_stack tl_own_stack(const struct mm_struct *
 
 static __always_inline u64 tl_frame(struct tl_own_stack own, unsigned long slot)
 {
+	slot = round_down(slot, sizeof(long));
 	return likely(own.top - slot < own.size) ? slot : slot | TRACECTL_FRAME_OTHER;
 }
 
 static __always_inline u64 tl_go_frame(unsigned long goroutine, u32 depth)
 {
+	depth = round_down(depth, sizeof(long));
 	return TRACECTL_FRAME_GO | (goroutine / TL_GOROUTINE_SPACING & GENMASK(29, 0)) << 32 | depth;
 }
 

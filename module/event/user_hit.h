@@ -155,6 +155,7 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 {
 	struct tl_call_key key = tl_hit_call_key(hit, binding->flags & TRACECTL_SITE_GO,
 						 member->lineage);
+	struct tl_event event = hit->event;
 	struct tl_call *open = NULL;
 
 	if (likely(hit->calls))
@@ -168,8 +169,10 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 			tl_calls_put_or_lose(hit->calls, open);
 			return;
 		}
+		if (open)
+			event.frame |= TRACECTL_FRAME_TAIL;
 	}
-	tl_hit_remember_call(hit, member, binding, tl_event_entry(binding, hit->event), open);
+	tl_hit_remember_call(hit, member, binding, tl_event_entry(binding, event), open);
 }
 
 /* Serves the entry of a function that has no exit: none is wanted, or it never returns. */
@@ -231,8 +234,11 @@ static __always_inline bool tl_hit_close_calls(struct tl_user_hit *hit,
 			struct tl_return ending = {
 				.began = call->time, .flags = hit->exit_flags, .call = call,
 			};
+			struct tl_event event = hit->event;
 
-			tl_event_exit(binding, hit->event, ending);
+			if (call->next)
+				event.frame |= TRACECTL_FRAME_TAIL;
+			tl_event_exit(binding, event, ending);
 			used = true;
 		}
 		next = call->next;

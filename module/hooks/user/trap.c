@@ -117,6 +117,9 @@ static __always_inline int handle_trap(const struct tl_site *site, struct pt_reg
 	} else {
 		hit.event.frame = tl_frame(tl_own_stack(current->mm), hit.slot);
 	}
+	/* Under uretprobes, the function that has jumped here has left a trampoline in the slot. */
+	if (hit.uretprobe && slot_is_hijacked(hit.slot))
+		hit.event.frame |= TRACECTL_FRAME_TAIL;
 
 	used = directly ? deliver_to_sole_holder(&hit) : deliver_to_all_holders(&hit);
 
