@@ -9,118 +9,53 @@
  * exits.c reaches it.
  *
  * The hard part is an indirect jump, which may be a switch that stays in the function
- * or a tail call that leaves it. It is taken for a switch if it has the notrack
- * prefix, if its register was just computed as a table's address plus an offset, if
- * the unwind table says that the function still has its frame, or if it indexes a
- * table whose first entry is a label rather than a function. Any other jump through
- * memory is a tail call. Any other jump through a register is left for the module to
- * judge, by the register's value at each hit.
+ * or a tail call that leaves it; indirect.c tells them apart. A retpoline is such a jump
+ * in disguise, and is recorded as the jump that it stands for.
  */
+#include "symbols/arch/x86/indirect.h"
 #include "symbols/arch/x86/step.h"
-#include "symbols/base/names.h"
-
-#define NR_REGISTERS	16
-#define MAX_ADD_TO_JUMP	32	/* bytes from a switch's add to its jump */
 
 struct sweep {
 	struct sym_file *file;
 	struct sym_body *body;
 	DECLARE_VECTOR(struct sym_branch, branches);
-	/* The rest serves to tell the jump of a switch from a tail call. */
-	uint64_t table[NR_REGISTERS];	/* the address that a lea last put in each */
-	uint64_t summed[NR_REGISTERS];	/* the instruction that made each a sum, or 0 */
-	bool loads_offsets;		/* a 32-bit number has been sign-extended */
+	struct sym_tracker tracker;
+	uint64_t retpoline_ret;		/* that of the last retpoline within the body */
 };
 
-static unsigned int reg_field(const ZydisDecodedInstruction *insn)
+/* A jump may lead to a retpoline, or the compiler may have put one in its place. */
+static bool classify_retpoline(struct sweep *sweep, const ZydisDecodedInstruction *insn,
+			       struct sym_branch *branch)
 {
-	return insn->raw.modrm.reg | insn->raw.rex.R << 3;
-}
+	bool inside = branch->target > sweep->body->range.start &&
+		      branch->target < sweep->body->range.end;
+	struct sym_retpoline retpoline;
 
-static unsigned int rm_field(const ZydisDecodedInstruction *insn)
-{
-	return insn->raw.modrm.rm | insn->raw.rex.B << 3;
-}
-
-static bool has_index(const ZydisDecodedInstruction *insn)
-{
-	return insn->attributes & ZYDIS_ATTRIB_HAS_SIB &&
-	       (insn->raw.sib.index != 4 || insn->raw.rex.X);
-}
-
-/* Notes the steps by which compilers compute the target of a switch. */
-static void track_registers(struct sweep *sweep, uint64_t at, const ZydisDecodedInstruction *insn)
-{
-	bool registers = insn->raw.modrm.mod == 3;
-
-	if (insn->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
-	    insn->opcode_map != ZYDIS_OPCODE_MAP_DEFAULT)
-		return;
-	switch (insn->opcode) {
-	case 0x01:	/* add */
-		if (registers)
-			sweep->summed[rm_field(insn)] = at;
-		break;
-	case 0x03:
-		sweep->summed[reg_field(insn)] = at;
-		break;
-	case 0x63:	/* movslq */
-	case 0x98:	/* cltq */
-		sweep->loads_offsets = true;
-		break;
-	case 0x8b:	/* mov */
-		sweep->summed[reg_field(insn)] = 0;
-		break;
-	case 0x8d:	/* lea */
-		sweep->table[reg_field(insn)] = sym_rip_target(insn, at);
-		sweep->summed[reg_field(insn)] = has_index(insn) ? at : 0;
-		break;
-	}
-}
-
-/* Whether the jump goes through a table of labels, rather than of functions. */
-static bool indexes_labels(struct sweep *sweep, const ZydisDecodedInstruction *insn)
-{
-	uint64_t table = insn->raw.disp.value, label;
-	struct sym_range range;
-
-	if (!has_index(insn))
+	if (insn->mnemonic == ZYDIS_MNEMONIC_CALL) {
+		if (!inside || !sym_is_retpoline(sweep->file, branch->address, &retpoline))
+			return false;
+		sweep->retpoline_ret = retpoline.ret;
+	} else if (insn->mnemonic != ZYDIS_MNEMONIC_JMP || inside ||
+		   !sym_is_retpoline(sweep->file, branch->target, &retpoline)) {
 		return false;
-	if (insn->raw.modrm.mod || insn->raw.sib.base != 5)
-		table += sweep->table[insn->raw.sib.base | insn->raw.rex.B << 3];
-	label = sym_pointer_at(sweep->file, table);
-	return label && sym_range_at(sweep->file, label, &range) &&
-	       (label != range.start || (range.function && sym_is_piece(range.function->name)));
-}
-
-static enum sym_branch_kind indirect_jump_kind(struct sweep *sweep, uint64_t at,
-					       const ZydisDecodedInstruction *insn)
-{
-	bool notrack = insn->raw.prefix_count && insn->raw.prefixes[0].value == 0x3e;
-	uint64_t sum = sweep->summed[rm_field(insn)];
-
-	if (sym_rip_target(insn, at))
-		return SYM_BRANCH_MEMORY;
-	if (notrack ||
-	    (insn->raw.modrm.mod == 3 && sweep->loads_offsets && at - sum <= MAX_ADD_TO_JUMP))
-		return SYM_BRANCH_SWITCH;
-	/* A function gives up its frame before a tail call, so this jump is not one. */
-	if (sym_has_frame(sweep->file, at))
-		return SYM_BRANCH_SWITCH;
-	if (insn->raw.modrm.mod == 3)
-		return SYM_BRANCH_REGISTER;
-	return indexes_labels(sweep, insn) ? SYM_BRANCH_SWITCH : SYM_BRANCH_MEMORY;
+	}
+	branch->target = 0;
+	/* After a retpoline within a function, gcc's unwind table still counts its call. */
+	sym_classify_register_jump(&sweep->tracker, retpoline.reg, !inside, branch);
+	return true;
 }
 
 /* Returns false for an ordinary call, after which control just goes on. */
-static bool classify_direct_branch(const struct sweep *sweep, const ZydisDecodedInstruction *insn,
+static bool classify_direct_branch(struct sweep *sweep, const ZydisDecodedInstruction *insn,
 				   struct sym_branch *branch)
 {
 	const struct sym_range *range = &sweep->body->range;
 
 	branch->target = branch->address + insn->length + insn->raw.imm[0].value.s;
 	branch->kind = SYM_BRANCH_FORK;
-	if (insn->mnemonic == ZYDIS_MNEMONIC_CALL)	/* retpolines call their own labels */
+	if (classify_retpoline(sweep, insn, branch))
+		return true;
+	if (insn->mnemonic == ZYDIS_MNEMONIC_CALL)	/* return thunks call their own labels */
 		return branch->target > range->start && branch->target < range->end;
 	if (insn->mnemonic == ZYDIS_MNEMONIC_JMP) {
 		branch->kind = SYM_BRANCH_JUMP;
@@ -141,10 +76,11 @@ static bool classify_branch(struct sweep *sweep, const ZydisDecodedInstruction *
 	switch (insn->mnemonic) {
 	case ZYDIS_MNEMONIC_RET:
 		branch->kind = insn->opcode < 0xca ? SYM_BRANCH_RETURN : SYM_BRANCH_INVALID;
+		if (branch->address == sweep->retpoline_ret)
+			branch->kind = SYM_BRANCH_STOP;
 		return true;
 	case ZYDIS_MNEMONIC_JMP:
-		branch->kind = indirect_jump_kind(sweep, branch->address, insn);
-		branch->arg = rm_field(insn);
+		sym_classify_indirect_jump(&sweep->tracker, insn, branch);
 		return true;
 	case ZYDIS_MNEMONIC_UD0:
 	case ZYDIS_MNEMONIC_UD1:
@@ -153,7 +89,7 @@ static bool classify_branch(struct sweep *sweep, const ZydisDecodedInstruction *
 		branch->kind = SYM_BRANCH_STOP;
 		return true;
 	default:
-		track_registers(sweep, branch->address, insn);
+		sym_track(&sweep->tracker, branch->address, insn);
 		return false;
 	}
 }
@@ -165,14 +101,10 @@ static bool is_zeros(const ZydisDecodedInstruction *insn)
 	       !insn->raw.modrm.mod && !insn->raw.modrm.reg && !insn->raw.modrm.rm;
 }
 
-/* These are the opcodes that track_registers() and is_zeros() look at. */
+/* Opcode 0 is for is_zeros(). */
 bool sym_body_tracks(const ZydisDecodedInstruction *insn)
 {
-	switch (insn->opcode) {
-	case 0x00: case 0x01: case 0x03: case 0x63: case 0x8b: case 0x8d: case 0x98:
-		return true;
-	}
-	return false;
+	return !insn->opcode || sym_is_tracked(insn);
 }
 
 static void decode_body(struct sweep *sweep)
@@ -185,7 +117,9 @@ static void decode_body(struct sweep *sweep)
 	uint64_t at;
 
 	for (at = range->start; at < range->end; at += insn.length) {
-		struct sym_branch branch = { .address = at, .kind = SYM_BRANCH_INVALID };
+		struct sym_branch branch = {
+			.address = at, .kind = SYM_BRANCH_INVALID, .table_register = SYM_NO_REGISTER,
+		};
 		size_t into = at - range->start;
 		struct sym_form form = sym_form_of(sweep->file->ctx, code + into, available - into);
 
@@ -213,11 +147,11 @@ static void decode_body(struct sweep *sweep)
 	}
 	body->branches = sweep->branches.v;
 	body->nr_branches = sweep->branches.n;
+	sym_review_indirect_jumps(&sweep->tracker);
 }
 
 struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
 {
-	struct sweep sweep = { .file = file };
 	struct sym_range range;
 	struct sym_body *body;
 
@@ -232,8 +166,9 @@ struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
 		return NULL;
 	body->range = range;
 	body->starts = (uint8_t *)(body + 1);
-	sweep.body = body;
-	decode_body(&sweep);
+	decode_body(&(struct sweep){
+		.file = file, .body = body, .tracker = { .file = file, .body = body },
+	});
 	sym_table_put(file->ctx, &file->bodies, range.start, body);
 	return body;
 }

@@ -47,6 +47,15 @@ unsigned int sym_writes(const struct sym_file *file, uint64_t address);
  */
 bool sym_is_stub(struct sym_file *file, uint64_t address);
 
+/* A retpoline jumps through a register by putting its value in place of a return address. */
+struct sym_retpoline {
+	unsigned int reg;
+	uint64_t ret;		/* the instruction that makes the jump */
+};
+
+/* Returns whether one starts at @address. It goes by the code, as the name may be stripped. */
+bool sym_is_retpoline(const struct sym_file *file, uint64_t address, struct sym_retpoline *found);
+
 /* sled.c */
 enum sym_sled_kind {
 	SYM_SLED_PATCHABLE,
@@ -82,9 +91,11 @@ enum sym_branch_kind {
 	SYM_BRANCH_SWITCH,	/* indirect, within the function */
 	SYM_BRANCH_REGISTER,	/* through register @arg, to anywhere */
 	SYM_BRANCH_MEMORY,	/* through memory, out of the function */
-	SYM_BRANCH_STOP,	/* an instruction that always traps */
+	SYM_BRANCH_STOP,	/* it always traps, or is the ret of a retpoline */
 	SYM_BRANCH_INVALID,	/* bytes that are no instruction, or a far return */
 };
+
+#define SYM_NO_REGISTER 0xff
 
 struct sym_branch {
 	uint64_t address;
@@ -93,6 +104,8 @@ struct sym_branch {
 	uint8_t kind;
 	uint8_t length;
 	uint8_t arg;
+	/* The jump indexes a table at this register, which the body has not set. */
+	uint8_t table_register;
 };
 
 /* A body is the decoded code of one function, or of one piece of a function. */
@@ -101,6 +114,7 @@ struct sym_body {
 	struct sym_branch *branches;	/* in order of address */
 	size_t nr_branches;
 	uint8_t *starts;	/* a bit for each byte: an instruction starts here */
+	DECLARE_VECTOR(uint64_t, far_labels);	/* where its switches lead outside it */
 	bool falls_through;	/* its last instruction runs on into what follows */
 	/* These are the last walks that entered it, took all its blocks, and ran off its end. */
 	uint32_t walk, whole_walk, falls_walk;

@@ -18,13 +18,14 @@
  * Code that no direct branch reaches is taken only where something explains it: a
  * switch, the landing pads of exceptions, or Go's deferred returns. Then the walk
  * takes every block of that body and of its cold parts, and all of them must decode.
+ * It also goes on at the labels that a switch's table has in any other code.
  * If a walk meets anything that it cannot decode or probe, a second one tries without
  * following tail calls, and if that fails too the function is refused.
  *
  * Bodies are shared by all walks in a file. Each walk has a number, and marks what it
  * has seen with that, so nothing needs to be cleared between them.
  */
-#include "symbols/arch/x86/code.h"
+#include "symbols/arch/x86/indirect.h"
 #include "symbols/base/names.h"
 
 #define MAX_PADDING 64
@@ -336,6 +337,44 @@ static void queue_with_cold_parts(struct sym_walker *w, struct sym_body *body)
 	}
 }
 
+static bool is_owner_of(const struct sym_body *body, const struct sym_body *cold)
+{
+	return body->range.function && !is_cold(body) &&
+	       sym_starts_with(cold->range.function->name, body->range.function->name);
+}
+
+/* Goes on wherever a jump of @body through a table may lead. */
+static void follow_switch(struct sym_walker *w, struct sym_body *body)
+{
+	const uint64_t *label;
+
+	queue_with_cold_parts(w, body);
+	/* The cases of a switch in a cold part may lie in the rest of the function. */
+	for (size_t i = 0; is_cold(body) && i < w->entered.n; i++)
+		if (is_owner_of(w->entered.v[i], body))
+			queue_every_block(w, w->entered.v[i]);
+	sym_for_each(label, &body->far_labels) {
+		struct sym_body *other = sym_body_at(w->file, *label);
+
+		if (other && sym_starts_insn(other, *label))
+			queue_place(w, other, *label);
+	}
+}
+
+/* A piece of a function may jump through a table whose address an earlier piece has taken. */
+static bool uses_earlier_table(struct sym_walker *w, struct sym_body *body,
+			       const struct sym_branch *jump)
+{
+	struct sym_body **earlier;
+
+	if (jump->table_register == SYM_NO_REGISTER || body == w->home)
+		return false;
+	sym_for_each(earlier, &w->entered)
+		if (*earlier != body && sym_inherits_table(w->file, body, jump, *earlier))
+			return true;
+	return false;
+}
+
 /* Returns whether control can also reach the next instruction. */
 static bool take_branch(struct sym_walker *w, struct sym_body *body,
 			const struct sym_branch *branch)
@@ -349,15 +388,18 @@ static bool take_branch(struct sym_walker *w, struct sym_body *body,
 	case SYM_BRANCH_FORK:
 		follow_jump(w, body, branch);
 		return branch->kind != SYM_BRANCH_JUMP;
-	case SYM_BRANCH_REGISTER:
-		add_jump_exit(w, body, branch);
-		queue_with_cold_parts(w, body);
-		break;
 	case SYM_BRANCH_SWITCH:
-		queue_with_cold_parts(w, body);
+		follow_switch(w, body);
 		break;
+	case SYM_BRANCH_REGISTER:
 	case SYM_BRANCH_MEMORY:
+		if (uses_earlier_table(w, body, branch)) {
+			follow_switch(w, body);
+			break;
+		}
 		add_jump_exit(w, body, branch);
+		if (branch->kind == SYM_BRANCH_REGISTER)
+			queue_with_cold_parts(w, body);
 		break;
 	case SYM_BRANCH_INVALID:
 		w->refusal = undecodable;

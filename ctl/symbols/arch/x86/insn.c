@@ -84,11 +84,32 @@ unsigned int sym_writes(const struct sym_file *file, uint64_t address)
 	return writes;
 }
 
+bool sym_is_retpoline(const struct sym_file *file, uint64_t address, struct sym_retpoline *found)
+{
+	size_t available = 0;
+	const uint8_t *code = sym_bytes(file, address, PF_X, &available);
+
+	/* It is a call, over a loop that begins with a pause, of "mov %REG, (%rsp); ret". */
+	if (available < 7 || code[0] != 0xe8 || code[5] != 0xf3 || code[6] != 0x90)
+		return false;
+	address += 5 + (int64_t)(int32_t)sym_load32(code + 1);
+	code = sym_bytes(file, address, PF_X, &available);
+	if (!code || available < 5 || (code[0] & ~4) != 0x48 || code[1] != 0x89 ||
+	    (code[2] & 0xc7) != 0x04 || code[3] != 0x24 || code[4] != 0xc3)
+		return false;
+	found->reg = (code[2] >> 3 & 7) | (code[0] & 4) << 1;
+	found->ret = address + 4;
+	return true;
+}
+
 bool sym_is_stub(struct sym_file *file, uint64_t address)
 {
 	const struct sym_function *function = sym_function_up_to(file, address);
+	struct sym_retpoline retpoline;
 	ZydisDecodedInstruction insn;
 
+	if (sym_is_retpoline(file, address, &retpoline))
+		return true;
 	if (function && function->address == address)
 		return sym_starts_with(function->name, "__x86_indirect_thunk") ||
 		       sym_starts_with(function->name, "__llvm_retpoline");

@@ -211,7 +211,8 @@ static void mark_table(struct sym_file *file, struct sym_body *body, uint64_t ta
 
 /*
  * Position-independent code takes the address of a table, or of a label, with a lea.
- * Other code has the table's address as the displacement of an indexed operand.
+ * Other code has the table's address as the displacement of an indexed operand, or in the
+ * large code model as an immediate of 64 bits.
  */
 static void mark_tables(struct sym_file *file, struct sym_body *body)
 {
@@ -230,6 +231,8 @@ static void mark_tables(struct sym_file *file, struct sym_body *body)
 		} else if (insn.attributes & ZYDIS_ATTRIB_HAS_SIB && !insn.raw.modrm.mod &&
 			   insn.raw.sib.base == 5 && insn.raw.sib.scale == 3) {
 			mark_table(file, body, insn.raw.disp.value, 8);
+		} else if (insn.raw.imm[0].size == 64) {
+			mark_table(file, body, insn.raw.imm[0].value.u, 8);
 		}
 	}
 }
