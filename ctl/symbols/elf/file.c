@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Opening an ELF file, and finding sections, bytes and relocations in it.
+ * Opening an ELF file, and finding sections, bytes and pointers in it.
  *
  * A file is checked once, when it is opened: its headers, segments and sections must
  * lie within it. Other code may then index the image by them without checking again.
@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "symbols/elf/file.h"
+#include "symbols/elf/dynamic.h"
 
 int sym_open_in(int root, const char *path)
 {
@@ -90,61 +90,6 @@ uint64_t sym_address_of(const struct sym_file *file, uint64_t offset)
 		if (offset - segment->p_offset < segment->p_filesz)
 			return offset - segment->p_offset + segment->p_vaddr;
 	return 0;
-}
-
-static bool next_dynamic(struct sym_file *file, int64_t tag, size_t *index, GElf_Dyn *entry,
-			 GElf_Shdr *header)
-{
-	Elf_Data *data = elf_getdata(sym_next_section(file->elf, NULL, SHT_DYNAMIC, header), NULL);
-
-	while (data && gelf_getdyn(data, (*index)++, entry) && entry->d_tag != DT_NULL)
-		if (entry->d_tag == tag)
-			return true;
-	return false;
-}
-
-const char *sym_dynamic_string(struct sym_file *file, int64_t tag, size_t *index)
-{
-	GElf_Shdr header;
-	GElf_Dyn entry;
-
-	if (!next_dynamic(file, tag, index, &entry, &header))
-		return NULL;
-	return elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
-}
-
-static void add_relocations(struct sym_file *file, Elf_Data *data, Elf_Data *symbols)
-{
-	GElf_Rela rela;
-	int i;
-
-	for (i = 0; data && gelf_getrela(data, i, &rela); i++) {
-		struct sym_relocation new = { rela.r_offset, 0, GELF_R_TYPE(rela.r_info) };
-		GElf_Sym symbol;
-
-		if (new.type == SYM_R_RELATIVE || new.type == SYM_R_IRELATIVE)
-			new.value = rela.r_addend;
-		else if (symbols && gelf_getsym(symbols, GELF_R_SYM(rela.r_info), &symbol) &&
-			 symbol.st_shndx != SHN_UNDEF)
-			new.value = symbol.st_value + rela.r_addend;
-		sym_append(file->ctx, &file->relocations, new);
-	}
-}
-
-void sym_load_relocations(struct sym_file *file)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
-	if (file->loaded.relocations)
-		return;
-	file->loaded.relocations = true;
-
-	while ((section = sym_next_section(file->elf, section, SHT_RELA, &header)))
-		if (header.sh_flags & SHF_ALLOC)
-			add_relocations(file, elf_getdata(section, NULL),
-					elf_getdata(elf_getscn(file->elf, header.sh_link), NULL));
-	sym_sort(file->ctx, &file->relocations);
 }
 
 uint64_t sym_pointer_at(struct sym_file *file, uint64_t address)
@@ -224,8 +169,6 @@ static const char *check_sections(struct sym_file *file)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
-	size_t index = 0;
-	GElf_Dyn entry;
 
 	while ((section = elf_nextscn(file->elf, section))) {
 		if (!gelf_getshdr(section, &header))
@@ -234,10 +177,6 @@ static const char *check_sections(struct sym_file *file)
 		    !is_within_file(file, header.sh_offset, header.sh_size))
 			return "is truncated or corrupt: a section lies beyond its end";
 	}
-	file->text_relocations = next_dynamic(file, DT_TEXTREL, &index, &entry, &header);
-	index = 0;
-	if (next_dynamic(file, DT_FLAGS, &index, &entry, &header) && entry.d_un.d_val & DF_TEXTREL)
-		file->text_relocations = true;
 	return NULL;
 }
 
@@ -261,7 +200,9 @@ static const char *map_and_check(struct sym_file *file)
 	if (mmap(image, file->size, PROT_READ, MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
 		return "cannot be mapped";
 	file->image = image;
-	return check_segments(file) ?: check_sections(file);
+	fault = check_segments(file) ?: check_sections(file);
+	file->text_relocations = !fault && sym_has_text_relocations(file);
+	return fault;
 }
 
 static void release_file(void *object)

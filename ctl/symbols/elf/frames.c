@@ -13,7 +13,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "symbols/elf/file.h"
+#include "symbols/elf/dynamic.h"
 
 #define MAX_INDEXED_LOOKUPS 512
 
@@ -24,7 +24,7 @@ struct index_header {
 };
 
 struct sym_frames {
-	Elf_Data *data;
+	Elf_Data data;
 	uint64_t address;
 	const uint8_t *index;	/* the pairs; NULL if there are none */
 	uint64_t index_address;	/* of the header, from which their offsets count */
@@ -97,7 +97,7 @@ static bool parse_frame(const struct sym_frames *frames, const Dwarf_FDE *fde,
 	frame->landing_pads = cie->landing_pads;
 	frame->start = decode_address(fde->start, cie->encoding);
 	if ((cie->encoding & 0x70) == DW_EH_PE_pcrel)
-		frame->start += frames->address + (fde->start - (uint8_t *)frames->data->d_buf);
+		frame->start += frames->address + (fde->start - (uint8_t *)frames->data.d_buf);
 	frame->end = frame->start + decode_address(fde->start + size, cie->encoding);
 	return frame->start < frame->end;
 }
@@ -105,8 +105,8 @@ static bool parse_frame(const struct sym_frames *frames, const Dwarf_FDE *fde,
 static bool read_entry(const struct sym_file *file, Dwarf_Off offset, Dwarf_Off *next,
 		       Dwarf_CFI_Entry *entry)
 {
-	return offset < file->frames->data->d_size &&
-	       !dwarf_next_cfi(file->header.e_ident, file->frames->data, true, offset, next, entry);
+	return offset < file->frames->data.d_size &&
+	       !dwarf_next_cfi(file->header.e_ident, &file->frames->data, true, offset, next, entry);
 }
 
 static void load_frames(struct sym_file *file, struct sym_frames *frames)
@@ -128,22 +128,29 @@ static void load_frames(struct sym_file *file, struct sym_frames *frames)
 	sym_sort(file->ctx, &frames->all);
 }
 
-static void find_index(struct sym_file *file, struct sym_frames *frames)
+/* Returns the address of .eh_frame that the index gives, or 0. */
+static uint64_t find_index(struct sym_file *file, struct sym_frames *frames)
 {
+	const uint8_t *bytes = NULL;
 	struct index_header header;
-	GElf_Shdr section;
+	GElf_Phdr segment;
+	size_t size = 0;
 
-	if (!sym_section(file->elf, ".eh_frame_hdr", &section) || section.sh_size < sizeof(header))
-		return;
-	memcpy(&header, file->image + section.sh_offset, sizeof(header));
-	if (header.version != 1 || encoded_size(header.table_encoding) != 4 ||
-	    header.count_encoding != DW_EH_PE_udata4 ||
-	    header.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-	    header.count > (section.sh_size - sizeof(header)) / 8)
-		return;
-	frames->index = file->image + section.sh_offset + sizeof(header);
-	frames->index_address = section.sh_addr;
-	frames->index_count = header.count;
+	if (sym_program_header(file, PT_GNU_EH_FRAME, &segment))
+		bytes = sym_bytes(file, segment.p_vaddr, 0, &size);
+	if (!bytes || size < sizeof(header))
+		return 0;
+	memcpy(&header, bytes, sizeof(header));
+	if (header.version != 1 || header.table_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+		return 0;
+	if (header.count_encoding == DW_EH_PE_udata4 &&
+	    header.entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+	    header.count <= (size - sizeof(header)) / 8) {
+		frames->index = bytes + sizeof(header);
+		frames->index_address = segment.p_vaddr;
+		frames->index_count = header.count;
+	}
+	return segment.p_vaddr + offsetof(struct index_header, table) + (int32_t)header.table;
 }
 
 /* Even words of the index are the addresses of functions, and odd ones those of their FDEs. */
@@ -185,13 +192,16 @@ static struct sym_frames *open_frames(struct sym_file *file)
 
 	if (!frames)
 		return NULL;
-	frames->data = elf_rawdata(sym_section(file->elf, ".eh_frame", &header), NULL);
-	if (frames->data && frames->data->d_buf) {
+	frames->address = find_index(file, frames);
+	if (sym_section(file->elf, ".eh_frame", &header)) {
 		frames->address = header.sh_addr;
-		find_index(file, frames);
-	} else {
-		frames->loaded = true;
+		frames->data.d_buf = (void *)file->image + header.sh_offset;
+		frames->data.d_size = header.sh_size;
+	} else if (frames->address) {
+		/* The table's size is not known then, but an empty entry ends it. */
+		frames->data.d_buf = (void *)sym_bytes(file, frames->address, 0, &frames->data.d_size);
 	}
+	frames->loaded = !frames->data.d_buf;
 	return frames;
 }
 

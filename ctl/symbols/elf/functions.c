@@ -14,20 +14,25 @@
 #include <sys/param.h>
 
 #include "symbols/base/names.h"
+#include "symbols/elf/dynamic.h"
 #include "symbols/elf/symtab.h"
 
 #define VERSION_HIDDEN	0x8000
 #define MAX_VERSIONS	1024
 
 struct versions {
-	Elf_Data *of_symbol;
+	const uint8_t *of_symbol;	/* a GElf_Versym for each */
+	size_t count;
 	const char *names[MAX_VERSIONS];
 };
 
-static bool is_function(const GElf_Sym *symbol)
+/* clang gives no type to the blocks that it puts in sections of their own. */
+static bool is_function(const GElf_Sym *symbol, const char *name)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 
+	if (type == STT_NOTYPE)
+		return symbol->st_value && symbol->st_size && sym_role(name, NULL) == SYM_COLD;
 	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_value;
 }
 
@@ -36,28 +41,30 @@ static bool in_span(struct sym_span span, uint64_t address)
 	return address >= span.low && address <= span.high;
 }
 
-static void read_versions(Elf *elf, struct versions *versions)
+/* Copies @size bytes from @address, or returns false if the file does not have them. */
+static bool read_at(const struct sym_file *file, uint64_t address, void *to, size_t size)
 {
+	size_t available = 0;
+	const uint8_t *bytes = sym_bytes(file, address, 0, &available);
+
+	return bytes && available >= size && memcpy(to, bytes, size);
+}
+
+static void read_versions(const struct sym_file *file, struct versions *versions)
+{
+	uint64_t symbols = sym_dynamic_value(file, DT_VERSYM), at = sym_dynamic_value(file, DT_VERDEF);
 	GElf_Verdef definition;
-	size_t offset = 0;
-	GElf_Shdr header;
-	Elf_Data *data;
+	GElf_Verdaux aux;
+	size_t size = 0;
 
-	versions->of_symbol = elf_getdata(sym_next_section(elf, NULL, SHT_GNU_versym, &header),
-					  NULL);
-	data = elf_getdata(sym_next_section(elf, NULL, SHT_GNU_verdef, &header), NULL);
-	while (data && offset < data->d_size && !(offset % 4) &&
-	       gelf_getverdef(data, offset, &definition)) {
-		GElf_Verdaux aux;
-
+	versions->of_symbol = symbols ? sym_bytes(file, symbols, 0, &size) : NULL;
+	versions->count = size / sizeof(GElf_Versym);
+	for (; at && read_at(file, at, &definition, sizeof(definition)); at += definition.vd_next) {
 		if (!(definition.vd_flags & VER_FLG_BASE) && definition.vd_ndx < MAX_VERSIONS &&
-		    definition.vd_aux < data->d_size && !(definition.vd_aux % 4) &&
-		    gelf_getverdaux(data, offset + definition.vd_aux, &aux))
-			versions->names[definition.vd_ndx] =
-				elf_strptr(elf, header.sh_link, aux.vda_name);
+		    read_at(file, at + definition.vd_aux, &aux, sizeof(aux)))
+			versions->names[definition.vd_ndx] = sym_dynamic_string_at(file, aux.vda_name);
 		if (!definition.vd_next)
 			break;
-		offset += definition.vd_next;
 	}
 }
 
@@ -69,8 +76,10 @@ static void set_version(struct sym_file *file, struct sym_function *function,
 	const char *at;
 
 	if (versions) {
-		if (versions->of_symbol && gelf_getversym(versions->of_symbol, i, &version) &&
-		    (version & ~VERSION_HIDDEN) < MAX_VERSIONS) {
+		if (i >= versions->count)
+			return;
+		memcpy(&version, versions->of_symbol + i * sizeof(version), sizeof(version));
+		if ((version & ~VERSION_HIDDEN) < MAX_VERSIONS) {
 			function->version = versions->names[version & ~VERSION_HIDDEN];
 			function->old_version = function->version && version & VERSION_HIDDEN;
 		}
@@ -97,7 +106,7 @@ static void add_symtab_functions(struct sym_file *file, const struct sym_symtab 
 		GElf_Sym symbol;
 		const char *name = sym_symtab_get(table, i, &symbol);
 
-		if (!in_span(span, symbol.st_value) || !name || !is_function(&symbol))
+		if (!in_span(span, symbol.st_value) || !name || !is_function(&symbol, name))
 			continue;
 		function = &file->functions.v[file->functions.n++];
 		*function = (struct sym_function){
@@ -145,7 +154,7 @@ static void add_dynsym_functions(struct sym_file *file, const struct sym_symtab 
 {
 	struct versions versions = { 0 };
 
-	read_versions(file->elf, &versions);
+	read_versions(file, &versions);
 	add_symtab_functions(file, table, &versions);
 }
 
@@ -157,7 +166,7 @@ static void load_span(struct sym_file *file, struct sym_span span)
 	file->span = span;
 	memset(&file->functions, 0, sizeof(file->functions));
 
-	if (sym_open_symtab(file->elf, SHT_DYNSYM, &table))
+	if (sym_open_dynsym(file, &table))
 		add_dynsym_functions(file, &table);
 	file->stripped = !sym_open_full_symtab(file, &table);
 	if (file->stripped)
@@ -188,7 +197,7 @@ static void widen_to_matches(struct sym_span *span, const struct sym_symtab *tab
 		GElf_Sym symbol;
 		const char *name = sym_symtab_get(table, i, &symbol);
 
-		if (!name || !sym_may_match(pattern, name) || !is_function(&symbol))
+		if (!name || !sym_may_match(pattern, name) || !is_function(&symbol, name))
 			continue;
 		span->low = MIN(span->low, symbol.st_value);
 		/* A window may reach into the padding, where no other function must start. */
@@ -203,7 +212,7 @@ void sym_load_matching(struct sym_file *file, const struct sym_pattern *pattern)
 	struct sym_symtab table;
 
 	if (!file->loaded.functions && !pattern->glob && !pattern->versioned && !sym_is_go(file)) {
-		if (sym_open_symtab(file->elf, SHT_DYNSYM, &table))
+		if (sym_open_dynsym(file, &table))
 			widen_to_matches(&span, &table, pattern);
 		if (sym_open_full_symtab(file, &table))
 			widen_to_matches(&span, &table, pattern);

@@ -33,11 +33,47 @@ struct sym_go {
 	size_t flag_offset;		/* in a _func */
 };
 
+/* This is the beginning of runtime.moduledata, in which a slice takes three words. */
+struct module_data {
+	uint64_t table_header;
+	uint64_t names[3], units[3], files[3], values[3], table[3], functions[3];
+	uint64_t buckets, min_pc, max_pc, text;
+};
+
+/* Returns the start of the text as the module data in @name has it, or 0. */
+static uint64_t text_by_module_data(struct sym_file *file, const char *name, uint64_t table,
+				    const struct table_header *header)
+{
+	GElf_Shdr section;
+
+	if (!sym_section(file->elf, name, &section))
+		return 0;
+	for (uint64_t at = section.sh_addr; at - section.sh_addr < section.sh_size; at += 8)
+		if (sym_pointer_at(file, at) == table &&
+		    sym_pointer_at(file, at + offsetof(struct module_data, names)) ==
+		    table + header->names)
+			return sym_pointer_at(file, at + offsetof(struct module_data, text));
+	return 0;
+}
+
+/*
+ * From Go 1.26 the header leaves the start of the text out. It need not be the start of .text,
+ * because an external linker, as cgo needs, puts other code first.
+ */
+static uint64_t find_text(struct sym_file *file, uint64_t table, const struct table_header *header)
+{
+	uint64_t text = sym_pointer_at(file, table + offsetof(struct table_header, text));
+
+	if (text || sym_lookup(file, "runtime.text", strlen("runtime.text"), &text))
+		return text;
+	return text_by_module_data(file, ".go.module", table, header) ?:
+	       text_by_module_data(file, ".noptrdata", table, header);
+}
+
 static bool parse_go_table(struct sym_file *file, uint64_t address, struct sym_go *go)
 {
 	struct table_header header;
 	const uint8_t *bytes;
-	GElf_Shdr text;
 	size_t size;
 
 	bytes = sym_bytes(file, address, 0, &size);
@@ -50,15 +86,9 @@ static bool parse_go_table(struct sym_file *file, uint64_t address, struct sym_g
 	    header.nr_functions >= (size - header.functions) / 8)
 		return false;
 
-	/* Newer releases leave the start of the text out. */
-	go->text = sym_pointer_at(file, address + offsetof(struct table_header, text));
-	if (!go->text && !sym_lookup(file, "runtime.text", strlen("runtime.text"), &go->text)) {
-		/* An external linker, which leaves an .eh_frame, puts other code first. */
-		if (sym_section(file->elf, ".eh_frame", &text) ||
-		    !sym_section(file->elf, ".text", &text))
-			return false;
-		go->text = text.sh_addr;
-	}
+	go->text = find_text(file, address, &header);
+	if (!go->text)
+		return false;
 	go->count = header.nr_functions;
 	go->functions = bytes + header.functions;
 	go->functions_size = size - header.functions;
