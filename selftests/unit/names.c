@@ -9,6 +9,7 @@
 #include "symbols/process/process.h"
 
 #define DRAW "_ZN2ns6Widget4drawEi"
+#define TOTAL "_RNvMCs1234_3appNtB2_4Till5total"
 
 static void spellings(void **state)
 {
@@ -37,6 +38,17 @@ static void spellings(void **state)
 		{ "name", false, "_Z4nameB5cxx11v", "name[abi:cxx11]" },
 		{ "app::run", false, "_ZN3app3run17h0123456789abcdefE", "app::run" },
 		{ "app::run", false, "_RNvCs1234_3app3run", "app::run" },
+		{ "app::pick", false, "_RINvCs1234_3app4pickhEB2_", "app::pick::<u8>" },
+		{ "app::Till::total", false, TOTAL, "<app::Till>::total" },
+		{ "app::*", false, TOTAL, "<app::Till>::total" },
+		{ "<app::Till>::total", false, TOTAL, "<app::Till>::total" },
+		{ "main.Pick", false, "main.Pick[...]", "main.Pick[...]" },
+		{ "main.Pick", false, "main.Pick[[]int].func1", NULL },
+		{ "main.(*B).Get", true, "main.(*B[[]int]).Get", "main.(*B[[]int]).Get" },
+		{ "serve", false, "_Z5servei.resume", NULL },
+		{ "serve(int)", true, "_Z5servei.cleanup", NULL },
+		{ "serve*", false, "_Z5servei.destroy.llvm.12", "serve.destroy.llvm.12" },
+		{ "main.destroy", false, "main.destroy", "main.destroy" },
 	};
 	struct sym_context *ctx = sym_context_new();
 	struct sym_pattern pattern;

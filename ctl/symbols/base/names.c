@@ -3,9 +3,9 @@
  * Matching the name in a rule against the name of a symbol.
  *
  * One function has many spellings. A rule may give a C++ or Rust name with or without
- * its parameters and template arguments, or mangled. It may leave out a suffix that
- * the compiler added, or add a symbol version. sym_match() tries those spellings that
- * the form of the pattern allows.
+ * its parameters and template arguments, or mangled, and a Go name without its type
+ * arguments. It may leave out a suffix that the compiler added, or add a symbol version.
+ * sym_match() tries those spellings that the form of the pattern allows.
  *
  * Demangling every symbol of a large program is too slow, so a pattern keeps one word
  * that a mangled name must contain to have any chance. Only strings are handled here,
@@ -16,6 +16,7 @@
 #include <libiberty/demangle.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "symbols/base/names.h"
 
@@ -24,6 +25,7 @@ static const struct suffix {
 	enum sym_role role;
 } suffixes[] = {
 	{ "cold", SYM_COLD },
+	{ "eh", SYM_COLD },
 	{ "__part", SYM_COLD },
 	{ "part", SYM_PART },
 	{ "constprop", SYM_CLONE },
@@ -34,6 +36,9 @@ static const struct suffix {
 	{ "__uniq", SYM_WHOLE },
 };
 
+/* The compiler makes these functions of a coroutine's body. To enter one is not to call it. */
+static const char *const coroutine_parts[] = { ".resume", ".destroy", ".cleanup", ".actor" };
+
 /* A demangler may write these words although the mangled name does not spell them out. */
 static const char *const abbreviations[] = {
 	"std operator new delete allocator basic_string basic_istream basic_ostream",
@@ -43,12 +48,6 @@ static const char *const abbreviations[] = {
 	"char16_t char32_t __int128 __float128 const volatile decltype nullptr auto true",
 	"false abi usize isize u128 i128 u16 u32 u64 i16 i32 i64 f32 f64 str mut dyn",
 };
-
-static bool is_mangled(const char *symbol)
-{
-	return symbol[0] == '_' &&
-	       (symbol[1] == 'Z' || (symbol[1] == 'R' && isupper((unsigned char)symbol[2])));
-}
 
 static const struct suffix *suffix_at(const char *dot)
 {
@@ -62,8 +61,8 @@ static const struct suffix *suffix_at(const char *dot)
 		after = dot + 1 + strlen(suffixes[i].word);
 		if (after[0] == '.' && isdigit((unsigned char)after[1]))
 			return &suffixes[i];
-		/* Only .cold comes without a number. */
-		if (!i && !*after)
+		/* Only .cold and .eh come without a number. */
+		if (i < 2 && !*after)
 			return &suffixes[i];
 	}
 	return NULL;
@@ -106,15 +105,28 @@ static char *demangle(const char *symbol, bool parameters)
 	return name ?: cplus_demangle_v3(symbol, options);
 }
 
-/* A clone keeps its suffix, so that it has a name of its own. */
+/* Returns how many of the first @length bytes of @symbol come before a coroutine's suffix. */
+static size_t without_coroutine_part(const char *symbol, size_t length)
+{
+	const char *dot = memrchr(symbol, '.', length);
+
+	for (size_t i = 0; dot && i < ARRAY_SIZE(coroutine_parts); i++)
+		if (dot + strlen(coroutine_parts[i]) == symbol + length &&
+		    sym_starts_with(dot, coroutine_parts[i]))
+			return dot - symbol;
+	return length;
+}
+
+/* A clone or a part of a coroutine keeps its suffix, so that it has a name of its own. */
 char *sym_demangle(const char *symbol, bool parameters)
 {
 	char *base, *name, *whole;
 	size_t length;
 
-	if (!is_mangled(symbol))
+	if (!sym_is_mangled(symbol))
 		return NULL;
 	sym_role(symbol, &length);
+	length = without_coroutine_part(symbol, length);
 	if (!symbol[length])
 		return demangle(symbol, parameters);
 
@@ -147,23 +159,24 @@ static bool is_abbreviated(const char *word)
 	return false;
 }
 
-/* Chooses the longest word of the pattern that a matching mangled name must contain. */
-static void choose_required_word(struct sym_pattern *pattern)
+void sym_required_word(const char *text, bool first, char best[SYM_WORD_SIZE])
 {
-	const char *at = pattern->text;
-	char word[sizeof(pattern->word)];
+	char word[SYM_WORD_SIZE];
 
-	while (*at && !strchr("([\\", *at)) {
+	best[0] = '\0';
+	while (*text && !strchr("([\\", *text) && !(first && best[0])) {
 		size_t length = 0;
 
-		while (isalnum((unsigned char)at[length]) || at[length] == '_')
+		while (isalnum((unsigned char)text[length]) || text[length] == '_')
 			length++;
-		if (length >= 3 && length > strlen(pattern->word) && !isdigit((unsigned char)*at)) {
-			snprintf(word, sizeof(word), "%.*s", (int)length, at);
+		if (length >= 3 && length > strlen(best) && !isdigit((unsigned char)*text)) {
+			size_t kept = MIN(length, sizeof(word) - 1);
+
+			*(char *)mempcpy(word, text, kept) = '\0';
 			if (!is_abbreviated(word))
-				memcpy(pattern->word, word, sizeof(word));
+				memcpy(best, word, kept + 1);
 		}
-		at += length ?: 1;
+		text += length ?: 1;
 	}
 }
 
@@ -179,8 +192,9 @@ void sym_pattern_init(struct sym_pattern *pattern, const char *text, bool litera
 		.mangled = sym_starts_with(text, "_Z") || sym_starts_with(text, "_R"),
 		.parameters = strchr(text, '('),
 		.versioned = strchr(text, '@'),
+		.dotted = strchr(text, '.'),
 	};
-	choose_required_word(pattern);
+	sym_required_word(text, false, pattern->word);
 }
 
 static bool fixed_part_matches(const struct sym_pattern *pattern, const char *text)
@@ -192,7 +206,7 @@ static bool fixed_part_matches(const struct sym_pattern *pattern, const char *te
 bool sym_may_match(const struct sym_pattern *pattern, const char *symbol)
 {
 	return fixed_part_matches(pattern, symbol) ||
-	       (is_mangled(symbol) && strstr(symbol, pattern->word));
+	       (sym_is_mangled(symbol) && strstr(symbol, pattern->word));
 }
 
 bool sym_pattern_test(const struct sym_pattern *pattern, const char *text)
@@ -217,27 +231,74 @@ static bool test_with_suffix(const struct sym_pattern *pattern, char *name, size
 	return match;
 }
 
+const char *sym_skip_brackets(const char *open)
+{
+	int depth = 0;
+
+	do {
+		if (*open == '<' || *open == '[')
+			depth++;
+		else if (*open == ']' || (*open == '>' && open[-1] != '-'))
+			depth--;
+	} while (*++open && depth);
+	return open;
+}
+
+/*
+ * Rust's newer mangling writes a method as <Type>::method, and the older one as Type::method.
+ * Both keep the brackets in <Type as Trait>::method.
+ */
+static bool unwrap_rust_type(char *name)
+{
+	char *close = name;
+
+	if (name[0] != '<' || !(isalpha((unsigned char)name[1]) || name[1] == '_'))
+		return false;
+	for (close++; *close && *close != '>' && *close != ' ';)
+		close = *close == '<' ? (char *)sym_skip_brackets(close) : close + 1;
+	if (*close != '>')
+		return false;
+	memmove(close, close + 1, strlen(close));
+	memmove(name, name + 1, strlen(name));
+	return true;
+}
+
 /* Removes template arguments and ABI tags, and returns false if there are none. */
 static bool strip_brackets(char *name)
 {
-	const char *from;
+	bool unwrapped = unwrap_rust_type(name);
+	const char *from = name;
 	char *to = name;
-	int depth = 0;
 
-	for (from = name; *from; from++) {
-		if (!depth && sym_starts_with(from, "operator")) {
-			memmove(to, from, strlen(from) + 1);
-			return to != from;
-		}
+	while (*from && !sym_is_operator(from)) {
+		/* Rust writes the arguments of a function as f::<T>. */
+		if (sym_starts_with(from, "::<") && !sym_starts_with(from, "::<impl "))
+			from += 2;
 		if ((*from == '<' && from != name) || (*from == '[' && from[1] == 'a'))
-			depth++;
-		else if (!depth)
-			*to++ = *from;
-		else if (*from == '>' || *from == ']')
-			depth--;
+			from = sym_skip_brackets(from);
+		else
+			*to++ = *from++;
 	}
-	*to = '\0';
-	return to != from;
+	memmove(to, from, strlen(from) + 1);
+	return unwrapped || to != from;
+}
+
+/* An instance of a generic Go function is main.F[T], or main.(*Type[T]).Method. */
+static bool matches_go_generic(const struct sym_pattern *pattern, const char *symbol)
+{
+	char bare[1024];
+	size_t length = 0;
+
+	if ((pattern->fixed && *symbol != *pattern->text) || !strchr(symbol, '['))
+		return false;
+	while (*symbol && length < sizeof(bare) - 1) {
+		if (*symbol == '[')
+			symbol = sym_skip_brackets(symbol);
+		else
+			bare[length++] = *symbol++;
+	}
+	bare[length] = '\0';
+	return !*symbol && sym_pattern_test(pattern, bare);
 }
 
 /* @name is @symbol demangled, or NULL. This function frees it. */
@@ -284,7 +345,7 @@ const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern
 	if (pattern->versioned && version)
 		return match_versioned(ctx, pattern, symbol, version);
 
-	if (is_mangled(symbol) && !pattern->mangled) {
+	if (sym_is_mangled(symbol) && !pattern->mangled) {
 		if (!strstr(symbol, pattern->word))
 			return NULL;
 		name = sym_demangle(symbol, false);
@@ -300,12 +361,12 @@ const char *sym_match(struct sym_context *ctx, const struct sym_pattern *pattern
 		return match;
 	}
 
-	if (!fixed_part_matches(pattern, symbol))
-		return NULL;
-	if (sym_pattern_test(pattern, symbol))
-		return symbol;
-	sym_role(symbol, &length);
-	if (symbol[length] && sym_pattern_test(pattern, sym_strndup(ctx, symbol, length)))
-		return symbol;
-	return NULL;
+	if (fixed_part_matches(pattern, symbol)) {
+		if (sym_pattern_test(pattern, symbol))
+			return symbol;
+		sym_role(symbol, &length);
+		if (symbol[length] && sym_pattern_test(pattern, sym_strndup(ctx, symbol, length)))
+			return symbol;
+	}
+	return pattern->dotted && matches_go_generic(pattern, symbol) ? symbol : NULL;
 }

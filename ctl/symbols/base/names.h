@@ -3,6 +3,8 @@
 #ifndef TRACECTL_SYMBOLS_NAMES_H
 #define TRACECTL_SYMBOLS_NAMES_H
 
+#include <ctype.h>
+
 #include "symbols/base/context.h"
 
 /* A suffix such as .cold or .isra.0 tells what a symbol is to the function in the source. */
@@ -22,11 +24,35 @@ static inline bool sym_is_piece(const char *symbol)
 	return sym_role(symbol, NULL) >= SYM_PART;
 }
 
+static inline bool sym_is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' &&
+	       (symbol[1] == 'Z' || (symbol[1] == 'R' && isupper((unsigned char)symbol[2])));
+}
+
+/* Whether the name of a C++ operator starts at @text. Its brackets need not be balanced. */
+static inline bool sym_is_operator(const char *text)
+{
+	return *text == 'o' && sym_starts_with(text, "operator") &&
+	       !isalnum((unsigned char)text[8]) && text[8] != '_';
+}
+
+/* Returns what follows the < or [ at @open and its partner, or else the end of the text. */
+const char *sym_skip_brackets(const char *open);
+
 /* Whether @a has fewer leading underscores than @b, or as many and is shorter. */
 bool sym_plainer(const char *a, const char *b);
 
 /* Returns @symbol demangled and without parameters, or as it is if it is not mangled. */
 const char *sym_display_name(struct sym_context *ctx, const char *symbol);
+
+#define SYM_WORD_SIZE 32
+
+/*
+ * Finds the longest word of @text, or with @first the first, that a mangled name must contain
+ * if it is to match. It is empty if there is none.
+ */
+void sym_required_word(const char *text, bool first, char word[SYM_WORD_SIZE]);
 
 struct sym_pattern {
 	const char *text;
@@ -36,7 +62,8 @@ struct sym_pattern {
 	bool mangled;		/* it is itself a mangled name */
 	bool parameters;	/* it has a C++ parameter list */
 	bool versioned;		/* it names a symbol version, with an @ */
-	char word[32];		/* occurs in every mangled name that can match */
+	bool dotted;		/* it has a dot, as every Go name does */
+	char word[SYM_WORD_SIZE];	/* occurs in every mangled name that can match */
 };
 
 void sym_pattern_init(struct sym_pattern *pattern, const char *text, bool literal);
