@@ -7,13 +7,17 @@
 
 bool sym_is_excluded(struct sym_resolver *r, const char *symbol, const char *version, bool shown)
 {
-	size_t i;
+	bool excluded = false;
 
-	for (i = 0; i < r->query->nr_excludes; i++)
-		if ((shown || !r->excludes[i].glob) &&
-		    sym_match(r->ctx, &r->excludes[i], symbol, version))
-			return true;
-	return false;
+	for (size_t i = 0; i < r->query->nr_excludes; i++) {
+		if ((!shown && r->excludes[i].glob) ||
+		    !sym_match(r->ctx, &r->excludes[i], symbol, version))
+			continue;
+		excluded = true;
+		if (r->query->excludes_used)
+			r->query->excludes_used[i] = true;
+	}
+	return excluded;
 }
 
 void sym_skip(struct sym_resolver *r, const char *name, const char *refusal)
