@@ -2,6 +2,7 @@
 /* The parts of arch/x86/regs.h that are not inline. */
 #include <linux/lockdep.h>
 #include <asm/fpu/types.h>
+#include <asm/fsgsbase.h>
 
 #include "arch/x86/compat.h"
 #include "arch/x86/regs.h"
@@ -20,7 +21,7 @@ const u8 tl_arch_reg_offset[TRACECTL_REG_IP + 1] = {
 	__low;									\
 })
 
-u64 tl_x86_read_xmm(unsigned int n)
+static u64 read_xmm(unsigned int n)
 {
 	const u64 live[] = {
 		XMM(0), XMM(1), XMM(2), XMM(3), XMM(4), XMM(5), XMM(6), XMM(7),
@@ -39,6 +40,17 @@ u64 tl_x86_read_xmm(unsigned int n)
 	    !(saved->xsave.header.xfeatures & XFEATURE_MASK_SSE))
 		return 0;
 	return saved->fxsave.xmm_space[4 * n] | (u64)saved->fxsave.xmm_space[4 * n + 1] << 32;
+}
+
+/*
+ * Reads a user register that the entry to the kernel does not save. The FS base comes from
+ * the processor, because a program can change it without the kernel's knowing.
+ */
+u64 tl_x86_read_live_reg(u8 reg)
+{
+	if (reg == TRACECTL_REG_FS_BASE)
+		return x86_fsbase_read_cpu();
+	return read_xmm(reg - TRACECTL_REG_XMM0);
 }
 
 /* Stores the user registers from which a reader starts to unwind the stack. */

@@ -15,7 +15,7 @@
 
 /* These are sets of enum tracectl_reg. The general registers are those in struct pt_regs. */
 #define TL_ARCH_GENERAL_REGS	GENMASK(TRACECTL_REG_IP, 0)
-#define TL_ARCH_USER_REGS	(TL_ARCH_GENERAL_REGS | \
+#define TL_ARCH_USER_REGS	(TL_ARCH_GENERAL_REGS | BIT(TRACECTL_REG_FS_BASE) | \
 				 GENMASK(TRACECTL_REG_XMM0 + 15, TRACECTL_REG_XMM0))
 
 /* ftrace saves only these. The rest of its struct pt_regs is whatever was on the stack. */
@@ -33,7 +33,7 @@ struct tl_arch_args {
 /* The offset in struct pt_regs of each general register. */
 extern const u8 tl_arch_reg_offset[TRACECTL_REG_IP + 1];
 
-u64 tl_x86_read_xmm(unsigned int n);
+u64 tl_x86_read_live_reg(u8 reg);
 void tl_arch_record_stack_regs(struct tracectl_record_stack *to, const struct pt_regs *user);
 
 static __always_inline bool tl_arch_is_general_reg(u8 reg)
@@ -60,13 +60,14 @@ static __always_inline unsigned long tl_arch_kernel_arg(const struct pt_regs *re
 
 /*
  * Reads any register of TL_ARCH_USER_REGS, or 0 for TRACECTL_REG_NONE. A vector
- * register is not in @regs: it is the current task's, and needs preemption off.
+ * register or the FS base is not in @regs: it is the current task's, and needs
+ * preemption off.
  */
 static __always_inline u64 tl_arch_read_reg(const struct pt_regs *regs, u8 reg)
 {
 	if (tl_arch_is_general_reg(reg))
 		return tl_arch_reg_at(regs, tl_arch_reg_offset[reg]);
-	return reg == TRACECTL_REG_NONE ? 0 : tl_x86_read_xmm(reg - TRACECTL_REG_XMM0);
+	return reg == TRACECTL_REG_NONE ? 0 : tl_x86_read_live_reg(reg);
 }
 
 static __always_inline unsigned long tl_arch_ip(const struct pt_regs *regs)
