@@ -6,6 +6,10 @@
  * does not grow with the number of rules in the session. That fails if the file or the
  * process has gone or has been replaced. Then the session's probes are listed, matched
  * by name here, and disabled by their ids.
+ *
+ * A probe knows its file by the path that the traced process has for it. A path under
+ * /proc/PID leads nowhere once that process has ended, so what it meant is then told from
+ * its words, as long as the probes of only one file fit them.
  */
 #include <errno.h>
 #include <fnmatch.h>
@@ -13,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
@@ -23,6 +28,9 @@
 struct search {
 	const struct sym_query *query;
 	char *path;			/* FILE, made absolute if it is a path */
+	const char *ending;		/* if it is not NULL, any path with this ending will do */
+	char *first_file;		/* of the probes that were found */
+	bool several_files;
 	uint32_t *ids;
 	size_t nr_ids, capacity;
 };
@@ -53,13 +61,13 @@ static bool pattern_matches(const char *pattern, bool literal, const char *name)
 	return !strcmp(pattern, name) || (!literal && !fnmatch(pattern, name, 0));
 }
 
-/* "f" also stands for its clones, overloads and versions: f.isra.0, f(int), f@V. */
+/* "f" also stands for its clones, overloads, instances and versions: f.isra.0, f(int), f@V. */
 static bool function_matches(const char *pattern, bool literal, const char *name)
 {
 	size_t length = strlen(pattern);
 
 	return pattern_matches(pattern, literal, name) ||
-	       (!strncmp(pattern, name, length) && strchr(".(@", name[length]));
+	       (!strncmp(pattern, name, length) && strchr(".(@<[", name[length]));
 }
 
 static bool name_matches(const struct sym_query *query, const char *name)
@@ -88,6 +96,9 @@ static bool file_matches(const struct search *search, const char *file)
 	const char *wanted = search->query->file, *base = basename(file);
 	size_t length;
 
+	if (search->ending)
+		return strlen(file) >= strlen(search->ending) &&
+		       !strcmp(file + strlen(file) - strlen(search->ending), search->ending);
 	/* With no FILE, u: means the executable. */
 	if (!wanted)
 		return search->query->kind != TRACECTL_KIND_USER || !strstr(base, ".so");
@@ -110,7 +121,11 @@ static int collect_probe_id(void *context, const struct tctl_probe_status *statu
 	if (lib_reserve(&search->ids, &search->capacity, search->nr_ids, sizeof(probe->id)))
 		return -ENOMEM;
 	search->ids[search->nr_ids++] = probe->id;
-	return 0;
+	if (!search->first_file)
+		search->first_file = strdup(probe->file);
+	else if (strcmp(search->first_file, probe->file))
+		search->several_files = true;
+	return search->first_file ? 0 : lib_no_memory();
 }
 
 /* Works as realpath() does, but the file and the directories above it may have gone. */
@@ -133,16 +148,55 @@ static char *absolute_path(const char *file)
 	return path;
 }
 
+/* Returns what follows /proc/PID/ or /proc/PID/task/TID/ if @file is such a path and is gone. */
+static const char *gone_proc_entry(const char *file)
+{
+	int length = 0;
+
+	if (!file || sscanf(file, "/proc/%*u/%n", &length) < 0 || !length || !access(file, F_OK))
+		return NULL;
+	file += length;
+	length = 0;
+	return sscanf(file, "task/%*u/%n", &length) < 0 ? file : file + length;
+}
+
+static int search_probes(struct tctl_batch *batch, int index, struct search *search)
+{
+	int err = tctl_query_probes(batch->tctl, batch->ops[index].session, 0, collect_probe_id,
+				    search);
+
+	/* The batch may be creating the session; if not, the module will object. */
+	return err == -ENOENT ? 0 : err;
+}
+
+static int find_probes(struct tctl_batch *batch, int index, struct search *search)
+{
+	const char *file = search->query->file, *entry = gone_proc_entry(file);
+	bool in_root = entry && !strncmp(entry, "root/", strlen("root/"));
+	bool in_cwd = entry && !strncmp(entry, "cwd/", strlen("cwd/"));
+	int err;
+
+	search->path = absolute_path(in_root ? entry + strlen("root") : file);
+	err = search_probes(batch, index, search);
+	if (err || search->nr_ids || !entry)
+		return err;
+
+	/* The process may have had other links than ours. exe and fd/N tell no name at all. */
+	search->ending = in_root || in_cwd ? strrchr(entry, '/') : "";
+	err = search_probes(batch, index, search);
+	if (!err && search->several_files)
+		return lib_error(EINVAL,
+				 "%s is gone, and several files have such a probe; give the path of one, such as %s",
+				 file, search->first_file);
+	return err;
+}
+
 /* Returns how many probes it found. */
 static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *query)
 {
-	struct search search = { .query = query, .path = absolute_path(query->file) };
-	int err = tctl_query_probes(batch->tctl, batch->ops[index].session, 0, collect_probe_id,
-				    &search);
+	struct search search = { .query = query };
+	int err = find_probes(batch, index, &search);
 
-	/* The batch may be creating the session; if not, the module will object. */
-	if (err == -ENOENT)
-		err = 0;
 	for (size_t done = 0; !err && done < search.nr_ids; done += PER_OP) {
 		size_t count = search.nr_ids - done < PER_OP ? search.nr_ids - done : PER_OP;
 
@@ -155,6 +209,7 @@ static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *
 	}
 	free(search.ids);
 	free(search.path);
+	free(search.first_file);
 	return err ?: (int)search.nr_ids;
 }
 
