@@ -182,6 +182,8 @@ static u32 max_record(const struct tl_rule *rule)
 		if (rule->visible & rule->has_data & BIT(i))
 			size += rule->fields[i].size;
 	}
+	/* The record of a user probe ends in its frame. */
+	size += sizeof(u64);
 	if (rule->stack)
 		size += sizeof(struct tracectl_record_stack) + TL_KERNEL_FRAMES * sizeof(u64) +
 			rule->stack_size;
