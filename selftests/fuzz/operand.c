@@ -15,6 +15,7 @@ static bool lookup(void *data, const char *name, size_t length, uint64_t *addres
 static void check(const struct tracectl_field *field)
 {
 	assert(field->base <= TRACECTL_REG_IP || field->base >= TRACECTL_REG_UNKNOWN ||
+	       field->base == TRACECTL_REG_FS_BASE ||
 	       (field->base >= TRACECTL_REG_XMM0 && field->base < TRACECTL_REG_XMM0 + 16));
 	assert(field->index <= TRACECTL_REG_R15 || field->index == TRACECTL_REG_NONE);
 	assert(field->scale <= 3 && field->loads <= 1);

@@ -13,6 +13,10 @@
 #define R(name)	TRACECTL_REG_##name
 #define T(name)	TRACECTL_TYPE_##name
 
+static struct sym_file *self;
+static __thread __attribute__((used, aligned(64))) long per_thread[3] = { 1 };
+static __thread __attribute__((used)) char zeroed_per_thread;
+
 static bool lookup(void *data, const char *name, size_t length, uint64_t *address)
 {
 	*address = *(uint64_t *)data;
@@ -23,8 +27,8 @@ static size_t parse(const char *text, struct tracectl_field *fields, size_t room
 {
 	uint64_t global = GLOBAL;
 
-	return sym_parse_operands(text, &(struct sym_operand_site){ SITE, lookup, &global }, fields,
-				  room);
+	return sym_parse_operands(text, &(struct sym_operand_site){ SITE, lookup, &global, self },
+				  fields, room);
 }
 
 static void every_form(void **state)
@@ -70,11 +74,40 @@ static void every_form(void **state)
 	assert_int_equal(field->flags, TRACECTL_FIELD_HIGH_BYTE);
 }
 
+static void thread_local_forms(void **state)
+{
+	char *pointer = __builtin_thread_pointer();
+	int64_t array = (char *)per_thread - pointer, byte = &zeroed_per_thread - pointer;
+	const struct {
+		const char *text;
+		int base, index, scale;
+		int64_t value;
+	} forms[] = {
+		{ "-8@%fs:per_thread@tpoff", R(FS_BASE), NONE, 0, array },
+		{ "%fs:zeroed_per_thread@tpoff", R(FS_BASE), NONE, 0, byte },
+		{ "8@%fs:16+per_thread@tpoff", R(FS_BASE), NONE, 0, array + 16 },
+		{ "8@%fs:per_thread@tpoff+8", R(FS_BASE), NONE, 0, array + 8 },
+		{ "8@%fs:per_thread@tpoff(,%rdi,8)", R(FS_BASE), R(DI), 3, array },
+		{ "8@%fs:8(%rax)", R(FS_BASE), R(AX), 0, 8 },
+		{ "8@%fs:16", R(FS_BASE), NONE, 0, 16 },
+		{ "8@per_thread@tpoff(%rax,%rdi,8)", R(AX), R(DI), 3, array },
+	};
+	struct tracectl_field field;
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
+		if (parse(forms[i].text, &field, 1) != 1 || field.base != forms[i].base ||
+		    field.index != forms[i].index || field.scale != forms[i].scale ||
+		    field.loads != 1 || field.value != forms[i].value)
+			fail_msg("%s", forms[i].text);
+}
+
 static void an_unknown_one_keeps_its_place(void **state)
 {
 	static const char *const unknown[] = {
-		"8@missing(%rip)", "8@8(%rip)", "8@%fs:16", "16@(%rax)", "3@%rax", "8@%xmm16",
+		"8@missing(%rip)", "8@8(%rip)", "8@%gs:16", "16@(%rax)", "3@%rax", "8@%xmm16",
 		"8@(%eax)", "8@(%rax,%rbx,3)", "8@", "8@$", "8@%rax)", "8@1x(%rax)",
+		"8@%fs:missing@tpoff", "8@%fs:(%rax,%rbx)", "8@%fs:global", "8@per_thread@dtpoff(%rax)",
+		"8@per_thread@gottpoff(%rip)",
 	};
 	struct sym_context *ctx = sym_context_new();
 	struct tracectl_field fields[3];
@@ -93,8 +126,15 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_form),
+		cmocka_unit_test(thread_local_forms),
 		cmocka_unit_test(an_unknown_one_keeps_its_place),
 	};
+	struct sym_context *ctx = sym_context_new();
+	int failed;
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	if (sym_file_open(ctx, sym_open_in(-1, "/proc/self/exe"), "self", -1, &self))
+		return 1;
+	failed = cmocka_run_group_tests(tests, NULL, NULL);
+	sym_context_free(ctx);
+	return failed;
 }

@@ -41,13 +41,23 @@ FUNCTION(broadcasts, "vmovd %esi, %xmm0; mov %rdi, %rax; ret");
 FUNCTION(endbr_then_store, "endbr64; vmovdqu %ymm0, (%rdi); ret");
 FUNCTION(stores, "vmovdqu %ymm0, (%rdi); ret");
 FUNCTION(stores_evex, "vmovdqu64 %zmm16, (%rdi); ret");
-FUNCTION(locks, "lock incl (%rdi); ret");
+FUNCTION(locks, "lock incl 8(%rsp); ret");
+FUNCTION(counts, "lock incl (%rdi); ret");
+FUNCTION(fences, "lock orq $0, (%rsp); ret");
+FUNCTION(exchanges, "lock xadd %esi, 4(%rdi); lock cmpxchg %ecx, (%rdx); mov %esi, %eax; ret");
+FUNCTION(spins, "1: lock btsl $0, (%rdi); jc 1b; ret");
+FUNCTION(takes_bits, "vmovd %xmm0, %edx; mov %edx, %eax; ret");
 FUNCTION(untracked, "notrack jmp *%rdi");
 FUNCTION(repeats, "rep movsb; ret");
 FUNCTION(calls_kernel, "syscall; ret");
 FUNCTION(saves_flags, "pushf; pop %rax; ret");
 FUNCTION(swaps, "xchg %r8, %rax; ret");
 FUNCTION(trampoline, "mov $15, %rax; syscall");
+
+/* These symbols have no type. */
+asm(".pushsection .text; untyped: inc %eax; local_label: ret; .globl untyped_data;"
+	"untyped_data: .long 0xc3c3c3c3; .popsection");
+FUNCTION(calls_untyped, "call untyped; inner_label: ret");
 
 static struct sym_context *ctx;
 static const char self[] = "/proc/self/exe";
@@ -108,6 +118,12 @@ static void entries_and_exits(void **state)
 		{ "jumps_to_rubbish", "0 tail@2" },
 		{ "broadcasts", "4 ret@7" },
 		{ "endbr_then_store", "0 ret@8" },
+		{ "counts", "3 returning@3" },
+		{ "fences", "6 returning@6" },
+		{ "exchanges", "9 ret@11" },
+		{ "spins", "5 loop ret@7" },
+		{ "takes_bits", "4 ret@6" },
+		{ "untyped", "0 ret@2" },
 	};
 
 	(void)state;
@@ -135,6 +151,7 @@ static void refusals(void **state)
 		{ "untracked", "notrack" }, { "repeats", "repetition" },
 		{ "calls_kernel", "single-stepping" }, { "saves_flags", "single-stepping" },
 		{ "swaps", "for a nop" }, { "trampoline", "signal trampoline" },
+		{ "untyped_data", "may be data" }, { "inner_label", "label within a function" },
 	};
 	struct sym_result result;
 
@@ -176,6 +193,39 @@ static void overwritten_floats_are_unknown(void **state)
 	assert_int_equal(field.base, TRACECTL_REG_UNKNOWN);
 	assert_true(sym_arg(result.targets->sites->args, 2, false, &field));
 	assert_int_equal(field.base, TRACECTL_REG_SI);
+}
+
+/* Returns a letter for each register argument: it is Lost, its Target has changed, or neither. */
+static const char *fate_of_arguments(const char *name)
+{
+	struct tracectl_field field;
+	struct sym_result result;
+	static char fates[7];
+
+	assert_int_equal(resolve((struct sym_query){ .name = name }, &result), 0);
+	for (int i = 0; i < 6; i++) {
+		assert_true(sym_arg(result.targets->sites->args, i + 1, false, &field));
+		fates[i] = field.base == TRACECTL_REG_UNKNOWN ? 'L' : '-';
+		field.loads = 1;
+		sym_forget_changed(result.targets->sites->args, &field);
+		if (fates[i] == '-' && field.base == TRACECTL_REG_UNKNOWN)
+			fates[i] = 'T';
+	}
+	return fates;
+}
+
+static void only_what_a_passed_instruction_changes_is_unknown(void **state)
+{
+	struct tracectl_field field;
+	struct sym_result result;
+
+	assert_string_equal(fate_of_arguments("counts"), "T-----");
+	assert_string_equal(fate_of_arguments("fences"), "------");
+	assert_string_equal(fate_of_arguments("exchanges"), "TLT---");
+	assert_string_equal(fate_of_arguments("takes_bits"), "--L---");
+	assert_int_equal(resolve((struct sym_query){ .name = "takes_bits" }, &result), 0);
+	assert_true(sym_arg(result.targets->sites->args, 1, true, &field));
+	assert_int_equal(field.base, TRACECTL_REG_XMM0);
 }
 
 static bool has_site(const struct sym_result *result, const char *name)
@@ -284,6 +334,7 @@ int main(void)
 		cmocka_unit_test(refusals),
 		cmocka_unit_test(addresses),
 		cmocka_unit_test(overwritten_floats_are_unknown),
+		cmocka_unit_test(only_what_a_passed_instruction_changes_is_unknown),
 		cmocka_unit_test(excludes_and_aliases),
 		cmocka_unit_test(ifunc_is_what_the_process_chose),
 		cmocka_unit_test(all_of_libc_is_on_instructions),

@@ -22,7 +22,12 @@ struct sym_entry_point {
 	 */
 	uint32_t clear_size;
 	bool may_loop;		/* a jump may lead back here; sym_find_exits() says if one does */
-	bool floats_lost;	/* floating-point arguments may be overwritten by then */
+	/*
+	 * Instructions that cannot be probed may have run by then. These are sets of enum
+	 * tracectl_reg: what they overwrote, and what points to memory that they changed.
+	 */
+	uint64_t lost, target_changed;
+	bool floats_lost;	/* @lost has a vector register */
 };
 
 /* Chooses the instruction that stands for the entry of the function in @range. */
@@ -80,12 +85,16 @@ size_t sym_probed_length(const struct sym_file *file, uint64_t address);
 typedef void (*sym_reference_fn)(uint64_t address, bool loaded, void *data);
 void sym_find_references(struct sym_file *file, uint64_t function, sym_reference_fn fn, void *data);
 
+/* Returns whether the file has what looks like a direct call of @address, or a jump to it. */
+bool sym_is_called(const struct sym_file *file, uint64_t address);
+
 /* What it takes to turn a symbol in an SDT marker's operand into a place. */
 struct sym_operand_site {
 	uint64_t address;	/* of the marker */
 	/* Finds the address of a symbol, or returns false. */
 	bool (*lookup)(void *data, const char *name, size_t length, uint64_t *address);
 	void *data;
+	struct sym_file *file;	/* for thread-local variables; it may be NULL */
 };
 
 /*

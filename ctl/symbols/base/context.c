@@ -13,6 +13,7 @@
 #include "symbols/base/context.h"
 
 #define CHUNK_SIZE	(256 * 1024)
+#define FEW		16	/* elements, for which a radix sort is not worth its tables */
 #define RADIX_BITS	11
 #define RADIX		(1 << RADIX_BITS)
 
@@ -208,6 +209,21 @@ bool sym_grow(struct sym_context *ctx, void *array, size_t *room, size_t need, s
 	return true;
 }
 
+static void sort_by_insertion(char *array, size_t count, size_t size)
+{
+	for (size_t i = 1; i < count; i++) {
+		for (char *at = array + i * size;
+		     at > array && sym_load64(at - size) > sym_load64(at); at -= size) {
+			for (char *word = at; word < at + size; word += 8) {
+				uint64_t moved = sym_load64(word);
+
+				memcpy(word, word - size, 8);
+				memcpy(word - size, &moved, 8);
+			}
+		}
+	}
+}
+
 /*
  * This is a stable radix sort. With qsort(), ordering the symbols of a large program
  * would be most of what a command does.
@@ -229,6 +245,10 @@ void sym_sort_array(struct sym_context *ctx, void *array, size_t count, size_t s
 	}
 	if (sorted)
 		return;
+	if (count <= FEW) {
+		sort_by_insertion(array, count, size);
+		return;
+	}
 
 	spare = malloc(count * size);
 	if (!spare) {

@@ -63,6 +63,7 @@ struct sym_context {
 	/* These are the caches of the layers above, which alone know their types. */
 	DECLARE_VECTOR(struct sym_file *, files);
 	struct table processes, roots;
+	DECLARE_VECTOR(struct sym_kept_survey *, surveys);
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_btf *btfs;
 	/* In these two, arch/ remembers instructions and windows by their leading bytes. */

@@ -105,11 +105,13 @@ static char *demangle(const char *symbol, bool parameters)
 	return name ?: cplus_demangle_v3(symbol, options);
 }
 
-/* Returns how many of the first @length bytes of @symbol come before a coroutine's suffix. */
-static size_t without_coroutine_part(const char *symbol, size_t length)
+size_t sym_stem_length(const char *symbol)
 {
-	const char *dot = memrchr(symbol, '.', length);
+	const char *dot;
+	size_t length;
 
+	sym_role(symbol, &length);
+	dot = memrchr(symbol, '.', length);
 	for (size_t i = 0; dot && i < ARRAY_SIZE(coroutine_parts); i++)
 		if (dot + strlen(coroutine_parts[i]) == symbol + length &&
 		    sym_starts_with(dot, coroutine_parts[i]))
@@ -125,8 +127,7 @@ char *sym_demangle(const char *symbol, bool parameters)
 
 	if (!sym_is_mangled(symbol))
 		return NULL;
-	sym_role(symbol, &length);
-	length = without_coroutine_part(symbol, length);
+	length = sym_stem_length(symbol);
 	if (!symbol[length])
 		return demangle(symbol, parameters);
 
@@ -236,7 +237,9 @@ const char *sym_skip_brackets(const char *open)
 	int depth = 0;
 
 	do {
-		if (*open == '<' || *open == '[')
+		if (sym_is_operator(open))
+			open += strlen("operator") + strspn(open + strlen("operator"), "<=>-") - 1;
+		else if (*open == '<' || *open == '[')
 			depth++;
 		else if (*open == ']' || (*open == '>' && open[-1] != '-'))
 			depth--;

@@ -18,6 +18,9 @@ enum sym_role {
 /* Also sets *@length, unless it is NULL, to that of the name without those suffixes. */
 enum sym_role sym_role(const char *symbol, size_t *length);
 
+/* Returns the length of the name without those suffixes, and without a coroutine part's. */
+size_t sym_stem_length(const char *symbol);
+
 /* A piece is code that was split off a function. To enter it is no call of the function. */
 static inline bool sym_is_piece(const char *symbol)
 {

@@ -15,7 +15,7 @@ struct gnu_hash {
 	uint32_t nr_buckets, first_symbol, nr_filter_words, shift;
 };
 
-bool sym_program_header(const struct sym_file *file, GElf_Word type, GElf_Phdr *header)
+bool sym_program_header(const struct sym_file *file, uint32_t type, GElf_Phdr *header)
 {
 	for (int i = 0; i < file->header.e_phnum; i++)
 		if (gelf_getphdr(file->elf, i, header) && header->p_type == type)
@@ -67,6 +67,11 @@ const char *sym_dynamic_string(struct sym_file *file, int64_t tag, size_t *index
 	uint64_t offset;
 
 	return next_dynamic(file, tag, index, &offset) ? sym_dynamic_string_at(file, offset) : NULL;
+}
+
+bool sym_is_program(const struct sym_file *file)
+{
+	return file->header.e_type == ET_EXEC || sym_dynamic_value(file, DT_FLAGS_1) & DF_1_PIE;
 }
 
 bool sym_has_text_relocations(const struct sym_file *file)

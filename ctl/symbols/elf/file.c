@@ -73,6 +73,13 @@ const uint8_t *sym_search_segments(const struct sym_file *file, uint64_t address
 	return NULL;
 }
 
+void sym_release_pages(const struct sym_file *file, uint64_t from, uint64_t to)
+{
+	from -= from % SYM_PAGE_SIZE;
+	if (from < to && to <= file->size)
+		madvise((void *)file->image + from, to - from, MADV_DONTNEED);
+}
+
 uint64_t sym_offset_of(const struct sym_file *file, uint64_t address)
 {
 	const uint8_t *bytes = sym_bytes(file, address, 0, NULL);

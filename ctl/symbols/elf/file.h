@@ -14,7 +14,7 @@
 #include <gelf.h>
 
 #include "symbols/arch/machine.h"
-#include "symbols/base/context.h"
+#include "symbols/base/index.h"
 
 struct sym_function {
 	uint64_t address;
@@ -81,6 +81,8 @@ struct sym_file {
 	DECLARE_VECTOR(struct sym_marker, markers);
 	DECLARE_VECTOR(struct sym_span, sequences);	/* restartable ones */
 	struct sym_span span;	/* @functions has only those that start in it */
+	struct sym_index *index;	/* of the names of @functions */
+	DECLARE_VECTOR(struct sym_function, adopted);	/* see untyped.c */
 	size_t last_found;	/* the index that the last search of @functions gave */
 	bool stripped;		/* no full symbol table was found */
 	Elf *debug, *minidebug;
@@ -132,29 +134,54 @@ static inline const uint8_t *sym_bytes(const struct sym_file *file, uint64_t add
 	return file->image + file->code.p_offset + into;
 }
 
+/*
+ * Takes the file's pages from @from up to @to, which are offsets, out of this process's
+ * resident memory. They stay readable.
+ */
+void sym_release_pages(const struct sym_file *file, uint64_t from, uint64_t to);
+
 /* These convert between addresses and offsets, and return 0 if no segment has the place. */
 uint64_t sym_offset_of(const struct sym_file *file, uint64_t address);
 uint64_t sym_address_of(const struct sym_file *file, uint64_t offset);
+
+/* Returns the pointer at @address as it is after relocation, or 0 if that is not known. */
+uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
+
+/* dynamic.c */
 
 /* Returns the next dynamic string with this DT_* tag, or NULL. *@index starts at 0. */
 const char *sym_dynamic_string(struct sym_file *file, int64_t tag, size_t *index);
 
 void sym_load_relocations(struct sym_file *file);
 
-/* Returns the pointer at @address as it is after relocation, or 0 if that is not known. */
-uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
+/* Whether it is a program for certain. A library that can also be run is not. */
+bool sym_is_program(const struct sym_file *file);
 
 /* debugfile.c: sets @debug and @minidebug, where there are such. */
 void sym_load_debug(struct sym_file *file);
 
 /* symtab.c */
 
-/* Finds the address of any kind of symbol. Returns false if it is missing or ambiguous. */
+/* Finds the address of any symbol that has one. Returns false if it is missing or ambiguous. */
 bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address);
 
-/* functions.c */
-struct sym_pattern;
+/* Finds the offset of a thread-local variable in the file's block of them, likewise. */
+bool sym_lookup_tls(struct sym_file *file, const char *name, size_t length, uint64_t *offset);
 
+/* Finds the size and alignment of that block, or returns false if the file has none. */
+bool sym_tls_block(const struct sym_file *file, GElf_Phdr *block);
+
+/* untyped.c */
+
+/* Finds a symbol in the code that has this name and no type, and guesses its size. */
+bool sym_find_untyped(struct sym_file *file, const char *name, struct sym_function *found);
+
+/* Makes sym_range_at() take such a symbol for a function. Returns NULL if memory is short. */
+const struct sym_function *sym_adopt_untyped(struct sym_file *file,
+					     const struct sym_function *function);
+const struct sym_function *sym_adopted_at(const struct sym_file *file, uint64_t address);
+
+/* functions.c */
 void sym_load_functions(struct sym_file *file);
 
 /*

@@ -164,6 +164,7 @@ static void load_span(struct sym_file *file, struct sym_span span)
 
 	file->loaded.functions = true;
 	file->span = span;
+	file->index = NULL;
 	memset(&file->functions, 0, sizeof(file->functions));
 
 	if (sym_open_dynsym(file, &table))
@@ -267,7 +268,8 @@ bool sym_range_at(struct sym_file *file, uint64_t address, struct sym_range *ran
 	const struct sym_frame *frame;
 	size_t available;
 
-	function = sym_function_up_to(file, address);
+	function = file->adopted.n ? sym_adopted_at(file, address) : NULL;
+	function = function ?: sym_function_up_to(file, address);
 	if (function && address - function->address < function->size) {
 		*range = (struct sym_range){ function->address, function->address + function->size,
 					     function };

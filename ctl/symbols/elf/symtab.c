@@ -47,7 +47,7 @@ bool sym_open_full_symtab(struct sym_file *file, struct sym_symtab *table)
 
 /* Returns 0 if no symbol has the name, 1 if all that do have one address, and else more. */
 static int lookup_in_symtab(const struct sym_symtab *table, const char *name, size_t length,
-			    uint64_t *address)
+			    bool tls, uint64_t *address)
 {
 	int found = 0;
 	size_t i;
@@ -58,7 +58,7 @@ static int lookup_in_symtab(const struct sym_symtab *table, const char *name, si
 
 		if (!other || *other != *name || strncmp(other, name, length) ||
 		    (other[length] && other[length] != '@') ||
-		    GELF_ST_TYPE(symbol.st_info) == STT_TLS ||
+		    (GELF_ST_TYPE(symbol.st_info) == STT_TLS) != tls ||
 		    GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			continue;
 		if (!found || *address != symbol.st_value)
@@ -68,14 +68,30 @@ static int lookup_in_symtab(const struct sym_symtab *table, const char *name, si
 	return found;
 }
 
-bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address)
+static bool lookup(struct sym_file *file, const char *name, size_t length, bool tls,
+		   uint64_t *value)
 {
 	struct sym_symtab table;
 	int found = 0;
 
 	if (sym_open_full_symtab(file, &table))
-		found = lookup_in_symtab(&table, name, length, address);
+		found = lookup_in_symtab(&table, name, length, tls, value);
 	if (!found && sym_open_dynsym(file, &table))
-		found = lookup_in_symtab(&table, name, length, address);
+		found = lookup_in_symtab(&table, name, length, tls, value);
 	return found == 1;
+}
+
+bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address)
+{
+	return lookup(file, name, length, false, address);
+}
+
+bool sym_lookup_tls(struct sym_file *file, const char *name, size_t length, uint64_t *offset)
+{
+	return lookup(file, name, length, true, offset);
+}
+
+bool sym_tls_block(const struct sym_file *file, GElf_Phdr *block)
+{
+	return sym_program_header(file, PT_TLS, block);
 }

@@ -161,8 +161,10 @@ bool sym_kernel_name(struct sym_context *ctx, uint64_t address, struct sym_name 
 
 	if (sym_all_kernel_functions(ctx, &list))
 		return false;
-	if (!list->sorted)
+	if (!list->sorted) {
 		sym_sort(ctx, list);
+		list->index = NULL;
+	}
 	list->sorted = true;
 
 	function = sym_last_up_to(list, address);

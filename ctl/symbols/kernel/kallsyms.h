@@ -3,7 +3,7 @@
 #ifndef TRACECTL_SYMBOLS_KALLSYMS_H
 #define TRACECTL_SYMBOLS_KALLSYMS_H
 
-#include "symbols/base/context.h"
+#include "symbols/base/index.h"
 
 /* What a rule calls the kernel without its modules, where a module's name would stand. */
 #define SYM_KERNEL_PROPER "vmlinux"
@@ -19,6 +19,7 @@ struct sym_kernel_list {
 	size_t n, room;
 	bool traceable;		/* it is ftrace's list, not all functions */
 	bool sorted;
+	struct sym_index *index;
 };
 
 /* Gives a list with addresses, to choose sites from. Some may turn out to have no hook. */

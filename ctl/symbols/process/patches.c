@@ -55,15 +55,15 @@ static void add_private_pages(struct sym_patches *patches, struct sym_process *p
 	}
 }
 
-void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,
-		      struct sym_patches *patches)
+static void find_private_pages(struct sym_patches *patches)
 {
+	struct sym_file *file = patches->file;
 	const struct sym_mapping *mapping;
 	struct sym_process *process;
 	size_t index = 0;
 
-	*patches = (struct sym_patches){ .file = file };
-	while ((process = sym_next_process(file->ctx, scope, &index))) {
+	patches->loaded = true;
+	while ((process = sym_next_process(file->ctx, patches->scope, &index))) {
 		int pagemap = sym_find_mapping(process, file) ?
 			      sym_process_open(process, "pagemap") : -1;
 
@@ -150,6 +150,8 @@ const char *sym_check_patches(struct sym_patches *patches, uint64_t offset)
 	const struct sym_patched_page *page;
 	size_t length, i;
 
+	if (!patches->loaded)
+		find_private_pages(patches);
 	page = sym_last_up_to(&patches->pages, offset + SYM_MAX_INSN_LENGTH);
 	if (!page || page->offset + SYM_PAGE_SIZE <= offset)
 		return NULL;

@@ -62,11 +62,10 @@ const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
 /* patches.c: the pages of a file's code that some process may have rewritten. */
 struct sym_patches {
 	struct sym_file *file;
+	const struct sym_scope *scope;
+	bool loaded;		/* the first check looks for the pages */
 	DECLARE_VECTOR(struct sym_patched_page, pages);
 };
-
-void sym_find_patches(struct sym_file *file, const struct sym_scope *scope,
-		      struct sym_patches *patches);
 
 /* Returns why the instruction at @offset cannot be probed in the scope, or NULL. */
 const char *sym_check_patches(struct sym_patches *patches, uint64_t offset);
@@ -97,6 +96,21 @@ struct sym_files {
 /* Finds the files that @name means in @scope. NULL means the scope's executable. */
 int sym_locate(struct sym_context *ctx, const char *name, const struct sym_scope *scope,
 	       struct sym_files *files);
+
+/* survey.c */
+struct sym_surveyed_file {
+	struct sym_patches patches;	/* this also tells the file */
+	pid_t deleted_in;		/* a process that runs it though it is off the disk, or 0 */
+};
+
+struct sym_survey {
+	struct sym_surveyed_file *v;
+	size_t n, room;
+};
+
+/* This is sym_locate() for a rule. It costs little if a recent rule has asked the same. */
+int sym_survey(struct sym_context *ctx, const char *name, const struct sym_scope *scope,
+	       struct sym_survey *survey);
 
 /* search.c */
 bool sym_short_name_matches(const char *name, const char *path);

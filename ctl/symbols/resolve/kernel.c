@@ -70,7 +70,7 @@ static void make_sites_optional(struct sym_resolver *r)
 
 int sym_resolve_kernel(struct sym_resolver *r)
 {
-	const struct sym_kernel_function *function;
+	struct sym_candidates candidates;
 	struct sym_kernel_list *list;
 	struct sym_pattern modules;
 	const char *module = NULL;
@@ -82,7 +82,10 @@ int sym_resolve_kernel(struct sym_resolver *r)
 		return error;
 	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
 	wanted = is_wanted_module(&modules, NULL);
-	sym_for_each(function, list) {
+	candidates = sym_find_candidates(r->ctx, &list->index, sym_names_of(list), &r->pattern);
+	for (size_t i = 0; i < candidates.count; i++) {
+		const struct sym_kernel_function *function = &list->v[sym_candidate(candidates, i)];
+
 		if (function->module != module) {
 			error = end_kernel_target(r, module);
 			if (error)

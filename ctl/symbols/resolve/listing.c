@@ -12,6 +12,9 @@
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/resolve/resolve.h"
 
+#define RESIDENT_CODE	(256 * 1024)
+#define FAULT_AROUND	(64 * 1024)	/* what the kernel maps at one page fault */
+
 struct lister {
 	struct sym_context *ctx;
 	struct sym_pattern pattern;
@@ -24,6 +27,20 @@ struct verdict {
 	const char *refusal;
 	enum tracectl_trap_reason no_jump;
 };
+
+/*
+ * A listing reads all of a file's code once, in order of address, and that would be most of
+ * its memory. So the code before @address is let go. *@kept is the offset of what is not yet.
+ */
+static void release_passed_code(struct sym_file *file, uint64_t address, uint64_t *kept)
+{
+	uint64_t offset = address - file->code.p_vaddr + file->code.p_offset;
+
+	if (offset < *kept + RESIDENT_CODE + FAULT_AROUND)
+		return;
+	sym_release_pages(file, *kept, offset - FAULT_AROUND);
+	*kept = offset - FAULT_AROUND;
+}
 
 /*
  * Judges only the entry, as finding the exits of every function would take too long.
@@ -91,6 +108,7 @@ static bool matches_all(const struct lister *l)
 static int list_functions(struct lister *l, struct sym_file *file)
 {
 	const struct sym_function *function, *vetted = NULL;
+	uint64_t kept = file->code.p_offset;
 	struct verdict verdict = { 0 };
 	int result;
 
@@ -100,6 +118,7 @@ static int list_functions(struct lister *l, struct sym_file *file)
 		     !sym_match(l->ctx, &l->pattern, function->name, function->version)) ||
 		    sym_is_split_off(file, function))
 			continue;
+		release_passed_code(file, function->address, &kept);
 		if (!vetted || vetted->address != function->address ||
 		    vetted->ifunc != function->ifunc)
 			verdict = vet_listed_function(l, file, function);
@@ -113,6 +132,7 @@ static int list_functions(struct lister *l, struct sym_file *file)
 
 static int list_markers(struct lister *l, struct sym_file *file)
 {
+	uint64_t kept = file->code.p_offset;
 	const struct sym_marker *marker;
 	int result;
 
@@ -132,6 +152,7 @@ static int list_markers(struct lister *l, struct sym_file *file)
 		    !sym_pattern_test(&l->pattern,
 				      sym_format(l->ctx, "%s:%s", marker->provider, marker->name)))
 			continue;
+		release_passed_code(file, marker->address, &kept);
 		entry.refusal = sym_vet_marker(file, marker);
 		if (!entry.refusal)
 			entry.no_jump = sym_vet_marker_jump(file, marker->address);

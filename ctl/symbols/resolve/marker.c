@@ -45,18 +45,14 @@ static bool lookup_operand_symbol(void *file, const char *name, size_t length, u
 	return sym_lookup(file, name, length, address);
 }
 
-static const struct sym_args *marker_args(struct sym_file *file, const struct sym_marker *marker,
-					  bool *unknown)
+static const struct sym_args *marker_args(struct sym_file *file, const struct sym_marker *marker)
 {
-	struct sym_operand_site site = { marker->address, lookup_operand_symbol, file };
+	struct sym_operand_site site = { marker->address, lookup_operand_symbol, file, file };
 	struct tracectl_field fields[MAX_OPERANDS];
 	struct sym_args args = { .abi = SYM_ABI_MARKER };
-	size_t i;
 
 	args.nr_params = sym_parse_operands(marker->operands, &site, fields, MAX_OPERANDS);
 	args.params = sym_copy(file->ctx, fields, args.nr_params * sizeof(*fields));
-	for (i = 0; i < args.nr_params; i++)
-		*unknown |= fields[i].base == TRACECTL_REG_UNKNOWN;
 	return sym_copy(file->ctx, &args, sizeof(args));
 }
 
@@ -65,37 +61,42 @@ static const char *marker_full_name(struct sym_context *ctx, const struct sym_ma
 	return sym_format(ctx, "%s:%s", marker->provider, marker->name);
 }
 
-/* @unknown and @shared each name a marker that has that trouble, or are NULL. */
-static void add_marker_notes(struct sym_resolver *r, const struct sym_file *file,
-			     const char *unknown, const char *shared)
+/* A marker may have many sites. Those that lack the same arguments share one note. */
+static void note_unknown_operands(struct sym_resolver *r, const struct sym_file *file,
+				  const struct sym_site *site)
 {
-	if (unknown)
-		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
-			   "an argument of %s cannot be located%s, and will be null", unknown,
-			   file->stripped ? " in a stripped file" : ""));
-	if (shared)
-		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
-			   "the kernel may miss the semaphore of %s in a process that loads %s later; link it with -z separate-loadable-segments",
-			   shared, file->path));
+	const char *names = NULL, *note, **given;
+
+	for (size_t i = 0; site->args && site->args->params && i < site->args->nr_params; i++) {
+		const struct tracectl_field *field = &site->args->params[i];
+
+		if (field->base == TRACECTL_REG_UNKNOWN)
+			names = names ? sym_format(r->ctx, "%s, %s", names, field->name) : field->name;
+	}
+	if (!names)
+		return;
+	note = sym_format(r->ctx, "%s of %s cannot be located%s, and will be null", names,
+			  site->name, file->stripped ? " in a stripped file" : "");
+	sym_for_each(given, &r->notes)
+		if (!strcmp(*given, note))
+			return;
+	sym_append(r->ctx, &r->notes, note);
 }
 
-int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
+int sym_resolve_markers(struct sym_resolver *r, struct sym_patches *patches)
 {
 	const struct sym_query *query = r->query;
-	const char *unknown = NULL, *shared = NULL;
-	struct sym_patches patches = { .file = file };
+	const char *shared = NULL;
+	struct sym_file *file = patches->file;
 	const struct sym_marker *marker;
 	struct sym_pattern provider;
 
 	sym_pattern_init(&provider, query->provider, query->provider_literal);
 	r->named &= !provider.glob;
 	sym_load_markers(file);
-	if (!(query->flags & SYM_LOCATE))
-		sym_find_patches(file, &query->scope, &patches);
 
 	sym_for_each(marker, &file->markers) {
 		struct sym_site site = { .address = sym_offset_of(file, marker->address) };
-		bool has_unknown = false;
 		const char *refusal;
 
 		if (!sym_pattern_test(&provider, marker->provider) ||
@@ -108,7 +109,9 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
 			r->nr_excluded++;
 			continue;
 		}
-		refusal = sym_vet_marker(file, marker) ?: sym_check_patches(&patches, site.address);
+		refusal = sym_vet_marker(file, marker);
+		if (!refusal && !(query->flags & SYM_LOCATE))
+			refusal = sym_check_patches(patches, site.address);
 		if (refusal) {
 			if (sym_refuse(r, site.name, refusal))
 				return -EOPNOTSUPP;
@@ -118,15 +121,17 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file)
 		site.place = SYM_AT_MARKER;
 		site.flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL;
 		site.semaphore = marker->semaphore ? sym_offset_of(file, marker->semaphore) : 0;
-		site.args = marker_args(file, marker, &has_unknown);
-		if (has_unknown)
-			unknown = site.name;
+		site.args = marker_args(file, marker);
+		note_unknown_operands(r, file, &site);
 		if (site.semaphore && semaphore_mapped_twice(file, site.semaphore) &&
 		    (query->scope.command || query->scope.all))
 			shared = site.name;
 		sym_append(r->ctx, &r->sites, site);
 	}
-	add_marker_notes(r, file, unknown, shared);
+	if (shared)
+		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
+			   "the kernel may miss the semaphore of %s in a process that loads %s later; link it with -z separate-loadable-segments",
+			   shared, file->path));
 	return 0;
 }
 

@@ -7,23 +7,6 @@
 
 #include "symbols/resolve/resolve.h"
 
-static void note_if_replaced(struct sym_resolver *r, struct sym_file *file)
-{
-	const struct sym_process *process;
-	size_t index = 0;
-
-	while ((process = sym_next_process(r->ctx, &r->query->scope, &index))) {
-		const struct sym_mapping *mapping = sym_find_mapping(process, file);
-
-		if (!mapping || !mapping->deleted)
-			continue;
-		sym_append(r->ctx, &r->notes, sym_format(r->ctx,
-			   "%s was deleted or replaced; tracing the copy that process %d runs",
-			   file->path, process->pid));
-		return;
-	}
-}
-
 static bool anything_matched(const struct sym_resolver *r)
 {
 	return r->targets.n || r->nr_skipped || r->nr_excluded;
@@ -32,23 +15,29 @@ static bool anything_matched(const struct sym_resolver *r)
 static int resolve_in_files(struct sym_resolver *r)
 {
 	bool markers = r->query->kind == TRACECTL_KIND_MARKER;
-	struct sym_files files;
-	struct sym_file **file;
-	int error = sym_locate(r->ctx, r->query->file, &r->query->scope, &files);
+	struct sym_surveyed_file *found;
+	struct sym_survey survey;
+	struct sym_file *file;
+	int error = sym_survey(r->ctx, r->query->file, &r->query->scope, &survey);
 
-	if (error || !files.n)
+	if (error || !survey.n)
 		return error;
-	sym_for_each(file, &files) {
-		error = markers ? sym_resolve_markers(r, *file) : sym_resolve_functions(r, *file);
+	sym_for_each(found, &survey) {
+		file = found->patches.file;
+		error = markers ? sym_resolve_markers(r, &found->patches) :
+				  sym_resolve_functions(r, &found->patches);
 		if (error)
 			return error;
-		if (r->sites.n)
-			note_if_replaced(r, *file);
-		sym_end_target(r, *file, (*file)->path);
+		if (r->sites.n && found->deleted_in)
+			sym_append(r->ctx, &r->notes, sym_format(r->ctx,
+				   "%s was deleted or replaced; tracing the copy that process %d runs",
+				   file->path, found->deleted_in));
+		sym_end_target(r, file, file->path);
 	}
 	if (anything_matched(r))
 		return 0;
-	return markers ? sym_no_marker(r, files.v[0]) : sym_no_function(r, files.v[0]);
+	file = survey.v[0].patches.file;
+	return markers ? sym_no_marker(r, file) : sym_no_function(r, file);
 }
 
 static int report_outcome(struct sym_resolver *r)

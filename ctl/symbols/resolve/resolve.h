@@ -53,11 +53,11 @@ void sym_end_target(struct sym_resolver *r, struct sym_file *file, const char *p
  */
 
 /* user.c */
-int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file);
+int sym_resolve_functions(struct sym_resolver *r, struct sym_patches *patches);
 int sym_no_function(struct sym_resolver *r, struct sym_file *file);
 
 /* marker.c */
-int sym_resolve_markers(struct sym_resolver *r, struct sym_file *file);
+int sym_resolve_markers(struct sym_resolver *r, struct sym_patches *patches);
 int sym_no_marker(struct sym_resolver *r, struct sym_file *file);
 const char *sym_vet_marker(struct sym_file *file, const struct sym_marker *marker);
 

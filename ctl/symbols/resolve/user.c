@@ -79,41 +79,109 @@ static int add_match(struct sym_resolver *r, struct sym_file *file, const struct
 	return 0;
 }
 
-static int match_names(struct sym_resolver *r, struct sym_file *file, struct matches *matches)
+/* Matches the symbols at one address, from *@next on, and moves *@next past them. */
+static int match_aliases(struct sym_resolver *r, struct sym_file *file,
+			 const struct sym_function **next, const struct sym_function *end,
+			 struct matches *matches)
+{
+	const struct sym_function *function = *next;
+	uint64_t address = function->address;
+	/*
+	 * An IFUNC and its resolver may have symbols at one address. The
+	 * resolver's name means that code, and the IFUNC's means the
+	 * implementations, so best[] keeps the two apart.
+	 */
+	struct match best[2] = { 0 };
+
+	for (; function < end && function->address == address; function++) {
+		struct match match = { address, NULL, function, false };
+
+		match.name = sym_match(r->ctx, &r->pattern, function->name, function->version);
+		match.excluded = r->query->nr_excludes &&
+				 sym_is_excluded(r, function->name, function->version, false);
+		if (match.name || match.excluded)
+			merge_alias(&best[function->ifunc], &match);
+	}
+	*next = function;
+	if (!best[0].name && !best[1].name)
+		return 0;
+	return add_match(r, file, &best[0], matches) ?: add_match(r, file, &best[1], matches);
+}
+
+/* Returns why a symbol with no type cannot be taken for a function, or NULL. */
+static const char *vet_untyped(struct sym_file *file, uint64_t address)
+{
+	const struct sym_function *before = sym_function_up_to(file, address);
+	const struct sym_frame *frame = sym_frame_at(file, address);
+
+	if (before && before->address == address)
+		return NULL;
+	if ((before && address - before->address < before->size) ||
+	    (frame && frame->start != address))
+		return "its symbol has no type, and is a label within a function";
+	if (!frame && !sym_is_called(file, address))
+		return "its symbol has no type and nothing in the file calls it, so it may be data; mark it with .type NAME, @function";
+	return NULL;
+}
+
+static int match_untyped(struct sym_resolver *r, struct sym_file *file, struct matches *matches)
 {
 	const struct sym_function *function;
+	struct sym_function untyped;
+	const char *refusal;
+
+	if (!sym_find_untyped(file, r->pattern.text, &untyped))
+		return 0;
+	refusal = vet_untyped(file, untyped.address);
+	if (refusal)
+		return sym_refuse(r, untyped.name, refusal);
+	function = sym_function_up_to(file, untyped.address);
+	if (!function || function->address != untyped.address)
+		function = sym_adopt_untyped(file, &untyped);
+	sym_append(r->ctx, matches, (struct match){ untyped.address, untyped.name, function, false });
+	return 0;
+}
+
+static int match_candidates(struct sym_resolver *r, struct sym_file *file,
+			    struct sym_candidates candidates, struct matches *matches)
+{
+	const struct sym_function *all = file->functions.v, *next = all;
+	size_t count = file->functions.n;
 	int error = 0;
-	size_t left;
 
-	sym_load_matching(file, &r->pattern);
-	function = file->functions.v;
-	left = file->functions.n;
-	/* Room for all is reserved, as untouched memory costs nothing and growing would copy. */
-	if (r->pattern.glob && !sym_reserve(r->ctx, matches, left))
-		return -ENOMEM;
-	while (left && !error) {
-		/*
-		 * An IFUNC and its resolver may have symbols at one address. The
-		 * resolver's name means that code, and the IFUNC's means the
-		 * implementations, so best[] keeps the two apart.
-		 */
-		struct match best[2] = { 0 };
-		uint64_t address = function->address;
+	for (size_t i = 0; i < candidates.count && !error; i++) {
+		const struct sym_function *function = all + sym_candidate(candidates, i);
 
-		for (; left && function->address == address; function++, left--) {
-			struct match match = { address, NULL, function, false };
-
-			match.name = sym_match(r->ctx, &r->pattern, function->name, function->version);
-			match.excluded = r->query->nr_excludes &&
-					 sym_is_excluded(r, function->name, function->version, false);
-			if (match.name || match.excluded)
-				merge_alias(&best[function->ifunc], &match);
-		}
-		if (best[0].name || best[1].name)
-			error = add_match(r, file, &best[0], matches) ?:
-				add_match(r, file, &best[1], matches);
+		if (function < next)
+			continue;
+		/* Any alias may be the one that is excluded. */
+		while (function > next && function[-1].address == function->address)
+			function--;
+		next = function;
+		error = match_aliases(r, file, &next, all + count, matches);
 	}
 	return error;
+}
+
+static int match_names(struct sym_resolver *r, struct sym_file *file, struct matches *matches)
+{
+	size_t passed_over = r->nr_skipped + r->nr_excluded;
+	struct sym_candidates candidates;
+	int error;
+
+	sym_load_matching(file, &r->pattern);
+	/* Room for all is reserved, as untouched memory costs nothing and growing would copy. */
+	if (r->pattern.glob && !sym_reserve(r->ctx, matches, file->functions.n))
+		return -ENOMEM;
+	candidates = sym_find_candidates(r->ctx, &file->index, sym_names_of(&file->functions),
+					 &r->pattern);
+	/* The index misses a C++ name whose brackets do not pair up, as in an expression. */
+	if (!candidates.count && r->pattern.parameters)
+		candidates = (struct sym_candidates){ NULL, file->functions.n };
+	error = match_candidates(r, file, candidates, matches);
+	if (error || matches->n || !r->named || passed_over != r->nr_skipped + r->nr_excluded)
+		return error;
+	return match_untyped(r, file, matches);
 }
 
 static const char *vet_uretprobe(struct sym_file *file, const struct match *match, bool loops)
@@ -200,6 +268,22 @@ static const char *build_site(struct sym_resolver *r, struct sym_patches *patche
 	return add_exits(r, file, match, &range, entry, site) ?: check_patches(patches, site);
 }
 
+/* Other sites may share the description of the arguments, so this changes a copy. */
+static void forget_lost_args(struct sym_context *ctx, const struct sym_entry_point *entry,
+			     struct sym_site *site)
+{
+	struct sym_args *args;
+
+	if (!entry->lost && !entry->target_changed)
+		return;
+	args = sym_copy(ctx, site->args, sizeof(*args));
+	if (!args)
+		return;
+	args->lost |= entry->lost;
+	args->target_changed |= entry->target_changed;
+	site->args = args;
+}
+
 static int add_function_site(struct sym_resolver *r, struct sym_patches *patches,
 			     const struct match *match)
 {
@@ -220,6 +304,8 @@ static int add_function_site(struct sym_resolver *r, struct sym_patches *patches
 		return 0;
 	error = sym_describe_function(r, patches->file, match->function, match->address, &entry,
 				      &site);
+	if (!error)
+		forget_lost_args(r->ctx, &entry, &site);
 	sym_append(r->ctx, &r->sites, site);
 	return error;
 }
@@ -267,8 +353,10 @@ static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 				     "); only --entry-only can probe it", range->start);
 	else if (insn.is_return)
 		refusal = "it is a return; probe the function instead";
+	else if (insn.refusal || r->query->flags & SYM_LOCATE)
+		refusal = insn.refusal;
 	else
-		refusal = insn.refusal ?: check_patches(patches, &site);
+		refusal = check_patches(patches, &site);
 	if (refusal)
 		return sym_refuse(r, match->name, refusal);
 	sym_describe_instruction(&site);
@@ -315,10 +403,10 @@ static void note_inlined(struct sym_resolver *r, struct sym_file *file, uint64_t
 			   inlined.count > 1 ? "s" : ""));
 }
 
-int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file)
+int sym_resolve_functions(struct sym_resolver *r, struct sym_patches *patches)
 {
 	const struct sym_query *query = r->query;
-	struct sym_patches patches = { .file = file };
+	struct sym_file *file = patches->file;
 	struct matches matches = { 0 };
 	int error;
 
@@ -326,11 +414,9 @@ int sym_resolve_functions(struct sym_resolver *r, struct sym_file *file)
 		return sym_fail(r->ctx, EOPNOTSUPP,
 				"%s is a Go program, which --uretprobe would crash; leave it out",
 				file->path);
-	if (!(query->flags & SYM_LOCATE))
-		sym_find_patches(file, &query->scope, &patches);
 
-	error = query->name ? match_names(r, file, &matches) : match_address(r, &patches, &matches);
-	error = error ?: add_sites(r, &patches, &matches);
+	error = query->name ? match_names(r, file, &matches) : match_address(r, patches, &matches);
+	error = error ?: add_sites(r, patches, &matches);
 	if (!error && r->sites.n && query->name && !(query->flags & SYM_LOCATE))
 		note_inlined(r, file, r->named ? matches.v[0].address : 0);
 	return error;
@@ -381,8 +467,12 @@ int sym_no_function(struct sym_resolver *r, struct sym_file *file)
 	sym_load_functions(file);
 	sym_for_each(function, &file->functions)
 		sym_suggest(&nearest, function->name);
-	hint = file->stripped ? ", which is stripped; install its debug symbols, or give an address" :
-				"; see tracectl list";
+	if (sym_is_unknown_go(file) && file->stripped)
+		hint = ", which is stripped, and whose Go function table cannot be read";
+	else if (file->stripped)
+		hint = ", which is stripped; install its debug symbols, or give an address";
+	else
+		hint = "; see tracectl list";
 	return sym_fail(r->ctx, ENOENT, "no function matches '%s' in %s%s", text, file->path,
 			sym_suggestion(&nearest, hint));
 }

@@ -41,6 +41,12 @@ bool sym_decode_bytes(const uint8_t *bytes, size_t available, ZydisDecodedInstru
 unsigned int sym_writes(const struct sym_file *file, uint64_t address);
 
 /*
+ * Returns whether the entry probe may go after the instruction at @address, which it cannot
+ * go on. If so, this adds to @entry what the instruction changes.
+ */
+bool sym_pass_insn(const struct sym_file *file, uint64_t address, struct sym_entry_point *entry);
+
+/*
  * Returns whether @address is a PLT entry or a retpoline, whose target the file does
  * not tell. These are the linker's and the compiler's stubs, and not those that the
  * module's jumps lead to.

@@ -5,13 +5,13 @@
  * The first instruction is often a poor place for the probe. It may be in a sled that
  * the program will rewrite. It may be an endbr64, which the kernel needs two traps to
  * step over, while it emulates the push after it in one. In Go it begins a stack
- * check that can run several times in one call. And it may be a vector instruction
- * that cannot be probed at all.
+ * check that can run several times in one call. And it may be a vector instruction,
+ * or have a lock prefix, so that it cannot be probed at all.
  *
  * So the probe moves forward, past Go's stack check, sleds and instructions that do
  * nothing, to the first one that does something. The arguments and the stack pointer
- * are still as the caller left them there. The exception is a vector instruction that
- * cannot be probed: it is passed too, and the floating-point arguments are given up.
+ * are still as the caller left them there. The exception is an instruction that cannot
+ * be probed: it is passed too if it can be, and the arguments that it changes are given up.
  * The probe does not move on to an instruction that a jump may lead to, because it
  * would then fire on every turn of a loop.
  *
@@ -67,14 +67,6 @@ static uint64_t skip_go_stack_check(const struct sym_file *file, const struct sy
 static bool does_nothing(struct sym_file *file, uint64_t address, struct sym_form form)
 {
 	return form.idle && !sym_marker_at(file, address);
-}
-
-/* memset and its like begin with such an instruction, and often it cannot be probed. */
-static bool writes_only_vectors(const struct sym_file *file, uint64_t address)
-{
-	unsigned int writes = sym_writes(file, address);
-
-	return writes && !(writes & ~(SYM_WRITES_XMM0 | SYM_WRITES_VECTOR));
 }
 
 /* Refuses the functions that must not be probed anywhere, and sets @restart. */
@@ -134,9 +126,9 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 			entry->address = at;
 
 		if (!does_nothing(file, at, form)) {
-			if (entry->address || !writes_only_vectors(file, at))
+			if (entry->address || !sym_pass_insn(file, at, entry))
 				break;
-			entry->floats_lost = true;
+			entry->floats_lost = entry->lost >> TRACECTL_REG_XMM0;
 		}
 		at += form.length;
 	}

@@ -315,8 +315,8 @@ void sym_classify_indirect_jump(struct sym_tracker *tracker, const ZydisDecodedI
 }
 
 /*
- * Finds a table of labels of @body, or of a named piece, whose address the code of @taker puts
- * in the register @wanted, or in any if that is SYM_NO_REGISTER.
+ * Finds a table of labels whose address the code of @taker puts in the register @wanted, or in
+ * any if that is SYM_NO_REGISTER. The labels must not be known to be another function's.
  */
 static bool find_taken_table(struct sym_file *file, const struct sym_body *taker,
 			     unsigned int wanted, const struct sym_body *body,
@@ -337,7 +337,7 @@ static bool find_taken_table(struct sym_file *file, const struct sym_body *taker
 		label = read_entry(file, table, 0);
 		if (label && holds_labels(file, table) && sym_range_at(file, label, &range) &&
 		    (range.start == body->range.start || range.start == taker->range.start ||
-		     is_named_piece(&range)))
+		     !range.function || is_named_piece(&range)))
 			return true;
 	}
 	return false;

@@ -66,22 +66,84 @@ static unsigned int written_by(const ZydisDecodedOperand *operand)
 	}
 }
 
+static bool decode_operands(const struct sym_file *file, uint64_t address,
+			    ZydisDecodedInstruction *insn, ZydisDecodedOperand *operands)
+{
+	size_t available;
+	const uint8_t *bytes = sym_bytes(file, address, PF_X, &available);
+
+	return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeFull(get_decoder(false), bytes, available,
+							    insn, operands));
+}
+
 unsigned int sym_writes(const struct sym_file *file, uint64_t address)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction insn;
 	unsigned int writes = 0, i;
-	const uint8_t *bytes;
-	size_t available;
 
-	bytes = sym_bytes(file, address, PF_X, &available);
-	if (!bytes ||
-	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(get_decoder(false), bytes, available,
-						 &insn, operands)))
+	if (!decode_operands(file, address, &insn, operands))
 		return ~0U;
 	for (i = 0; i < insn.operand_count; i++)
 		writes |= written_by(&operands[i]);
 	return writes;
+}
+
+/* Returns @reg as a set of enum tracectl_reg, which is empty if no rule can read it. */
+static uint64_t register_set(ZydisRegister reg)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+
+	if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15)
+		return 1ULL << (whole - ZYDIS_REGISTER_RAX);
+	if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM15)
+		return 1ULL << (TRACECTL_REG_XMM0 + whole - ZYDIS_REGISTER_ZMM0);
+	return 0;
+}
+
+/* "lock or $0, (%rsp)" is how compilers write a fence. */
+static bool is_fence(const ZydisDecodedInstruction *insn)
+{
+	return (insn->mnemonic == ZYDIS_MNEMONIC_OR || insn->mnemonic == ZYDIS_MNEMONIC_ADD) &&
+	       insn->raw.imm[0].size && !insn->raw.imm[0].value.u;
+}
+
+/*
+ * An atomic operation is passed, as in a function that counts a reference. So is a vector
+ * instruction that writes only registers, with which memset and logf begin.
+ */
+bool sym_pass_insn(const struct sym_file *file, uint64_t address, struct sym_entry_point *entry)
+{
+	const uint64_t sp = 1ULL << TRACECTL_REG_SP;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	uint64_t lost = 0, changed = 0;
+	ZydisDecodedInstruction insn;
+	bool locked;
+
+	if (!decode_operands(file, address, &insn, operands))
+		return false;
+	locked = insn.attributes & ZYDIS_ATTRIB_HAS_LOCK;
+	if (!locked && insn.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	    (sym_writes(file, address) ?: SYM_WRITES_OTHER) & ~(SYM_WRITES_XMM0 | SYM_WRITES_VECTOR))
+		return false;
+	if (insn.mnemonic == ZYDIS_MNEMONIC_VZEROALL)
+		lost = 0xffffULL << TRACECTL_REG_XMM0;
+
+	for (const ZydisDecodedOperand *op = operands; op < operands + insn.operand_count; op++) {
+		if (!(op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			lost |= register_set(op->reg.value);
+		else if (!locked)
+			return false;
+		else if (!is_fence(&insn))
+			changed |= register_set(op->mem.base) | register_set(op->mem.index);
+	}
+	if ((lost | changed) & sp)
+		return false;
+	entry->lost |= lost;
+	entry->target_changed |= changed;
+	return true;
 }
 
 bool sym_is_retpoline(const struct sym_file *file, uint64_t address, struct sym_retpoline *found)

@@ -3,9 +3,10 @@
  * The arguments of an SDT marker: "SIZE@OPERAND", separated by spaces. A negative
  * SIZE is signed, and one that ends in "f" floating. OPERAND is AT&T assembly:
  *
- *	%reg    $expression    [expression][(%base[,%index[,scale]])]
+ *	%reg    $expression    [%fs:][expression][(%base[,%index[,scale]])]
  *
- * where an expression adds and subtracts numbers and at most one symbol.
+ * where an expression adds and subtracts numbers and at most one symbol. A thread-local
+ * symbol has @tpoff or @dtpoff after it, and stands for an offset and not an address.
  *
  * Each operand becomes a field that the module can fetch. The text comes from a
  * file and is not trusted; whatever is not understood becomes a field that is null.
@@ -15,6 +16,8 @@
 #include <stdlib.h>
 
 #include "symbols/arch/arch.h"
+
+#define FS_PREFIX "%fs:"
 
 struct parser {
 	const char *at, *end;
@@ -77,6 +80,11 @@ static size_t take_word(struct parser *p, const char **word)
 	return p->at - *word;
 }
 
+static bool is_word(const char *word, size_t length, const char *expected)
+{
+	return length == strlen(expected) && !memcmp(word, expected, length);
+}
+
 static bool parse_register(struct parser *p, struct reg *reg)
 {
 	static const uint8_t sizes[] = { 8, 4, 2, 1, 1 };
@@ -90,8 +98,7 @@ static bool parse_register(struct parser *p, struct reg *reg)
 	for (i = 0; i < ARRAY_SIZE(register_names); i++) {
 		for (j = 0; j < ARRAY_SIZE(sizes) && register_names[i][j]; j++) {
 			*reg = (struct reg){ i, sizes[j], j == 4 };
-			if (strlen(register_names[i][j]) == length &&
-			    !memcmp(register_names[i][j], word, length))
+			if (is_word(word, length, register_names[i][j]))
 				return true;
 		}
 	}
@@ -102,6 +109,26 @@ static bool parse_register(struct parser *p, struct reg *reg)
 			return true;
 	}
 	return false;
+}
+
+/*
+ * @dtpoff counts from the start of the file's thread-local block, and @tpoff from the thread
+ * pointer, just below which a program's block lies. In a program, the linker may or may not
+ * have turned the first into the second, and the note does not tell.
+ */
+static bool parse_tls_offset(struct parser *p, const char *name, size_t length, uint64_t *offset)
+{
+	struct sym_file *file = p->site->file;
+	const char *word;
+	size_t word_length = take_word(p, &word);
+	GElf_Phdr block;
+
+	if (!file || !sym_tls_block(file, &block) || !sym_lookup_tls(file, name, length, offset))
+		return false;
+	if (is_word(word, word_length, "dtpoff"))
+		return !sym_is_program(file);
+	*offset -= block.p_memsz + (-(block.p_vaddr + block.p_memsz) & ((block.p_align ?: 1) - 1));
+	return is_word(word, word_length, "tpoff");
 }
 
 static bool parse_expression(struct parser *p, struct expression *sum)
@@ -121,6 +148,9 @@ static bool parse_expression(struct parser *p, struct expression *sum)
 		if (isdigit((unsigned char)*word)) {
 			term = strtoull(word, &end, 0);
 			if (end != word + length)
+				return false;
+		} else if (accept_char(p, '@')) {
+			if (!parse_tls_offset(p, word, length, &term))
 				return false;
 		} else {
 			if (negative || sum->symbolic ||
@@ -186,9 +216,24 @@ static bool parse_memory(struct parser *p, struct tracectl_field *field)
 	return set_displacement(p, &displacement, field);
 }
 
+/* The FS base takes the place of the base register, which must then serve as the index. */
+static bool parse_thread_memory(struct parser *p, struct tracectl_field *field)
+{
+	p->at += strlen(FS_PREFIX);
+	if (!parse_memory(p, field) || field->base == TRACECTL_REG_IP)
+		return false;
+	if (field->base != TRACECTL_REG_NONE) {
+		if (field->index != TRACECTL_REG_NONE)
+			return false;
+		field->index = field->base;
+	}
+	field->base = TRACECTL_REG_FS_BASE;
+	return true;
+}
+
 static bool parse_size(struct parser *p, struct tracectl_field *field)
 {
-	if (!memchr(p->at, '@', p->end - p->at))
+	if (p->at[strspn(p->at, "-0123456789f")] != '@')
 		return true;
 	field->type = accept_char(p, '-') ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
 	for (field->size = 8; field->size > 1 && peek_char(p) != '0' + field->size;
@@ -212,6 +257,8 @@ static bool parse_operand(struct parser *p, struct tracectl_field *field)
 		return parse_expression(p, &constant) && set_displacement(p, &constant, field);
 	if (peek_char(p) != '%')
 		return parse_memory(p, field);
+	if (sym_starts_with(p->at, FS_PREFIX))
+		return parse_thread_memory(p, field);
 
 	if (!parse_register(p, &reg))
 		return false;

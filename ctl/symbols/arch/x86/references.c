@@ -39,6 +39,22 @@ static void scan_function(struct sym_file *file, uint64_t function, int depth, s
 	}
 }
 
+/* Five bytes are unlikely to look like a call of one given address by chance. */
+bool sym_is_called(const struct sym_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment;
+
+	sym_for_each(segment, &file->segments) {
+		const uint8_t *code = file->image + segment->p_offset;
+
+		for (uint64_t end = 5; segment->p_flags & PF_X && end <= segment->p_filesz; end++)
+			if ((code[end - 5] == 0xe8 || code[end - 5] == SYM_JUMP_OPCODE) &&
+			    segment->p_vaddr + end + (int32_t)sym_load32(code + end - 4) == address)
+				return true;
+	}
+	return false;
+}
+
 void sym_find_references(struct sym_file *file, uint64_t function, sym_reference_fn fn, void *data)
 {
 	scan_function(file, function, 0, fn, data);

@@ -184,7 +184,8 @@ static void remember_form(struct sym_context *ctx, const uint8_t *code, size_t c
 {
 	size_t node = 0;
 
-	if (!ctx->forms.n && !add_node(ctx))
+	/* Room for all is reserved, as untouched memory costs nothing and growing would copy. */
+	if (!ctx->forms.n && !(sym_reserve(ctx, &ctx->forms, MAX_NODES) && add_node(ctx)))
 		return;
 	for (; count > 1; code++, count--) {
 		union sym_form_edge edge = ctx->forms.v[node].edges[*code];
