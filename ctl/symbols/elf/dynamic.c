@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Reading the dynamic segment, and the strings and relocations that it leads to.
+ * Reading the dynamic segment, and the strings and hash tables that it leads to.
  *
  * This goes by the program headers, as the loader does, so it works on a file whose
  * section headers have been stripped.
@@ -8,20 +8,11 @@
 #include <sys/param.h>
 
 #include "symbols/elf/dynamic.h"
-#include "symbols/elf/symtab.h"
 
 /* This is the header of DT_GNU_HASH. A Bloom filter, the buckets and the chains follow it. */
 struct gnu_hash {
 	uint32_t nr_buckets, first_symbol, nr_filter_words, shift;
 };
-
-bool sym_program_header(const struct sym_file *file, uint32_t type, GElf_Phdr *header)
-{
-	for (int i = 0; i < file->header.e_phnum; i++)
-		if (gelf_getphdr(file->elf, i, header) && header->p_type == type)
-			return true;
-	return false;
-}
 
 static bool next_dynamic(const struct sym_file *file, int64_t tag, size_t *index, uint64_t *value)
 {
@@ -117,53 +108,4 @@ size_t sym_count_dynamic_symbols(const struct sym_file *file)
 	if (gnu)
 		return count_by_gnu_hash(table, size);
 	return size >= 8 ? sym_load32(table + 4) : 0;
-}
-
-static void add_relocations(struct sym_file *file, uint64_t address, uint64_t size,
-			    const struct sym_symtab *symbols)
-{
-	size_t available = 0;
-	const uint8_t *table = address ? sym_bytes(file, address, 0, &available) : NULL;
-	size_t count = MIN(size, available) / sizeof(GElf_Rela);
-	GElf_Sym symbol;
-	GElf_Rela rela;
-
-	if (!table || !sym_reserve(file->ctx, &file->relocations, count))
-		return;
-	for (size_t i = 0; i < count; i++) {
-		struct sym_relocation *new = &file->relocations.v[file->relocations.n++];
-
-		memcpy(&rela, table + i * sizeof(rela), sizeof(rela));
-		*new = (struct sym_relocation){ rela.r_offset, 0, GELF_R_TYPE(rela.r_info) };
-		if (new->type == SYM_R_RELATIVE || new->type == SYM_R_IRELATIVE)
-			new->value = rela.r_addend;
-		else if (GELF_R_SYM(rela.r_info) < symbols->count &&
-			 sym_symtab_get(symbols, GELF_R_SYM(rela.r_info), &symbol))
-			new->value = symbol.st_value + rela.r_addend;
-	}
-}
-
-/* Sections come first, because a static program has relocations and no dynamic segment. */
-void sym_load_relocations(struct sym_file *file)
-{
-	struct sym_symtab symbols;
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
-	if (file->loaded.relocations)
-		return;
-	file->loaded.relocations = true;
-
-	if (!sym_open_dynsym(file, &symbols))
-		symbols.count = 0;
-	while ((section = sym_next_section(file->elf, section, SHT_RELA, &header)))
-		if (header.sh_flags & SHF_ALLOC)
-			add_relocations(file, header.sh_addr, header.sh_size, &symbols);
-	if (!file->relocations.n) {
-		add_relocations(file, sym_dynamic_value(file, DT_RELA),
-				sym_dynamic_value(file, DT_RELASZ), &symbols);
-		add_relocations(file, sym_dynamic_value(file, DT_JMPREL),
-				sym_dynamic_value(file, DT_PLTRELSZ), &symbols);
-	}
-	sym_sort(file->ctx, &file->relocations);
 }

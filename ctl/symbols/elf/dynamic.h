@@ -5,9 +5,6 @@
 
 #include "symbols/elf/file.h"
 
-/* Finds the first program header of @type. */
-bool sym_program_header(const struct sym_file *file, uint32_t type, GElf_Phdr *header);
-
 /* Returns the value of the first entry with this DT_* tag, or 0. */
 uint64_t sym_dynamic_value(const struct sym_file *file, int64_t tag);
 

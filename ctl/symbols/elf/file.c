@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Opening an ELF file, and finding sections, bytes and pointers in it.
+ * Opening an ELF file, and finding its sections.
  *
  * A file is checked once, when it is opened: its headers, segments and sections must
  * lie within it. Other code may then index the image by them without checking again.
@@ -54,66 +54,6 @@ Elf_Scn *sym_section(Elf *elf, const char *name, GElf_Shdr *header)
 			return section;
 	}
 	return NULL;
-}
-
-const uint8_t *sym_search_segments(const struct sym_file *file, uint64_t address,
-				   unsigned int flags, size_t *available)
-{
-	const GElf_Phdr *segment;
-
-	sym_for_each(segment, &file->segments) {
-		uint64_t into = address - segment->p_vaddr;
-
-		if (into < segment->p_filesz && (segment->p_flags & flags) == flags) {
-			if (available)
-				*available = segment->p_filesz - into;
-			return file->image + segment->p_offset + into;
-		}
-	}
-	return NULL;
-}
-
-void sym_release_pages(const struct sym_file *file, uint64_t from, uint64_t to)
-{
-	from -= from % SYM_PAGE_SIZE;
-	if (from < to && to <= file->size)
-		madvise((void *)file->image + from, to - from, MADV_DONTNEED);
-}
-
-uint64_t sym_offset_of(const struct sym_file *file, uint64_t address)
-{
-	const uint8_t *bytes = sym_bytes(file, address, 0, NULL);
-
-	return bytes ? bytes - file->image : 0;
-}
-
-uint64_t sym_address_of(const struct sym_file *file, uint64_t offset)
-{
-	const GElf_Phdr *segment;
-
-	if (offset - file->code.p_offset < file->code.p_filesz)
-		return offset - file->code.p_offset + file->code.p_vaddr;
-	sym_for_each(segment, &file->segments)
-		if (offset - segment->p_offset < segment->p_filesz)
-			return offset - segment->p_offset + segment->p_vaddr;
-	return 0;
-}
-
-uint64_t sym_pointer_at(struct sym_file *file, uint64_t address)
-{
-	const struct sym_relocation *relocation;
-	const uint8_t *bytes;
-	size_t available;
-
-	bytes = sym_bytes(file, address, 0, &available);
-	if (!bytes || available < 8)
-		return 0;
-	if (sym_load64(bytes))
-		return sym_load64(bytes);
-
-	sym_load_relocations(file);
-	relocation = sym_last_up_to(&file->relocations, address);
-	return relocation && relocation->address == address ? relocation->value : 0;
 }
 
 static bool is_within_file(const struct sym_file *file, uint64_t offset, uint64_t size)

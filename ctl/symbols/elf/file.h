@@ -115,6 +115,11 @@ int sym_open_in(int root, const char *path);
 Elf_Scn *sym_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *sym_next_section(Elf *elf, Elf_Scn *after, GElf_Word type, GElf_Shdr *header);
 
+/* segments.c */
+
+/* Finds the first program header of @type. */
+bool sym_program_header(const struct sym_file *file, GElf_Word type, GElf_Phdr *header);
+
 const uint8_t *sym_search_segments(const struct sym_file *file, uint64_t address,
 				   unsigned int flags, size_t *available);
 
@@ -144,18 +149,19 @@ void sym_release_pages(const struct sym_file *file, uint64_t from, uint64_t to);
 uint64_t sym_offset_of(const struct sym_file *file, uint64_t address);
 uint64_t sym_address_of(const struct sym_file *file, uint64_t offset);
 
-/* Returns the pointer at @address as it is after relocation, or 0 if that is not known. */
-uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
-
 /* dynamic.c */
 
 /* Returns the next dynamic string with this DT_* tag, or NULL. *@index starts at 0. */
 const char *sym_dynamic_string(struct sym_file *file, int64_t tag, size_t *index);
 
-void sym_load_relocations(struct sym_file *file);
-
 /* Whether it is a program for certain. A library that can also be run is not. */
 bool sym_is_program(const struct sym_file *file);
+
+/* relocations.c */
+void sym_load_relocations(struct sym_file *file);
+
+/* Returns the pointer at @address as it is after relocation, or 0 if that is not known. */
+uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
 
 /* debugfile.c: sets @debug and @minidebug, where there are such. */
 void sym_load_debug(struct sym_file *file);
@@ -167,9 +173,6 @@ bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t
 
 /* Finds the offset of a thread-local variable in the file's block of them, likewise. */
 bool sym_lookup_tls(struct sym_file *file, const char *name, size_t length, uint64_t *offset);
-
-/* Finds the size and alignment of that block, or returns false if the file has none. */
-bool sym_tls_block(const struct sym_file *file, GElf_Phdr *block);
 
 /* untyped.c */
 

@@ -13,7 +13,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "symbols/elf/dynamic.h"
+#include "symbols/elf/file.h"
 
 #define MAX_INDEXED_LOOKUPS 512
 

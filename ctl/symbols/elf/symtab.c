@@ -90,8 +90,3 @@ bool sym_lookup_tls(struct sym_file *file, const char *name, size_t length, uint
 {
 	return lookup(file, name, length, true, offset);
 }
-
-bool sym_tls_block(const struct sym_file *file, GElf_Phdr *block)
-{
-	return sym_program_header(file, PT_TLS, block);
-}

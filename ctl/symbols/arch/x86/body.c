@@ -101,12 +101,6 @@ static bool is_zeros(const ZydisDecodedInstruction *insn)
 	       !insn->raw.modrm.mod && !insn->raw.modrm.reg && !insn->raw.modrm.rm;
 }
 
-/* Opcode 0 is for is_zeros(). */
-bool sym_body_tracks(const ZydisDecodedInstruction *insn)
-{
-	return !insn->opcode || sym_is_tracked(insn);
-}
-
 static void decode_body(struct sweep *sweep)
 {
 	struct sym_body *body = sweep->body;
@@ -171,13 +165,6 @@ struct sym_body *sym_body_at(struct sym_file *file, uint64_t address)
 	});
 	sym_table_put(file->ctx, &file->bodies, range.start, body);
 	return body;
-}
-
-bool sym_starts_insn(const struct sym_body *body, uint64_t address)
-{
-	uint64_t into = address - body->range.start;
-
-	return into < body->range.end - body->range.start && body->starts[into / 8] & 1 << into % 8;
 }
 
 bool sym_is_insn_boundary(struct sym_file *file, uint64_t address)

@@ -133,10 +133,13 @@ struct sym_body {
 
 /* Returns the body that holds @address, which is decoded only once; or NULL. */
 struct sym_body *sym_body_at(struct sym_file *file, uint64_t address);
-bool sym_starts_insn(const struct sym_body *body, uint64_t address);
 
-/* Returns whether an instruction that is no branch can still matter to a body. */
-bool sym_body_tracks(const ZydisDecodedInstruction *insn);
+static inline bool sym_starts_insn(const struct sym_body *body, uint64_t address)
+{
+	uint64_t into = address - body->range.start;
+
+	return into < body->range.end - body->range.start && body->starts[into / 8] & 1 << into % 8;
+}
 
 /* Returns whether @branch is a direct one to somewhere outside @body. */
 static inline bool sym_leaves_body(const struct sym_body *body, const struct sym_branch *branch)

@@ -123,7 +123,8 @@ static bool parse_tls_offset(struct parser *p, const char *name, size_t length, 
 	size_t word_length = take_word(p, &word);
 	GElf_Phdr block;
 
-	if (!file || !sym_tls_block(file, &block) || !sym_lookup_tls(file, name, length, offset))
+	if (!file || !sym_program_header(file, PT_TLS, &block) ||
+	    !sym_lookup_tls(file, name, length, offset))
 		return false;
 	if (is_word(word, word_length, "dtpoff"))
 		return !sym_is_program(file);

@@ -13,6 +13,7 @@
  * instruction's displacement and immediates, and programs use few such sequences. So
  * each sequence is decoded once, and its form is kept in a trie.
  */
+#include "symbols/arch/x86/indirect.h"
 #include "symbols/arch/x86/step.h"
 
 #define MAX_NODES	4096	/* 2 MiB; forms that find no room are decoded each time */
@@ -215,7 +216,8 @@ struct sym_form sym_learn_form(struct sym_context *ctx, const uint8_t *code, siz
 	form.length = insn.length;
 	form.kind = kind_of(&insn);
 	form.idle = insn.mnemonic == ZYDIS_MNEMONIC_NOP || insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
-	form.tracked = form.kind > SYM_FORM_RIP || form.idle || sym_body_tracks(&insn);
+	/* Opcode 0 is what zeros decode as, and body.c takes those for data. */
+	form.tracked = form.kind > SYM_FORM_RIP || form.idle || !insn.opcode || sym_is_tracked(&insn);
 	form.probeable = form.kind != SYM_FORM_REFUSED && !sym_vet_insn(&insn);
 	if (insn.raw.imm[0].is_relative)
 		form.offset = insn.raw.imm[0].offset;
