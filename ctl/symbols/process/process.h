@@ -108,7 +108,7 @@ struct sym_survey {
 	size_t n, room;
 };
 
-/* This is sym_locate() for a rule. It costs little if a recent rule has asked the same. */
+/* This is sym_locate() for a rule. It costs little if an earlier rule has asked the same. */
 int sym_survey(struct sym_context *ctx, const char *name, const struct sym_scope *scope,
 	       struct sym_survey *survey);
 

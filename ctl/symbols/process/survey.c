@@ -3,31 +3,17 @@
  * Remembering which files a name means in a scope, and what its processes have done to them.
  *
  * To find that out takes many system calls for each process, and the thousands of rules of a
- * batch ask the same question. A survey is kept only briefly, because a context may live from
- * a dry run until a much later commit, and a file or its code may change meanwhile.
+ * batch ask the same question. So the answer is kept until sym_forget_surveys().
  */
 #include <errno.h>
-#include <time.h>
 
 #include "symbols/process/process.h"
-
-#define NSEC_PER_SEC	1000000000ULL
-#define LIFETIME	(NSEC_PER_SEC / 2)
 
 struct sym_kept_survey {
 	struct sym_survey survey;
 	const char *name;
 	struct sym_scope scope;
-	uint64_t time;
 };
-
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
 
 static bool same_text(const char *a, const char *b)
 {
@@ -91,8 +77,7 @@ int sym_survey(struct sym_context *ctx, const char *name, const struct sym_scope
 
 	if (!kept)
 		return -ENOMEM;
-	if (!kept->survey.n || now() - kept->time > LIFETIME) {
-		kept->survey = (struct sym_survey){ 0 };
+	if (!kept->survey.n) {
 		error = sym_locate(ctx, name, scope, &files);
 		if (error)
 			return error;
@@ -101,8 +86,12 @@ int sym_survey(struct sym_context *ctx, const char *name, const struct sym_scope
 				.patches = { .file = *file, .scope = &kept->scope },
 				.deleted_in = find_user_of_deleted(*file, scope),
 			});
-		kept->time = now();
 	}
 	*survey = kept->survey;
 	return 0;
+}
+
+void sym_forget_surveys(struct sym_context *ctx)
+{
+	ctx->surveys.n = 0;
 }
