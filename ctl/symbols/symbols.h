@@ -56,6 +56,7 @@ struct sym_scope {
 #define SYM_URETPROBE	(1 << 1)
 #define SYM_PROTOTYPE	(1 << 2)	/* the rule says (*) */
 #define SYM_LOCATE	(1 << 3)	/* only names and addresses are wanted, to disable a rule */
+#define SYM_RESULT	(1 << 4)	/* the type of the result is wanted */
 
 /* A query is the part of a rule that says where to probe. */
 struct sym_query {
@@ -142,8 +143,11 @@ bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
 bool sym_ret(const struct sym_args *args, bool floating,
 	     struct tracectl_field *field);
 
-/* Makes @field unreadable if the function changes what it reads before the probe is reached. */
-void sym_forget_changed(const struct sym_args *args, struct tracectl_field *field);
+/*
+ * Makes @field unreadable if the function changes what it reads before the probe is
+ * reached. It then returns the obstacle, and otherwise NULL.
+ */
+const char *sym_forget_changed(const struct sym_args *args, struct tracectl_field *field);
 
 /*
  * Gives the fields that (*) stands for, complete with names and types: all arguments
@@ -155,11 +159,32 @@ size_t sym_params(const struct sym_args *args,
 		  const struct tracectl_field **fields);
 
 /*
- * With SYM_PROTOTYPE, returns the field of the result, named "ret" and with AT_EXIT,
- * or NULL if it is void or unknown. Unless it is a FLOAT it is in the register that
- * the module records at every exit, and A_RET_TYPE is enough.
+ * An obstacle is a static string that says why a value is null, worded to follow "x is
+ * null in f: ". These give that of an argN, and that of a field from sym_params().
+ * A marker has none.
  */
-const struct tracectl_field *sym_result_field(const struct sym_args *args);
+const char *sym_arg_obstacle(const struct sym_args *args);
+const char *sym_param_obstacle(const struct sym_args *args, size_t index);
+
+/* These return NULL, or a static remark on what (*) leaves out, and on what argN means. */
+const char *sym_params_remark(const struct sym_args *args);
+const char *sym_arg_remark(const struct sym_args *args);
+
+/* This is what a function's prototype says of its result. */
+struct sym_returned {
+	enum {
+		SYM_RETURNS_UNKNOWN,	/* there is no prototype, or it was not asked for */
+		SYM_RETURNS_NOTHING,
+		SYM_RETURNS_UNREADABLE,
+		SYM_RETURNS_VALUE,
+	} kind;
+	const char *obstacle;		/* of NOTHING and UNREADABLE */
+	/* It is named "ret" and has AT_EXIT. Only for a VALUE is its base not UNKNOWN. */
+	struct tracectl_field field;
+};
+
+/* The prototype is read under SYM_RESULT or SYM_PROTOTYPE. */
+const struct sym_returned *sym_returned(const struct sym_args *args);
 
 /*
  * Returns one line on why a rule may have given no event, or NULL if there is nothing

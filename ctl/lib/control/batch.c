@@ -31,6 +31,7 @@ static void free_op(struct op *op)
 	while (op->nr_excludes)
 		free(op->excludes[--op->nr_excludes]);
 	free(op->excludes);
+	free(op->excludes_used);
 	free(op->text);
 }
 
@@ -110,7 +111,10 @@ static int copy_excludes(struct op *op, const char *const *globs)
 		if (!op->excludes[op->nr_excludes++])
 			return lib_no_memory();
 	}
-	return 0;
+	if (!op->nr_excludes)
+		return 0;
+	op->excludes_used = calloc(op->nr_excludes, sizeof(*op->excludes_used));
+	return op->excludes_used ? 0 : lib_no_memory();
 }
 
 static int check_rule_opts(const struct tctl_rule_opts *opts)

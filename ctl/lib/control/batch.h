@@ -13,7 +13,7 @@
  * resolves the rules to sites (enable.c, disable.c). The operations go to the module
  * in as many messages as they need (stage.c). The module only stages them, and changes
  * nothing until the last message tells it to commit. After a failure in between, what
- * is staged is discarded.
+ * is staged is discarded. What the batch will not do as it was asked, notes.c tells.
  */
 #ifndef LIB_CONTROL_BATCH_H
 #define LIB_CONTROL_BATCH_H
@@ -34,7 +34,10 @@ struct op {
 	};
 	char **excludes;
 	size_t nr_excludes;
+	bool *excludes_used;			/* for each, whether it has matched */
+	enum tracectl_kind kind;		/* of the rule, once it has been staged */
 	uint32_t skipped;			/* sites that were never sent */
+	bool reads_tls;				/* a field is a thread-local variable */
 	bool by_name;				/* a disable that is retried by name */
 	struct tctl_changes changes;
 };
@@ -61,6 +64,7 @@ struct tctl_batch {
 	struct nlattr *nest;
 	bool staged;
 	bool quiet;				/* the notes have been given */
+	unsigned int nr_site_notes;		/* that were due, of which only some are given */
 };
 
 /* scope.c. Gives the scope of operation @index's session, as the batch will leave it. */

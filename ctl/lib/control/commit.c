@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
-#include "lib/control/batch.h"
+#include "lib/control/notes.h"
 
 SAME(TCTL_FULL_BLOCK - TCTL_FULL_DROP, TRACECTL_ON_FULL_BLOCK);
 SAME(TCTL_SCOPE_ALL, TRACECTL_SCOPE_ALL);
@@ -152,36 +152,6 @@ static bool retry_by_name(struct tctl_batch *batch)
 	return true;
 }
 
-int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
-{
-	int err;
-
-	if (flags & ~TCTL_COMMIT_DRY_RUN)
-		return lib_unknown_option();
-	batch->commit = 0;
-	batch->have_changes = false;
-	batch->quiet = false;
-	for (int i = 0; i < batch->nr_ops; i++)
-		batch->ops[i].by_name = false;
-	batch_forget_scopes(batch);
-	if (!batch->after_dry_run) {
-		if (batch->symbols)
-			sym_context_free(batch->symbols);
-		batch->symbols = sym_context_new();
-	}
-	if (!batch->symbols)
-		return lib_no_memory();
-
-	while ((err = send_batch(batch, flags & TCTL_COMMIT_DRY_RUN)) && retry_by_name(batch))
-		batch->quiet = true;
-	batch->after_dry_run = !err && (flags & TCTL_COMMIT_DRY_RUN);
-	if (err)
-		return err;
-	batch->commit = batch->tctl->commits;
-	batch->nr_committed = batch->nr_ops;
-	return 0;
-}
-
 static int fetch_changes(struct tctl_batch *batch)
 {
 	struct reply reply = {};
@@ -208,6 +178,43 @@ static int fetch_changes(struct tctl_batch *batch)
 	reply_free(&reply);
 	batch->have_changes = !err;
 	return err;
+}
+
+int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
+{
+	int err;
+
+	if (flags & ~TCTL_COMMIT_DRY_RUN)
+		return lib_unknown_option();
+	batch->commit = 0;
+	batch->have_changes = false;
+	batch->quiet = false;
+	batch->nr_site_notes = 0;
+	for (int i = 0; i < batch->nr_ops; i++)
+		batch->ops[i].by_name = false;
+	batch_forget_scopes(batch);
+	if (!batch->after_dry_run) {
+		if (batch->symbols)
+			sym_context_free(batch->symbols);
+		batch->symbols = sym_context_new();
+	}
+	if (!batch->symbols)
+		return lib_no_memory();
+
+	while ((err = send_batch(batch, flags & TCTL_COMMIT_DRY_RUN)) && retry_by_name(batch))
+		batch->quiet = true;
+	batch->after_dry_run = !err && (flags & TCTL_COMMIT_DRY_RUN);
+	if (err)
+		return err;
+	batch->commit = batch->tctl->commits;
+	batch->nr_committed = batch->nr_ops;
+
+	note_withheld(batch);
+	note_ignored_options(batch);
+	/* The module meets the earlier rule as it binds the new one, and has counted it. */
+	if (batch->total.replaced && !fetch_changes(batch))
+		note_replacements(batch, flags & TCTL_COMMIT_DRY_RUN);
+	return 0;
 }
 
 const struct tctl_changes *tctl_batch_changes(struct tctl_batch *batch, int op)

@@ -15,12 +15,12 @@
 #include <sys/param.h>
 
 #include "lib/base/error.h"
-#include "lib/control/batch.h"
+#include "lib/control/notes.h"
 #include "util/kinds.h"
 
 #define DEFAULT_STACK	8192
 #define SITE_OVERHEAD	72	/* a site's attributes, less its name, exits and windows */
-#define MAX_RULE_SIZE	(sizeof(struct program) + 2 * TRACECTL_MAX_TEXT + 512)
+#define MAX_RULE_SIZE	(offsetof(struct program, nr_notes) + 2 * TRACECTL_MAX_TEXT + 512)
 
 struct enabling {
 	struct tctl_batch *batch;
@@ -32,24 +32,8 @@ struct enabling {
 	bool sends_windows;		/* so does @program */
 	struct program *program;	/* of the last site that compiled */
 	struct program *spare;
+	struct site_notes notes;
 };
-
-int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
-		struct sym_query *query)
-{
-	const struct op *op = &batch->ops[index];
-
-	*query = rule->probe;
-	query->excludes = (const char *const *)op->excludes;
-	query->nr_excludes = op->nr_excludes;
-	if (op->type == TRACECTL_OP_DISABLE)
-		query->flags = SYM_LOCATE;
-	else
-		query->flags = (op->rule.flags & TCTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
-			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
-			       (rule->prototype ? SYM_PROTOTYPE : 0);
-	return kind_has(query->kind, KIND_IN_KERNEL) ? 0 : batch_scope(batch, index, &query->scope);
-}
 
 /* Options hold for all the rules of a command; each takes those that suit its kind. */
 static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind, bool has_jumps)
@@ -63,6 +47,24 @@ static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind, boo
 	if (kind == TRACECTL_KIND_USER && (op->rule.flags & TCTL_RULE_URETPROBE))
 		return flags | TRACECTL_RULE_URETPROBE;
 	return flags;
+}
+
+int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
+		struct sym_query *query)
+{
+	const struct op *op = &batch->ops[index];
+	bool result = rule_needs_result(rule, rule_flags(op, rule->probe.kind, false));
+
+	*query = rule->probe;
+	query->excludes = (const char *const *)op->excludes;
+	query->nr_excludes = op->nr_excludes;
+	if (op->type == TRACECTL_OP_DISABLE)
+		query->flags = SYM_LOCATE;
+	else
+		query->flags = (op->rule.flags & TCTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
+			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
+			       (rule->prototype ? SYM_PROTOTYPE : 0) | (result ? SYM_RESULT : 0);
+	return kind_has(query->kind, KIND_IN_KERNEL) ? 0 : batch_scope(batch, index, &query->scope);
 }
 
 /* A name too long for the module is cut: it serves only to show the probe. */
@@ -193,6 +195,8 @@ static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 		return false;
 	if (e->batch->nest && !program_equal(program, e->program))
 		stage_end(e->batch);
+	for (unsigned int i = 0; i < program->nr_fields; i++)
+		e->batch->ops[e->index].reads_tls |= program->fields[i].base == TRACECTL_REG_FS_BASE;
 	e->spare = e->program;
 	e->program = program;
 	e->sends_windows = e->may_jump && program_needs_only_registers(program);
@@ -208,10 +212,14 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 
 		if (!i || site->args != site[-1].args)
 			fits = compile_for_site(e, site);
-		if (!fits)
+		if (!fits) {
 			e->batch->ops[e->index].skipped++;
-		else if (put_site(e, target, site))
+			continue;
+		}
+		if (put_site(e, target, site))
 			return lib_last_error();
+		if (e->program->nr_notes)
+			site_notes_add(&e->notes, e->program, site->name);
 	}
 	if (e->batch->nest)
 		stage_end(e->batch);
@@ -238,6 +246,8 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 	err = batch_query(batch, index, rule, &query);
 	if (err)
 		return err;
+	query.excludes_used = op->excludes_used;
+	op->kind = rule->probe.kind;
 	err = sym_resolve(batch->symbols, &query, &result);
 	if (err)
 		return lib_error(-err, "%s", sym_error(batch->symbols));
@@ -255,5 +265,6 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 			       op->skipped + e.sent, tctl_last_error()->message);
 	for (size_t i = 0; i < result.nr_notes; i++)
 		client_message(batch->tctl, TCTL_NOTE, index, "%s", result.notes[i]);
+	site_notes_give(batch, index, &e.notes);
 	return 0;
 }

@@ -12,6 +12,7 @@
  */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
@@ -80,6 +81,8 @@ static void explain_refusal(const struct op *op, int code)
 	bool create = op->type == TRACECTL_OP_CREATE;
 	char scope[256];
 
+	if (op->reads_tls && strstr(reason, "a field uses a register"))
+		reason = "the module is too old to read a thread-local variable: upgrade it, or name the other fields";
 	switch (op->type) {
 	case TRACECTL_OP_CREATE:
 	case TRACECTL_OP_DESTROY:

@@ -6,6 +6,9 @@
  * keeps each argument, and this file adds the rule's dereferences and types. A value
  * that only the predicate needs becomes a hidden field, unless an existing field
  * already reads it. Nothing here does any input or output.
+ *
+ * A rule can be valid and still not do what its author expects: a field may always be
+ * null, or a comparison never true. The program carries a note for each such case.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -13,9 +16,16 @@
 
 #include "lib/base/error.h"
 #include "lib/rule/rule.h"
+#include "uapi/result.h"
 #include "util/kinds.h"
 
 #define NOT_EMITTED	(-1)
+
+#define FLOAT_RESULT	"a floating-point result is read only if the rule lists it, as in (ret), because that keeps the probe on traps"
+#define VOID_RESULT	"the function returns nothing, so ret is whatever the register happens to hold"
+#define UNTYPED_RESULT	"there is no prototype, so ret is compared as an s64, in which an int is not negative; for an int write ret:s32"
+#define NEVER_NEGATIVE	"the predicate asks whether an unsigned value is negative, which it never is; give it a type such as s32 or s64"
+#define STAT_FIELDS	"stat records no fields, so those that the predicate does not use are ignored"
 
 /*
  * A field that a predicate can name. If records do not carry it, it is emitted only
@@ -23,7 +33,10 @@
  */
 struct declared {
 	struct tracectl_field field;
+	const char *obstacle;	/* says why it is null, if its base is UNKNOWN */
 	int index;
+	bool listed;		/* the rule names it, rather than (*) */
+	bool tested;
 };
 
 struct compiler {
@@ -34,6 +47,38 @@ struct compiler {
 	unsigned int nr_declared;
 	struct declared declared[2 * TRACECTL_MAX_FIELDS + 1];
 };
+
+static struct rule_note *add_note(struct program *program, const char *text)
+{
+	struct rule_note *note;
+
+	for (note = program->notes; note < program->notes + program->nr_notes; note++)
+		if (note->text == text)
+			return note;
+	if (!text || program->nr_notes == RULE_MAX_NOTES)
+		return NULL;
+	program->nr_notes++;
+	*note = (struct rule_note){ .text = text };
+	return note;
+}
+
+static void note_null(struct program *program, const char *name, const char *obstacle)
+{
+	struct rule_note *note = add_note(program, obstacle);
+	size_t used, length = strlen(name);
+
+	if (!note)
+		return;
+	for (const char *at = note->nulls; *at; at += strcspn(at, ","), at += strspn(at, ", "))
+		if (!strncmp(at, name, length) && strchr(",", at[length]))
+			return;
+	used = strlen(note->nulls);
+	if (used + length + sizeof(", , ...") <= sizeof(note->nulls))
+		sprintf(note->nulls + used, "%s%s", used ? ", " : "", name);
+	else if (!strstr(note->nulls, "..."))
+		stpcpy(note->nulls + used, ", ...");
+	note->nr_nulls++;
+}
 
 static bool is_data(unsigned int type)
 {
@@ -112,56 +157,103 @@ static int no_such_field(struct compiler *c, const struct rule_source *source)
 			    c->site->name, source->name, names);
 }
 
-/* Fills @field with the place of @source, and with its type if it was given one. */
+static bool is_result(const struct rule_source *source)
+{
+	return !source->name && !source->arg;
+}
+
+/*
+ * A result that the rule gives no type stays a number, so that JSON has the same type
+ * with and without a prototype. A pointer keeps the sign that shows MAP_FAILED and the
+ * kernel's error pointers as small negative numbers.
+ */
+static struct tracectl_field result_as_number(const struct sym_returned *returned)
+{
+	struct tracectl_field field = returned->field;
+
+	memset(field.name, 0, sizeof(field.name));
+	if (field.type == TRACECTL_TYPE_PTR)
+		set_type(&field, (struct rule_type){ TRACECTL_TYPE_SIGNED, 8 });
+	else if (field.type == TRACECTL_TYPE_HEX)
+		field.type = TRACECTL_TYPE_UNSIGNED;
+	return field;
+}
+
+/* A type in the rule overrides the prototype, and reads the register whatever is in it. */
+static int locate_result(struct compiler *c, const struct rule_source *source, bool floating,
+			 struct declared *value)
+{
+	const struct sym_returned *returned = sym_returned(c->site->args);
+
+	if (kind_has(c->rule->probe.kind, KIND_NO_EXIT))
+		return lib_error_at(source->column, EINVAL, "a marker has no ret");
+	if (c->flags & TRACECTL_RULE_ENTRY_ONLY)
+		return lib_error_at(source->column, EINVAL,
+				    "ret needs the exit, which --entry-only leaves out");
+	if (!source->type.size && !source->loads && returned->kind != SYM_RETURNS_UNKNOWN) {
+		value->field = result_as_number(returned);
+		value->obstacle = returned->obstacle;
+		return 0;
+	}
+	if (!sym_ret(c->site->args, floating, &value->field))
+		return lib_error_at(source->column, EINVAL, "%s has no %sresult", c->site->name,
+				    floating ? "floating-point " : "");
+	if (returned->kind == SYM_RETURNS_NOTHING)
+		add_note(c->program, VOID_RESULT);
+	return 0;
+}
+
+/* Fills @value with the place of @source, and with its type if it was given one. */
 static int locate_source(struct compiler *c, const struct rule_source *source,
-			 struct tracectl_field *field)
+			 struct declared *value)
 {
 	bool floating = source->type.size && source->type.type == TRACECTL_TYPE_FLOAT &&
 			!source->loads;
-	int err;
+	const struct sym_args *args = c->site->args;
+	int err = 0;
 
+	*value = (struct declared){ .index = NOT_EMITTED };
 	if (source->name) {
-		const struct declared *named = find_name(c, source->name);
+		struct declared *named = find_name(c, source->name);
 
 		if (!named)
 			return no_such_field(c, source);
-		*field = named->field;
+		named->tested = true;
+		value->field = named->field;
+		value->obstacle = named->obstacle;
 	} else if (source->arg) {
-		if (!sym_arg(c->site->args, source->arg, floating, field))
+		if (!sym_arg(args, source->arg, floating, &value->field))
 			return lib_error_at(source->column, EINVAL, "%s has no %sargument %u",
 					    c->site->name, floating ? "floating-point " : "",
 					    source->arg);
-	} else if (kind_has(c->rule->probe.kind, KIND_NO_EXIT)) {
-		return lib_error_at(source->column, EINVAL, "a marker has no ret");
-	} else if (c->flags & TRACECTL_RULE_ENTRY_ONLY) {
-		return lib_error_at(source->column, EINVAL,
-				    "ret needs the exit, which --entry-only leaves out");
-	} else if (sym_ret(c->site->args, floating, field)) {
-		field->flags |= TRACECTL_FIELD_AT_EXIT;
+		value->obstacle = sym_arg_obstacle(args);
+		add_note(c->program, sym_arg_remark(args));
 	} else {
-		return lib_error_at(source->column, EINVAL, "%s has no %sresult", c->site->name,
-				    floating ? "floating-point " : "");
+		err = locate_result(c, source, floating, value);
 	}
 
-	err = dereference(field, source);
+	err = err ?: dereference(&value->field, source);
 	if (!err && source->type.size)
-		set_type(field, source->type);
+		set_type(&value->field, source->type);
 	return err;
 }
 
-/* Returns the index of the field. */
-static int emit_field(struct compiler *c, const struct tracectl_field *field, bool hidden,
-		      unsigned int column)
+/* Returns the index of the field. A note calls it @name. */
+static int emit_field(struct compiler *c, const struct declared *value, const char *name,
+		      bool hidden, unsigned int column)
 {
 	struct program *program = c->program;
 	struct tracectl_field *copy = &program->fields[program->nr_fields];
+	const char *obstacle;
 	unsigned int data = 0;
 
 	if (program->nr_fields == TRACECTL_MAX_FIELDS)
 		return lib_error_at(column, E2BIG, "more than %d fields, counting the predicate's",
 				    TRACECTL_MAX_FIELDS);
-	*copy = *field;
-	sym_forget_changed(c->site->args, copy);
+	*copy = value->field;
+	obstacle = sym_forget_changed(c->site->args, copy) ?: value->obstacle;
+	if (copy->base == TRACECTL_REG_UNKNOWN)
+		note_null(program, name, obstacle);
 	if (hidden)
 		copy->flags |= TRACECTL_FIELD_HIDDEN;
 	for (const struct tracectl_field *f = program->fields; f <= copy; f++)
@@ -173,22 +265,30 @@ static int emit_field(struct compiler *c, const struct tracectl_field *field, bo
 	return program->nr_fields++;
 }
 
-static int declare_named(struct compiler *c, const struct tracectl_field *field,
-			 unsigned int column)
+static bool is_exit_result(const struct tracectl_field *field)
+{
+	return (field->flags & TRACECTL_FIELD_AT_EXIT) && !strcmp(field->name, "ret");
+}
+
+static int declare_named(struct compiler *c, const struct declared *value, unsigned int column)
 {
 	struct declared *declared = &c->declared[c->nr_declared++];
+	const struct tracectl_field *field = &value->field;
 
-	declared->field = *field;
+	*declared = *value;
 	declared->index = NOT_EMITTED;
 	if (c->flags & TRACECTL_RULE_STAT)
 		return 0;
 	/* Every exit record has AX, so a plain result needs only its type. */
-	if (!strcmp(field->name, "ret") && field->base == TRACECTL_REG_AX && !field->loads &&
-	    (field->flags & TRACECTL_FIELD_AT_EXIT) && !is_data(field->type)) {
-		c->program->ret_type = field->type | field->size << 8;
+	if (is_exit_result(field) && field->base == TRACECTL_REG_AX && !field->loads &&
+	    !is_data(field->type)) {
+		c->program->ret_type = TRACECTL_RET_TYPE(field->type, field->size);
 		return 0;
 	}
-	declared->index = emit_field(c, field, false, column);
+	/* One that cannot be read needs no field either. describe_result() sees to it. */
+	if (is_exit_result(field) && field->base == TRACECTL_REG_UNKNOWN)
+		return 0;
+	declared->index = emit_field(c, declared, field->name, false, column);
 	return declared->index < 0 ? declared->index : 0;
 }
 
@@ -203,45 +303,88 @@ static bool rule_has_field(const struct rule *rule, const char *name)
 /* A field that the rule names itself wins over the prototype's. */
 static int declare_prototype(struct compiler *c, unsigned int column)
 {
-	const struct tracectl_field *params, *result = sym_result_field(c->site->args);
-	size_t count = sym_params(c->site->args, &params);
+	const struct sym_args *args = c->site->args;
+	const struct sym_returned *returned = sym_returned(args);
+	const struct tracectl_field *params;
+	size_t count = sym_params(args, &params);
 	int err = 0;
 
+	if (!(c->flags & TRACECTL_RULE_STAT))
+		add_note(c->program, sym_params_remark(args));
 	for (size_t i = 0; !err && i < count && i < TRACECTL_MAX_FIELDS; i++)
 		if (!rule_has_field(c->rule, params[i].name))
-			err = declare_named(c, &params[i], column);
-	if (err || !result || (c->flags & TRACECTL_RULE_ENTRY_ONLY) || rule_has_field(c->rule, "ret"))
+			err = declare_named(c, &(struct declared){
+				.field = params[i], .obstacle = sym_param_obstacle(args, i),
+			}, column);
+	if (err || returned->kind != SYM_RETURNS_VALUE || (c->flags & TRACECTL_RULE_ENTRY_ONLY) ||
+	    rule_has_field(c->rule, "ret"))
 		return err;
-	return declare_named(c, result, column);
+	return declare_named(c, &(struct declared){ .field = returned->field }, column);
 }
 
 static int declare_field(struct compiler *c, const struct rule_field *given)
 {
-	struct tracectl_field field;
+	const struct rule_source *source = &given->source;
+	struct declared value;
 	int err;
 
 	if (given->prototype)
-		return declare_prototype(c, given->source.column);
-	err = locate_source(c, &given->source, &field);
+		return declare_prototype(c, source->column);
+	err = locate_source(c, source, &value);
 	if (err)
 		return err;
-	memcpy(field.name, given->name, sizeof(field.name));
-	return declare_named(c, &field, given->source.column);
+	memcpy(value.field.name, given->name, sizeof(value.field.name));
+	value.listed = true;
+	/* With neither a type nor a prototype, it is the result that every exit has anyway. */
+	if (is_exit_result(&value.field) && !source->type.size && !source->loads &&
+	    sym_returned(c->site->args)->kind == SYM_RETURNS_UNKNOWN)
+		return 0;
+	return declare_named(c, &value, source->column);
+}
+
+/* Gives the result in the exit record a type, unless one of the fields has done so. */
+static void describe_result(struct compiler *c)
+{
+	const struct sym_returned *returned = sym_returned(c->site->args);
+	const struct declared *declared = find_name(c, "ret");
+	struct program *program = c->program;
+	struct tracectl_field field;
+
+	if (c->flags & (TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_STAT) ||
+	    returned->kind == SYM_RETURNS_UNKNOWN ||
+	    (declared && declared->field.base != TRACECTL_REG_UNKNOWN))
+		return;
+	field = result_as_number(returned);
+	if (field.base == TRACECTL_REG_AX) {
+		program->ret_type = TRACECTL_RET_TYPE(field.type, field.size);
+		return;
+	}
+	program->ret_type = returned->kind == SYM_RETURNS_NOTHING ? TRACECTL_RET_VOID :
+								    TRACECTL_RET_UNREADABLE;
+	if (returned->kind != SYM_RETURNS_NOTHING || declared)
+		note_null(program, "ret", returned->obstacle ?: FLOAT_RESULT);
+}
+
+static void spell_source(const struct rule_source *source, char name[TRACECTL_FIELD_NAME])
+{
+	if (source->arg)
+		snprintf(name, TRACECTL_FIELD_NAME, "arg%u", source->arg);
+	else
+		snprintf(name, TRACECTL_FIELD_NAME, "%s", source->name ?: "ret");
 }
 
 /* A bare argN or ret has the type that the rule's fields give to that value. */
 static struct declared *find_declared(struct compiler *c, const struct rule_source *source,
 				      const struct tracectl_field *place, bool string)
 {
+	char key[TRACECTL_FIELD_NAME];
 	struct declared *found;
-	char key[16] = "ret";
 
 	if (source->type.size)
 		return NULL;
 	if (!source->loads) {
-		if (source->arg)
-			snprintf(key, sizeof(key), "arg%u", source->arg);
-		found = find_name(c, source->name ?: key);
+		spell_source(source, key);
+		found = find_name(c, key);
 		if (found && (string || !is_data(found->field.type)))
 			return found;
 	}
@@ -252,40 +395,67 @@ static struct declared *find_declared(struct compiler *c, const struct rule_sour
 	return NULL;
 }
 
-/* Returns the index of a field that holds @source, to be compared with @other. */
+/* An errno is an int, unless the prototype says that the result is wider. */
+static void compare_as_errno(struct compiler *c, const struct rule_source *source,
+			     struct tracectl_field *field)
+{
+	bool typed = is_result(source) && !source->loads &&
+		     sym_returned(c->site->args)->kind == SYM_RETURNS_VALUE;
+
+	if (!typed || field->type != TRACECTL_TYPE_FLOAT)
+		set_type(field, (struct rule_type){ TRACECTL_TYPE_ERRNO, typed ? field->size : 4 });
+}
+
+/* Whether the comparison comes out differently for an int, whose upper half is undefined. */
+static bool depends_on_sign(enum tracectl_test_op op, const struct rule_operand *other)
+{
+	return other->kind == RULE_INTEGER &&
+	       (other->negative || (op >= TRACECTL_TEST_LT && op <= TRACECTL_TEST_GE &&
+				    !other->integer));
+}
+
+/* Returns the index of a field that holds @source, to be compared with @other by @op. */
 static int operand_field(struct compiler *c, const struct rule_source *source,
-			 const struct rule_operand *other)
+			 enum tracectl_test_op op, const struct rule_operand *other)
 {
 	const struct program *program = c->program;
-	struct tracectl_field field;
-	struct declared *declared;
+	struct declared value, *declared;
+	struct tracectl_field *field = &value.field;
+	char name[TRACECTL_FIELD_NAME];
 	int err;
 
-	err = locate_source(c, source, &field);
+	err = locate_source(c, source, &value);
 	if (err)
 		return err;
-	declared = find_declared(c, source, &field, other->kind == RULE_STRING);
+	declared = find_declared(c, source, field, other->kind == RULE_STRING);
 	if (declared && declared->index != NOT_EMITTED)
 		return declared->index;
 
-	if (declared)
-		field = declared->field;
-	else if (!source->type.size && other->kind == RULE_STRING)
-		set_type(&field, (struct rule_type){ TRACECTL_TYPE_STR, RULE_STRING_SIZE });
-	else if (!source->type.size && other->kind == RULE_ERRNO)
-		set_type(&field, (struct rule_type){ TRACECTL_TYPE_ERRNO, 4 });
-	else if (!source->type.size && is_data(field.type) && other->kind == RULE_INTEGER &&
-		 !other->integer)
-		set_type(&field, (struct rule_type){ TRACECTL_TYPE_PTR, 8 });
+	if (declared) {
+		declared->tested = true;
+		value = *declared;
+	} else if (source->type.size) {
+		/* The rule has said how to read it. */
+	} else if (other->kind == RULE_STRING) {
+		set_type(field, (struct rule_type){ TRACECTL_TYPE_STR, RULE_STRING_SIZE });
+	} else if (other->kind == RULE_ERRNO) {
+		compare_as_errno(c, source, field);
+	} else if (is_data(field->type) && other->kind == RULE_INTEGER && !other->integer) {
+		set_type(field, (struct rule_type){ TRACECTL_TYPE_PTR, 8 });
+	} else if (is_result(source) && !source->loads && depends_on_sign(op, other) &&
+		   sym_returned(c->site->args)->kind == SYM_RETURNS_UNKNOWN) {
+		add_note(c->program, UNTYPED_RESULT);
+	}
 
-	for (unsigned int i = 0; i < program->nr_fields; i++) {
+	for (unsigned int i = 0; field->base != TRACECTL_REG_UNKNOWN && i < program->nr_fields; i++) {
 		const struct tracectl_field *f = &program->fields[i];
 
-		if (same_place(f, &field) && f->type == field.type && f->size == field.size &&
-		    !((f->flags ^ field.flags) & TRACECTL_FIELD_EXTEND))
+		if (same_place(f, field) && f->type == field->type && f->size == field->size &&
+		    !((f->flags ^ field->flags) & TRACECTL_FIELD_EXTEND))
 			return i;
 	}
-	return emit_field(c, &field, true, source->column);
+	spell_source(source, name);
+	return emit_field(c, &value, name, true, source->column);
 }
 
 static int compile_string(struct program *program, const struct rule_test *given,
@@ -349,7 +519,7 @@ static int compile_test(struct compiler *c, const struct rule_test *given,
 {
 	const struct rule_operand *right = &given->right;
 	const struct tracectl_field *left, *other;
-	int index = operand_field(c, &given->left.source, right);
+	int index = operand_field(c, &given->left.source, given->op, right);
 	bool floating;
 
 	if (index < 0)
@@ -371,15 +541,19 @@ static int compile_test(struct compiler *c, const struct rule_test *given,
 		return lib_error_at(right->column, EINVAL, "~ takes a glob in quotes");
 	if (floating && given->op == TRACECTL_TEST_AND)
 		return lib_error_at(given->left.column, EINVAL, "& is for integers");
-	if (!floating && right->kind == RULE_FLOAT)
+	/* A value that is always null compares with any number, and the test is false. */
+	if (!floating && right->kind == RULE_FLOAT && left->base != TRACECTL_REG_UNKNOWN)
 		return lib_error_at(given->left.column, EINVAL,
 				    "this is an integer: add :f32 or :f64 to compare it with a fraction");
 	if (right->kind != RULE_SOURCE) {
 		test->value = floating ? float_bits(right, left->size) : integer_bits(given, left);
+		if (!floating && !is_signed(left->type) && !test->value &&
+		    (test->op == TRACECTL_TEST_LT || test->op == TRACECTL_TEST_GE))
+			add_note(c->program, NEVER_NEGATIVE);
 		return 0;
 	}
 
-	index = operand_field(c, &right->source, &given->left);
+	index = operand_field(c, &right->source, given->op, &given->left);
 	if (index < 0)
 		return index;
 	other = &c->program->fields[index];
@@ -389,6 +563,35 @@ static int compile_test(struct compiler *c, const struct rule_test *given,
 				    "two fields compare only if both are integers, or floats of one size");
 	test->right = index;
 	return 0;
+}
+
+/* (*) counts as used if the predicate names any of its fields. */
+static bool has_unused_fields(const struct compiler *c)
+{
+	bool any_tested = false;
+
+	for (unsigned int i = 0; i < c->nr_declared; i++) {
+		if (c->declared[i].listed && !c->declared[i].tested)
+			return true;
+		any_tested |= c->declared[i].tested;
+	}
+	return c->rule->nr_fields && (!c->rule->nr_tests || (c->rule->prototype && !any_tested));
+}
+
+bool rule_needs_result(const struct rule *rule, unsigned int flags)
+{
+	if (kind_has(rule->probe.kind, KIND_NO_EXIT) || flags & TRACECTL_RULE_ENTRY_ONLY)
+		return false;
+	if (!(flags & TRACECTL_RULE_STAT))
+		return true;
+	for (unsigned int i = 0; i < rule->nr_fields; i++)
+		if (!rule->fields[i].prototype && is_result(&rule->fields[i].source))
+			return true;
+	for (const struct rule_test *t = rule->tests; t < rule->tests + rule->nr_tests; t++)
+		if (is_result(&t->left.source) ||
+		    (t->right.kind == RULE_SOURCE && is_result(&t->right.source)))
+			return true;
+	return false;
 }
 
 int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned int flags,
@@ -404,6 +607,7 @@ int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned 
 	c.program = program;
 	c.nr_declared = 0;
 	memset(program, 0, offsetof(struct program, fields));
+	program->nr_notes = 0;
 
 	if (rule->probe.kind == TRACECTL_KIND_MARKER && !rule->has_fields)
 		err = declare_prototype(&c, rule->name_column);
@@ -411,7 +615,12 @@ int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned 
 		err = declare_field(&c, &rule->fields[i]);
 	for (unsigned int i = 0; !err && i < rule->nr_tests; i++)
 		err = compile_test(&c, &rule->tests[i], &program->tests[program->nr_tests++]);
-	return err;
+	if (err)
+		return err;
+	describe_result(&c);
+	if (flags & TRACECTL_RULE_STAT && has_unused_fields(&c))
+		add_note(program, STAT_FIELDS);
+	return 0;
 }
 
 bool program_equal(const struct program *a, const struct program *b)

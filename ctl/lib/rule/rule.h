@@ -83,6 +83,15 @@ struct rule {
 /* The result points into @text, and the caller frees it. NULL sets the last error. */
 struct rule *rule_parse(const char *text);
 
+#define RULE_MAX_NOTES		8
+
+/* A note tells the user of something in a rule that does not do at a site what it says. */
+struct rule_note {
+	const char *text;	/* static, so that its address identifies it */
+	unsigned int nr_nulls;	/* unless 0, @text is why the fields in @nulls are null */
+	char nulls[96];
+};
+
 /* A rule as compiled for a site. The elements beyond the counts are undefined. */
 struct program {
 	uint32_t ret_type;	/* as TRACECTL_A_RET_TYPE; 0 for the default */
@@ -92,9 +101,14 @@ struct program {
 	struct tracectl_field fields[TRACECTL_MAX_FIELDS];
 	struct tracectl_test tests[TRACECTL_MAX_TESTS];
 	char strings[TRACECTL_MAX_STRINGS];
+	/* These are not sent, and program_equal() ignores them. */
+	unsigned int nr_notes;
+	struct rule_note notes[RULE_MAX_NOTES];
 };
 
-/* @flags are TRACECTL_RULE_*. */
+/* Whether the type of the result matters to @rule. @flags are TRACECTL_RULE_*, here and below. */
+bool rule_needs_result(const struct rule *rule, unsigned int flags);
+
 int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned int flags,
 		 struct program *program);
 bool program_equal(const struct program *a, const struct program *b);

@@ -8,8 +8,31 @@
 /* The arguments of a function whose prototype is not known. The result is static. */
 const struct sym_args *sym_plain_args(enum sym_abi abi);
 
-/* Gives each parameter of @prototype, and its result, a register or a stack slot. */
-const struct sym_args *sym_prototype_args(struct sym_context *ctx, enum sym_abi abi,
+/*
+ * Returns @plain with the places of the parameters and the result of @prototype. If
+ * memory is short, these two return @plain.
+ */
+const struct sym_args *sym_prototype_args(struct sym_context *ctx, const struct sym_args *plain,
 					  const struct sym_prototype *prototype);
+
+/* This leaves the parameters out, so that many functions share what it returns. */
+const struct sym_args *sym_result_args(struct sym_context *ctx, struct sym_args_pool *pool,
+				       const struct sym_args *plain,
+				       const struct sym_prototype *prototype);
+
+/* This is the state of one question of sym_is_result_used(). */
+struct sym_use_search {
+	bool floating;		/* the result is in a vector register */
+	bool nearby_first;	/* few functions of the file will be asked about */
+	int budget;		/* how many more calls may be examined */
+	/* Says whether the function at @start has a result, and really returns it. */
+	bool (*returns)(struct sym_file *file, uint64_t start, struct sym_use_search *search);
+};
+
+/*
+ * Whether the function at @start must be returning its result: some caller reads it,
+ * or the file has no direct call, so that it is called through a pointer.
+ */
+bool sym_is_result_used(struct sym_file *file, uint64_t start, struct sym_use_search *search);
 
 #endif /* TRACECTL_SYMBOLS_CONVENTION_H */

@@ -2,82 +2,225 @@
 /*
  * Describing the arguments and the result of each site. This file chooses the calling
  * convention and asks types/ for the prototype, and arch/ then finds the places.
+ *
+ * A rule without (*) needs only the type of the result. Few such types exist, and the
+ * sites that have the same one share a description, and so one compiled rule.
  */
 #include <errno.h>
 
 #include "symbols/arch/convention.h"
 #include "symbols/resolve/arguments.h"
 
-static enum sym_abi abi_of(struct sym_file *file, const char *name, uint64_t start,
-			   const struct sym_entry_point *entry, uint32_t *flags)
+#define MAX_CALLS	256	/* that are examined for one function */
+
+#define RAW_RESULT	"; ret with a type reads the register all the same"
+#define UNUSED_RESULT	"no caller is seen to use the result, so the compiler may have removed it" RAW_RESULT
+#define SPLIT_RESULT	"the compiler may have removed a part of the result" RAW_RESULT
+#define CLONE_RESULT	"it is a clone, whose result the compiler may have removed" RAW_RESULT
+#define SHARED_NAME	"several kernel functions have this name, and BTF does not say which one it describes; argN still works"
+
+static const struct sym_args clone_args = {
+	.abi = SYM_ABI_UNKNOWN,
+	.obstacle = "it is a clone, in which the compiler may have moved or removed arguments",
+};
+
+static const struct sym_args stripped_assembly_args = {
+	.abi = SYM_ABI_UNKNOWN,
+	.obstacle = "it is Go assembly, whose calling convention only its stripped symbol would tell",
+};
+
+static const struct sym_args instruction_args = {
+	.abi = SYM_ABI_UNKNOWN,
+	.obstacle = "no call begins at that address, so the arguments may be anywhere",
+	.omission = "no call begins at that address, so (*) shows nothing",
+};
+
+static struct sym_instance instance_of(const struct sym_function *symbol, uint64_t start,
+				       uint64_t probe)
+{
+	return (struct sym_instance){
+		.start = start,
+		.probe = probe,
+		.symbol = symbol ? symbol->name : "",
+		.local = !symbol || (symbol->local && !symbol->ifunc),
+		.clone = symbol && sym_role(symbol->name, NULL) == SYM_CLONE,
+	};
+}
+
+static void check_result(struct sym_file *file, uint64_t start, struct sym_use_search *search,
+			 struct sym_prototype *prototype)
+{
+	const struct sym_value *result = &prototype->result;
+
+	if (!prototype->may_drop || !result->size || result->opaque || result->extended)
+		return;
+	/* LLVM keeps only the words that are used, and moves them up. */
+	if (prototype->llvm && result->size > 8 && result->size <= 16 && !result->by_reference) {
+		prototype->lost_result = SPLIT_RESULT;
+		return;
+	}
+	search->floating = result->size <= 16 && !result->by_reference &&
+			   (uint8_t)result->float_bytes && !(uint8_t)result->integer_bytes;
+	if (!sym_is_result_used(file, start, search))
+		prototype->lost_result = UNUSED_RESULT;
+}
+
+/* A caller that hands a result on proves it, if its own result is of that kind and is proved. */
+static bool returns_result(struct sym_file *file, uint64_t start, struct sym_use_search *search)
+{
+	const struct sym_function *symbol = sym_function_up_to(file, start);
+	struct sym_instance caller = instance_of(symbol && symbol->address == start ? symbol : NULL,
+						 start, start);
+	struct sym_prototype prototype;
+	bool floating = search->floating;
+
+	/* A piece is entered by a jump, and gcc removes results from those too. */
+	caller.clone |= sym_is_piece(caller.symbol);
+	search->budget -= MAX_CALLS / 16;
+	if (!sym_dwarf_prototype(file, &caller, false, &prototype) || prototype.result.size > 8 ||
+	    !(floating ? prototype.result.float_bytes : prototype.result.integer_bytes))
+		return false;
+	check_result(file, start, search, &prototype);
+	search->floating = floating;
+	return !prototype.lost_result;
+}
+
+/* Clears *@typed for Go's assembly, which DWARF lists as if it took and returned nothing. */
+static const struct sym_args *plain_args_of(struct sym_file *file,
+					    const struct sym_instance *instance, uint32_t *flags,
+					    bool *typed)
 {
 	struct sym_go_function go;
 
-	if (sym_go_function_at(file, start, &go)) {
-		if (strstr(name, ".abi0"))
-			return SYM_ABI_GO_STACK;
+	*typed = true;
+	if (sym_go_function_at(file, instance->start, &go)) {
+		*typed = !go.assembly;
+		if (strstr(instance->symbol, ".abi0"))
+			return sym_plain_args(SYM_ABI_GO_STACK);
 		/*
 		 * Assembly may use the register that holds the goroutine for
 		 * anything, and only its symbol tells its ABI.
 		 */
 		if (go.assembly)
-			return file->stripped ? SYM_ABI_UNKNOWN : SYM_ABI_GO;
+			return file->stripped ? &stripped_assembly_args : sym_plain_args(SYM_ABI_GO);
 		*flags |= TRACECTL_SITE_GO;
-		return SYM_ABI_GO;
+		return sym_plain_args(SYM_ABI_GO);
 	}
-	if (sym_role(name, NULL) == SYM_CLONE)
-		return SYM_ABI_UNKNOWN;
-	return entry->floats_lost ? SYM_ABI_SYSV_NO_FLOATS : SYM_ABI_SYSV;
+	if (instance->clone)
+		return &clone_args;
+	return sym_plain_args(SYM_ABI_SYSV);
+}
+
+static int lacks_prototype(struct sym_resolver *r, const char *name, const char *where)
+{
+	if (r->named)
+		return sym_fail(r->ctx, ENOENT,
+				"%s has no prototype for (*)%s; name the fields, as in (arg1, arg2:str)",
+				name, where);
+	r->nr_untyped++;
+	return 0;
 }
 
 int sym_describe_function(struct sym_resolver *r, struct sym_file *file,
 			  const struct sym_function *symbol, uint64_t start,
 			  const struct sym_entry_point *entry, struct sym_site *site)
 {
-	enum sym_abi abi = abi_of(file, symbol ? symbol->name : "", start, entry, &site->flags);
+	struct sym_instance instance = instance_of(symbol, start, entry->address);
+	struct sym_use_search search = {
+		.nearby_first = r->named, .budget = MAX_CALLS, .returns = returns_result,
+	};
+	unsigned int flags = r->query->flags;
 	struct sym_prototype prototype;
+	bool typed;
 
-	site->args = sym_plain_args(abi);
-	if (!(r->query->flags & SYM_PROTOTYPE))
+	site->args = plain_args_of(file, &instance, &site->flags, &typed);
+	if (!(flags & (SYM_PROTOTYPE | SYM_RESULT)))
 		return 0;
-	if (sym_dwarf_prototype(file, start, &prototype))
-		site->args = sym_prototype_args(r->ctx, abi, &prototype);
-	else if (r->named)
-		return sym_fail(r->ctx, ENOENT,
-				"%s has no prototype for (*) in %s%s; name the fields, as in (arg1, arg2:str)",
-				site->name, file->path,
-				sym_has_dwarf(file) ? "" : ", which has no DWARF");
+	if (!typed || !sym_dwarf_prototype(file, &instance, flags & SYM_PROTOTYPE, &prototype)) {
+		if (!(flags & SYM_PROTOTYPE))
+			return 0;
+		return lacks_prototype(r, site->name, !r->named ? "" :
+				       sym_format(r->ctx, " in %s%s", file->path,
+						  typed ? sym_dwarf_obstacle(file, start) :
+							  ", as it is written in assembly"));
+	}
+	if (flags & SYM_RESULT)
+		check_result(file, start, &search, &prototype);
+	/* If the parameters have been read anyway, they tell whether argN may mislead. */
+	if (flags & SYM_PROTOTYPE || (r->named && prototype.nr_params))
+		site->args = sym_prototype_args(r->ctx, site->args, &prototype);
 	else
-		r->nr_untyped++;
+		site->args = sym_result_args(r->ctx, sym_dwarf_pool(file), site->args, &prototype);
 	return 0;
 }
 
 void sym_describe_instruction(struct sym_site *site)
 {
-	site->args = sym_plain_args(SYM_ABI_UNKNOWN);
+	site->args = &instruction_args;
+}
+
+static uint64_t key_of(const struct sym_site *site)
+{
+	return table_string_key(site->name, strlen(site->name));
+}
+
+/*
+ * BTF has one prototype for a name, and static functions of different files may share
+ * the name. @names holds the last site of each name, or the resolver if it has several.
+ */
+static int describe_kernel_site(struct sym_resolver *r, const char *module,
+				const struct table *names, struct sym_args_pool *pool,
+				struct sym_site *site)
+{
+	bool shared = table_find(names, key_of(site)) != site;
+	bool with_params = r->query->flags & SYM_PROTOTYPE;
+	struct sym_prototype prototype;
+	struct sym_args *args;
+
+	if (shared && !with_params)
+		return 0;
+	if (!sym_btf_prototype(r->ctx, module, site->name, with_params, &prototype))
+		return !with_params ? 0 :
+		       lacks_prototype(r, site->name, sym_has_btf(r->ctx, module) ?
+				       " in the kernel's BTF" : ", as there is no BTF for it");
+	if (site->args == &clone_args)
+		prototype.lost_result = CLONE_RESULT;
+	if (!with_params) {
+		site->args = sym_result_args(r->ctx, pool, site->args, &prototype);
+		return 0;
+	}
+	if (shared)
+		prototype.doubt = SHARED_NAME;
+	site->args = sym_prototype_args(r->ctx, site->args, &prototype);
+	args = shared ? sym_copy(r->ctx, site->args, sizeof(*args)) : NULL;
+	if (args) {
+		args->returned = (struct sym_returned){ .kind = SYM_RETURNS_UNKNOWN };
+		args->renumbering = NULL;
+		site->args = args;
+	}
+	return 0;
 }
 
 int sym_describe_kernel_sites(struct sym_resolver *r, const char *module)
 {
-	struct sym_prototype prototype;
+	struct sym_args_pool pool = { 0 };
+	struct table names = { 0 };
 	struct sym_site *site;
+	int error = 0;
+
+	sym_for_each(site, &r->sites)
+		site->args = sym_role(site->name, NULL) == SYM_CLONE ? &clone_args :
+								       sym_plain_args(SYM_ABI_KERNEL);
+	if (!(r->query->flags & (SYM_PROTOTYPE | SYM_RESULT)))
+		return 0;
 
 	sym_for_each(site, &r->sites) {
-		enum sym_abi abi = sym_role(site->name, NULL) == SYM_CLONE ? SYM_ABI_UNKNOWN :
-									     SYM_ABI_KERNEL;
+		uint64_t key = key_of(site);
 
-		site->args = sym_plain_args(abi);
-		if (!(r->query->flags & SYM_PROTOTYPE))
-			continue;
-		if (sym_btf_prototype(r->ctx, module, site->name, &prototype))
-			site->args = sym_prototype_args(r->ctx, abi, &prototype);
-		else if (r->named)
-			return sym_fail(r->ctx, ENOENT,
-					"%s has no prototype for (*)%s; name the fields, as in (arg1, arg2:str)",
-					site->name, sym_has_btf(r->ctx, module) ?
-					" in the kernel's BTF" : ", as there is no BTF for it");
-		else
-			r->nr_untyped++;
+		sym_table_put(r->ctx, &names, key, table_find(&names, key) ? (void *)r : site);
 	}
-	return 0;
+	sym_for_each(site, &r->sites)
+		error = error ?: describe_kernel_site(r, module, &names, &pool, site);
+	table_free(&names, NULL);
+	return error;
 }

@@ -13,6 +13,13 @@ struct sym_btf {
 	struct sym_btf *next;
 	const char *module;
 	struct btf *btf;	/* NULL if there is none */
+	/*
+	 * To hash the names of all functions takes longer than to load them, and the names
+	 * of one rule mostly begin alike. So they are indexed by initial, as needed.
+	 */
+	uint32_t first, count;	/* of its own types */
+	uint8_t *initials;	/* for each of those; 0 unless it is a function */
+	bool indexed[UINT8_MAX + 1];
 	struct table functions;	/* by the hash of the name */
 };
 
@@ -55,21 +62,45 @@ bool sym_has_btf(struct sym_context *ctx, const char *module)
 	return load_btf(ctx, module);
 }
 
-static void index_functions(struct sym_context *ctx, struct sym_btf *types)
+static bool collect_initials(struct sym_context *ctx, struct sym_btf *types)
 {
 	const struct btf *base = btf__base_btf(types->btf);
-	uint32_t id;
 
-	for (id = base ? btf__type_cnt(base) : 1; id < btf__type_cnt(types->btf); id++) {
-		const struct btf_type *type = btf__type_by_id(types->btf, id);
-		const char *name;
+	types->first = base ? btf__type_cnt(base) : 1;
+	types->count = btf__type_cnt(types->btf) - types->first;
+	types->initials = sym_alloc(ctx, types->count + 1);
+	for (uint32_t i = 0; types->initials && i < types->count; i++) {
+		const struct btf_type *type = btf__type_by_id(types->btf, types->first + i);
 
-		if (!btf_is_func(type))
-			continue;
-		name = btf__name_by_offset(types->btf, type->name_off);
+		if (btf_is_func(type))
+			types->initials[i] = *btf__name_by_offset(types->btf, type->name_off);
+	}
+	return types->initials;
+}
+
+static void index_functions(struct sym_context *ctx, struct sym_btf *types, uint8_t initial)
+{
+	const uint8_t *at = types->initials, *end = at + types->count;
+
+	types->indexed[initial] = true;
+	for (; (at = memchr(at, initial, end - at)); at++) {
+		const struct btf_type *type = btf__type_by_id(types->btf,
+							      types->first + (at - types->initials));
+		const char *name = btf__name_by_offset(types->btf, type->name_off);
+
 		sym_table_put(ctx, &types->functions, table_string_key(name, strlen(name)),
 			      (void *)type);
 	}
+}
+
+static const struct btf_type *find_function(struct sym_context *ctx, struct sym_btf *types,
+					    const char *name, size_t length)
+{
+	if (!length || (!types->initials && !collect_initials(ctx, types)))
+		return NULL;
+	if (!types->indexed[(uint8_t)*name])
+		index_functions(ctx, types, *name);
+	return table_find(&types->functions, table_string_key(name, length));
 }
 
 /* Returns the FUNC_PROTO of @name, or NULL. A clone has that of its original. */
@@ -82,11 +113,9 @@ static const struct btf_type *find_prototype(struct sym_context *ctx, const char
 
 	if (!types)
 		return NULL;
-	if (!types->functions.count)
-		index_functions(ctx, types);
 	*btf = types->btf;
 	sym_role(name, &length);
-	function = table_find(&types->functions, table_string_key(name, length));
+	function = find_function(ctx, types, name, length);
 	/* What a module has in common with the kernel is kept only there. */
 	if (!function)
 		return module ? find_prototype(ctx, NULL, name, btf) : NULL;
@@ -112,6 +141,28 @@ static bool points_to_string(const struct btf *btf, const struct btf_type *point
 	       !strcmp(btf__name_by_offset(btf, target->name_off), "char");
 }
 
+/* A flag gives the sign, but some versions of pahole set it for every enum. */
+static bool is_signed_enum(const struct btf_type *type)
+{
+	for (int i = 0; btf_kflag(type) && i < btf_vlen(type); i++)
+		if (btf_is_enum(type) ? btf_enum(type)[i].val < 0 :
+					(int32_t)btf_enum64(type)[i].val_hi32 < 0)
+			return true;
+	return false;
+}
+
+static bool has_misaligned_member(const struct btf *btf, const struct btf_type *type)
+{
+	for (int i = 0; i < btf_vlen(type); i++) {
+		int align = btf__align_of(btf, btf_members(type)[i].type);
+
+		if (align > 0 && !btf_member_bitfield_size(type, i) &&
+		    btf_member_bit_offset(type, i) % (8 * align))
+			return true;
+	}
+	return false;
+}
+
 static void describe_btf_value(const struct btf *btf, uint32_t id, struct sym_value *value)
 {
 	enum tracectl_type kind = TRACECTL_TYPE_HEX;
@@ -128,29 +179,39 @@ static void describe_btf_value(const struct btf *btf, uint32_t id, struct sym_va
 		kind = btf_int_encoding(type) & BTF_INT_SIGNED ? TRACECTL_TYPE_SIGNED :
 								 TRACECTL_TYPE_UNSIGNED;
 	} else if (btf_is_any_enum(type)) {
-		kind = type->size >= 4 ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
-	} else {
+		kind = is_signed_enum(type) ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
+	} else if (btf_is_composite(type)) {
 		value->aggregate = true;
-		value->opaque = !btf_is_composite(type);
+		value->misaligned = value->size <= 16 && has_misaligned_member(btf, type);
+	} else {
+		value->opaque = SYM_UNKNOWN_TYPE;
 	}
-	sym_add_scalar(value, 0, value->size, kind);
+	sym_add_scalar(value, 0, value->size, kind, false);
 }
 
 bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *name,
-		       struct sym_prototype *prototype)
+		       bool with_params, struct sym_prototype *prototype)
 {
 	const struct btf *btf;
 	const struct btf_type *type = find_prototype(ctx, module, name, &btf);
-	size_t i;
 
 	if (!type)
 		return false;
+	sym_prototype_init(prototype);
 	describe_btf_value(btf, type->type, &prototype->result);
-	for (i = 0; i < btf_vlen(type) && i < SYM_MAX_PARAMS && btf_params(type)[i].type; i++) {
-		describe_btf_value(btf, btf_params(type)[i].type, &prototype->params[i]);
-		prototype->params[i].name = btf__name_by_offset(btf, btf_params(type)[i].name_off);
+	for (int i = 0; with_params && i < btf_vlen(type); i++) {
+		const struct btf_param *given = &btf_params(type)[i];
+		struct sym_parameter *param = &prototype->params[i];
+
+		prototype->variadic = !given->type;
+		prototype->truncated = given->type && i == SYM_MAX_PARAMS;
+		if (prototype->variadic || prototype->truncated)
+			break;
+		describe_btf_value(btf, given->type, &param->value);
+		param->value.name = btf__name_by_offset(btf, given->name_off);
+		param->location = (struct sym_location){ .presence = SYM_PRESENT };
+		prototype->nr_params++;
 	}
-	prototype->nr_params = i;
 	return true;
 }
 

@@ -15,7 +15,6 @@
 /* An ABI says by which rules the arguments of a site are found. */
 enum sym_abi {
 	SYM_ABI_SYSV,		/* C, C++ and Rust */
-	SYM_ABI_SYSV_NO_FLOATS,	/* likewise, but the floats are overwritten at the site */
 	SYM_ABI_KERNEL,
 	SYM_ABI_GO,
 	SYM_ABI_GO_STACK,	/* Go's ABI0, which its assembly uses */
@@ -23,12 +22,22 @@ enum sym_abi {
 	SYM_ABI_MARKER,		/* as the note of an SDT marker says */
 };
 
-/* @params and @result are set only for a marker, or if the prototype was asked for. */
+/*
+ * An obstacle is a static string that says why a value is null. It is worded to follow
+ * "x is null in f: ".
+ */
 struct sym_args {
 	enum sym_abi abi;
+	const char *obstacle;		/* to argN, under SYM_ABI_UNKNOWN */
+
+	/* These are set only for a marker, or under SYM_PROTOTYPE. */
 	size_t nr_params;
 	const struct tracectl_field *params;
-	const struct tracectl_field *result;
+	const char *const *obstacles;	/* one for each of @params; may be NULL */
+	const char *omission;		/* says what @params leave out */
+
+	const char *renumbering;	/* says why argN is not the Nth parameter */
+	struct sym_returned returned;
 	/*
 	 * Instructions may have run before the probe. These are sets of enum tracectl_reg: the
 	 * registers that they overwrote, and those that point to memory which they changed.
@@ -36,40 +45,99 @@ struct sym_args {
 	uint64_t lost, target_changed;
 };
 
+/* A pool holds one copy of each struct sym_args that differs only in its result. */
+struct sym_args_pool {
+	DECLARE_VECTOR(const struct sym_args *, all);
+};
+
 #define SYM_MAX_PARAMS	16
 #define SYM_MAX_SCALARS	16
+#define SYM_MAX_PIECES	8
 
 /* A scalar is a number or a pointer, at some offset in a value. */
 struct sym_scalar {
 	uint32_t offset;
 	uint32_t size;
 	enum tracectl_type type;
+	bool raw;		/* it is several numbers, or bit fields, and so is shown in hex */
 };
 
 /* A value is a parameter or a result, with its type flattened into scalars. */
 struct sym_value {
 	const char *name;
+	const char *opaque;	/* the obstacle, if we cannot tell how it is passed */
 	uint64_t size;
 	uint32_t align;
 	bool aggregate;		/* a structure, a union or an array */
 	bool in_memory;		/* never in registers, however small */
 	bool by_reference;	/* C++ passes its address instead */
-	bool opaque;		/* we cannot tell how it is passed */
+	bool misaligned;	/* it is packed, and a member is not at its natural place */
+	bool extended;		/* it is or holds a long double */
+	bool overflows;		/* it has more scalars than there is room for */
+	bool rust;		/* its members are passed one by one, or else by its address */
+	/* These have a bit for each of the first 16 bytes that a scalar of that kind covers. */
+	uint16_t integer_bytes, float_bytes;
 	size_t nr_scalars;
 	struct sym_scalar scalars[SYM_MAX_SCALARS];
 };
 
+enum sym_piece_kind {
+	SYM_PIECE_REGISTER,
+	SYM_PIECE_MEMORY,	/* at the address in @reg, plus @value */
+	SYM_PIECE_STACK,	/* @value bytes above the first argument on the stack */
+	SYM_PIECE_CONSTANT,
+	SYM_PIECE_ADDRESS,	/* a constant pointer, @value bytes from the probe */
+};
+
+/* A piece says where some bytes of a parameter are. */
+struct sym_piece {
+	uint32_t offset, size;
+	enum sym_piece_kind kind;
+	unsigned int reg;	/* as DWARF numbers them */
+	int64_t value;
+};
+
+enum sym_presence {
+	SYM_PRESENT,		/* the pieces, if there are any, say where */
+	SYM_LATE,		/* it has a location only further on in the function */
+	SYM_ABSENT,		/* it has none anywhere */
+};
+
+/* This is what DWARF says of a parameter at the function's entry. */
+struct sym_location {
+	enum sym_presence presence;
+	bool tentative;		/* the pieces may refute the convention, but are not to be read */
+	size_t nr_pieces;
+	struct sym_piece pieces[SYM_MAX_PIECES];
+};
+
+struct sym_parameter {
+	struct sym_value value;
+	struct sym_location location;
+};
+
 struct sym_prototype {
 	struct sym_value result;	/* of size 0 if there is none */
+	const char *lost_result;	/* an obstacle, if the function may not return it */
+	const char *doubt;		/* an obstacle, if the convention does not hold */
+	bool llvm;			/* callers may leave an unused parameter undefined */
+	bool may_drop;			/* it, or an unused result, may even have been removed */
+	bool variadic, truncated;
+	int dictionary;			/* the parameter that Go passes it before, or -1 */
 	size_t nr_params;
-	struct sym_value params[SYM_MAX_PARAMS];
+	struct sym_parameter params[SYM_MAX_PARAMS];
 };
+
+#define SYM_UNKNOWN_TYPE "it is not known how a value of that type, or one after it, is passed"
+#define SYM_CHANGED "the compiler has changed how the function is called, and DWARF does not say where this value is"
+#define SYM_OVERWRITTEN "the function changes that before its first instruction that can be probed"
 
 /* prototype.c */
 
-/* A value with more scalars than there is room for is marked as passed in memory. */
+/* Leaves it with no result and no parameters. This is cheaper than to zero all of it. */
+void sym_prototype_init(struct sym_prototype *prototype);
 void sym_add_scalar(struct sym_value *value, uint64_t offset, uint64_t size,
-		    enum tracectl_type type);
+		    enum tracectl_type type, bool raw);
 
 /* This is a declaration in C, put together from the left. It is cut if it is too long. */
 struct sym_text {
@@ -85,9 +153,13 @@ void sym_text_word(struct sym_text *text, const char *word);
 /* dwarf.c */
 bool sym_has_dwarf(struct sym_file *file);
 
-/* Finds the entry (DIE) of the function whose code starts at @address. */
-bool sym_dwarf_function(struct sym_file *file, uint64_t address, Dwarf_Die *function);
+/* Says why the function at @address has no prototype, worded to follow the file's name. */
+const char *sym_dwarf_obstacle(struct sym_file *file, uint64_t address);
 
+/* The file must have DWARF. */
+struct sym_args_pool *sym_dwarf_pool(struct sym_file *file);
+
+/* inlined.c */
 struct sym_inlined {
 	size_t count;
 	const char *name;	/* of the first function that has a copy */
@@ -102,14 +174,27 @@ struct sym_inlined {
 void sym_find_inlined(struct sym_file *file, const struct sym_pattern *pattern, bool quick,
 		      uint64_t address, struct sym_inlined *inlined);
 
-/* dwarf_types.c: these return false if the function at @address has no prototype. */
-bool sym_dwarf_prototype(struct sym_file *file, uint64_t address, struct sym_prototype *prototype);
+/* dwarf_prototype.c: these return false if the function has no prototype. */
+
+/* This is one compiled copy of a function. */
+struct sym_instance {
+	uint64_t start, probe;		/* its first byte, and the probed instruction */
+	const char *symbol;		/* or "" */
+	bool local;			/* only this file can call it by name */
+	bool clone;
+};
+
+/* Unless @with_params, the parameters are read only if the result depends on them. */
+bool sym_dwarf_prototype(struct sym_file *file, const struct sym_instance *instance,
+			 bool with_params, struct sym_prototype *prototype);
+
+/* dwarf_text.c */
 bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_text *text);
 
 /* btf.c: @module is NULL for the kernel proper. */
 bool sym_has_btf(struct sym_context *ctx, const char *module);
 bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *name,
-		       struct sym_prototype *prototype);
+		       bool with_params, struct sym_prototype *prototype);
 bool sym_btf_declaration(struct sym_context *ctx, const char *module, const char *name,
 			 struct sym_text *text);
 
