@@ -4,9 +4,9 @@ obj-m := tracectl.o
 
 # The layers, from the top. Each uses only those below it.
 control	:= main netlink request query chardev operation batch maintenance
-hooks	:= arm sources lifecycle tracepoints functions hook \
+hooks	:= arm sources lifecycle cgroups tracepoints functions hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
-	   kernel/return_graph kernel/handler \
+	   kernel/return_graph kernel/handler kernel/call kernel/missed kernel/kprobe_switch \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
 	   jump/signal jump/text jump/fork jump/demote jump/review

@@ -141,7 +141,7 @@ enum tracectl_attr {
 	TRACECTL_A_PROBE_IDS,	/* u32[] */
 	TRACECTL_A_STATE,	/* u32: enum tracectl_probe_state */
 	TRACECTL_A_HITS,	/* u64: calls that matched, before sampling */
-	TRACECTL_A_MISSED,	/* u64: by the probe's hook; an upper bound */
+	TRACECTL_A_MISSED,	/* u64: calls of the probe's function in LOST_MISSED */
 	TRACECTL_A_STAT,	/* struct tracectl_stat */
 	TRACECTL_A_ARCH,	/* string: the architecture, as "uname -m" prints it */
 	TRACECTL_A_WINDOWS,	/* struct tracectl_window, each with what follows it */

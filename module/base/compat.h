@@ -10,6 +10,7 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/rcupdate.h>
+#include <linux/rethook.h>
 #include <linux/sched/signal.h>
 #include <linux/uprobes.h>
 #include <linux/version.h>
@@ -43,6 +44,52 @@
 #define TL_KRETURN_SOME_KPROBES	1
 #else
 #define TL_KRETURN_SOME_KPROBES	0
+#endif
+
+/* In 7.3 the sysctl kernel.ftrace_enabled can no longer be cleared. */
+#define TL_FTRACE_CAN_STOP	(!TL_SINCE(7, 3))
+
+/*
+ * tl_rethook_is_low() tells whether the pool of a kretprobe or an fprobe is down to its
+ * reserve. It works in any context, with preemption off, and the answer is a snapshot.
+ */
+#ifdef OBJPOOL_NR_OBJECT_MAX
+#define TL_RETHOOK_RESERVE	64
+
+static __always_inline s32 tl_rethook_free_on(const struct rethook *rethook, unsigned int cpu)
+{
+	const struct objpool_slot *slot = rethook->pool.cpu_slots[cpu];
+
+	return READ_ONCE(slot->last) - READ_ONCE(slot->head);
+}
+
+static __always_inline bool tl_rethook_is_low(const struct rethook *rethook)
+{
+	unsigned int cpu;
+	s32 left = 0;
+
+	if (likely(tl_rethook_free_on(rethook, raw_smp_processor_id()) >= TL_RETHOOK_RESERVE))
+		return false;
+	for_each_possible_cpu(cpu) {
+		left += tl_rethook_free_on(rethook, cpu);
+		if (left >= TL_RETHOOK_RESERVE)
+			return false;
+	}
+	return true;
+}
+#else
+/* Before 6.7 the pool is a list that has to be walked, so its reserve is small. */
+#define TL_RETHOOK_RESERVE	4
+
+static __always_inline bool tl_rethook_is_low(const struct rethook *rethook)
+{
+	const struct freelist_node *node = READ_ONCE(rethook->pool.head);
+	unsigned int left;
+
+	for (left = 1; node && left < TL_RETHOOK_RESERVE; left++)
+		node = READ_ONCE(node->next);
+	return !node;
+}
 #endif
 
 /* This tells whether the kernel exports task_work_add(), which Kbuild finds out. */

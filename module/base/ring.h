@@ -93,6 +93,14 @@ static __always_inline void tl_ring_lose(struct tl_ring *ring, enum tracectl_los
 	WRITE_ONCE(ring->limit, 0);
 }
 
+static inline void tl_ring_lose_many(struct tl_ring *ring, enum tracectl_lost_cause cause,
+				     u32 count)
+{
+	lockdep_assert_preemption_disabled();
+	local_add(count, &ring->lost[cause]);
+	WRITE_ONCE(ring->limit, 0);
+}
+
 /* Commits a record, for a writer that knows that it has interrupted no other. */
 static __always_inline void tl_ring_commit_outermost(struct tl_ring *ring)
 {

@@ -32,6 +32,7 @@
 #include "event/notice.h"
 #include "event/unwatched.h"
 #include "hooks/arm.h"
+#include "hooks/cgroups.h"
 #include "hooks/hook.h"
 #include "hooks/jump/promote.h"
 #include "hooks/jump/review.h"
@@ -46,6 +47,16 @@ static bool event_path_open;
 void tl_batch_begin(void)
 {
 	mutex_lock(&tl_batch_mutex);
+	tl_hooks_count_missed();
+}
+
+/* Does the same for a client, which need not wait for other batches once it is killed. */
+int tl_batch_begin_killable(void)
+{
+	if (mutex_lock_killable(&tl_batch_mutex))
+		return -EINTR;
+	tl_hooks_count_missed();
+	return 0;
 }
 
 /*
@@ -111,6 +122,8 @@ int tl_batch_prepare(struct tl_binding **refused)
 
 	if (!err && fatal_signal_pending(current))
 		err = -EINTR;
+	if (!err)
+		tl_cgroups_update_hook();
 	return err;
 }
 
@@ -144,6 +157,7 @@ u64 tl_batch_end(bool commit)
 
 	tl_assert_batch();
 	if (commit) {
+		tl_hooks_count_missed();
 		tl_drain_buffers();
 		tl_unwatched_drop_stamped();
 		commit_generation();
@@ -193,6 +207,7 @@ static void reap_dead_objects(struct work_struct *work)
 		more |= tl_hooks_reap();
 		more |= tl_sites_reap();
 		more |= tl_sessions_reap();
+		tl_cgroups_update_hook();
 		if (!more && event_path_open && list_empty(&tl_sessions))
 			close_event_path();
 		mutex_unlock(&tl_batch_mutex);

@@ -16,6 +16,7 @@
 struct tl_binding;
 
 void tl_batch_begin(void);
+int tl_batch_begin_killable(void);
 int tl_batch_open_event_path(void);
 int tl_batch_prepare(struct tl_binding **refused);
 u64 tl_batch_end(bool commit);

@@ -16,6 +16,7 @@
 #include "control/chardev.h"
 #include "control/maintenance.h"
 #include "event/drain.h"
+#include "hooks/arm.h"
 
 /*
  * Returns why the kernel's lockdown forbids tracing, or NULL if it does not.
@@ -149,6 +150,7 @@ static int flush_session(struct tl_client *client, struct tracectl_flush __user 
 	/* The hits that stubs have logged by this time must be in the rings before it is promised. */
 	flush.time = ktime_get_mono_fast_ns();
 	tl_drain_buffers();
+	tl_hooks_count_missed();
 	if (tl_buffer_flush(&session->buffer, flush.time))
 		return -ENOMEM;
 	return copy_to_user(user, &flush, sizeof(flush)) ? -EFAULT : 0;

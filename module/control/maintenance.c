@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The batches that no client sends. The module runs one when a probe has
- * exceeded its rate, a process has changed its cgroup, the owner of a session
- * has gone, or a kernel module comes or goes.
+ * exceeded its rate, a process has entered or left a traced cgroup, the owner of a
+ * session has gone, or a kernel module comes or goes.
  *
  * The first two are noticed where a batch cannot run, and arrive here as deferred
  * work (base/deferred.h). None of these batches adds a binding or a member, so none
  * can fail. They run in task context, and take the batch mutex. The review of jumps
- * is started from here too. It holds the mutex, but is no batch, because it changes
- * no lifetime.
+ * and the reporting of gaps are started from here too. They hold the mutex, but are
+ * no batches, because they change no lifetime.
  */
 #include <linux/module.h>
 
@@ -39,18 +39,9 @@ static void review_jumps(void)
 	tl_batch_exclude(tl_jumps_review);
 }
 
-static bool scope_has_cgroup(struct tl_session *session)
+static void report_gaps(void)
 {
-	struct tl_member *member;
-	bool found = false;
-
-	spin_lock(&tl_scope_lock);
-	if (session->scope.nr_non_process) {
-		list_for_each_entry(member, &session->scope.members, session_node)
-			found |= member->kind == TRACECTL_SCOPE_CGROUP;
-	}
-	spin_unlock(&tl_scope_lock);
-	return found;
+	tl_batch_exclude(tl_hooks_report_gaps);
 }
 
 static void refresh_cgroups(void)
@@ -63,7 +54,7 @@ static void refresh_cgroups(void)
 	 */
 	tl_batch_begin();
 	list_for_each_entry(session, &tl_sessions, node) {
-		if (scope_has_cgroup(session))
+		if (xchg(&session->scope.crossed, false))
 			tl_session_touch(session, TL_SESSION_SHRANK);
 	}
 	tl_batch_end(true);
@@ -121,6 +112,7 @@ int __init tl_maintenance_init(void)
 	tl_deferred_register(TL_DEFER_DROP_UNWATCHED, tl_unwatched_drop_all);
 	tl_deferred_register(TL_DEFER_REFRESH_CGROUPS, refresh_cgroups);
 	tl_deferred_register(TL_DEFER_REVIEW_JUMPS, review_jumps);
+	tl_deferred_register(TL_DEFER_REPORT_GAPS, report_gaps);
 	return register_module_notifier(&module_notifier);
 }
 

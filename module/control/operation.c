@@ -11,6 +11,7 @@
 #include "base/compat.h"
 #include "control/batch.h"
 #include "control/operation.h"
+#include "hooks/hook.h"
 
 #define DEFAULT_BUFFER		SZ_1M
 #define DEFAULT_TIMEOUT_MS	10000
@@ -277,7 +278,7 @@ static int prepare_ops(struct run *run, struct list_head *ops, bool dry_run)
 
 	err = tl_batch_prepare(&refused);
 	if (!refused)
-		return err;
+		return fail_with(run, err, tl_hooks_take_refusal());
 	outcome->culprit = refused->origin;
 	outcome->site = kstrdup(refused->probe->name, GFP_KERNEL);
 	/* The kernel's own ENOTSUPP means nothing to user space. */
@@ -293,7 +294,9 @@ static int run_ops_once(struct list_head *ops, const void *owner, bool dry_run,
 	kfree(outcome->site);
 	*outcome = (struct tl_outcome) {};
 
-	tl_batch_begin();
+	err = tl_batch_begin_killable();
+	if (err)
+		return err;
 	err = prepare_ops(&run, ops, dry_run);
 	outcome->gen = tl_batch_end(!err && !dry_run);
 	return err;

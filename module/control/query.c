@@ -15,6 +15,7 @@
 #include "control/chardev.h"
 #include "control/netlink.h"
 #include "event/drain.h"
+#include "hooks/arm.h"
 
 #define QUERY_FLAGS	(TRACECTL_QUERY_HITS | TRACECTL_QUERY_STAT)
 
@@ -59,8 +60,9 @@ int tl_query_start(struct netlink_callback *cb)
 		return -EOPNOTSUPP;
 	}
 
-	/* The counts are to include the hits that stubs have logged. */
+	/* The counts are to include the hits that stubs have logged, and those that hooks missed. */
 	tl_drain_buffers();
+	tl_hooks_count_missed();
 
 	switch (command_of(cb)) {
 	case TRACECTL_CMD_CHANGES:
@@ -258,17 +260,14 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 	const struct tl_binding *binding = rcu_dereference(probe->binding);
 	bool with_stat = probe->stat && query_u32(cb, TRACECTL_A_FLAGS, 0) & TRACECTL_QUERY_STAT;
 	u32 state = TRACECTL_PROBE_DISABLED;
-	u64 missed = READ_ONCE(probe->missed);
 	void *header = begin_message(skb, cb);
 
 	tl_assert_rcu();
 	if (binding && !tl_alive(&binding->life, tl_gen()))
 		binding = NULL;
-	if (binding) {
+	if (binding)
 		state = READ_ONCE(binding->throttled) ? TRACECTL_PROBE_THROTTLED :
 							TRACECTL_PROBE_ENABLED;
-		missed += tl_binding_missed(binding);
-	}
 	return end_message(skb, header,
 			   !header || nla_put_u32(skb, TRACECTL_A_PROBE_ID, probe->id) ||
 			   nla_put_u32(skb, TRACECTL_A_STATE, state) ||
@@ -277,7 +276,7 @@ static bool put_probe(struct sk_buff *skb, struct netlink_callback *cb, struct t
 			   /* The counts are running, and the part must not exceed the whole. */
 			   (probe->rule->source->needs_file && put_jumps(skb, probe, binding)) ||
 			   put_u64(skb, TRACECTL_A_HITS, tl_counter_sum(&probe->hits)) ||
-			   put_u64(skb, TRACECTL_A_MISSED, missed) ||
+			   put_u64(skb, TRACECTL_A_MISSED, atomic64_read(&probe->missed)) ||
 			   tl_rule_describe(probe->rule, skb) ||
 			   (with_stat && put_stat(skb, probe)));
 }

@@ -10,7 +10,8 @@
  * whenever one of its bindings is alive, and a source can switch all its sites
  * with one update of the kernel's code.
  *
- * Everything here but tl_hooks_sync() needs the batch mutex, and may sleep.
+ * Everything here may sleep, and all but tl_hooks_sync() and tl_hooks_count_missed()
+ * need the batch mutex.
  */
 #include "hooks/arm.h"
 #include "hooks/sources.h"
@@ -105,6 +106,30 @@ void tl_hooks_sync(void)
 	for (i = 0; i < tl_nr_sources; i++) {
 		if (tl_sources[i]->sync)
 			tl_sources[i]->sync();
+	}
+}
+
+/* Adds what the kernel says that hooks have missed to the losses of the sessions concerned. */
+void tl_hooks_count_missed(void)
+{
+	unsigned int i;
+
+	tl_assert_may_sleep();
+	for (i = 0; i < tl_nr_sources; i++) {
+		if (tl_sources[i]->count_missed)
+			tl_sources[i]->count_missed();
+	}
+}
+
+/* Tells the sessions whose hooks have been switched off from outside. */
+void tl_hooks_report_gaps(void)
+{
+	unsigned int i;
+
+	tl_assert_batch();
+	for (i = 0; i < tl_nr_sources; i++) {
+		if (tl_sources[i]->report_gaps)
+			tl_sources[i]->report_gaps();
 	}
 }
 

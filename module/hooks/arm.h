@@ -12,6 +12,8 @@ struct tl_site;
 int tl_hooks_arm(struct tl_binding **refused);
 void tl_hooks_disarm(bool committed);
 void tl_hooks_sync(void);
+void tl_hooks_count_missed(void);
+void tl_hooks_report_gaps(void);
 bool tl_site_in_module(const struct tl_site *site, const struct module *module, bool init_only);
 void tl_hooks_forget_module(const struct module *module);
 

@@ -2,7 +2,8 @@
 /*
  * Freeing what a source has registered with the kernel. A handler may still be
  * running on it after it has been unregistered, so it is freed in the background,
- * once all such handlers have returned. Both functions need the batch mutex.
+ * once all such handlers have returned. A source can also say here why it could not
+ * register a hook. All the functions need the batch mutex.
  */
 #ifndef TRACECTL_HOOKS_HOOK_H
 #define TRACECTL_HOOKS_HOOK_H
@@ -16,5 +17,7 @@ struct tl_hook {
 
 void tl_hook_retire(struct tl_hook *hook);
 bool tl_hooks_reap(void);
+int tl_hooks_refuse(const char *reason);
+const char *tl_hooks_take_refusal(void);
 
 #endif /* TRACECTL_HOOKS_HOOK_H */

@@ -6,17 +6,15 @@
  *
  * The probes run in task context, in tracepoints that may not sleep. Newer
  * kernels leave preemption on in a tracepoint, so each probe turns it off. They
- * may take tl_scope_lock but never the batch mutex, so moving breakpoints after
- * a change of cgroup is deferred.
+ * may take tl_scope_lock but never the batch mutex.
  */
 #include <linux/binfmts.h>
 
 #include "base/compat.h"
-#include "base/deferred.h"
-#include "base/resume.h"
 #include "event/drain.h"
 #include "event/inherit.h"
 #include "event/notice.h"
+#include "hooks/cgroups.h"
 #include "hooks/jump/fork.h"
 #include "hooks/lifecycle.h"
 #include "hooks/tracepoints.h"
@@ -24,34 +22,11 @@
 
 #define RECENT_EXITS	256
 
-static void wait_for_cgroup_refresh(void *unused)
-{
-	tl_defer(TL_DEFER_DROP_UNWATCHED);
-	tl_defer_and_wait(TL_DEFER_REFRESH_CGROUPS);
-}
-
-/*
- * Has the breakpoints refreshed because a process has moved to @cgroup. If that
- * cgroup is traced, @waiter waits for the refresh before it returns to user
- * space, so that no hit is missed.
- */
-static void on_cgroup_change(struct task_struct *waiter, struct cgroup *cgroup)
-{
-	lockdep_assert_preemption_disabled();
-	if (!READ_ONCE(tl_scopes.nr_cgroups))
-		return;
-	if (waiter->flags & PF_KTHREAD || !tl_scope_has_cgroup_over(cgroup) ||
-	    !tl_on_resume(waiter, wait_for_cgroup_refresh, NULL)) {
-		tl_defer(TL_DEFER_DROP_UNWATCHED);
-		tl_defer(TL_DEFER_REFRESH_CGROUPS);
-	}
-}
-
 static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *path,
 			     struct task_struct *task, bool threadgroup)
 {
 	guard(preempt)();
-	on_cgroup_change(current, cgroup);
+	tl_cgroups_task_moved(task);
 }
 
 static void on_process_fork(void *unused, struct task_struct *parent, struct task_struct *child)
@@ -65,8 +40,7 @@ static void on_process_fork(void *unused, struct task_struct *parent, struct tas
 	tl_scope_fork(parent, child);
 	tl_inherit_calls(parent, child);
 	tl_notice_fork(parent, child);
-	if (tl_task_cgroup(child) != tl_task_cgroup(parent))
-		on_cgroup_change(child, tl_task_cgroup(child));
+	tl_cgroups_task_forked(parent, child);
 }
 
 static void on_process_exec(void *unused, struct task_struct *task, pid_t old_pid,

@@ -96,15 +96,6 @@ static void put_sites(struct tl_binding *binding)
 		tl_site_put(nth_site(binding, i));
 }
 
-/* Returns how many hits the binding's hook has missed since it was bound. */
-u64 tl_binding_missed(const struct tl_binding *binding)
-{
-	u64 missed = tl_site_missed(binding->site);
-
-	return READ_ONCE(binding->nr_used) && missed > binding->missed_before ?
-	       missed - binding->missed_before : 0;
-}
-
 /* Returns why the binding's site, or else one of its exits, stays a trap; or 0. */
 u8 tl_binding_trap_reason(const struct tl_binding *binding)
 {
@@ -116,17 +107,14 @@ u8 tl_binding_trap_reason(const struct tl_binding *binding)
 	return reason;
 }
 
-/* Lets go of the hooks, though not of the sites, and adds what they missed to the probe. */
+/* Lets go of the hooks, though not of the sites. */
 static void unuse_sites(struct tl_binding *binding)
 {
 	struct tl_session *session = binding->session;
 	bool had_processes = !tl_scope_is_empty(&session->scope) ||
 			     session->touched & TL_SESSION_SHRANK;
-	struct tl_probe *probe = binding->probe;
 	unsigned int i;
 
-	if (probe && binding->life.born <= tl_gen())
-		WRITE_ONCE(probe->missed, probe->missed + tl_binding_missed(binding));
 	for (i = 0; i < binding->nr_used; i++) {
 		tl_site_unuse(nth_site(binding, i), &session->uses, had_processes);
 		if (binding->trap_reason)
@@ -377,7 +365,6 @@ struct tl_binding *tl_bindings_check_hooked(int *err)
 	list_for_each_entry(binding, &stamped, batch_node) {
 		if (!tl_stays(&binding->life))
 			continue;
-		binding->missed_before = tl_site_missed(binding->site);
 		*err = refusal_of(binding);
 		if (!*err)
 			continue;

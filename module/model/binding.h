@@ -62,7 +62,6 @@ struct tl_binding {
 	bool replaces;			/* another rule at the same function */
 	u16 nr_exits;
 	u16 nr_used;			/* sites that it keeps hooked, ->site first */
-	u64 missed_before;		/* by its hook, when it was bound */
 	struct tl_origin *origin;	/* NULL once its first batch is over */
 	struct list_head session_node;
 	struct list_head batch_node;	/* stamped; once dead, to be freed */
@@ -109,7 +108,6 @@ void tl_bindings_settle(void);
 bool tl_bindings_reap(void);
 
 /* RCU is enough for this one. */
-u64 tl_binding_missed(const struct tl_binding *binding);
 u8 tl_binding_trap_reason(const struct tl_binding *binding);
 
 #endif /* TRACECTL_MODEL_BINDING_H */

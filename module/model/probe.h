@@ -29,7 +29,7 @@ struct tl_probe {
 	u64 born;			/* the generation from which queries show it */
 	u64 digest;			/* while it is indexed */
 	u64 address;
-	u64 missed;			/* by the hooks of its earlier bindings */
+	atomic64_t missed;		/* calls of its function that a hook did not pass on */
 	u64 written;			/* tl_buffer_written() when it was made */
 	struct tl_counter hits;
 	struct tracectl_stat __percpu *stat;

@@ -10,7 +10,7 @@
  * its parent's fate. An exit removes the task's members at once, stamped or
  * not.
  *
- * Everything here runs under tl_scope_lock, a spinlock, and so allocates
+ * Members are changed under tl_scope_lock, a spinlock, and so are allocated
  * atomically.
  */
 #include <linux/slab.h>
@@ -547,6 +547,71 @@ void tl_scope_exec(struct task_struct *task)
 	spin_unlock(&tl_scope_lock);
 }
 
+static bool is_within(struct cgroup *cgroup, u64 id)
+{
+	while (cgroup && cgroup_id(cgroup) != id)
+		cgroup = cgroup_parent(cgroup);
+	return cgroup;
+}
+
+/* Kernel functions are hooked for all processes, so only user sites need a refresh. */
+static bool mark_crossed(struct tl_member *member)
+{
+	if (list_empty(&member->session->uses.list))
+		return false;
+	WRITE_ONCE(member->session->scope.crossed, true);
+	return true;
+}
+
+/* Marks the members that hold @inside but not @outside, which may be NULL. */
+static bool mark_members_over(struct cgroup *inside, struct cgroup *outside)
+{
+	struct tl_member *member;
+	bool marked = false;
+
+	for (; inside; inside = cgroup_parent(inside)) {
+		u64 id = cgroup_id(inside);
+
+		hlist_for_each_entry_rcu_notrace(member, tl_cgroup_bucket(id), node) {
+			if (member->cgroup == id && !is_within(outside, id))
+				marked |= mark_crossed(member);
+		}
+	}
+	return marked;
+}
+
+/* Marks all the members that name a cgroup and do not hold @outside. */
+static bool mark_members_beside(struct cgroup *outside)
+{
+	struct tl_member *member;
+	bool marked = false;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(tl_scopes.cgroups); i++) {
+		hlist_for_each_entry_rcu_notrace(member, &tl_scopes.cgroups[i], node) {
+			if (!is_within(outside, member->cgroup))
+				marked |= mark_crossed(member);
+		}
+	}
+	return marked;
+}
+
+/*
+ * Marks the scopes whose breakpoints have to be refreshed because a task has gone from
+ * one cgroup to another, and returns TL_SCOPE_* for what it found. @from is NULL if it
+ * is not known. This takes no lock.
+ */
+unsigned int tl_scope_mark_crossed(struct cgroup *from, struct cgroup *to)
+{
+	bool left;
+
+	tl_assert_rcu();
+	/* A batch adds a site to its session before the uprobe filter asks for the cgroup. */
+	smp_mb();
+	left = from ? mark_members_over(from, to) : mark_members_beside(to);
+	return (mark_members_over(to, from) ? TL_SCOPE_ENTERED : 0) | (left ? TL_SCOPE_LEFT : 0);
+}
+
 /* Removes the members that name the exiting thread, or if it is the @last, its process. */
 void tl_scope_exit(struct task_struct *task, bool last)
 {
@@ -565,8 +630,12 @@ void tl_scope_exit(struct task_struct *task, bool last)
 	process = tl_process_find(task);
 	if (process) {
 		hlist_for_each_entry_safe(member, next, &process->members, node) {
-			if (last || member->thread == task)
-				remove_member(member);
+			if (!last && member->thread != task)
+				continue;
+			WRITE_ONCE(member->session->scope.last_exit, ktime_get_mono_fast_ns());
+			/* Pairs with had_tasks_since(). */
+			smp_wmb();
+			remove_member(member);
 		}
 		if (last)
 			tl_process_forget_calls(process);

@@ -37,6 +37,10 @@
 
 #define TL_CGROUP_BITS	10
 
+/* A task that changes its cgroup may do both, for different sessions. */
+#define TL_SCOPE_ENTERED	BIT(0)
+#define TL_SCOPE_LEFT		BIT(1)
+
 /* This is what an operation names, to attach, detach or hand over. */
 struct tl_selector {
 	u32 kind;		/* enum tracectl_scope_kind */
@@ -229,5 +233,6 @@ bool tl_scopes_reap(void);
 void tl_scope_fork(struct task_struct *parent, struct task_struct *child);
 void tl_scope_exec(struct task_struct *task);
 void tl_scope_exit(struct task_struct *task, bool last);
+unsigned int tl_scope_mark_crossed(struct cgroup *from, struct cgroup *to);
 
 #endif /* TRACECTL_MODEL_SCOPE_H */

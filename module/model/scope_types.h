@@ -5,11 +5,13 @@
 
 #include <linux/list.h>
 
-/* This is changed under tl_scope_lock. */
+/* This is changed under tl_scope_lock, except where noted. */
 struct tl_scope {
 	struct list_head members;	/* in the order of their serials */
 	unsigned int nr_non_process;	/* members that are a thread, a cgroup or everything */
 	bool overlaps;			/* two members may hold the same task */
+	bool crossed;			/* a task has entered or left one of its cgroups; no lock */
+	u64 last_exit;			/* the time at which an exit last removed a member */
 };
 
 static inline void tl_scope_init(struct tl_scope *scope)

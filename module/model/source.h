@@ -79,6 +79,10 @@ struct tl_target {
  *	It is called without the batch mutex.
  * @missed: Optional. Returns how many hits a site's hook has missed. It may be
  *	called under RCU alone.
+ * @count_missed: Optional. Adds the hits that the kernel says its hooks have missed
+ *	to the losses of the sessions concerned. It may be called without the batch mutex.
+ * @report_gaps: Optional. Tells the sessions whose hooks have been switched off from
+ *	outside. It is called after the source has raised TL_DEFER_REPORT_GAPS.
  * @in_module: Optional. Tells whether a site is in a kernel module, or with
  *	@init_only in its init section.
  * @forget_module: Optional. Drops whatever else the source knows of the addresses
@@ -117,6 +121,8 @@ struct tl_source {
 	void (*disarm)(const struct tl_source *source);
 	void (*sync)(void);
 	u64 (*missed)(const struct tl_site *site);
+	void (*count_missed)(void);
+	void (*report_gaps)(void);
 	bool (*in_module)(const struct tl_site *site, const struct module *module, bool init_only);
 	void (*forget_module)(const struct module *module);
 };

@@ -23,6 +23,9 @@ JUMP_HOOKS = {
     "uprobe_register", "uprobe_register_refctr", "uprobe_write_opcode",
 }
 
+# The module hooks this one to see kprobes being switched off, while it has a kretprobe.
+SWITCH_HOOK = "write_enabled_file_bool"
+
 _cgroup_numbers = itertools.count()
 
 
@@ -62,12 +65,14 @@ def hooks():
     """The kernel functions that have an ftrace callback or a kprobe at the time of the call.
 
     Those that jumps depend on are left out. They go in the background, after the last session,
-    and if the module is not in use this fails unless they do.
+    and if the module is not in use this fails unless they do. SWITCH_HOOK is left out too,
+    unless it is the only one.
     """
     hooked = all_hooks()
     if not (MODULE.exists() and module_users()):
         wait_until(lambda: not all_hooks() & JUMP_HOOKS, "the hooks of jumps to go")
-    return sorted(hooked - JUMP_HOOKS)
+    own = hooked - JUMP_HOOKS
+    return sorted(own - {SWITCH_HOOK} or own)
 
 
 def append_to(path, line):

@@ -131,6 +131,25 @@ def cgroup():
     equal([changed_code(task.pid) for task in (nested, child, outside)], [{}] * 3)
 
 
+@test(jumps="off")
+def only_a_move_across_a_traced_cgroup_costs_a_batch():
+    """A refresh of the breakpoints is a batch, and each batch begins a generation."""
+    group, kernel_only, elsewhere = new_cgroup(), new_cgroup(), new_cgroup()
+    below = new_cgroup(group)
+    inside, outside = Workload(), Workload()
+    move_to_cgroup(group, inside.pid)
+    apply(*trace_into("s", "--cgroup", group), "create k", f"attach k --cgroup {kernel_only}",
+          "enable k --entry-only k:vfs_mknod")
+    for task, destination in (inside, below), (outside, kernel_only), (outside, elsewhere):
+        move_to_cgroup(destination, task.pid)
+    tracectl("disable", "k", "k:*")
+    move_to_cgroup(below, outside.pid)
+    assert changed_code(outside.pid)
+    tracectl("detach", "k", "--cgroup", kernel_only)
+    first, *later = (event["generation"] for event in only(drain("k"), "rules"))
+    equal(later, [first + 1, first + 3])
+
+
 @test(each={"asked": ["-a"], "by_default": []})
 def everything_but_tracectl(scope):
     old = Workload()

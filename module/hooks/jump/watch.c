@@ -50,10 +50,14 @@ static bool before_exit_or_exec(struct pt_regs *regs)
 	return false;
 }
 
-/* Hits are judged by the cgroup that their task was in. */
+/* Hits are judged by the cgroup that their task was in. The arguments are a cgroup and a task. */
 static bool before_cgroup_move(struct pt_regs *regs)
 {
-	if (READ_ONCE(tl_scopes.nr_cgroups))
+	struct cgroup *from = tl_task_cgroup((void *)tl_arch_kernel_arg(regs, 1));
+
+	if (READ_ONCE(tl_scopes.nr_cgroups) &&
+	    (tl_scope_has_cgroup_over(from) ||
+	     tl_scope_has_cgroup_over((void *)tl_arch_kernel_arg(regs, 0))))
 		tl_drain_buffers();
 	return false;
 }

@@ -100,7 +100,10 @@ static int start_entry_ops(struct tl_site_set *set)
 	int err;
 
 	/* The RECURSION flag is not set: the event path has its own guard, which counts. */
-	entry_ops = (struct ftrace_ops) { .func = tl_kernel_entry_only };
+	entry_ops = (struct ftrace_ops) {
+		.func = tl_kernel_entry_only,
+		.flags = FTRACE_OPS_FL_PERMANENT,
+	};
 	err = ftrace_set_filter_ips(&entry_ops, set->ips, set->count, 0, 0) ?:
 	      register_ftrace_function(&entry_ops);
 	if (err)

@@ -2,8 +2,7 @@
 /*
  * The two kinds of hook for kernel functions, as source.c drives them: ftrace.c
  * for entries alone, and one of the return_*.c files for entries and exits.
- * They need the batch mutex, except tl_kreturn_missed(), for which RCU is
- * enough.
+ * They need the batch mutex.
  */
 #ifndef TRACECTL_HOOKS_KERNEL_FTRACE_H
 #define TRACECTL_HOOKS_KERNEL_FTRACE_H
@@ -25,14 +24,15 @@ struct tl_site_set {
 /*
  * The hook functions set ->hook or ->refused in each site that they get to.
  * -EINVAL and -ENOENT mean that ftrace does not know some address, and that
- * nothing was done: see tl_ftrace_refuse_unknown().
+ * nothing was done: see tl_ftrace_refuse_unknown(). -EBUSY means that
+ * kernel.ftrace_enabled is 0. It cannot be cleared while anything is hooked.
  */
 int tl_ftrace_hook(struct tl_site_set *set);
 void tl_ftrace_unhook(struct tl_site_set *set);
 int tl_kreturn_hook(struct tl_site_set *set);
 void tl_kreturn_unhook(struct tl_site_set *set);
 void tl_kreturn_forget(const struct module *module);
-u64 tl_kreturn_missed(const void *hook);
+bool tl_kreturn_is_kprobe(const void *hook);
 
 int tl_ftrace_refuse_unknown(struct tl_site_set *set);
 

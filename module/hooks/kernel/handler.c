@@ -9,14 +9,11 @@
  * first. Every other case goes to a walk over the task's holders, out of line.
  *
  * An exit belongs in the sessions that wanted the entry, but a batch may commit
- * during the call, which can sleep for days. So the entry notes, in the struct
- * tl_kcall that the kernel keeps for the call, the lineages of the members that
- * wanted it. The exit looks the sessions and bindings up afresh, and serves
- * those whose lineage is listed. As a shortcut the usual entry also stores its
- * binding, which the exit uses if the generation is still the same.
+ * during the call, which can sleep for days. So the entry notes the lineages of
+ * the members that wanted it (call.h). The exit looks the sessions and bindings up
+ * afresh, and serves those whose lineage is listed. As a shortcut the usual entry
+ * also stores its binding, which the exit uses if the generation is still the same.
  */
-#include <linux/random.h>
-
 #include "base/compat.h"
 #include "base/guard.h"
 #include "event/drain.h"
@@ -24,18 +21,10 @@
 #include "hooks/kernel/handler.h"
 #include "model/scope.h"
 
-static_assert(sizeof(struct tl_kcall) <= 120);
-
-/*
- * A stored generation is XORed with this random key. A call that began under an
- * earlier load of the module then cannot pass for one of the current
- * generation.
- */
-static u64 gen_key __ro_after_init;
-
-void tl_kernel_handler_init(void)
+/* Tells whether the rule reads a call's argument registers at its exit. */
+static __always_inline bool needs_saved_args(const struct tl_rule *rule)
 {
-	gen_key = get_random_u64();
+	return rule->judged_at_exit && rule->at_entry;
 }
 
 /*
@@ -51,7 +40,7 @@ static bool is_selective(const struct tl_rule *rule)
 
 /* Serves an entry for one member. @call is NULL if the hook will report no exit. */
 static void enter_for_member(const struct tl_member *member, struct tl_binding *binding,
-			     struct tl_event event, struct tl_kcall *call)
+			     struct tl_event event, struct tl_kcall_details *call)
 {
 	u64 time = tl_event_entry(binding, event).time;
 
@@ -59,7 +48,7 @@ static void enter_for_member(const struct tl_member *member, struct tl_binding *
 		return;
 
 	call->time = time;
-	if (binding->rule->judged_at_exit) {
+	if (needs_saved_args(binding->rule)) {
 		call->has_regs = true;
 		tl_arch_save_args(&call->args, event.regs);
 	}
@@ -72,12 +61,12 @@ static void enter_for_member(const struct tl_member *member, struct tl_binding *
 }
 
 /* Tells whether @member is to get the exit of @call. */
-static bool exit_wanted_by(const struct tl_kcall *call, const struct tl_member *member,
+static bool exit_wanted_by(const struct tl_kcall_details *call, const struct tl_member *member,
 			   const struct tl_binding *binding)
 {
 	unsigned int i;
 
-	for (i = 0; i < min_t(u8, call->count, TL_KCALL_LINEAGES); i++) {
+	for (i = 0; i < call->count; i++) {
 		if (call->lineage[i] == member->lineage)
 			return tl_event_may_end(binding, member->life.born, call->gen);
 	}
@@ -85,12 +74,23 @@ static bool exit_wanted_by(const struct tl_kcall *call, const struct tl_member *
 	       member->life.born <= call->gen && binding->life.born <= call->gen;
 }
 
+/* Tells whether @member may have wanted the exit of @call, and needs what was evicted. */
+static bool exit_lost_to(const struct tl_kcall_details *call, const struct tl_member *member,
+			 const struct tl_binding *binding)
+{
+	const struct tl_rule *rule = binding->rule;
+
+	return call->evicted && tl_event_may_end(binding, member->life.born, call->gen) &&
+	       (needs_saved_args(rule) ||
+		(is_selective(rule) && member->lineage != call->lineage[0]));
+}
+
 /*
  * Serves the exit for a rule that is judged there. Only the argument registers
  * could be kept since the entry, so what they point to is read now.
  */
 static noinline void exit_with_args(struct tl_binding *binding, struct tl_event event,
-				    const struct tl_kcall *call)
+				    const struct tl_kcall_details *call)
 {
 	struct pt_regs regs;
 
@@ -101,8 +101,9 @@ static noinline void exit_with_args(struct tl_binding *binding, struct tl_event 
 
 /* Serves an entry, or with @ending an exit, for every session that holds the task. */
 static noinline void serve_all_holders(unsigned long key, unsigned long caller,
-				       const struct pt_regs *regs, struct tl_kcall *opening,
-				       const struct tl_kcall *ending)
+				       const struct pt_regs *regs,
+				       struct tl_kcall_details *opening,
+				       const struct tl_kcall_details *ending)
 {
 	struct tl_event event = { .regs = regs, .caller = caller };
 	struct tl_member *member;
@@ -117,7 +118,13 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 	tl_for_each_holder(member, &walk, gen) {
 		struct tl_binding *binding = tl_binding_find(key, member->session, gen);
 
-		if (!binding || (ending && !exit_wanted_by(ending, member, binding)))
+		if (!binding)
+			continue;
+		if (ending && exit_lost_to(ending, member, binding)) {
+			tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
+			continue;
+		}
+		if (ending && !exit_wanted_by(ending, member, binding))
 			continue;
 		if (tl_guard_recursed(outer)) {
 			tl_event_lose(member->session, TRACECTL_LOST_RECURSION);
@@ -136,6 +143,25 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 	if (opening)
 		opening->gen = gen;
 	tl_guard_leave(outer);
+}
+
+static noinline void enter_for_all_holders(unsigned long key, unsigned long caller,
+					   const struct pt_regs *regs, struct tl_kcall *call)
+{
+	struct tl_kcall_details details = {};
+
+	serve_all_holders(key, caller, regs, &details, NULL);
+	if (details.count)
+		tl_kcall_store(call, &details);
+}
+
+static noinline void exit_for_all_holders(unsigned long key, unsigned long caller,
+					  const struct pt_regs *regs, const struct tl_kcall *call)
+{
+	struct tl_kcall_details details;
+
+	tl_kcall_take(call, &details);
+	serve_all_holders(key, caller, regs, NULL, &details);
 }
 
 static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_regs *regs,
@@ -166,18 +192,13 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 		tl_event_entry(binding, outermost_event(gen, regs, caller));
 		return true;
 	}
-	if (unlikely(!binding->plain_entry) && binding->rule->judged_at_exit)
+	if (unlikely(!binding->plain_entry) && needs_saved_args(binding->rule))
 		return false;
 
 	call->gen = gen;
-	call->lineage[0] = member->lineage;
+	call->lineage = member->lineage;
 	call->binding = binding;
-	call->keyed_gen = gen ^ gen_key;
 	call->time = tl_event_entry(binding, outermost_event(gen, regs, caller)).time;
-	if (likely(call->time)) {
-		call->count = 1;
-		call->has_binding = true;
-	}
 	return true;
 }
 
@@ -201,8 +222,10 @@ static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
 		done = enter_for_sole_holder(process, key, caller, regs, returns, call);
 		tl_guard_leave(0);
 	}
-	if (unlikely(!done))
-		serve_all_holders(key, caller, regs, call, NULL);
+	if (unlikely(!done) && returns)
+		enter_for_all_holders(key, caller, regs, call);
+	else if (unlikely(!done))
+		serve_all_holders(key, caller, regs, NULL, NULL);
 out:
 	preempt_enable_notrace();
 }
@@ -218,12 +241,9 @@ void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_
 int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 		    const struct pt_regs *regs, struct tl_kcall *call)
 {
-	call->count = 0;
-	call->overflowed = false;
-	call->has_regs = false;
-	call->has_binding = false;
+	call->time = 0;
 	handle_entry(ip, caller, regs, true, call);
-	return !call->count;
+	return !call->time;
 }
 
 /*
@@ -234,9 +254,9 @@ int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
 static __always_inline bool exit_for_sole_holder(unsigned long caller, const struct pt_regs *regs,
 						 const struct tl_kcall *call)
 {
-	u64 gen = tl_steady_gen();
+	u64 gen = tl_gen();
 
-	if (unlikely(call->keyed_gen != (gen ^ gen_key)))
+	if (unlikely(call->gen != (u32)gen))
 		return false;
 	tl_event_exit(call->binding, outermost_event(gen, regs, caller),
 		      (struct tl_return) { .began = call->time });
@@ -252,13 +272,13 @@ void tl_kernel_exit(void *unused, unsigned long ip, unsigned long caller,
 	if (!tl_rcu_watching())
 		goto out;
 
-	if (likely(call->has_binding && !raw_cpu_read(tl_guard))) {
+	if (likely(!(call->unusual & TL_KCALL_UNUSUAL) && !raw_cpu_read(tl_guard))) {
 		tl_guard_enter();
 		done = exit_for_sole_holder(caller, regs, call);
 		tl_guard_leave(0);
 	}
 	if (unlikely(!done))
-		serve_all_holders(tl_kernel_key(ip, true), caller, regs, NULL, call);
+		exit_for_all_holders(tl_kernel_key(ip, true), caller, regs, call);
 out:
 	preempt_enable_notrace();
 }

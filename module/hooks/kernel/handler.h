@@ -9,39 +9,11 @@
 
 #include <linux/types.h>
 
-#include "arch/arch.h"
+#include "hooks/kernel/call.h"
 
 struct ftrace_ops;
 struct ftrace_regs;
 struct pt_regs;
-struct tl_binding;
-
-#define TL_KCALL_LINEAGES	11
-
-/*
- * This is what the kernel keeps for us from an entry to its exit, in at most
- * 120 bytes. It may outlive any of our objects, and even the module.
- */
-struct tl_kcall {
-	u64 time;
-	u64 gen;
-	u8 count;
-	bool overflowed;	/* more sessions want the exit than are listed */
-	bool has_regs;
-	bool has_binding;
-	u32 lineage[TL_KCALL_LINEAGES];
-	union {
-		struct tl_arch_args args;
-		struct {
-			/*
-			 * @binding is valid only if @keyed_gen is that of the
-			 * current generation.
-			 */
-			struct tl_binding *binding;
-			u64 keyed_gen;
-		};
-	};
-};
 
 /* A function hooked with and without its return is two sites, so the key tells them apart. */
 static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool returns)
@@ -49,7 +21,6 @@ static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool return
 	return ip + returns;
 }
 
-void tl_kernel_handler_init(void);
 void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			  struct ftrace_regs *fregs);
 

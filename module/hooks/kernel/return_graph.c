@@ -22,15 +22,27 @@
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
+#include "hooks/kernel/kprobe_switch.h"
 #include "hooks/kernel/return_kprobe.h"
 
 #ifdef TL_KRETURN_GRAPH
 #include <linux/fprobe.h>
 #include <linux/hashtable.h>
 #include <linux/module.h>
+#include <linux/sizes.h>
+#include <linux/timekeeping.h>
 
-/* This many calls can be in progress under the kretprobe. Any more are missed. */
-#define KRETPROBE_POOL_SIZE	16384
+/*
+ * These sizes are in words, and private to kernel/trace/fgraph.c. A call takes a frame,
+ * a bitmap, two headers and our data on the task's shadow stack, of which the kernel
+ * keeps the last 20 words back. A call stays there only if it leaves room for three
+ * more to reach our handler: the next one, and two that interrupt it.
+ */
+#define CALL_WORDS	((sizeof(struct ftrace_ret_stack) + sizeof(struct tl_kcall)) / sizeof(long) + 3)
+#define STACK_WORDS	(SZ_4K / sizeof(long) - 20)
+#define USABLE_WORDS	(STACK_WORDS - 1 - 3 * CALL_WORDS)
+
+static_assert(USABLE_WORDS / CALL_WORDS >= 50);
 
 struct function {
 	struct hlist_node node;
@@ -41,13 +53,13 @@ struct function {
 struct group {
 	struct tl_return_hook head;
 	struct fprobe fprobe;
+	u64 began;		/* the time before it was registered */
 	unsigned int wanted;
 	unsigned int count;
 	struct function functions[];
 };
 
 static DEFINE_HASHTABLE(functions, 12);
-static unsigned int nr_hooks;	/* the groups and the kretprobe */
 
 static bool is_kretprobe(const struct tl_return_hook *hook)
 {
@@ -57,13 +69,29 @@ static bool is_kretprobe(const struct tl_return_hook *hook)
 static int on_fprobe_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
 			   struct ftrace_regs *fregs, void *call)
 {
+	if (unlikely(current->curr_ret_stack > USABLE_WORDS))
+		return tl_kernel_miss(ip);
 	return tl_kernel_entry(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
 }
 
 static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
-			   struct ftrace_regs *fregs, void *call)
+			   struct ftrace_regs *fregs, void *data)
 {
-	tl_kernel_exit(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
+	const struct tl_kcall *call = data;
+
+	/*
+	 * The kernel knows an fprobe by its address. So a call may have begun under an
+	 * earlier one in the same place, even in an earlier load of the module.
+	 */
+	if (likely(call->time >= container_of(fp, struct group, fprobe)->began))
+		tl_kernel_exit(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
+}
+
+static u32 read_group_misses(const void *hook)
+{
+	const struct group *group = hook;
+
+	return READ_ONCE(group->fprobe.nmissed);
 }
 
 static struct group *group_of(unsigned long ip)
@@ -88,13 +116,17 @@ static int add_group(unsigned long *ips, unsigned int count)
 	group->fprobe.entry_handler = on_fprobe_entry;
 	group->fprobe.exit_handler = on_fprobe_exit;
 	group->fprobe.entry_data_size = sizeof(struct tl_kcall);
+	group->began = ktime_get_mono_fast_ns();
 	err = register_fprobe_ips(&group->fprobe, ips, count);
 	if (err) {
 		kvfree(group);
 		return err;
 	}
 
-	nr_hooks++;
+	group->head.misses = (struct tl_misses) {
+		.hook = group, .ip = count == 1 ? ips[0] : 0, .read = read_group_misses,
+	};
+	tl_misses_watch(&group->head.misses);
 	group->count = count;
 	for (i = 0; i < count; i++) {
 		group->functions[i].ip = ips[i];
@@ -131,24 +163,28 @@ static int hook_in_groups(struct tl_site_set *set)
 	return 0;
 }
 
+/* Returns false if kprobes refuses the function or is switched off. It can still have an fprobe. */
+static bool hook_by_kretprobe(struct tl_site *site)
+{
+	return !tl_kprobe_switch_watch() && !tl_kprobes_are_off() &&
+	       !tl_kretprobe_hook(site, tl_max_kernel_calls());
+}
+
 int tl_kreturn_hook(struct tl_site_set *set)
 {
 	int err;
 
 	tl_assert_batch();
-	if (TL_KRETURN_SOME_KPROBES && set->count == 1 && !nr_hooks) {
+	if (TL_KRETURN_SOME_KPROBES && set->count == 1 && !tl_misses_are_watched()) {
 		/* Kprobes would put a breakpoint at an address that ftrace does not know. */
 		err = tl_ftrace_refuse_unknown(set);
-		if (err || !set->count)
+		if (err || !set->count || hook_by_kretprobe(set->sites[0]))
 			return err;
-
-		/* A function that kprobes refuses can still have an fprobe. */
-		if (!tl_kretprobe_hook(set->sites[0], KRETPROBE_POOL_SIZE)) {
-			nr_hooks++;
-			return 0;
-		}
 	}
-	return hook_in_groups(set);
+
+	/* The graph tracer's hook is not permanent, but the watch on the switch is. */
+	err = TL_KRETURN_SOME_KPROBES && TL_FTRACE_CAN_STOP ? tl_kprobe_switch_watch() : 0;
+	return err ?: hook_in_groups(set);
 }
 
 void tl_kreturn_unhook(struct tl_site_set *set)
@@ -167,18 +203,17 @@ void tl_kreturn_unhook(struct tl_site_set *set)
 		WRITE_ONCE(set->sites[i]->hook, NULL);
 		if (--group->wanted)
 			continue;
+		tl_misses_unwatch(&group->head.misses);
 		unregister_fprobe(&group->fprobe);
 		for (j = 0; j < group->count; j++)
 			hash_del(&group->functions[j].node);
 		tl_hook_retire(&group->head.hook);
-		nr_hooks--;
 	}
 
 	if (lone) {
 		set->sites[0] = lone;
 		set->count = 1;
 		tl_kretprobes_unhook(set);
-		nr_hooks--;
 	}
 }
 
@@ -196,10 +231,8 @@ void tl_kreturn_forget(const struct module *module)
 	}
 }
 
-u64 tl_kreturn_missed(const void *hook)
+bool tl_kreturn_is_kprobe(const void *hook)
 {
-	const struct group *group = hook;
-
-	return is_kretprobe(hook) ? tl_kretprobe_missed(hook) : READ_ONCE(group->fprobe.nmissed);
+	return is_kretprobe(hook);
 }
 #endif

@@ -9,6 +9,7 @@
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
+#include "hooks/kernel/kprobe_switch.h"
 #include "hooks/kernel/return_kprobe.h"
 
 #if TL_KRETURN_SOME_KPROBES
@@ -24,9 +25,15 @@ struct tl_kretprobe {
 static int on_kretprobe_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct kretprobe *probe = get_kretprobe(instance);
+	unsigned long ip;
 
-	return !probe || tl_kernel_entry(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
-					 tl_arch_kernel_caller(regs), regs, (void *)instance->data);
+	if (!probe)
+		return 1;
+	ip = container_of(probe, struct tl_kretprobe, probe)->ip;
+	if (unlikely(tl_rethook_is_low(instance->node.rethook)))
+		return tl_kernel_miss(ip);
+	return tl_kernel_entry(probe, ip, tl_arch_kernel_caller(regs), regs,
+			       (void *)instance->data);
 }
 
 static int on_kretprobe_exit(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -39,7 +46,18 @@ static int on_kretprobe_exit(struct kretprobe_instance *instance, struct pt_regs
 	return 0;
 }
 
-/* Gives @site a kretprobe that has room for @pool_size calls in progress. */
+/* A call is missed if the pool is empty, or if it interrupts the handler of any kprobe. */
+static u32 read_kretprobe_misses(const void *data)
+{
+	const struct tl_kretprobe *hook = data;
+
+	return READ_ONCE(hook->probe.nmissed) + READ_ONCE(hook->probe.kp.nmissed);
+}
+
+/*
+ * Gives @site a kretprobe that has room for @pool_size calls in progress. The caller
+ * has the switch of kprobes watched.
+ */
 int tl_kretprobe_hook(struct tl_site *site, unsigned int pool_size)
 {
 	struct tl_kretprobe *hook = kzalloc(sizeof(*hook), GFP_KERNEL);
@@ -61,6 +79,10 @@ int tl_kretprobe_hook(struct tl_site *site, unsigned int pool_size)
 		kfree(hook);
 		return err;
 	}
+	hook->head.misses = (struct tl_misses) {
+		.hook = hook, .ip = hook->ip, .read = read_kretprobe_misses,
+	};
+	tl_misses_watch(&hook->head.misses);
 	WRITE_ONCE(site->hook, hook);
 	return 0;
 }
@@ -78,44 +100,44 @@ void tl_kretprobes_unhook(struct tl_site_set *set)
 
 		WRITE_ONCE(set->sites[i]->hook, NULL);
 		probes[i] = &hook->probe;
+		tl_misses_unwatch(&hook->head.misses);
 		tl_hook_retire(&hook->head.hook);
 	}
 	unregister_kretprobes(probes, set->count);
-}
-
-/* A call is missed if the pool is empty, or if it interrupts the handler of any kprobe. */
-u64 tl_kretprobe_missed(const void *data)
-{
-	const struct tl_kretprobe *hook = data;
-
-	return READ_ONCE(hook->probe.nmissed) + READ_ONCE(hook->probe.kp.nmissed);
 }
 #endif
 
 #ifdef TL_KRETURN_KPROBE
 /*
- * Each kretprobe has its own pool for calls in progress. The functions of a
- * batch share BATCH_POOL entries between them, within the bounds that follow.
+ * Each kretprobe has its own pool for calls in progress. The functions of a batch share
+ * max_kernel_calls between them, but each gets at least MIN_POOL, and at most a quarter.
  */
-#define BATCH_POOL	32768U
-#define MIN_POOL	64U
-#define MAX_POOL	4096U
+#define MIN_POOL	128U
+#define MIN_SHARES	4U
 
-int tl_kreturn_hook(struct tl_site_set *set)
+static int hook_each_site(struct tl_site_set *set)
 {
-	unsigned int i;
+	unsigned int size = max(tl_max_kernel_calls() / max(set->count, MIN_SHARES), MIN_POOL), i;
 	int err;
 
 	for (i = 0; i < set->count; i++) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		err = tl_kretprobe_hook(set->sites[i],
-					clamp(BATCH_POOL / set->count, MIN_POOL, MAX_POOL));
+		err = tl_kretprobe_hook(set->sites[i], size);
 		if (err == -ENOMEM)
 			return err;
 		set->sites[i]->refused = err;
 	}
 	return 0;
+}
+
+int tl_kreturn_hook(struct tl_site_set *set)
+{
+	int err = tl_kprobe_switch_watch();
+
+	if (err)
+		return err;
+	return tl_kprobes_are_off() ? tl_hooks_refuse(TL_KPROBES_OFF) : hook_each_site(set);
 }
 
 void tl_kreturn_unhook(struct tl_site_set *set)
@@ -127,8 +149,8 @@ void tl_kreturn_forget(const struct module *module)
 {
 }
 
-u64 tl_kreturn_missed(const void *hook)
+bool tl_kreturn_is_kprobe(const void *hook)
 {
-	return tl_kretprobe_missed(hook);
+	return true;
 }
 #endif

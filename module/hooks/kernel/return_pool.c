@@ -7,18 +7,19 @@
 #include "base/compat.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
+#include "hooks/kernel/missed.h"
 
 #ifdef TL_KRETURN_POOL
 #include <linux/fprobe.h>
 
-/* This many calls can be in progress, sleeping ones included. Any more are missed. */
-#define POOL_SIZE	16384
-
 static struct fprobe fprobe;
+static struct tl_filter returns;
 
 static int on_fprobe_entry(struct fprobe *fp, unsigned long ip, unsigned long caller,
 			   struct pt_regs *regs, void *call)
 {
+	if (unlikely(tl_rethook_is_low(fp->rethook)))
+		return tl_kernel_miss(ip);
 	return tl_kernel_entry(fp, ip, caller, regs, call);
 }
 
@@ -28,19 +29,33 @@ static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long ca
 	tl_kernel_exit(fp, ip, caller, regs, call);
 }
 
+static u32 read_fprobe_misses(const void *hook)
+{
+	return READ_ONCE(fprobe.nmissed);
+}
+
+static struct tl_misses misses = { .hook = &returns, .read = read_fprobe_misses };
+
 static int start_fprobe(struct tl_site_set *set)
 {
+	int err;
+
 	fprobe = (struct fprobe) {
+		.ops.flags = FTRACE_OPS_FL_PERMANENT,
 		.entry_handler = on_fprobe_entry,
 		.exit_handler = on_fprobe_exit,
 		.entry_data_size = sizeof(struct tl_kcall),
-		.nr_maxactive = POOL_SIZE,
+		.nr_maxactive = tl_max_kernel_calls(),
 	};
-	return register_fprobe_ips(&fprobe, set->ips, set->count);
+	err = register_fprobe_ips(&fprobe, set->ips, set->count);
+	if (!err)
+		tl_misses_watch(&misses);
+	return err;
 }
 
 static void stop_fprobe(void)
 {
+	tl_misses_unwatch(&misses);
 	unregister_fprobe(&fprobe);
 }
 
@@ -64,8 +79,8 @@ void tl_kreturn_forget(const struct module *module)
 {
 }
 
-u64 tl_kreturn_missed(const void *hook)
+bool tl_kreturn_is_kprobe(const void *hook)
 {
-	return READ_ONCE(fprobe.nmissed);
+	return false;
 }
 #endif

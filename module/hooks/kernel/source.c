@@ -12,10 +12,13 @@
 #include <linux/slab.h>
 
 #include "base/compat.h"
+#include "event/notice.h"
 #include "hooks/kernel/ftrace.h"
 #include "hooks/kernel/handler.h"
+#include "hooks/kernel/kprobe_switch.h"
+#include "hooks/kernel/missed.h"
 #include "hooks/sources.h"
-#include "model/rule.h"
+#include "model/binding.h"
 
 static const char *kernel_check_target(const struct tl_rule *rule, struct file *file,
 				       const struct tl_target *target)
@@ -83,7 +86,9 @@ static int hook_kernel_sites(bool returns)
 	struct tl_site_set set;
 	int err = collect_site_set(&set, returns, true);
 
-	if (set.count)
+	if (set.count && returns)
+		err = tl_kcalls_open();
+	if (set.count && !err)
 		err = hook(&set);
 	if (err == -EINVAL || err == -ENOENT) {
 		err = tl_ftrace_refuse_unknown(&set);
@@ -91,6 +96,8 @@ static int hook_kernel_sites(bool returns)
 			err = hook(&set);
 	}
 	kvfree(set.sites);
+	if (err == -EBUSY)
+		return tl_hooks_refuse("ftrace is switched off: set the sysctl kernel.ftrace_enabled to 1");
 	return err;
 }
 
@@ -106,8 +113,31 @@ static void unhook_kernel_sites(bool returns)
 	kvfree(set.sites);
 }
 
+/* Tells whether @session has a rule on a kretprobe, or with @only_new is getting one. */
+static bool needs_kprobes(const struct tl_session *session, bool only_new)
+{
+	const struct tl_binding *binding;
+
+	tl_assert_batch();
+	list_for_each_entry(binding, &session->bindings.list, session_node) {
+		const struct tl_site *site = binding->site;
+
+		if (site->key.source == &tl_kernel_source && site->key.returns && site->hook &&
+		    tl_kreturn_is_kprobe(site->hook) && tl_stays(&binding->life) &&
+		    (binding->origin || !only_new))
+			return true;
+	}
+	return false;
+}
+
 static int kernel_arm(const struct tl_source *source)
 {
+	struct tl_session *session;
+
+	list_for_each_entry(session, &tl_touched_sessions, batch_node) {
+		if (TL_KRETURN_SOME_KPROBES && tl_kprobes_are_off() && needs_kprobes(session, true))
+			return tl_hooks_refuse(TL_KPROBES_OFF);
+	}
 	return hook_kernel_sites(false) ?: hook_kernel_sites(true);
 }
 
@@ -115,14 +145,21 @@ static void kernel_disarm(const struct tl_source *source)
 {
 	unhook_kernel_sites(false);
 	unhook_kernel_sites(true);
+	if (tl_misses_are_watched())
+		return;
+	tl_kcalls_close();
+	if (TL_KRETURN_SOME_KPROBES)
+		tl_kprobe_switch_unwatch();
 }
 
-/* Only a return hook can miss a call, as when it has no room to remember one more. */
-static u64 kernel_missed(const struct tl_site *site)
+static void kernel_report_gaps(void)
 {
-	const void *hook = READ_ONCE(site->hook);
+	struct tl_session *session;
 
-	return hook && site->key.returns ? tl_kreturn_missed(hook) : 0;
+	list_for_each_entry(session, &tl_sessions, node) {
+		if (needs_kprobes(session, false))
+			tl_notice_gap(session, NULL, TRACECTL_GAP_KPROBES, 0);
+	}
 }
 
 static bool kernel_in_module(const struct tl_site *site, const struct module *module,
@@ -146,7 +183,6 @@ const struct tl_source tl_kernel_source = {
 	.cannot_block = "kernel functions cannot block for a reader: use drop or overwrite",
 	.refusal = "the kernel cannot hook this function",
 
-	.init = tl_kernel_handler_init,
 	.check_target = kernel_check_target,
 	.make_key = kernel_make_key,
 	.hooks_return = kernel_hooks_return,
@@ -154,7 +190,8 @@ const struct tl_source tl_kernel_source = {
 
 	.arm = kernel_arm,
 	.disarm = kernel_disarm,
-	.missed = kernel_missed,
+	.count_missed = tl_misses_collect,
+	.report_gaps = kernel_report_gaps,
 	.in_module = kernel_in_module,
 	.forget_module = tl_kreturn_forget,
 };

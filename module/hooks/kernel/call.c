@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Keeps what does not fit in a struct tl_kcall: the argument registers of a call that
+ * is judged at its exit, and the lineages of a call that several sessions want.
+ *
+ * The kernel reserves a hook's data for every call, and from Linux 6.14 on it does so
+ * on a shadow stack of one page. So that data is as small as the usual call allows,
+ * and any other call also gets a slot in a table here. A slot is owned by the address
+ * of the struct tl_kcall, which no two open calls share.
+ *
+ * Nobody is told when a call will never return, as when its task exits or its hook
+ * goes. Such a call's slot stays taken. So a call that finds no free slot evicts the
+ * oldest one near its own place, and if that call does return, its exit is counted as
+ * lost in the sessions that needed the slot. Slots are claimed by cmpxchg(), and nobody
+ * waits for one.
+ */
+#include <linux/hash.h>
+#include <linux/ktime.h>
+#include <linux/vmalloc.h>
+
+#include "base/generation.h"
+#include "hooks/hook.h"
+#include "hooks/kernel/call.h"
+
+#define SLOT_BITS	15
+#define NR_SLOTS	BIT(SLOT_BITS)
+#define SEARCH_LENGTH	32
+
+/* These are the owners of a slot that no call has, and of one that is being copied. */
+#define OWNER_NONE	0UL
+#define OWNER_BUSY	1UL
+
+/* A call that is unusual may have this flag too, and then its slot's index above both. */
+#define HAS_DETAILS	2UL
+#define INDEX_SHIFT	2
+
+struct slot {
+	unsigned long owner;
+	struct tl_kcall_details details;
+};
+
+static struct table {
+	struct tl_hook hook;
+	struct slot slots[NR_SLOTS] ____cacheline_aligned;
+} *table;
+
+int tl_kcalls_open(void)
+{
+	tl_assert_batch();
+	if (!table)
+		WRITE_ONCE(table, vzalloc(sizeof(*table)));
+	return table ? 0 : -ENOMEM;
+}
+
+void tl_kcalls_close(void)
+{
+	tl_assert_batch();
+	if (table)
+		tl_hook_retire(&table->hook);
+	WRITE_ONCE(table, NULL);
+}
+
+static bool claim_slot(struct slot *slot, unsigned long owner)
+{
+	return owner != OWNER_BUSY && cmpxchg(&slot->owner, owner, OWNER_BUSY) == owner;
+}
+
+/* Returns a slot that is marked as busy, or NULL if another CPU was faster. */
+static struct slot *claim_free_or_oldest_slot(struct slot *slots, const struct tl_kcall *call)
+{
+	unsigned int first = hash_ptr(call, SLOT_BITS), i;
+	struct slot *oldest = NULL;
+
+	for (i = 0; i < SEARCH_LENGTH; i++) {
+		struct slot *slot = &slots[(first + i) % NR_SLOTS];
+		unsigned long owner = READ_ONCE(slot->owner);
+
+		/* An earlier call at the same address has ended unseen. */
+		if ((owner == OWNER_NONE || owner == (unsigned long)call) &&
+		    claim_slot(slot, owner))
+			return slot;
+		if (!oldest || READ_ONCE(slot->details.time) < READ_ONCE(oldest->details.time))
+			oldest = slot;
+	}
+	return claim_slot(oldest, READ_ONCE(oldest->owner)) ? oldest : NULL;
+}
+
+void tl_kcall_store(struct tl_kcall *call, const struct tl_kcall_details *details)
+{
+	struct table *in = READ_ONCE(table);
+	struct slot *slot;
+
+	lockdep_assert_preemption_disabled();
+	call->time = details->time;
+	call->gen = details->gen;
+	call->lineage = details->lineage[0];
+	call->unusual = TL_KCALL_UNUSUAL;
+	if (details->count == 1 && !details->has_regs)
+		return;
+
+	/* Without a slot, the call is as if it had been evicted at once. */
+	slot = in ? claim_free_or_oldest_slot(in->slots, call) : NULL;
+	call->unusual |= HAS_DETAILS | (slot ? slot - in->slots : NR_SLOTS) << INDEX_SHIFT;
+	if (!slot)
+		return;
+	slot->details = *details;
+	/* Pairs with claim_slot(). */
+	smp_store_release(&slot->owner, (unsigned long)call);
+}
+
+void tl_kcall_take(const struct tl_kcall *call, struct tl_kcall_details *details)
+{
+	bool has_details = call->unusual & TL_KCALL_UNUSUAL && call->unusual & HAS_DETAILS;
+	unsigned long index = call->unusual >> INDEX_SHIFT;
+	struct table *in = READ_ONCE(table);
+	u64 gen = tl_gen();
+
+	lockdep_assert_preemption_disabled();
+	if (has_details && in && index < NR_SLOTS &&
+	    claim_slot(&in->slots[index], (unsigned long)call)) {
+		*details = in->slots[index].details;
+		/* Pairs with claim_slot(). */
+		smp_store_release(&in->slots[index].owner, OWNER_NONE);
+		return;
+	}
+
+	details->time = call->time;
+	details->gen = gen - (u32)(gen - call->gen);
+	details->count = 1;
+	details->lineage[0] = call->lineage;
+	details->has_regs = false;
+	details->overflowed = has_details;
+	details->evicted = has_details;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What is remembered of a kernel call from its entry to its exit; see call.c. It may
+ * outlive any of the module's objects.
+ */
+#ifndef TRACECTL_HOOKS_KERNEL_CALL_H
+#define TRACECTL_HOOKS_KERNEL_CALL_H
+
+#include <linux/types.h>
+
+#include "arch/arch.h"
+
+struct tl_binding;
+
+#define TL_KCALL_LINEAGES	11
+
+/* This is set in @unusual. It is never set in the address of a binding. */
+#define TL_KCALL_UNUSUAL	1UL
+
+/* This is the part that the kernel's return hook keeps. Each word costs depth of nesting. */
+struct tl_kcall {
+	u64 time;
+	u32 gen;		/* the low half of the entry's generation */
+	u32 lineage;		/* of the first member that wanted the exit */
+	union {
+		/* In the usual case this is the only binding. It is valid until @gen ends. */
+		struct tl_binding *binding;
+		unsigned long unusual;
+	};
+};
+
+/* This is all that the handlers may need to know of a call. */
+struct tl_kcall_details {
+	u64 time;
+	u64 gen;
+	u8 count;
+	bool overflowed;	/* more sessions may want the exit than are listed */
+	bool has_regs;
+	bool evicted;		/* the registers and all lineages but the first are lost */
+	u32 lineage[TL_KCALL_LINEAGES];
+	struct tl_arch_args args;
+};
+
+/* These need the batch mutex. Calls can be stored only while the table is open. */
+int tl_kcalls_open(void);
+void tl_kcalls_close(void);
+
+/* These run in any context, with preemption off. A call is taken at most once. */
+void tl_kcall_store(struct tl_kcall *call, const struct tl_kcall_details *details);
+void tl_kcall_take(const struct tl_kcall *call, struct tl_kcall_details *details);
+
+#endif /* TRACECTL_HOOKS_KERNEL_CALL_H */
