@@ -144,6 +144,11 @@ static void random_damage(void **state)
 		for (int hits = 1 << random() % 8; hits; hits--)
 			image[random() % size] = random() % 2 ? random() :
 						 extremes[random() % ARRAY_SIZE(extremes)];
+		/* Without section headers, other code finds the tables. */
+		if (seed % 4 == 3) {
+			((GElf_Ehdr *)image)->e_shoff = 0;
+			((GElf_Ehdr *)image)->e_shnum = 0;
+		}
 		accepted += examine(size) >= 0;
 	}
 	/* The damage must get past the first checks, to test what lies behind them. */

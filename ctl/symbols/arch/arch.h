@@ -27,7 +27,6 @@ struct sym_entry_point {
 	 * tracectl_reg: what they overwrote, and what points to memory that they changed.
 	 */
 	uint64_t lost, target_changed;
-	bool floats_lost;	/* @lost has a vector register */
 };
 
 /* Chooses the instruction that stands for the entry of the function in @range. */

@@ -125,11 +125,9 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 		if (!refusal)
 			entry->address = at;
 
-		if (!does_nothing(file, at, form)) {
-			if (entry->address || !sym_pass_insn(file, at, entry))
-				break;
-			entry->floats_lost = entry->lost >> TRACECTL_REG_XMM0;
-		}
+		if (!does_nothing(file, at, form) &&
+		    (entry->address || !sym_pass_insn(file, at, entry)))
+			break;
 		at += form.length;
 	}
 	if (!entry->address)
