@@ -10,10 +10,10 @@
  * the build ID are those that the DWARF gives, which is in the debug file if @separate.
  * Returns NULL if there is none.
  */
-Elf *sym_open_shared_debug(struct sym_file *file, bool separate, const char *link,
-			   const void *build_id, size_t build_id_size);
+struct Elf *sym_open_shared_debug(struct sym_file *file, bool separate, const char *link,
+				  const void *build_id, size_t build_id_size);
 
 /* Opens the DWARF package of @file, which is named as it is with ".dwp"; or returns NULL. */
-Elf *sym_open_debug_package(struct sym_file *file);
+struct Elf *sym_open_debug_package(struct sym_file *file);
 
 #endif /* TRACECTL_SYMBOLS_DEBUGFILE_H */

@@ -7,7 +7,10 @@
  * Run:   tracectl trace 'u:scale(*)' 'u:note(*)' -- ./dead_argument
  * Right: scale(unused=null, value=21, factor=3) = 63, or all null; note has no result.
  */
-#define USE(value) asm volatile("" :: "r"((long)(value)))
+/* The compiler keeps such a store, although nothing reads it. */
+#define USE(value) __atomic_store_n(&sink, (long)(value), __ATOMIC_RELAXED)
+
+long sink;
 
 __attribute__((noinline)) static long scale(long unused, long value, long factor)
 {

@@ -23,7 +23,10 @@ struct array { int values[3]; };
 union crowded { char a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q; };
 enum level { LOW = -1, HIGH };
 
-#define USE(value) asm volatile("" :: "r"((long)(value)))
+/* The compiler keeps such a store, although nothing reads it. */
+#define USE(value) __atomic_store_n(&sink, (long)(value), __ATOMIC_RELAXED)
+
+long sink;
 
 KEPT int r_int(long x) { return x; }
 KEPT unsigned int r_unsigned(long x) { return x; }
