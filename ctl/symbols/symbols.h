@@ -119,6 +119,12 @@ struct sym_result {
 int sym_resolve(struct sym_context *ctx, const struct sym_query *query,
 		struct sym_result *result);
 
+/*
+ * A context remembers which files a name means in a scope, and what its processes have
+ * rewritten in them. This makes the next queries look again.
+ */
+void sym_forget_surveys(struct sym_context *ctx);
+
 /* The size of a window has eight bits, and one that is only a reason is just a header. */
 #define SYM_MAX_WINDOW_SIZE	UINT8_MAX
 #define SYM_WINDOWS_ROOM(exits)	(SYM_MAX_WINDOW_SIZE + (exits) * sizeof(struct tracectl_window))

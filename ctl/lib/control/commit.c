@@ -200,6 +200,7 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 	}
 	if (!batch->symbols)
 		return lib_no_memory();
+	sym_forget_surveys(batch->symbols);
 
 	while ((err = send_batch(batch, flags & TCTL_COMMIT_DRY_RUN)) && retry_by_name(batch))
 		batch->quiet = true;
