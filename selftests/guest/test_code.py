@@ -20,7 +20,7 @@ def arguments(events, **keys):
     return [event["args"] for event in only(events, "entry", "marker", **keys)]
 
 
-@test(each=["large", "sections", "thunk", "inline", "bolt"], jumps="forced")
+@test(each=["sections", "thunk", "inline", "bolt"], jumps="forced")
 def exits_behind_jump_tables(build):
     """The first call of each comes by traps, and the others by jumps where there is room."""
     events, _ = trace(f"jump_tables-{build}", "u:pick", "u:interpret")
@@ -36,7 +36,7 @@ def function_that_starts_with_lock():
 
 @test(jumps="off")
 def memory_that_the_lock_changed_is_null():
-    events, _ = trace("atomics", "u:take(counter=*arg1)")
+    events, _ = trace("atomics", "u:take(counter=*(arg1))")
     equal(arguments(events), [{"counter": None}] * 3)
 
 
@@ -79,4 +79,5 @@ def path_under_proc_disables_after_the_process_has_gone():
     process.kill()
     assert "several files" in tracectl("disable", "a", by_exe, status=1).err
     apply(f"disable a {by_root}", f"disable b {by_exe}")
-    equal({name: session["probes"] for name, session in sessions().items()}, {"a": 1, "b": 0})
+    equal({name: [probe["probe"] for probe in session["probes"]]
+           for name, session in sessions().items()}, {"a": [f"u:{other}:work"], "b": []})

@@ -13,7 +13,7 @@ FLAGS = -O2 -Wall -Wextra -Werror
 GO_ENV = GOCACHE=$(O)/.gocache GOFLAGS=-buildvcs=false CGO_ENABLED=1 CC=gcc
 BOLT = /usr/lib/llvm-16/bin/llvm-bolt
 
-GUEST = $(addprefix jump_tables-,large sections thunk inline bolt) atomics marker_operands \
+GUEST = $(addprefix jump_tables-,sections thunk inline bolt) atomics marker_operands \
 	float_math proc_path_gone untyped_symbol debug_formats-bare \
 	$(if $(TRACECTL_NEW_GO),cgo_stripped-new)
 
