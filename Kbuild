@@ -8,11 +8,12 @@ hooks	:= arm sources lifecycle cgroups tracepoints functions hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
 	   kernel/return_graph kernel/handler kernel/call kernel/missed kernel/kprobe_switch \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
+	   user/attend user/mappings user/copy user/debugger user/upkeep \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
 	   jump/signal jump/text jump/fork jump/demote jump/review
 event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block
-model	:= session binding probe rule site scope holder process calls call plan space
-base	:= context deferred generation buffer ring counter stat quota resume
+model	:= session binding probe rule site scope holder process calls call plan space file image
+base	:= context deferred generation buffer ring counter stat quota resume pages
 x86	:= regs insn ftrace stub stub_code
 
 tracectl-y := $(foreach layer,control hooks event model base, \

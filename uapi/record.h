@@ -121,10 +121,10 @@ struct tracectl_record_lost {
 enum tracectl_gap_cause {
 	TRACECTL_GAP_FTRACE,		/* kernel.ftrace_enabled is 0 */
 	TRACECTL_GAP_KPROBES,		/* kprobes are switched off */
-	TRACECTL_GAP_FILE_CHANGED,	/* the file was rewritten; @probe is one that lies in it */
+	TRACECTL_GAP_FILE_CHANGED,	/* the file of @probe was rewritten or replaced */
 	TRACECTL_GAP_CODE_COPIED,	/* the process runs a copy of traced code */
 	TRACECTL_GAP_CODE_DISCARDED,	/* it discarded the pages that held breakpoints */
-	TRACECTL_GAP_DEBUGGER,		/* a debugger has a breakpoint where @probe is */
+	TRACECTL_GAP_DEBUGGER,		/* it has no breakpoints while a debugger has it */
 	__TRACECTL_GAP_MAX
 };
 

@@ -11,6 +11,7 @@
 #include <linux/mm.h>
 #include <linux/rcupdate.h>
 #include <linux/rethook.h>
+#include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 #include <linux/uprobes.h>
 #include <linux/version.h>
@@ -22,8 +23,8 @@
 #error "tracectl needs Linux 6.1 or later"
 #endif
 #if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || !defined(CONFIG_UPROBES) || \
-	!defined(CONFIG_MEMCG) || !defined(CONFIG_TRACEPOINTS)
-#error "tracectl needs DYNAMIC_FTRACE_WITH_ARGS, UPROBES, MEMCG and TRACEPOINTS"
+	!defined(CONFIG_MEMCG) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_MMU_NOTIFIER)
+#error "tracectl needs DYNAMIC_FTRACE_WITH_ARGS, UPROBES, MEMCG, TRACEPOINTS and MMU_NOTIFIER"
 #endif
 #ifdef CONFIG_PREEMPT_RT
 #error "tracectl allocates with preemption off, which PREEMPT_RT forbids"
@@ -231,6 +232,26 @@ static inline u64 tl_inode_mtime(const struct inode *inode)
 
 	return timespec64_to_ns(&time);
 }
+
+static inline u64 tl_inode_ctime(const struct inode *inode)
+{
+#if TL_SINCE(6, 6)
+	struct timespec64 time = inode_get_ctime(inode);
+#else
+	struct timespec64 time = inode->i_ctime;
+#endif
+
+	return timespec64_to_ns(&time);
+}
+
+/* The kernel takes a breakpoint for a uprobe's only in an mm that has this flag. */
+#if TL_SINCE(6, 18)
+#define tl_mm_has_uprobes(mm)	mm_flags_test(MMF_HAS_UPROBES, mm)
+#define tl_mm_clear_uprobes(mm)	mm_flags_clear(MMF_HAS_UPROBES, mm)
+#else
+#define tl_mm_has_uprobes(mm)	test_bit(MMF_HAS_UPROBES, &(mm)->flags)
+#define tl_mm_clear_uprobes(mm)	clear_bit(MMF_HAS_UPROBES, &(mm)->flags)
+#endif
 
 static inline void tl_vma_flags(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
 {

@@ -22,6 +22,7 @@ enum tl_deferred_flag {
 	TL_DEFER_REFRESH_CGROUPS,	/* A process has entered or left a traced cgroup. */
 	TL_DEFER_REVIEW_JUMPS,		/* Jumps are wanted, or some have to go. */
 	TL_DEFER_REPORT_GAPS,		/* Hooks have been switched off from outside. */
+	TL_DEFER_REVIEW_IMAGES,		/* A traced file or process may have changed. */
 	TL_NR_DEFERRED_FLAGS
 };
 

@@ -37,6 +37,7 @@
 #include "hooks/jump/promote.h"
 #include "hooks/jump/review.h"
 #include "hooks/lifecycle.h"
+#include "hooks/user/upkeep.h"
 #include "model/scope.h"
 
 static void reap_dead_objects(struct work_struct *work);
@@ -105,6 +106,7 @@ static void close_event_path(void)
 {
 	tl_assert_batch();
 	tl_jumps_stop();
+	tl_upkeep_stop();
 	tl_lifecycle_unhook();
 	tl_processes_purge();
 	tl_call_stocks_free();

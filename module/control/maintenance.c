@@ -19,6 +19,7 @@
 #include "event/unwatched.h"
 #include "hooks/arm.h"
 #include "hooks/jump/review.h"
+#include "hooks/user/upkeep.h"
 #include "model/binding.h"
 #include "model/scope.h"
 
@@ -58,6 +59,17 @@ static void refresh_cgroups(void)
 			tl_session_touch(session, TL_SESSION_SHRANK);
 	}
 	tl_batch_end(true);
+}
+
+static void review_images(void)
+{
+	tl_batch_exclude(tl_upkeep_begin_review);
+	if (tl_upkeep_wants_batch()) {
+		tl_batch_begin();
+		tl_upkeep_touch_sessions();
+		tl_batch_end(true);
+	}
+	tl_batch_exclude(tl_upkeep_end_review);
 }
 
 /* Destroys the sessions that @owner, a client that is being closed, has owned. */
@@ -113,6 +125,7 @@ int __init tl_maintenance_init(void)
 	tl_deferred_register(TL_DEFER_REFRESH_CGROUPS, refresh_cgroups);
 	tl_deferred_register(TL_DEFER_REVIEW_JUMPS, review_jumps);
 	tl_deferred_register(TL_DEFER_REPORT_GAPS, report_gaps);
+	tl_deferred_register(TL_DEFER_REVIEW_IMAGES, review_images);
 	return register_module_notifier(&module_notifier);
 }
 

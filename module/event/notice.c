@@ -47,6 +47,35 @@ void tl_notice_gap(struct tl_session *session, struct task_struct *task,
 	tl_guard_end(outer);
 }
 
+/*
+ * Tells of a gap in the process of @mm, in each session that holds it and has user probes.
+ * A session that has had a gap of this cause is told only if @again.
+ */
+void tl_notice_process_gap(struct mm_struct *mm, enum tracectl_gap_cause cause, bool again)
+{
+	struct task_struct *owner;
+	struct tl_member *member;
+	struct tl_walk walk;
+	u64 gen;
+
+	rcu_read_lock();
+	owner = rcu_dereference(mm->owner);
+	if (!owner || !pid_alive(owner) || !tl_walk_init(&walk, owner))
+		goto out;
+	gen = tl_gen();
+	tl_for_each_candidate(member, &walk) {
+		struct tl_session *session = member->session;
+
+		/* A session that holds one thread of the process is affected too. */
+		if (tl_alive(&member->life, gen) && !list_empty(&session->uses.list) &&
+		    (member->thread || tl_member_holds(member, &walk, gen)) &&
+		    (again || !test_bit(cause, &session->gaps)))
+			tl_notice_gap(session, owner, cause, 0);
+	}
+out:
+	rcu_read_unlock();
+}
+
 struct notice {
 	u8 type;
 	const void *payload;

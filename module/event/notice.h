@@ -10,6 +10,7 @@
 
 #include "uapi/record.h"
 
+struct mm_struct;
 struct task_struct;
 struct tl_session;
 
@@ -17,6 +18,7 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 	       u64 time, const void *payload, u32 size);
 void tl_notice_gap(struct tl_session *session, struct task_struct *task,
 		   enum tracectl_gap_cause cause, u32 probe);
+void tl_notice_process_gap(struct mm_struct *mm, enum tracectl_gap_cause cause, bool again);
 void tl_notice_fork(struct task_struct *parent, struct task_struct *child);
 void tl_notice_exec(struct task_struct *task, const char *path);
 void tl_notice_exit(struct task_struct *task, u64 status, bool whole_process);

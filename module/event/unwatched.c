@@ -90,6 +90,27 @@ void tl_unwatched_drop_stamped(void)
 		tl_processes_for_each(all ? drop_unwatched : drop_unwatched_if_marked);
 }
 
+static bool keep_none(const struct tl_call *call, const void *data)
+{
+	return false;
+}
+
+/* Drops all the open calls of the process of @mm, which has lost its breakpoints for a while. */
+void tl_unwatched_drop_process(struct mm_struct *mm)
+{
+	struct tl_process *process;
+	struct task_struct *owner;
+
+	rcu_read_lock();
+	spin_lock(&tl_scope_lock);
+	owner = rcu_dereference(mm->owner);
+	process = owner && pid_alive(owner) ? tl_process_find(owner) : NULL;
+	if (process && process->calls)
+		tl_calls_filter(process->calls, keep_none, NULL);
+	spin_unlock(&tl_scope_lock);
+	rcu_read_unlock();
+}
+
 /*
  * Drops the unwatched calls of every process, after one has changed its cgroup.
  * It does not take the batch mutex, so that a long batch cannot delay it until

@@ -6,7 +6,10 @@
 #ifndef TRACECTL_EVENT_UNWATCHED_H
 #define TRACECTL_EVENT_UNWATCHED_H
 
+struct mm_struct;
+
 void tl_unwatched_drop_stamped(void);
+void tl_unwatched_drop_process(struct mm_struct *mm);
 void tl_unwatched_drop_all(void);
 
 #endif /* TRACECTL_EVENT_UNWATCHED_H */

@@ -9,6 +9,7 @@
  * may take tl_scope_lock but never the batch mutex.
  */
 #include <linux/binfmts.h>
+#include <trace/events/signal.h>
 
 #include "base/compat.h"
 #include "event/drain.h"
@@ -18,6 +19,8 @@
 #include "hooks/jump/fork.h"
 #include "hooks/lifecycle.h"
 #include "hooks/tracepoints.h"
+#include "hooks/user/attend.h"
+#include "hooks/user/debugger.h"
 #include "model/scope.h"
 
 #define RECENT_EXITS	256
@@ -36,6 +39,7 @@ static void on_process_fork(void *unused, struct task_struct *parent, struct tas
 
 	guard(preempt)();
 	tl_drain_pending();
+	tl_attend_fork(parent, child);
 	tl_fork_done(child);
 	tl_scope_fork(parent, child);
 	tl_inherit_calls(parent, child);
@@ -77,10 +81,22 @@ static void on_process_exit(void *unused, TL_EXIT_ARGS)
 	tl_scope_exit(task, last);
 }
 
+/* This runs under the signal lock of @task, with interrupts off. */
+static void on_signal_generate(void *unused, int signal, struct kernel_siginfo *info,
+			       struct task_struct *task, int group, int result)
+{
+	if (signal == SIGSTOP && info == SEND_SIG_PRIV && in_task())
+		tl_debugger_stops(task);
+	else if (signal == SIGTRAP && task == current && in_task() && info > SEND_SIG_PRIV &&
+		 info->si_code == SI_KERNEL && result == TRACE_SIGNAL_DELIVERED)
+		tl_attend_forced_trap();
+}
+
 static struct tl_tracepoint hooks[] = {
 	{ .name = "sched_process_exit", .probe = on_process_exit },
 	{ .name = "sched_process_exec", .probe = on_process_exec },
 	{ .name = "sched_process_fork", .probe = on_process_fork },
+	{ .name = "signal_generate", .probe = on_signal_generate },
 	{ .name = "cgroup_attach_task", .probe = on_cgroup_attach },
 };
 

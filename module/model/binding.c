@@ -243,7 +243,7 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	key.returns = source->hooks_return && source->hooks_return(rule);
 
 	old = find_binding(session, source, key);
-	if (old && !READ_ONCE(old->throttled) &&
+	if (old && !READ_ONCE(old->throttled) && !tl_site_is_stale(old->site) &&
 	    tl_probe_is(old->probe, rule, target->address, target->name)) {
 		origin->changes.unchanged++;
 		return 0;

@@ -5,6 +5,9 @@
  * RCU, or preemption off, and change nothing. The event path asks them in any
  * context.
  */
+#include <linux/ptrace.h>
+
+#include "model/file.h"
 #include "model/scope.h"
 #include "model/site.h"
 
@@ -116,17 +119,45 @@ static bool owner_wants_site(const struct tl_site *site, struct task_struct *own
 }
 
 /*
- * Tells whether @mm should have the breakpoint of @site, now or after the batch
+ * Tells whether a session that uses @site holds the process of @mm, now or after the batch
  * being prepared. The kernel may ask under mmap_lock, so this takes no lock.
  */
-bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm)
+bool tl_scope_covers(const struct tl_site *site, struct mm_struct *mm)
 {
 	struct task_struct *owner;
-	bool wants;
+	bool covers;
 
 	rcu_read_lock();
 	owner = rcu_dereference(mm->owner);
-	wants = owner && owner_wants_site(site, owner) && !tl_site_file_changed(site);
+	covers = owner && owner_wants_site(site, owner);
+	rcu_read_unlock();
+	return covers;
+}
+
+/*
+ * Tells whether a debugger has the process of @mm. gdb, lldb, delve and ltrace use
+ * PTRACE_ATTACH or PTRACE_TRACEME. strace, which sets no breakpoints, uses PTRACE_SEIZE.
+ */
+bool tl_is_debugged(struct mm_struct *mm)
+{
+	struct task_struct *owner;
+	unsigned int flags;
+
+	rcu_read_lock();
+	owner = rcu_dereference(mm->owner);
+	flags = owner ? READ_ONCE(owner->ptrace) : 0;
+	rcu_read_unlock();
+	return flags && !(flags & PT_SEIZED);
+}
+
+/* Tells whether @mm may keep the breakpoint or the jump of @site. */
+bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm)
+{
+	bool wants;
+
+	/* A handler can outlive its site's file, but then no session uses the site. */
+	rcu_read_lock();
+	wants = tl_scope_covers(site, mm) && !tl_file_is_rewritten(site->file) && !tl_is_debugged(mm);
 	rcu_read_unlock();
 	return wants;
 }

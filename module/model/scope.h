@@ -216,6 +216,8 @@ const struct tl_member *tl_scope_holder(const struct tl_session *session, struct
 bool tl_scope_has_cgroup_over(struct cgroup *cgroup);
 
 struct tl_site;
+bool tl_scope_covers(const struct tl_site *site, struct mm_struct *mm);
+bool tl_is_debugged(struct mm_struct *mm);
 bool tl_scope_wants(const struct tl_site *site, struct mm_struct *mm);
 
 /*

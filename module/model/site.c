@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "base/compat.h"
 #include "base/generation.h"
+#include "model/file.h"
 #include "model/plan.h"
 #include "model/site.h"
 #include "uapi/netlink.h"
@@ -99,20 +99,13 @@ struct tl_site *tl_site_find(const struct tl_site_key *key)
 	return site;
 }
 
-static u64 file_version(const struct inode *inode)
+/* Tells whether the site's file has been rewritten since the site was made. This may sleep. */
+bool tl_site_is_stale(const struct tl_site *site)
 {
-	return tl_inode_mtime(inode) + i_size_read(inode);
-}
-
-/*
- * Tells whether the site's file has been written to since the site was made. A
- * file that is rewritten in place keeps its inode, but its offsets then mean
- * something else.
- */
-bool tl_site_file_changed(const struct tl_site *site)
-{
-	tl_assert_rcu_or_batch();
-	return site->key.source->needs_file && site->version != file_version(site->key.inode);
+	if (!site->file)
+		return false;
+	tl_file_examine(site->file);
+	return site->file->rewritten;
 }
 
 /*
@@ -127,7 +120,7 @@ struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *pa
 	if (site) {
 		if (site->semaphore != semaphore)
 			return ERR_PTR(-EEXIST);
-		if (tl_site_file_changed(site))
+		if (tl_site_is_stale(site))
 			return ERR_PTR(-ESTALE);
 		site->refs++;
 		return site;
@@ -138,17 +131,21 @@ struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *pa
 	site = kmem_cache_zalloc(site_cache, GFP_KERNEL);
 	if (!site)
 		return ERR_PTR(-ENOMEM);
+	if (key->source->needs_file) {
+		struct tl_file *file = tl_file_add_site(key->inode, path, key->address);
+
+		if (IS_ERR(file)) {
+			kmem_cache_free(site_cache, site);
+			return ERR_CAST(file);
+		}
+		site->file = file;
+	}
 	site->key = *key;
 	site->semaphore = semaphore;
 	site->refs = 1;
 	INIT_LIST_HEAD(&site->batch_node);
 	hlist_add_head_rcu(&site->node, site_bucket(key));
 	nr_sites++;
-	if (key->source->needs_file) {
-		site->version = file_version(key->inode);
-		site->path = *path;
-		path_get(path);
-	}
 	return site;
 }
 
@@ -226,6 +223,19 @@ void tl_sites_veto_jumps(struct inode *inode, u64 offset, u8 reason)
 		if (site->key.inode == inode && site->key.address == offset)
 			WRITE_ONCE(site->veto, reason);
 	}
+}
+
+bool tl_site_exists(const struct inode *inode, u64 offset)
+{
+	const struct tl_site_key key = { .inode = (struct inode *)inode, .address = offset };
+	struct tl_site *site;
+
+	tl_assert_rcu();
+	hlist_for_each_entry_rcu_notrace(site, site_bucket(&key), node) {
+		if (site->key.inode == inode && site->key.address == offset)
+			return true;
+	}
+	return false;
 }
 
 /* Returns why @site stays a trap, or 0. */
@@ -371,14 +381,15 @@ void tl_sites_settle(void)
 	struct tl_site *site, *next;
 
 	tl_assert_batch();
+	tl_files_settle();
 	list_for_each_entry_safe(site, next, &tl_touched_sites, batch_node) {
 		site->todo = 0;
 		list_del_init(&site->batch_node);
 		if (!site->refs) {
 			hlist_del_rcu(&site->node);
 			nr_sites--;
-			if (site->key.source->needs_file)
-				path_put(&site->path);
+			if (site->file)
+				tl_file_drop_site(site->file);
 			list_add_tail(&site->batch_node, &reclaim.dead);
 		}
 		cond_resched();
@@ -396,13 +407,4 @@ static void free_site(struct list_head *entry)
 bool tl_sites_reap(void)
 {
 	return tl_reclaim_advance(&reclaim, NULL, free_site);
-}
-
-/* Returns what the kernel says the site's hook has missed, for all the sites that share it. */
-u64 tl_site_missed(const struct tl_site *site)
-{
-	const struct tl_source *source = site->key.source;
-
-	tl_assert_rcu_or_batch();
-	return source->missed ? source->missed(site) : 0;
 }

@@ -65,6 +65,7 @@ struct tl_uses {
 	struct list_head list;
 };
 
+struct tl_file;
 struct tl_plan;
 
 /* What it takes to turn a user site into a jump; see hooks/jump/promote.c. */
@@ -90,8 +91,7 @@ struct tl_site {
 	struct tl_site_key key;
 	struct tl_site_jump jump;
 	u64 semaphore;
-	u64 version;			/* of the file, when the site was made */
-	struct path path;		/* keeps the inode and its file system */
+	struct tl_file *file;		/* NULL unless the source needs one */
 	void *hook;			/* belongs to the source; NULL while not hooked */
 	struct hlist_node node;
 	struct list_head batch_node;	/* in tl_touched_sites; once dead, to be freed */
@@ -112,6 +112,7 @@ int tl_sites_open(void);
 void tl_sites_close(void);
 struct tl_site *tl_site_find(const struct tl_site_key *key);
 struct tl_site *tl_site_get(const struct tl_site_key *key, const struct path *path, u64 semaphore);
+bool tl_site_is_stale(const struct tl_site *site);
 void tl_site_put(struct tl_site *site);
 void tl_site_add_roles(struct tl_site *site, u8 roles, const struct tracectl_exit *exit);
 int tl_site_add_window(struct tl_site *site, const struct tracectl_window *window,
@@ -132,8 +133,7 @@ void tl_uses_hand_over(struct tl_uses *from, struct tl_uses *to);
 /* RCU is enough for these. */
 void tl_sites_veto_jumps(struct inode *inode, u64 offset, u8 reason);
 u8 tl_site_trap_reason(const struct tl_site *site);
-bool tl_site_file_changed(const struct tl_site *site);
+bool tl_site_exists(const struct inode *inode, u64 offset);
 bool tl_site_used_by(const struct tl_site *site, struct tl_uses *uses);
-u64 tl_site_missed(const struct tl_site *site);
 
 #endif /* TRACECTL_MODEL_SITE_H */

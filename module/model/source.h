@@ -77,8 +77,6 @@ struct tl_target {
  *	or the failure. It runs in the batch's worker, and cannot fail.
  * @sync: Optional. Waits for handlers that an RCU grace period does not wait for.
  *	It is called without the batch mutex.
- * @missed: Optional. Returns how many hits a site's hook has missed. It may be
- *	called under RCU alone.
  * @count_missed: Optional. Adds the hits that the kernel says its hooks have missed
  *	to the losses of the sessions concerned. It may be called without the batch mutex.
  * @report_gaps: Optional. Tells the sessions whose hooks have been switched off from
@@ -120,7 +118,6 @@ struct tl_source {
 	int (*arm)(const struct tl_source *source);
 	void (*disarm)(const struct tl_source *source);
 	void (*sync)(void);
-	u64 (*missed)(const struct tl_site *site);
 	void (*count_missed)(void);
 	void (*report_gaps)(void);
 	bool (*in_module)(const struct tl_site *site, const struct module *module, bool init_only);

@@ -173,6 +173,18 @@ def by_trap(*names, reason, session="s"):
         assert REASONS[reason] in (trap or ""), f"the reason is {trap!r}, not {reason}"
 
 
+def stays_a_trap(hot, reason):
+    """Calls plain() until status gives the reason, and returns the number of all calls so far.
+
+    The reason comes from an attempt to promote, which is put off while the module is busy.
+    """
+    with by_trap("plain", reason=reason):
+        repeat_until(lambda: hot.do("call_plain 100", "call_plain 100"),
+                     lambda: REASONS[reason] in (probes()["plain"]["trap"] or ""),
+                     f"plain got no reason '{reason}', and")
+    return hot.do("call 0")
+
+
 def all_arrived(calls, prefix="plain", session="s"):
     """The session got each of so many numbered calls once and in order, with its exit."""
     save(session)

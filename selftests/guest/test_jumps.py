@@ -37,6 +37,7 @@ from hot import (
     probes,
     repeat_until,
     start,
+    stays_a_trap,
     test,
 )
 from library import Connection
@@ -369,8 +370,7 @@ def module_parameter():
     hot = start()
     set_parameters(jumps="N")
     equal(hot.jumps("plain"), 0)
-    with by_trap("plain", reason="machine"):
-        hot.do("call_plain 100")
+    stays_a_trap(hot, "machine")
     set_parameters(jumps="Y")
     hot.heat("plain")
     with by_jump("plain"):

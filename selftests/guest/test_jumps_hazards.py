@@ -36,6 +36,7 @@ from hot import (
     probes,
     repeat_until,
     start,
+    stays_a_trap,
     symbols,
     test,
 )
@@ -352,16 +353,15 @@ def code_is_made_writable():
 
 @test
 def code_is_discarded():
-    """The page is the file's again, without even a breakpoint, until the rule is enabled anew."""
+    """The page is the file's again, and gets its breakpoints back before the next call."""
     hot = Hot()
     address = hot.do("open_plugin")
     original = peek(hot.pid, address, PAGE)
     trace_plugin(hot)
     heat_plugin(hot, address)
     with by_jump("plugged"):
-        calls = hot.do("discard_plugin 50")
-    all_arrived(calls, prefix="plugged")
-    hot.do("call_plugged 10")
+        hot.do("discard_plugin 50")
+    all_arrived(hot.do("call_plugged 10"), prefix="plugged")
     tracectl("destroy", "s")
     equal(peek(hot.pid, address, PAGE), original)
 
@@ -382,9 +382,7 @@ def time_stamp_counter_is_forbidden(when):
         hot.heat("plain")
         with by_jump("plain", share=0.45):
             hot.do("forbid_tsc 50")
-    with by_trap("plain", reason="process"):
-        calls = hot.do("call_plain 100")
-    all_arrived(calls)
+    all_arrived(stays_a_trap(hot, "process"))
 
 
 def ends_on_traps(command):
@@ -424,8 +422,7 @@ def nothing_can_be_mapped(how):
     hot.do("call_plain 0")
     forbid_mappings(hot, how)
     hot.trace("plain")
-    with by_trap("plain", reason="memory"):
-        calls = hot.do(*["call_plain 100"] * 3)
+    calls = stays_a_trap(hot, "memory")
     equal(hot.jumps("plain"), 0)
     all_arrived(calls)
 
@@ -460,8 +457,7 @@ def no_place_for_a_pad(layout):
     hot = Hot(layout)
     assert hot.do("crowd 3")
     hot.trace("plain")
-    with by_trap("plain", reason="memory"):
-        calls = hot.do(*["call_plain 100"] * 3)
+    calls = stays_a_trap(hot, "memory")
     all_arrived(calls)
 
 

@@ -8,18 +8,37 @@ import signal
 import struct
 from pathlib import Path
 
+from debugger import (
+    PTRACE_ATTACH,
+    PTRACE_CONT,
+    PTRACE_DETACH,
+    PTRACE_INTERRUPT,
+    PTRACE_POKETEXT,
+    PTRACE_POKEUSER,
+    PTRACE_SEIZE,
+    PTRACE_SINGLESTEP,
+    USER_RIP,
+    ip,
+    libc,
+    ptrace,
+    stop_signal,
+)
 from harness import equal, tracectl
-from hot import LAYOUTS, REASONS, Hot, all_arrived, by_jump, by_trap, probes, start, test
+from hot import (
+    LAYOUTS,
+    REASONS,
+    Hot,
+    all_arrived,
+    by_jump,
+    by_trap,
+    probes,
+    start,
+    stays_a_trap,
+    test,
+)
 from machine import changed_code, tracefs_probe
 
 SYS_PERF_EVENT_OPEN = 298
-PTRACE_PEEKUSER, PTRACE_POKETEXT, PTRACE_POKEUSER = 3, 4, 6
-PTRACE_CONT, PTRACE_SINGLESTEP, PTRACE_ATTACH, PTRACE_DETACH = 7, 9, 16, 17
-PTRACE_SEIZE, PTRACE_INTERRUPT = 0x4206, 0x4207
-USER_RIP = 16 * 8
-
-libc = ctypes.CDLL(None, use_errno=True)
-libc.ptrace.restype = ctypes.c_long
 
 # The offsets of instructions in the window of the entry of plain().
 PLACES = {"site": 0, "inner": 1}
@@ -58,9 +77,9 @@ def uprobe_in_a_window(case):
     with tracefs_uprobe(hot, place) as hits:
         if when == "before":
             hot.trace("plain")
-        with by_trap("plain", reason="shared"):
-            hot.do(*["call_plain 100"] * 2)
-        equal(hits(), 200)
+        earlier = hot.do("call 0")
+        calls = stays_a_trap(hot, "shared")
+        equal(hits(), calls - earlier)
     calls = hot.do("call_plain 100")
     all_arrived(calls)
     tracectl("destroy", "s")
@@ -126,31 +145,21 @@ def uprobe_comes_and_goes_under_load(case):
     equal(changed_code(hot.pid), {})
 
 
-def ptrace(request, pid, address=0, data=0):
-    ctypes.set_errno(0)
-    result = libc.ptrace(request, pid, ctypes.c_ulong(address), ctypes.c_ulong(data))
-    assert not ctypes.get_errno(), os.strerror(ctypes.get_errno())
-    return result
+@test
+def debugger_that_attaches_finds_the_original_code():
+    hot = start()
+    ptrace(PTRACE_ATTACH, hot.pid)
+    stop_signal(hot.pid)
+    equal(changed_code(hot.pid), {})
 
 
-def ip(pid):
-    return ptrace(PTRACE_PEEKUSER, pid, USER_RIP)
-
-
-def stop_signal(pid):
-    status = os.waitpid(pid, 0)[1]
-    assert os.WIFSTOPPED(status), f"status {status:#x}"
-    return os.WSTOPSIG(status)
-
-
-@test(each={"attach": PTRACE_ATTACH, "seize": PTRACE_SEIZE})
-def debugger_sets_a_breakpoint_in_a_window(request):
-    """It saves the bytes that it finds, steps over them, and puts them back."""
+@test
+def debugger_sets_a_breakpoint_in_a_window():
+    """It seizes the process, saves the bytes that it finds, steps over them, and puts them back."""
     hot = start()
     inner = hot.address("plain") + 1
-    ptrace(request, hot.pid)
-    if request == PTRACE_SEIZE:
-        ptrace(PTRACE_INTERRUPT, hot.pid)
+    ptrace(PTRACE_SEIZE, hot.pid)
+    ptrace(PTRACE_INTERRUPT, hot.pid)
     stop_signal(hot.pid)
     equal(hot.code("plain")[:6], b"\xcc" + hot.original("plain")[1:6])
 
@@ -177,8 +186,7 @@ def debugged_process_stays_on_traps():
     hot = Hot()
     ptrace(PTRACE_SEIZE, hot.pid)
     hot.trace("plain")
-    with by_trap("plain", reason="debugger"):
-        calls = hot.do(*["call_plain 100"] * 3)
+    calls = stays_a_trap(hot, "debugger")
     equal(hot.jumps("plain"), 0)
     all_arrived(calls)
 

@@ -17,6 +17,7 @@
 
 #include <linux/kdebug.h>
 #include <linux/sched.h>
+#include <linux/uaccess.h>
 #include <asm/sync_core.h>
 #include <asm/text-patching.h>
 #include <asm/trapnr.h>
@@ -43,6 +44,12 @@ static inline unsigned long tl_arch_make_jump(u8 code[TRACECTL_JUMP_SIZE], unsig
 	code[0] = JMP32_INSN_OPCODE;
 	memcpy(code + 1, &distance, sizeof(distance));
 	return address + TRACECTL_JUMP_SIZE + distance;
+}
+
+/* Tells whether five bytes look like a jump that tl_arch_make_jump() has made. */
+static inline bool tl_arch_is_jump(const u8 code[TRACECTL_JUMP_SIZE])
+{
+	return code[0] == JMP32_INSN_OPCODE && !memchr_inv(code + 1, INT3_INSN_OPCODE, 3);
 }
 
 static inline void tl_arch_make_pad(u8 code[TRACECTL_JUMP_SIZE], unsigned long address,
@@ -74,6 +81,15 @@ static __always_inline unsigned long tl_arch_trap_address(unsigned long event,
 static __always_inline bool tl_arch_trap_is_breakpoint(unsigned long event)
 {
 	return event == DIE_INT3;
+}
+
+/* Tells whether what trapped was "int $3", which begins one byte before @address. */
+static inline bool tl_arch_is_long_breakpoint(unsigned long address)
+{
+	u8 code[2];
+
+	return !copy_from_user_nofault(code, (void __user *)address - 1, sizeof(code)) &&
+	       code[0] == 0xcd && code[1] == X86_TRAP_BP;
 }
 
 /* Tells whether the current task's last fault was one of those that have no address. */

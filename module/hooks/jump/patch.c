@@ -15,12 +15,10 @@
  * The module is not told when a process unmaps or discards a page. So it never
  * assumes that a jump is still there, and compares the bytes first.
  */
-#include <linux/hugetlb.h>
 #include <linux/oom.h>
-#include <linux/pgtable.h>
 #include <linux/uaccess.h>
 
-#include "base/compat.h"
+#include "base/pages.h"
 #include "event/drain.h"
 #include "hooks/jump/patch.h"
 
@@ -78,17 +76,15 @@ static bool maps_window(const struct vm_area_struct *vma, const struct tl_window
 	       ((u64)vma->vm_pgoff << PAGE_SHIFT) + (address - vma->vm_start) == window->offset;
 }
 
-/*
- * Besides the file, a jump can be in a copy that the program has made of its code. Any
- * other file is left alone: reading it could mean waiting for the process that serves it.
- */
+/* Besides the file, a jump can be in a copy that the program has made of its code. */
 static bool may_hold_jump(struct vm_area_struct *vma, const struct tl_window *window,
 			  unsigned long address)
 {
-	if (!vma || (vma->vm_flags & (VM_MAYEXEC | VM_MAYSHARE | VM_IO | VM_PFNMAP)) != VM_MAYEXEC)
+	if (!vma || !(vma->vm_flags & VM_MAYEXEC))
 		return false;
-	return maps_window(vma, window, address) || vma_is_anonymous(vma) ||
-	       is_vm_hugetlb_page(vma);
+	if (maps_window(vma, window, address))
+		return !(vma->vm_flags & (VM_MAYSHARE | VM_IO | VM_PFNMAP));
+	return tl_vma_may_be_copy(vma);
 }
 
 /*
@@ -99,10 +95,9 @@ static int get_page_if_equal(struct mm_struct *mm, struct tl_window *window, con
 			     unsigned int size)
 {
 	unsigned long address = current_address(window);
-	unsigned int flags = FOLL_FORCE;
 	struct vm_area_struct *vma;
 	struct page *page;
-	long got;
+	bool writing;
 
 	mmap_assert_write_locked(mm);
 	vma = check_stable_address_space(mm) ? NULL : vma_lookup(mm, address);
@@ -110,13 +105,13 @@ static int get_page_if_equal(struct mm_struct *mm, struct tl_window *window, con
 		return 0;
 
 	/* Reading comes first, so as not to copy a page that is none of our business. */
-	for (;; flags |= FOLL_WRITE) {
-		got = tl_get_user_page(mm, address, flags, &page);
-		if (got != 1)
-			return got == -ENOMEM || got == -EINTR ? got : 0;
+	for (writing = false;; writing = true) {
+		page = writing ? tl_writable_code_page(vma, address) : tl_code_page(vma, address);
+		if (IS_ERR(page))
+			return PTR_ERR(page) == -ENOMEM || PTR_ERR(page) == -EINTR ? PTR_ERR(page) : 0;
 		if (memcmp(code_in(page, window), expected, size))
 			break;
-		if (flags & FOLL_WRITE) {
+		if (writing) {
 			window->page = page;
 			return 0;
 		}
@@ -255,33 +250,9 @@ bool tl_patch_is_gone(const struct tl_window *window)
 	       memcmp(code, window->jump, sizeof(code));
 }
 
-/* Returns an empty entry unless a page table maps @address. Interrupts are off. */
-static pte_t find_pte(struct mm_struct *mm, unsigned long address)
-{
-	pgd_t *pgd = pgd_offset(mm, address);
-	p4d_t *p4d;
-	pud_t *pud;
-	pmd_t pmd;
-
-	if (!pgd_present(*pgd))
-		return __pte(0);
-	p4d = p4d_offset(pgd, address);
-	if (!p4d_present(*p4d))
-		return __pte(0);
-	pud = pud_offset(p4d, address);
-	if (!pud_present(*pud) || pud_leaf(*pud))
-		return __pte(0);
-	pmd = READ_ONCE(*pmd_offset(pud, address));
-	if (!pmd_present(pmd) || pmd_leaf(pmd))
-		return __pte(0);
-	return ptep_get(pte_offset_kernel(&pmd, address));
-}
-
 /*
  * Tells whether @mm still has the jump of @window, in a mapping of a file. A patched
- * page there is small and private, so it is either mapped or swapped out. Having
- * interrupts off keeps page tables and pages from being freed, as for the kernel's
- * own lockless walk.
+ * page there is small and private, so it is either mapped or swapped out.
  */
 bool tl_patch_is_present(struct mm_struct *mm, const struct tl_window *window)
 {
@@ -290,7 +261,7 @@ bool tl_patch_is_present(struct mm_struct *mm, const struct tl_window *window)
 	pte_t pte;
 
 	local_irq_save(flags);
-	pte = find_pte(mm, tl_window_address(window));
+	pte = tl_find_pte(mm, tl_window_address(window));
 	if (pte_present(pte))
 		present = pfn_valid(pte_pfn(pte)) &&
 			  !memcmp(code_in(pte_page(pte), window), window->jump, TRACECTL_JUMP_SIZE);

@@ -15,6 +15,7 @@
 #include "hooks/sources.h"
 #include "hooks/user/source.h"
 #include "hooks/user/uprobe.h"
+#include "model/file.h"
 #include "model/plan.h"
 
 static bool is_good_exit(const struct tracectl_exit *exit, u64 file_size)
@@ -137,7 +138,7 @@ static int user_bind(struct tl_binding *binding, const struct tl_rule *rule,
 		struct tl_site *site;
 
 		key.address = exit->offset;
-		site = tl_site_get(&key, &binding->site->path, 0);
+		site = tl_site_get(&key, &binding->site->file->path, 0);
 		if (IS_ERR(site))
 			return PTR_ERR(site);
 		binding->exits[binding->nr_exits++] = site;

@@ -19,9 +19,12 @@
 #include "hooks/jump/demote.h"
 #include "hooks/jump/promote.h"
 #include "hooks/jump/review.h"
+#include "hooks/user/attend.h"
 #include "hooks/user/consumer.h"
 #include "hooks/user/trap.h"
+#include "hooks/user/upkeep.h"
 #include "hooks/user/uprobe.h"
+#include "model/file.h"
 #include "model/scope.h"
 
 static struct tl_site *site_of(struct uprobe_consumer *consumer)
@@ -31,7 +34,7 @@ static struct tl_site *site_of(struct uprobe_consumer *consumer)
 
 static bool on_uprobe_filter(TL_UPROBE_FILTER_ARGS)
 {
-	return tl_scope_wants(site_of(consumer), mm);
+	return tl_attend_admit(site_of(consumer), mm);
 }
 
 static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
@@ -46,9 +49,12 @@ static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 	/*
 	 * No session wanted the hit. A child that was forked out of scope has
 	 * inherited the breakpoint, and loses it now. We ask the filter first,
-	 * since not every kernel does.
+	 * since not every kernel does. In a debugged process, the breakpoint may
+	 * be the debugger's.
 	 */
-	return tl_scope_wants(site, current->mm) ? TL_UPROBE_NO_RETURN : UPROBE_HANDLER_REMOVE;
+	if (tl_scope_wants(site, current->mm) || tl_is_debugged(current->mm))
+		return TL_UPROBE_NO_RETURN;
+	return UPROBE_HANDLER_REMOVE;
 }
 
 static int on_uprobe_return(TL_UPROBE_RETURN_ARGS)
@@ -139,6 +145,7 @@ struct insertion {
 
 static void insert_breakpoints(struct insertion *insertion)
 {
+	const struct tl_file *file = NULL;
 	struct tl_site *site;
 
 	tl_assert_batch();
@@ -162,6 +169,10 @@ static void insert_breakpoints(struct insertion *insertion)
 			return;
 		}
 		site->refused = err;
+		/* The file's mappings are watched from its first breakpoint on. */
+		if (site->file != file)
+			tl_attend_all(false);
+		file = site->file;
 		cond_resched();
 	}
 }
@@ -171,6 +182,7 @@ static void insert_breakpoints_and_demote(void *data)
 	struct insertion *insertion = data;
 
 	insert_breakpoints(insertion);
+	tl_attend_all(false);
 	tl_demote_before_commit(insertion->source);
 }
 
@@ -196,8 +208,12 @@ int tl_uprobes_arm(const struct tl_source *source)
 		}
 		list_add(&hook->node, &insertion.consumers);
 	}
-	if (!list_empty(&insertion.consumers) && !tl_jumps_expect_sites())
-		insertion.veto = TRACECTL_TRAP_MACHINE;
+	if (!list_empty(&insertion.consumers)) {
+		tl_files_examine();
+		tl_upkeep_start();
+		if (!tl_jumps_expect_sites())
+			insertion.veto = TRACECTL_TRAP_MACHINE;
+	}
 	if (!insertion.err && (!list_empty(&insertion.consumers) || !list_empty(&tl_spaces)))
 		tl_batch_call_in_worker(insert_breakpoints_and_demote, &insertion);
 	list_for_each_entry_safe(hook, next, &insertion.consumers, node)
@@ -223,13 +239,19 @@ static void remove_breakpoints(struct tl_site *site)
 
 void tl_uprobes_disarm(const struct tl_source *source)
 {
+	bool sites_go = false;
 	struct tl_site *site;
 
+	tl_files_examine();
 	tl_demote_before_unhooking(source);
 	tl_for_each_touched_site(site) {
 		if (site->key.source != source || !site->hook)
 			continue;
+		sites_go |= !site->users;
 		remove_breakpoints(site);
 		cond_resched();
 	}
+	tl_attend_all(false);
+	if (sites_go)
+		tl_attend_before_sites_go();
 }
