@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "described.h"
-#include "symbols/base/context.h"
+#include "symbols/elf/file.h"
 
 #define PROGRAMS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -275,6 +275,61 @@ static void stat_ignores_fields(void **state)
 	check_with(RESULTS, "p_swapped(*) if last", TRACECTL_RULE_STAT, "if=si:s64 -> untyped");
 }
 
+static void spoil_debug_sections(uint8_t *image, size_t size)
+{
+	Elf *elf = elf_memory((char *)image, size);
+	size_t places[4], names;
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	int count = 0;
+
+	assert_int_equal(elf_getshdrstrndx(elf, &names), 0);
+	while (count < (int)ARRAY_SIZE(places)) {
+		section = elf_nextscn(elf, section);
+		if (section && gelf_getshdr(section, &header) && header.sh_size && !(random() % 3) &&
+		    strstr(elf_strptr(elf, names, header.sh_name), "debug_"))
+			places[count++] = header.sh_offset + random() % header.sh_size;
+	}
+	elf_end(elf);
+	while (count--)
+		image[places[count]] = random() % 2 ? random() : image[places[count]] ^ 1 << random() % 8;
+}
+
+/* The sanitizers judge this, too. ROUNDS=N tries more. */
+static void damaged_dwarf_gives_an_answer_or_an_error(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "results", "", "p_cloned(*)" }, { "results-clang", "", "d_dropped(*)" },
+		{ "copying-units5", "", "c_holder(*)" }, { "zstd", "", "p_array(*)" },
+		{ "dwp4", ".dwp", "p_cloned(*)" }, { "dwp5", ".dwp", "p_windows(*)" },
+	};
+	const char *copy = sym_format(owner, "%s/damaged", folder);
+	int rounds = atoi(getenv("ROUNDS") ?: "40");
+
+	srandom(1);
+	elf_version(EV_CURRENT);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *program = sym_format(owner, "%s/%s", folder, cases[i][0]);
+		const char *source = sym_format(owner, "%s%s", program, cases[i][1]);
+		size_t size;
+		const char *original = sym_read_all(owner, sym_open_in(-1, source), &size);
+		uint8_t *image = sym_alloc(owner, size);
+
+		assert_int_equal(system(sym_format(owner, "cp '%s' '%s'", program, copy)), 0);
+		for (int round = 0; round < rounds; round++) {
+			FILE *out = fopen(sym_format(owner, "%s%s", copy, cases[i][1]), "w");
+			const char *found;
+
+			spoil_debug_sections(memcpy(image, original, size), size);
+			assert_int_equal(fwrite(image, 1, size, out), size);
+			fclose(out);
+			found = describe(copy, cases[i][2], 0);
+			if (!fits(found, "...-> ...") && !fits(found, "... has no prototype ..."))
+				fail_msg("%s, round %d: %s", cases[i][0], round, found);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -294,6 +349,7 @@ int main(void)
 		cmocka_unit_test(an_error_names_what_is_missing),
 		cmocka_unit_test(the_c_library),
 		cmocka_unit_test(stat_ignores_fields),
+		cmocka_unit_test(damaged_dwarf_gives_an_answer_or_an_error),
 	};
 
 	return cmocka_run_group_tests(tests, build, clean_up);
