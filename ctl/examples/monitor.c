@@ -62,7 +62,7 @@ static const struct tctl_event *next_event(struct tctl_reader *reader)
 		poll(&ready, 1, -1);
 	}
 	check(found > 0);
-	if (event->type == TCTL_EVENT_LOST)
+	if (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_GAP)
 		errx(FAILED, "events were lost, so there can be no verdict");
 	return event;
 }

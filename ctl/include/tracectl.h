@@ -387,7 +387,7 @@ enum tctl_event_type {
 struct tctl_event {
 	uint32_t type;		/* enum tctl_event_type */
 	uint32_t flags;
-	uint64_t time;		/* CLOCK_MONOTONIC, nanoseconds */
+	uint64_t time;		/* nanoseconds of CLOCK_MONOTONIC, as the live reader has it */
 	pid_t pid;
 	pid_t tid;
 	char comm[16];
@@ -480,6 +480,31 @@ struct tctl_frame {
 
 /* The callers of the probed function, innermost first; NULL after the last. */
 const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index);
+/* Returns 1 if @event has a stack that lacks some of the callers, and else 0. */
+int tctl_event_stack_is_cut(const struct tctl_event *event);
+
+enum tctl_stack_kind {
+	TCTL_STACK_THREAD,	/* the one that the thread was started with */
+	TCTL_STACK_OTHER,	/* a fiber's, or one for signals */
+	TCTL_STACK_GOROUTINE,
+};
+
+/* A call that is still open at the same position has jumped to this function. */
+#define TCTL_POSITION_TAIL	(1U << 0)
+
+/* Where a call or a marker is, on which stack of its process. */
+struct tctl_position {
+	uint64_t address;	/* a callee's is lower; on a goroutine's stack it is relative */
+	uint32_t stack;		/* enum tctl_stack_kind */
+	uint32_t goroutine;	/* tells those of a process apart, and is not Go's own number */
+	uint32_t flags;
+};
+
+/*
+ * Entries, markers and NO_ENTRY exits of user probes have a position, unless they come
+ * from release 0.1. For any other event this returns NULL.
+ */
+const struct tctl_position *tctl_event_position(const struct tctl_event *event);
 
 /*
  * Readers:
@@ -540,6 +565,9 @@ enum tctl_reader_state tctl_reader_state(const struct tctl_reader *reader);
 /* To poll for the next round, never to read or close; -1 for a file. */
 int tctl_reader_fd(const struct tctl_reader *reader);
 
+/* The scope held all processes when the live reader was opened. */
+#define TCTL_INFO_ALL_PROCESSES	(1U << 0)
+
 struct tctl_reader_info {
 	const char *session;
 	uint32_t nr_cpus;
@@ -553,6 +581,7 @@ struct tctl_reader_info {
 	uint64_t unknown_events;	/* of an unknown type, or kind of probe */
 	uint64_t unknown_fields;	/* of an unknown type; once for each probe */
 	const char *arch;		/* where the events come from, as in tctl_module */
+	uint32_t flags;			/* TCTL_INFO_* */
 };
 
 const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader);
@@ -572,6 +601,8 @@ struct tctl_writer_opts {
  */
 struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,
 				     const struct tctl_writer_opts *opts);
+/* Has @fn called whenever a signal interrupts a write that waits. The write then goes on. */
+void tctl_writer_on_interrupt(struct tctl_writer *writer, void (*fn)(void *context), void *context);
 int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event);
 /*
  * Faster, for callers that only count entries, exits and markers: adds @event,

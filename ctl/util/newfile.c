@@ -91,6 +91,8 @@ int newfile_write(struct newfile *file, const void *data, size_t size)
 		} else if (errno != EINTR) {
 			err = -errno;
 		}
+		if (size && !err && file->interrupted)
+			file->interrupted(file->context);
 	}
 	return err;
 }

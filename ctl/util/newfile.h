@@ -19,6 +19,9 @@ struct newfile {
 	char *path;
 	char *temporary;	/* its name until it is published */
 	bool has_old_data;	/* it was opened in place, and is not yet emptied */
+	/* If set, this is called when a signal interrupts a write, which then goes on. */
+	void (*interrupted)(void *context);
+	void *context;
 };
 
 /*

@@ -28,6 +28,9 @@ static void write_chunk(int fd, const uint8_t *items, uint32_t size)
 
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	*chunk = (struct chunk_header){ .stored_size = size, .size = size };
+	for (uint32_t at = 0; at < size; at += 8)
+		if (items[at + offsetof(struct item, type)] == ITEM_POSITIONS)
+			chunk->positions = at;
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
 	memcpy(chunk + 1, items, size);
 	chunk->checksum = chunk_checksum(chunk, size);

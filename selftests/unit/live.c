@@ -18,6 +18,7 @@ static int fake_ioctl(int fd, unsigned long request, void *argument);
 #define client_open_device	fake_open_device
 #define query_session_id	fake_session_id
 #define query_probes		fake_probes
+#define tctl_query_scope	fake_scope
 #define tctl_query_sessions	fake_sessions
 #include "lib/read/live.c"
 
@@ -58,6 +59,11 @@ static int fake_ioctl(int fd, unsigned long request, void *argument)
 int fake_session_id(struct tctl *tctl, const char *name, uint32_t *id)
 {
 	*id = 1;
+	return 0;
+}
+
+int fake_scope(struct tctl *tctl, const char *name, tctl_scope_fn *fn, void *context)
+{
 	return 0;
 }
 

@@ -9,6 +9,7 @@
 
 static char names[4096];
 static size_t copy_size;
+static bool cut;
 
 static void note_names(const struct tctl_event *event)
 {
@@ -18,6 +19,7 @@ static void note_names(const struct tctl_event *event)
 	*end = '\0';
 	for (unsigned int i = 0; (frame = tctl_event_frame(event, i)); i++)
 		end += snprintf(end, 100, "%.90s ", frame->function ?: "?");
+	cut = tctl_event_stack_is_cut(event);
 }
 
 static KEPT __attribute__((no_sanitize_address)) void capture(void)
@@ -83,6 +85,7 @@ DEFINE_TEST(a_short_copy_gives_a_short_stack)
 	sort(200);
 	assert_in_range(strlen(names), 8, strlen(whole) - 1);
 	assert_memory_equal(names, whole, strlen(names));
+	assert_true(cut);
 }
 
 DEFINE_TEST(another_architecture_is_not_unwound)

@@ -82,6 +82,7 @@ static int take_chunk(struct chunks *chunks)
 	if (ret <= 0)
 		return ret;
 	consume(chunks, sizeof(header) + header.stored_size);
+	chunks->positions = header.positions;
 	return header.size;
 }
 

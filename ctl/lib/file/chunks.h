@@ -13,6 +13,7 @@ struct chunks {
 	uint64_t file_size;	/* 0 if unknown */
 	uint64_t position;	/* in the file, of window[start] */
 	uint64_t skipped;	/* bytes that the last chunks_next() passed over */
+	uint32_t positions;	/* as in the header of the chunk in @items */
 
 	int fd;
 	bool at_end;

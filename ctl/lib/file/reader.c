@@ -19,6 +19,7 @@
 #include "lib/base/arch.h"
 #include "lib/base/error.h"
 #include "lib/file/chunks.h"
+#include "lib/file/positions.h"
 #include "lib/read/reader.h"
 #include "lib/unwind/frame.h"
 #include "uapi/netlink.h"
@@ -38,6 +39,7 @@ struct file_reader {
 	struct table frames;
 	uint32_t nr_frames;
 	uint64_t undecodable;	/* items */
+	bool damaged;		/* some bytes were no chunk */
 	bool finished;		/* the last item was ITEM_END */
 
 	/* These describe the chunk that is being read. */
@@ -45,6 +47,8 @@ struct file_reader {
 	uint64_t time;
 	struct file_task tasks[TASK_SLOTS];
 	const struct item_stack *next_stack, *stack;
+	const uint8_t *moves, *moves_end;	/* NULL if it has no ITEM_POSITIONS */
+	struct positions positions;
 
 	_Alignas(8) char record[UINT16_MAX];
 	struct chunks chunks;
@@ -81,6 +85,7 @@ static int read_info(struct file_reader *file, const struct item_info *info)
 		snprintf(file->arch, sizeof(file->arch), "%s", arch);
 	snprintf(file->session, sizeof(file->session), "%s", session);
 	file->reader.info.nr_cpus = info->item.id;
+	file->reader.info.flags = info->item.flags;
 	file->reader.info.clock_offset = info->clock_offset;
 	return 0;
 }
@@ -141,10 +146,34 @@ static int read_frame(struct file_reader *file, const struct item_frame *item)
 	return 0;
 }
 
+/* Returns the frame that the record of @item ended in, or 0. */
+static uint64_t read_position(struct file_reader *file, const struct item_event *item)
+{
+	uint64_t *slot = position_slot(&file->positions, item->item.id, item->cpu);
+
+	if (!file->moves)
+		return 0;
+	if (item->item.flags & EVENT_MOVED)
+		*slot = position_get(&file->positions, &file->moves, file->moves_end, item->cpu);
+	return *slot;
+}
+
+/* A stack is also cut at a frame that was defined in a damaged chunk. */
+static bool stack_is_cut(const struct file_reader *file)
+{
+	if (!file->stack || file->stack->item.flags & STACK_CUT)
+		return true;
+	for (uint32_t i = 0; file->damaged && i < file->stack->item.id; i++)
+		if (!table_find(&file->frames, file->stack->frames[i]))
+			return true;
+	return false;
+}
+
 static int read_event(struct file_reader *file, const struct item_event *item)
 {
 	struct tracectl_record *record = (struct tracectl_record *)file->record;
 	size_t payload, stack = 0;
+	uint64_t frame = 0;
 	int ret;
 
 	file->stack = file->next_stack;
@@ -154,10 +183,15 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 	file->time += item->delay;
 
 	/* The frames are named already, so the record gets an empty stack. */
-	if (item->item.flags & TRACECTL_RECORD_F_STACK)
+	if (item->item.flags & TRACECTL_RECORD_F_STACK) {
 		stack = sizeof(struct tracectl_record_stack);
+		file->reader.stack_is_cut = stack_is_cut(file);
+	}
+	if (item->item.flags & TRACECTL_RECORD_F_FRAME)
+		frame = read_position(file, item);
 	payload = item->item.size - sizeof(*item);
-	if (sizeof(*record) + payload + stack > sizeof(file->record) || item->cpu >= MAX_CPUS)
+	if (sizeof(*record) + payload + stack + sizeof(frame) > sizeof(file->record) ||
+	    item->cpu >= MAX_CPUS)
 		return -EBADMSG;
 
 	memcpy(record, &item->item, sizeof(item->item));
@@ -165,7 +199,15 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 	record->time = file->time;
 	memcpy(file->record + offsetof(struct tracectl_record, pid),
 	       &file->tasks[item->cpu % TASK_SLOTS], sizeof(struct file_task));
-	memset(mempcpy(record + 1, item + 1, payload), 0, stack);
+	memcpy(record + 1, item + 1, payload);
+	if (stack)
+		memset((char *)(record + 1) + payload, 0, stack);
+	record->flags &= ~(TRACECTL_RECORD_F_FRAME | EVENT_MOVED);
+	if (frame) {
+		memcpy(file->record + record->size, &frame, sizeof(frame));
+		record->size += sizeof(frame);
+		record->flags |= TRACECTL_RECORD_F_FRAME;
+	}
 
 	ret = event_decode(&file->reader, record, item->cpu);
 	return ret == -ENOKEY ? -EBADMSG : ret;
@@ -203,6 +245,22 @@ static int read_item(struct file_reader *file, const struct item *item)
 	}
 }
 
+static void find_positions(struct file_reader *file, size_t size)
+{
+	size_t offset = file->chunks.positions;
+	const struct item *item;
+
+	file->moves = NULL;
+	if (!offset || offset % 8 || offset >= size)
+		return;
+	item = (const struct item *)(file->chunks.items + offset);
+	if (item->type != ITEM_POSITIONS || item->size < sizeof(*item) || item->size > size - offset)
+		return;
+	file->moves = (const uint8_t *)(item + 1);
+	file->moves_end = (const uint8_t *)item + item->size;
+	memset(&file->positions, 0, sizeof(file->positions));
+}
+
 static int next_chunk(struct file_reader *file)
 {
 	struct chunks *chunks = &file->chunks;
@@ -217,6 +275,8 @@ static int next_chunk(struct file_reader *file)
 	file->time = 0;
 	file->next_stack = NULL;
 	memset(file->tasks, 0, sizeof(file->tasks));
+	file->damaged |= chunks->skipped;
+	find_positions(file, size);
 
 	if (!size && !file->finished)
 		reader_warn(&file->reader,

@@ -10,7 +10,8 @@
  * A chunk holds items. Most are events: records of the rings with a shorter header,
  * whose time is a delay and whose task is the one last set for that CPU. The clock and
  * the tasks start afresh in each chunk. Probes and stack frames are defined once, with
- * their names, before their first use.
+ * their names, before their first use. positions.h says how the frames at the end of
+ * user records are stored.
  */
 #ifndef LIB_FILE_TRACEFILE_H
 #define LIB_FILE_TRACEFILE_H
@@ -38,7 +39,7 @@ struct chunk_header {
 	uint32_t stored_size;
 	uint32_t size;		/* of the items */
 	uint32_t flags;
-	uint32_t reserved;
+	uint32_t positions;	/* where in the items ITEM_POSITIONS is, or 0 */
 };
 
 /* @chunk is followed by its @stored_size bytes, and need not be aligned. */
@@ -58,6 +59,7 @@ enum item_type {
 	ITEM_TIME,
 	ITEM_STACK,
 	ITEM_END,
+	ITEM_POSITIONS,
 };
 
 /* An item begins as a record of a ring does. */
@@ -76,8 +78,9 @@ struct item_event {
 };
 
 /*
- * The id is the number of CPUs. The session's name follows, and then that of the
- * architecture, which is missing or empty in a file of release 0.1.0.
+ * The id is the number of CPUs, and the flags are TCTL_INFO_*. The session's name
+ * follows, and then that of the architecture, which is missing or empty in a file of
+ * release 0.1.0.
  */
 struct item_info {
 	struct item item;
@@ -126,6 +129,8 @@ struct item_time {
 	struct item item;
 	uint64_t time;
 };
+
+#define STACK_CUT	(1U << 0)	/* a flag: some callers are missing */
 
 /* The id is the number of frames. They belong to the next event. */
 struct item_stack {

@@ -20,7 +20,7 @@
 #include <zstd.h>
 
 #include "lib/base/error.h"
-#include "lib/file/tracefile.h"
+#include "lib/file/positions.h"
 #include "lib/read/merge.h"
 #include "lib/read/reader.h"
 #include "lib/unwind/frame.h"
@@ -29,10 +29,12 @@
 
 /* A chunk is written once it holds so much. A file that is cut short loses at most that. */
 #define CHUNK_FULL	(64U << 10)
-/* Beyond that, one event with its probe, task, time and stack always fits. */
-#define CHUNK_ROOM	(CHUNK_FULL + (128U << 10))
+#define MOVES_ROOM	((CHUNK_FULL / sizeof(struct item_event) + 2) * MAX_POSITION_SIZE)
+/* Beyond that, one event with its probe, task, time and stack always fits, and the positions. */
+#define CHUNK_ROOM	(CHUNK_FULL + (128U << 10) + MOVES_ROOM)
 #define ZSTD_LEVEL	1
 #define KNOWN_WORDS	4096
+#define SHORT_PAYLOAD	16	/* that of most events is no longer */
 
 /* The probes or frames that the file already defines, by index. */
 struct defined {
@@ -52,6 +54,10 @@ struct tctl_writer {
 	 * defines.
 	 */
 	uint64_t known_words[KNOWN_WORDS];
+	struct positions positions;
+	uint8_t *moves_end;
+	uint8_t moves[MOVES_ROOM];	/* the content of the chunk's ITEM_POSITIONS */
+	uint32_t positions_at;		/* its offset, once it is among the items */
 
 	struct newfile file;
 	char *name;
@@ -69,13 +75,55 @@ static int fail_writer(struct tctl_writer *writer, int err)
 	return lib_error(-err, "cannot write %s: %s", writer->name, strerror(-err));
 }
 
+static void *begin_item(struct tctl_writer *writer, enum item_type type, uint32_t id, size_t size)
+{
+	struct item *item = (struct item *)writer->position;
+
+	*item = (struct item){ .type = type, .id = id };
+	writer->position += size;
+	return item;
+}
+
+static void put_string(struct tctl_writer *writer, const char *text)
+{
+	if (text)
+		writer->position = mempcpy(writer->position, text,
+					   strnlen(text, TRACECTL_MAX_TEXT));
+	*writer->position++ = '\0';
+}
+
+static void end_item(struct tctl_writer *writer, struct item *item)
+{
+	while ((writer->position - (char *)item) % 8)
+		*writer->position++ = '\0';
+	item->size = writer->position - (char *)item;
+}
+
+/* No event may follow this in the chunk. */
+static void put_positions(struct tctl_writer *writer)
+{
+	struct item *item;
+
+	if (writer->moves_end == writer->moves)
+		return;
+	writer->positions_at = writer->position - writer->items;
+	item = begin_item(writer, ITEM_POSITIONS, 0, sizeof(*item));
+	writer->position = mempcpy(writer->position, writer->moves,
+				   writer->moves_end - writer->moves);
+	end_item(writer, item);
+	writer->moves_end = writer->moves;
+	memset(&writer->positions, 0, sizeof(writer->positions));
+}
+
 static int write_chunk(struct tctl_writer *writer)
 {
 	struct chunk_header *chunk = &writer->chunk;
-	uint32_t size = writer->position - writer->items;
-	size_t stored = size;
+	size_t size, stored;
 	int err;
 
+	put_positions(writer);
+	size = writer->position - writer->items;
+	stored = size;
 	if (!size)
 		return 0;
 	if (writer->zstd) {
@@ -92,12 +140,14 @@ static int write_chunk(struct tctl_writer *writer)
 		.stored_size = stored,
 		.size = size,
 		.flags = chunk == writer->packed ? CHUNK_ZSTD : 0,
+		.positions = writer->positions_at,
 	};
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
 	chunk->checksum = chunk_checksum(chunk, stored);
 	err = newfile_write(&writer->file, chunk, sizeof(*chunk) + stored);
 
 	writer->position = writer->items;
+	writer->positions_at = 0;
 	writer->time = 0;
 	memset(writer->tasks, 0, sizeof(writer->tasks));
 	return err ? fail_writer(writer, err) : 0;
@@ -123,30 +173,6 @@ static int make_room(struct tctl_writer *writer)
 		return fail_writer(writer, err);
 	writer->limit = writer->items + CHUNK_FULL;
 	return 0;
-}
-
-static void *begin_item(struct tctl_writer *writer, enum item_type type, uint32_t id, size_t size)
-{
-	struct item *item = (struct item *)writer->position;
-
-	*item = (struct item){ .type = type, .id = id };
-	writer->position += size;
-	return item;
-}
-
-static void put_string(struct tctl_writer *writer, const char *text)
-{
-	if (text)
-		writer->position = mempcpy(writer->position, text,
-					   strnlen(text, TRACECTL_MAX_TEXT));
-	*writer->position++ = '\0';
-}
-
-static void end_item(struct tctl_writer *writer, struct item *item)
-{
-	while ((writer->position - (char *)item) % 8)
-		*writer->position++ = '\0';
-	item->size = writer->position - (char *)item;
 }
 
 static bool is_defined(const struct defined *defined, uint32_t index)
@@ -218,6 +244,7 @@ static int put_stack(struct tctl_writer *writer, const struct tctl_event *event)
 			return writer->error;
 	}
 	item = begin_item(writer, ITEM_STACK, count, sizeof(*item) + count * sizeof(*ids));
+	item->item.flags = tctl_event_stack_is_cut(event) ? STACK_CUT : 0;
 	memcpy(item->frames, ids, count * sizeof(*ids));
 	end_item(writer, &item->item);
 	return 0;
@@ -248,21 +275,49 @@ static inline uint64_t *known_word_slot(struct tctl_writer *writer,
 	return &writer->known_words[(2 * record->probe + record->type) % KNOWN_WORDS];
 }
 
-/* Puts the first @size bytes of @record at @to, and returns their end. */
-static inline char *put_event(char *to, const struct tracectl_record *record, size_t size,
-			      uint32_t delay, uint32_t cpu)
+/* Puts the header of an item for the first @size bytes of @record at @to, and returns its end. */
+static inline char *put_header(char *to, const struct tracectl_record *record, size_t size,
+			       uint32_t delay, uint32_t cpu)
 {
-	size_t saved = sizeof(*record) - sizeof(struct item_event);
 	struct item_event *item = (struct item_event *)to;
 
+	size -= sizeof(*record) - sizeof(*item);
 	memcpy(&item->item, record, sizeof(item->item));
-	item->item.size = size - saved;
+	item->item.size = size;
 	item->delay = delay;
 	item->cpu = cpu;
-	/* The payload is mostly a word or two, for which a call of memcpy() costs more. */
-	for (size_t at = sizeof(*record); at < size; at += 8)
-		memcpy(to - saved + at, (const char *)record + at, 8);
-	return to + size - saved;
+	return to + size;
+}
+
+/* Puts the payload of that item, from byte @at on. It is too short for a call of memcpy() to pay. */
+static inline void put_payload(char *to, const struct tracectl_record *record, size_t size,
+			       size_t at)
+{
+	for (; at + sizeof(*record) < size; at += 8)
+		memcpy(to + sizeof(struct item_event) + at, (const char *)(record + 1) + at, 8);
+}
+
+/* Puts a whole event, and may read and write up to SHORT_PAYLOAD bytes too many. */
+static inline char *put_event_quickly(char *to, const struct tracectl_record *record, size_t size,
+				      uint32_t delay, uint32_t cpu)
+{
+	memcpy(to + sizeof(struct item_event), record + 1, SHORT_PAYLOAD);
+	if (__builtin_expect(size > sizeof(*record) + SHORT_PAYLOAD, 0))
+		put_payload(to, record, size, SHORT_PAYLOAD);
+	return put_header(to, record, size, delay, cpu);
+}
+
+/* Notes that the event in @item, which has just been put, has the position @frame. */
+static inline void put_position(struct tctl_writer *writer, struct item *item, uint32_t probe,
+				uint64_t frame, uint32_t cpu)
+{
+	uint64_t *slot = position_slot(&writer->positions, probe, cpu);
+
+	if (*slot == frame)
+		return;
+	*slot = frame;
+	item->flags |= EVENT_MOVED;
+	writer->moves_end = position_put(&writer->positions, writer->moves_end, frame, cpu);
 }
 
 /* Writes the items that must come before @event. */
@@ -301,29 +356,38 @@ static int put_context(struct tctl_writer *writer, const struct tctl_event *even
 int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 {
 	const struct tracectl_record *record = event_record(event);
-	size_t size = record->size;
+	uint64_t frame = record_frame(record);
+	size_t size = record->size - (frame ? sizeof(frame) : 0);
+	struct item *item;
 
 	if (put_context(writer, event))
 		return writer->error;
+	item = (struct item *)writer->position;
 	if (event->flags & TCTL_EVENT_HAS_STACK) {
 		if (event_stack(event))
 			size = (const void *)event_stack(event) - (const void *)record;
-	} else if (event->type <= TCTL_EVENT_MARKER) {
+	} else if (event->type <= TCTL_EVENT_MARKER &&
+		   (frame || !(record->flags & TRACECTL_RECORD_F_FRAME))) {
 		*known_word_slot(writer, record) = word_at(record, 0);
 	}
-	writer->position = put_event(writer->position, record, size, event->time - writer->time,
-				     event->cpu);
+	put_payload(writer->position, record, size, 0);
+	writer->position = put_header(writer->position, record, size, event->time - writer->time,
+				      event->cpu);
+	if (frame)
+		put_position(writer, item, record->probe, frame, event->cpu);
+	else
+		item->flags &= ~TRACECTL_RECORD_F_FRAME;
 	writer->time = event->time;
 	return 0;
 }
 
 /* Copies the records after @last that need no item before them, straight from their ring. */
 static int copy_run(struct tctl_writer *writer, struct merge *merge,
-		    const struct tracectl_record *last, uint32_t cpu)
+		    const struct tracectl_record *last, uint32_t cpu, int64_t time_offset)
 {
 	const struct tracectl_record *record = (const void *)last + last->size;
 	const struct file_task task = writer->tasks[cpu % TASK_SLOTS];
-	uint64_t time = writer->time, limit;
+	uint64_t time = writer->time - time_offset, limit;
 	const void *end = merge_run(merge, &limit);
 	char *position = writer->position;
 	int count = 0;
@@ -332,9 +396,12 @@ static int copy_run(struct tctl_writer *writer, struct merge *merge,
 	if (end - (const void *)record > writer->limit - position)
 		end = (const void *)record + (writer->limit - position);
 	limit = MIN(limit, time + UINT32_MAX);
+	/* This margin lets the loop read a little beyond a record that it has accepted. */
+	end -= SHORT_PAYLOAD;
+	if ((const void *)record > end)
+		return 0;
 
-	while ((const void *)record < end &&
-	       *known_word_slot(writer, record) == word_at(record, 0)) {
+	while (*known_word_slot(writer, record) == word_at(record, 0)) {
 		size_t size = record->size;
 		uint64_t now;
 
@@ -343,26 +410,42 @@ static int copy_run(struct tctl_writer *writer, struct merge *merge,
 		now = record->time;
 		if (now >= limit || !same_task(&task, task_of(record)))
 			break;
-		position = put_event(position, record, size, now - time, cpu);
+		if (record->flags & TRACECTL_RECORD_F_FRAME) {
+			struct item *item = (struct item *)position;
+
+			position = put_event_quickly(position, record, size - 8, now - time, cpu);
+			put_position(writer, item, record->probe,
+				     word_at((const void *)record + size - 8, 0), cpu);
+		} else {
+			position = put_event_quickly(position, record, size, now - time, cpu);
+		}
 		time = now;
 		last = record;
 		record = (const void *)record + size;
 		count++;
 	}
 	writer->position = position;
-	writer->time = time;
+	writer->time = time + time_offset;
 	merge_skip(merge, last);
 	return count;
 }
 
 int tctl_writer_add_run(struct tctl_writer *writer, const struct tctl_event *event)
 {
-	struct merge *merge = event_reader(event)->merge;
+	const struct tctl_reader *reader = event_reader(event);
 	int err = tctl_writer_add(writer, event);
 
-	if (err || !merge || event->type > TCTL_EVENT_MARKER)
+	if (err || !reader->merge || event->type > TCTL_EVENT_MARKER ||
+	    event_record(event)->time < reader->earliest)
 		return err;
-	return copy_run(writer, merge, event_record(event), event->cpu);
+	return copy_run(writer, reader->merge, event_record(event), event->cpu,
+			reader->time_offset);
+}
+
+void tctl_writer_on_interrupt(struct tctl_writer *writer, void (*fn)(void *context), void *context)
+{
+	writer->file.interrupted = fn;
+	writer->file.context = context;
 }
 
 int tctl_writer_flush(struct tctl_writer *writer)
@@ -388,6 +471,7 @@ int tctl_writer_close(struct tctl_writer *writer)
 	int err = make_room(writer);
 
 	if (!err) {
+		put_positions(writer);
 		end_item(writer, begin_item(writer, ITEM_END, 0, sizeof(struct item)));
 		err = write_chunk(writer);
 	}
@@ -411,6 +495,7 @@ static int set_up_writer(struct tctl_writer *writer, const char *path, uint64_t 
 	 */
 	writer->known_words[0] = UINT64_MAX;
 	writer->position = writer->items;
+	writer->moves_end = writer->moves;
 	writer->file.fd = STDOUT_FILENO;
 	writer->name = strdup(to_stdout ? "standard output" : path);
 	if (!writer->name)
@@ -449,6 +534,7 @@ struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reade
 	}
 
 	info = begin_item(writer, ITEM_INFO, reader->info.nr_cpus, sizeof(*info));
+	info->item.flags = reader->info.flags;
 	info->clock_offset = reader->info.clock_offset;
 	put_string(writer, reader->info.session);
 	put_string(writer, reader->info.arch);

@@ -10,6 +10,7 @@
  */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/read/reader.h"
@@ -118,7 +119,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	reader->event.decoded = false;
 	event->type = type;
 	event->flags = record->flags & PUBLIC_FLAGS;
-	event->time = record->time;
+	event->time = MAX(record->time, reader->earliest) + reader->time_offset;
 	event->pid = record->pid;
 	event->tid = record->tid;
 	memcpy(event->comm, record->comm, sizeof(event->comm));
@@ -333,6 +334,26 @@ const struct tctl_value *tctl_event_ret(const struct tctl_event *pub)
 const struct tracectl_record_stack *event_stack(const struct tctl_event *pub)
 {
 	return with_fields(pub)->stack;
+}
+
+const struct tctl_position *tctl_event_position(const struct tctl_event *pub)
+{
+	struct tctl_position *position = &event_reader(pub)->event.position;
+	uint64_t frame = record_frame(event_record(pub));
+
+	if (!frame)
+		return NULL;
+	*position = (struct tctl_position){
+		.address = frame & (TRACECTL_FRAME_OTHER - 8),
+		.stack = frame & TRACECTL_FRAME_OTHER ? TCTL_STACK_OTHER : TCTL_STACK_THREAD,
+		.flags = frame & TRACECTL_FRAME_TAIL ? TCTL_POSITION_TAIL : 0,
+	};
+	if (frame & TRACECTL_FRAME_GO) {
+		position->stack = TCTL_STACK_GOROUTINE;
+		position->goroutine = position->address >> 32;
+		position->address = (1ULL << 32) - (uint32_t)position->address;
+	}
+	return position;
 }
 
 const char *tctl_lost_cause_name(unsigned int cause)

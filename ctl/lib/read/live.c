@@ -25,9 +25,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/control/client.h"
 #include "lib/control/query.h"
@@ -160,7 +160,7 @@ static int give_lost_gap(struct live *live)
 		return 0;
 	live->lost_gap.header = (struct tracectl_record){
 		.size = sizeof(live->lost_gap), .type = TRACECTL_RECORD_GAP,
-		.time = reader->event.pub.time,
+		.time = reader->event.pub.time - reader->time_offset,
 	};
 	live->lost_gap.gap.cause = __builtin_ctz(untold);
 	return event_decode(reader, &live->lost_gap.header, 0);
@@ -295,12 +295,13 @@ static int map_area(struct live *live, void **to, uint64_t offset, uint64_t size
 	return 0;
 }
 
-static int64_t nanoseconds(clockid_t clock)
+static int note_scope(void *context, const struct tctl_scope *scope)
 {
-	struct timespec now;
+	struct tctl_reader_info *info = context;
 
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
+	if (scope->kind == TCTL_SCOPE_ALL)
+		info->flags |= TCTL_INFO_ALL_PROCESSES;
+	return 0;
 }
 
 static int map_session(struct live *live)
@@ -324,8 +325,13 @@ static int map_session(struct live *live)
 		.session = live->session,
 		.arch = live->tctl->module.arch,
 		.nr_cpus = layout->nr_rings,
-		.clock_offset = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC),
+		.clock_offset = clock_nanoseconds(CLOCK_REALTIME) -
+				clock_nanoseconds(CLOCK_MONOTONIC),
 	};
+	tctl_query_scope(live->tctl, live->session, note_scope, &live->reader.info);
+	/* An event from before the namespace's clock began gets the time 0. */
+	live->reader.time_offset = clock_namespace_offset();
+	live->reader.earliest = live->reader.time_offset < 0 ? -live->reader.time_offset : 0;
 	return live->mode == TCTL_READ_LIVE ? 0 : begin_round(live);
 }
 

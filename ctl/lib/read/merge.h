@@ -8,6 +8,7 @@
 #define LIB_READ_MERGE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "uapi/record.h"

@@ -56,9 +56,20 @@ const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsign
 	/* This comes first, because decoding a new event's fields clears @unwound. */
 	stack = event_stack(event);
 	if (!reader->event.unwound)
-		unwinder_unwind(reader->unwinder, event, stack);
+		reader->stack_is_cut = !unwinder_unwind(reader->unwinder, event,
+							event_record(event)->time, stack);
 	reader->event.unwound = true;
 	return unwinder_frame(reader->unwinder, index);
+}
+
+int tctl_event_stack_is_cut(const struct tctl_event *event)
+{
+	struct tctl_reader *reader = event_reader(event);
+
+	if (!(event->flags & TCTL_EVENT_HAS_STACK))
+		return 0;
+	tctl_event_frame(event, 0);
+	return reader->stack_is_cut;
 }
 
 void tctl_reader_close(struct tctl_reader *reader)

@@ -26,6 +26,7 @@ struct event {
 	struct tctl_value ret;
 	const struct tracectl_record_stack *stack;
 	bool unwound;		/* the unwinder holds its frames */
+	struct tctl_position position;
 };
 
 /* A reader gets an unwinder when it is opened for stacks, or when it first meets one. */
@@ -37,6 +38,10 @@ struct tctl_reader {
 	struct tctl_reader_info info;
 	enum tctl_reader_state state;
 	int fd;
+	/* An event's time is that of its record, or @earliest if that is later, plus this. */
+	int64_t time_offset;
+	uint64_t earliest;
+	bool stack_is_cut;	/* valid once the event's first frame has been asked for */
 
 	int (*next)(struct tctl_reader *reader, const struct tctl_event **event);
 	/* Frees the embedding structure; the probes and the unwinder are gone. */
@@ -83,6 +88,15 @@ static inline const struct tracectl_record *event_record(const struct tctl_event
  */
 int event_decode(struct tctl_reader *reader, const struct tracectl_record *record,
 		 unsigned int cpu);
+
+/* Returns the frame at the end of the record of a hit, or 0 if it has none. */
+static inline uint64_t record_frame(const struct tracectl_record *record)
+{
+	if (!(record->flags & TRACECTL_RECORD_F_FRAME) || record->type > TRACECTL_RECORD_MARKER ||
+	    record->size < sizeof(*record) + sizeof(uint64_t))
+		return 0;
+	return ((const uint64_t *)record)[record->size / sizeof(uint64_t) - 1];
+}
 
 /* Returns the raw stack at the end of the record, with its lengths checked, or NULL. */
 const struct tracectl_record_stack *event_stack(const struct tctl_event *event);

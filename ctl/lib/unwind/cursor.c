@@ -125,6 +125,16 @@ static bool recover_register(const struct cursor *cursor, Dwarf_Frame *rules, in
 	return true;
 }
 
+/* libdw gives a register that is undefined as no operations in the caller's array. */
+bool cursor_rules_end_stack(Dwarf_Frame *rules)
+{
+	int return_register = dwarf_frame_info(rules, NULL, NULL, NULL);
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	return !dwarf_frame_register(rules, return_register, room, &ops, &count) && !count && ops;
+}
+
 bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules)
 {
 	struct cursor caller = *cursor;

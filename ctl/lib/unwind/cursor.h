@@ -34,6 +34,9 @@ struct cursor {
 
 void cursor_start(struct cursor *cursor, const struct tracectl_record_stack *stack);
 
+/* Returns whether @rules say that their frame has no caller. */
+bool cursor_rules_end_stack(Dwarf_Frame *rules);
+
 /* Each moves to the caller, or returns false where the stack or the copy ends. */
 bool cursor_step(struct cursor *cursor, Dwarf_Frame *rules);
 bool cursor_step_by_frame_pointer(struct cursor *cursor);

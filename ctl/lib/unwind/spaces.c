@@ -11,8 +11,8 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "lib/base/clock.h"
 #include "lib/unwind/spaces.h"
 #include "lib/unwind/watch.h"
 
@@ -137,10 +137,7 @@ static void apply_changes_until(struct spaces *spaces, uint64_t time)
 
 static void take_changes(struct spaces *spaces)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	spaces->taken = now.tv_sec * 1000000000ULL + now.tv_nsec;
+	spaces->taken = clock_nanoseconds(CLOCK_MONOTONIC) - spaces->clock_offset;
 	spaces->pending = watch_take(spaces->watch, spaces->pending);
 }
 
@@ -149,6 +146,7 @@ void spaces_follow(struct spaces *spaces, unsigned int nr_cpus, int epoll)
 	struct dirent *entry;
 	DIR *proc;
 
+	spaces->clock_offset = clock_namespace_offset();
 	spaces->watch = watch_open(nr_cpus, epoll);
 	proc = spaces->watch ? opendir("/proc") : NULL;
 	if (!proc)

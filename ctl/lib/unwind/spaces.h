@@ -21,6 +21,7 @@ struct spaces {
 	struct images images;
 	struct watch *watch;
 	struct change *pending;
+	int64_t clock_offset;	/* of the time namespace; all times here are the machine's */
 	uint64_t taken;		/* when the watch was last read */
 	uint64_t rounds[2];	/* when the last two began */
 };

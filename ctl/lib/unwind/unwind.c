@@ -10,7 +10,8 @@
  * For each address, spaces.c says which file was mapped there at the time of the
  * event. image.c reads that file's call frame information and symbols, and cursor.c
  * applies the information to the copy, to reach the caller. Without such information,
- * the frame pointer is tried. The stack ends where the copy does.
+ * the frame pointer is tried. The stack ends where the copy does. It counts as whole only
+ * if its last frame is known to have no caller.
  *
  * Those lookups are slow, and the same addresses recur. So each distinct frame is kept
  * with its name and its rules, by file and offset, for all processes.
@@ -33,9 +34,13 @@
  */
 #define MAX_UNMAPPED 65536
 
+/* The module records at most so many return addresses of the kernel. */
+#define MAX_KERNEL_FRAMES 64
+
 struct known_frame {
 	struct frame frame;
 	Dwarf_Frame *rules;
+	bool outermost;
 };
 
 struct unwinder {
@@ -92,6 +97,24 @@ static struct known_frame *unmapped_frame(struct unwinder *unwinder, uint64_t ad
 	return new_frame(unwinder, &unwinder->unmapped, address, address);
 }
 
+/* Threads and fibers begin with a call from these functions, whose rules may not say so. */
+static bool begins_stacks(const char *function)
+{
+	static const char *const names[] = {
+		"_start", "__clone", "__start_context", "libc_start_main_stage2",
+		"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
+	};
+
+	for (size_t i = 0; function && i < sizeof(names) / sizeof(*names); i++) {
+		size_t length = strlen(names[i]);
+
+		if (!strncmp(function, names[i], length) &&
+		    (!function[length] || !strcmp(function + length, ".abi0")))
+			return true;
+	}
+	return false;
+}
+
 /* One frame serves every process that maps the file, wherever it does. */
 static struct known_frame *user_frame(struct unwinder *unwinder, const struct space *space,
 				      const struct cursor *cursor)
@@ -122,6 +145,8 @@ static struct known_frame *user_frame(struct unwinder *unwinder, const struct sp
 		known->frame.pub.function = name.name;
 		known->frame.pub.offset = name.offset + cursor->after_call;
 	}
+	known->outermost = (known->rules && cursor_rules_end_stack(known->rules)) ||
+			   (cursor->after_call && begins_stacks(known->frame.pub.function));
 	return known;
 }
 
@@ -133,10 +158,11 @@ static bool push_frame(struct unwinder *unwinder, const struct known_frame *know
 	return true;
 }
 
-static void unwind_user(struct unwinder *unwinder, const struct tctl_event *event,
+/* Returns whether it has reached the outermost frame. */
+static bool unwind_user(struct unwinder *unwinder, const struct tctl_event *event, uint64_t time,
 			const struct tracectl_record_stack *stack)
 {
-	const struct space *space = spaces_at(&unwinder->spaces, event->pid, event->time);
+	const struct space *space = spaces_at(&unwinder->spaces, event->pid, time);
 	bool in_probed = event->probe->kind == TCTL_PROBE_USER;
 	unsigned int least = unwinder->depth + 1;
 	struct known_frame *known;
@@ -153,6 +179,8 @@ static void unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 		known = user_frame(unwinder, space, &cursor);
 		if (!known || (!in_probed && !push_frame(unwinder, known)))
 			break;
+		if (known->outermost)
+			return true;
 		if (known->rules)
 			more = cursor_step(&cursor, known->rules);
 		else if (in_probed)
@@ -167,18 +195,20 @@ static void unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 	 */
 	while (unwinder->depth > least && !unwinder->stack[unwinder->depth - 1]->file)
 		unwinder->depth--;
+	return false;
 }
 
-void unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event,
+bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, uint64_t time,
 		     const struct tracectl_record_stack *stack)
 {
 	unwinder->depth = 0;
 	if (!stack)
-		return;
+		return false;
 	for (uint32_t i = 0; i < stack->nr_kernel; i++)
 		push_frame(unwinder, kernel_frame(unwinder, ((const uint64_t *)(stack + 1))[i]));
-	if (stack->ip)
-		unwind_user(unwinder, event, stack);
+	if (stack->ip && !unwind_user(unwinder, event, time, stack))
+		return false;
+	return stack->nr_kernel < MAX_KERNEL_FRAMES;
 }
 
 const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index)

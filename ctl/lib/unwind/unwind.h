@@ -32,8 +32,11 @@ int unwinder_fd(const struct unwinder *unwinder);
 /* The reader calls this at the start of each round. */
 void unwinder_poll(struct unwinder *unwinder);
 
-/* Finds the frames of @event, whose raw stack is @stack, or NULL if that is damaged. */
-void unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event,
+/*
+ * Finds the frames of @event, whose raw stack is @stack, or NULL if that is damaged.
+ * @time is that of its record. Returns whether they reach the outermost caller.
+ */
+bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, uint64_t time,
 		     const struct tracectl_record_stack *stack);
 /* Returns a frame of the stack that was unwound last, or NULL after its last one. */
 const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index);
