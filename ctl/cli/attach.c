@@ -5,6 +5,7 @@
  * for a whole apply file.
  */
 #include "cli/change.h"
+#include "cli/family.h"
 #include "cli/help.h"
 
 const char help_attach[] =
@@ -32,6 +33,8 @@ static int stage_attach(struct change *change, const struct request *request)
 		if (change_add_scope(change, op, request, &request->scopes[i]))
 			return EXIT_FAILURE;
 	}
+	if (request->follow)
+		family_note_children(request);
 	return 0;
 }
 

@@ -101,7 +101,7 @@ int child_exec(struct child *child)
 	int error = 0;
 
 	if (send(child->socket, "", 1, MSG_NOSIGNAL) == 1)
-		recv(child->socket, &error, sizeof(error), MSG_WAITALL);
+		TEMP_FAILURE_RETRY(recv(child->socket, &error, sizeof(error), MSG_WAITALL));
 	close(child->socket);
 	child->socket = -1;
 	return error ? cannot_run(child->path, error) : 0;

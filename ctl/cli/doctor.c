@@ -77,7 +77,7 @@ static void check_config(const struct utsname *system)
 {
 	static const char *const needed[] = {
 		"MODULES", "DYNAMIC_FTRACE_WITH_ARGS", "UPROBES", "TRACEPOINTS", "KALLSYMS",
-		"MEMCG", "KRETPROBES", "STACKTRACE", "GLOB",
+		"MEMCG", "KRETPROBES", "STACKTRACE", "GLOB", "MMU_NOTIFIER",
 	};
 	bool found[ARRAY_SIZE(needed)] = {}, complete = true;
 	char path[PATH_MAX], line[256];

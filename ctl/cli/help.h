@@ -58,6 +58,9 @@ HELP_FOLLOW
 #define HELP_EVENT_FORMAT \
 "      --format FORMAT        text (default), tree or json\n"
 
+#define HELP_OUTPUT \
+"  -o, --output PATH          print to PATH instead of standard output\n"
+
 #define HELP_FILE \
 "  -o, --output FILE          the trace file to write; - is standard output\n" \
 "      --zstd                 compress it\n"

@@ -6,8 +6,10 @@
  * is owned by the connection, so it goes away even if tracectl is killed. Events are
  * read until a signal comes, the time is up, or the scope is empty. The session is
  * then destroyed before its rings are drained, so that the closing counts are exact.
+ * If the end comes while a write waits, the session is destroyed from within that write.
  */
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -76,97 +78,78 @@ static int open_session(struct oneoff *run)
 	       sink_open(&run->sink, change->tctl, request, TCTL_READ_LIVE);
 }
 
-static int start_run(struct oneoff *run)
-{
-	const struct request *request = &run->request;
-	const struct tctl_changes *changes = tctl_batch_changes(run->change.batch, TCTL_ALL_OPS);
+struct troubles {
+	FILE *lines;
+	size_t throttled;
+	size_t missing;
+};
 
-	if (!request->file && !request_wants_json(request))
-		run->sink.own_generation = changes->generation;
-	run->sink.overwrites = request->create.on_full == TCTL_FULL_OVERWRITE;
-	run->sink.counts_only = run->mode->report;
-	if (run->mode->report)
-		run->sink.stdout_fd = STDOUT_FILENO;
-	else if (sink_connect(&run->sink, request))
-		return EXIT_FAILURE;
-	stop_catch_signals(run->child.pid);
-	cli_note("tracing %s%s", COUNT(changes->enabled, "probe"),
-		 !request->command && !request->duration && isatty(STDERR_FILENO) ?
-		 "; Ctrl-C ends it" : "");
-	run->reported = cli_now();
-	stop_after(request->duration);
-	return request->command ? child_exec(&run->child) : 0;
+static int find_trouble(void *context, const struct tctl_probe_status *status)
+{
+	struct troubles *troubles = context;
+
+	if (status->state == TCTL_STATE_THROTTLED && ++troubles->throttled <= MAX_NAMED)
+		fprintf(troubles->lines,
+			"%s was switched off: it was hit over %u times a second (--max-rate)\n",
+			status->probe->spec, status->probe->max_rate);
+	if (status->missed && ++troubles->missing <= MAX_NAMED)
+		fprintf(troubles->lines, "the kernel's hook for %s missed up to %s\n",
+			status->probe->spec, COUNT(status->missed, "call"));
+	return 0;
 }
 
-static void print_report(struct oneoff *run)
+/*
+ * Listing the probes takes time, so it is left out where none can be in trouble. The
+ * lines are printed later, because stderr may be a full pipe too.
+ */
+static void find_troubles(struct oneoff *run)
 {
-	uint64_t now = cli_now();
-	int err = run->mode->report(run, now - run->reported);
+	bool possible = run->request.rule.max_rate || run->sink.lost[TCTL_LOST_MISSED];
+	struct troubles troubles = {};
+	size_t size;
 
-	run->reported = now;
+	for (size_t i = 0; i < run->change.nr_ops; i++)
+		possible |= run->change.ops[i].kernel_exits;
+	if (!possible)
+		return;
+	troubles.lines = cli_need(open_memstream(&run->troubles, &size));
+	if (tctl_query_probes(run->change.tctl, run->session, 0, find_trouble, &troubles))
+		fprintf(troubles.lines, "%s\n", tctl_last_error()->message);
+	if (troubles.throttled > MAX_NAMED)
+		fprintf(troubles.lines, "%zu probes in all were switched off\n", troubles.throttled);
+	if (troubles.missing > MAX_NAMED)
+		fprintf(troubles.lines, "the hooks of %zu probes in all missed calls\n",
+			troubles.missing);
+	fclose(troubles.lines);
+}
+
+static void note_troubles(struct oneoff *run)
+{
+	for (char *rest = run->troubles; rest && *rest;)
+		cli_note("%s", strsep(&rest, "\n"));
+}
+
+static void check_report(struct oneoff *run, int err)
+{
 	if (err == -EPIPE)
 		run->sink.closed = true;
 	else if (err)
 		run->sink.failed = true;
 }
 
-/* Returns the state of the session when the run ended. */
-static enum tctl_reader_state follow_session(struct oneoff *run)
+static void collect_counts(struct oneoff *run)
 {
-	uint64_t interval = run->request.interval, due = interval ? cli_now() + interval : 0;
-	struct sink *sink = &run->sink;
+	uint64_t now = cli_now();
 
-	while (!stop_signal && sink_works(sink) && sink_round(sink, true)) {
-		enum tctl_reader_state state = tctl_reader_state(sink->reader);
-
-		if (state != TCTL_READER_LIVE)
-			return state;
-		if (run->child_is_timer && child_has_exited(&run->child))
-			break;
-		if (due && cli_now() >= due) {
-			print_report(run);
-			due += ((cli_now() - due) / interval + 1) * interval;
-		}
-		if (sink_works(sink))
-			sink_wait(sink, due);
-	}
-	return TCTL_READER_LIVE;
+	run->period = now - run->collected;
+	run->collected = now;
+	check_report(run, run->mode->collect(run));
 }
 
-struct troubles {
-	size_t throttled;
-	size_t missing;
-};
-
-static int note_trouble(void *context, const struct tctl_probe_status *status)
+static void print_report(struct oneoff *run)
 {
-	struct troubles *troubles = context;
-
-	if (status->state == TCTL_STATE_THROTTLED && ++troubles->throttled <= MAX_NAMED)
-		cli_note("%s was switched off: it was hit over %u times a second (--max-rate)",
-			 status->probe->spec, status->probe->max_rate);
-	if (status->missed && ++troubles->missing <= MAX_NAMED)
-		cli_note("the kernel's hook for %s missed up to %s", status->probe->spec,
-			 COUNT(status->missed, "call"));
-	return 0;
-}
-
-/* Listing the probes takes time, so it is left out where none can be in trouble. */
-static void note_troubles(struct oneoff *run)
-{
-	bool possible = run->request.rule.max_rate;
-	struct troubles troubles = {};
-
-	for (size_t i = 0; i < run->change.nr_ops; i++)
-		possible |= run->change.ops[i].kernel_exits;
-	if (!possible)
-		return;
-	if (tctl_query_probes(run->change.tctl, run->session, 0, note_trouble, &troubles))
-		cli_library_error(NULL);
-	if (troubles.throttled > MAX_NAMED)
-		cli_note("%zu probes in all were switched off", troubles.throttled);
-	if (troubles.missing > MAX_NAMED)
-		cli_note("the hooks of %zu probes in all missed calls", troubles.missing);
+	if (sink_works(&run->sink))
+		check_report(run, run->mode->report(run));
 }
 
 static void destroy_session(struct oneoff *run)
@@ -180,6 +163,89 @@ static void destroy_session(struct oneoff *run)
 	if (failed)
 		run->sink.failed = cli_library_error(NULL);
 	tctl_batch_free(batch);
+}
+
+/* Takes from the session what goes with it, and destroys it. This writes no output. */
+static void remove_probes(struct oneoff *run)
+{
+	struct sink *sink = &run->sink;
+
+	stop_interrupts_end();
+	run->removed = true;
+	if (sink_works(sink) && sink->counts_only)
+		collect_counts(run);
+	else if (sink_works(sink))
+		sink_read_session(sink, run->change.tctl, run->session);
+	if (sink_works(sink))
+		find_troubles(run);
+	destroy_session(run);
+}
+
+static bool is_over(const struct oneoff *run)
+{
+	return stop_signal || (run->child_is_timer && child_has_exited(&run->child));
+}
+
+/* The probes go on time even while a write waits for a consumer that has stopped reading. */
+static void on_interrupted_write(void *context)
+{
+	struct pollfd messages = { .fd = STDERR_FILENO, .events = POLLOUT };
+	struct oneoff *run = context;
+
+	if (run->removed || run->ended_elsewhere || !is_over(run))
+		return;
+	remove_probes(run);
+	if (run->request.command && stop_signal == SIGALRM)
+		child_terminate(&run->child);
+	if (poll(&messages, 1, 0) > 0)
+		cli_note("the probes are removed; the rest of the output waits to be read");
+}
+
+static int start_run(struct oneoff *run)
+{
+	const struct request *request = &run->request;
+	const struct tctl_changes *changes = tctl_batch_changes(run->change.batch, TCTL_ALL_OPS);
+
+	if (!request->file && !request_wants_json(request))
+		run->sink.own_generation = changes->generation;
+	run->sink.overwrites = request->create.on_full == TCTL_FULL_OVERWRITE;
+	run->sink.counts_only = run->mode->report;
+	run->sink.interrupted = on_interrupted_write;
+	run->sink.context = run;
+	if (sink_connect(&run->sink, request))
+		return EXIT_FAILURE;
+	stop_interrupts_begin(run->child_is_timer);
+	stop_catch_signals(run->child.pid);
+	run->collected = cli_now();
+	stop_after(request->duration);
+	cli_note("tracing %s%s", COUNT(changes->enabled, "probe"),
+		 !request->command && !request->duration && isatty(STDERR_FILENO) ?
+		 "; Ctrl-C ends it" : "");
+	return request->command ? child_exec(&run->child) : 0;
+}
+
+/* Returns the state of the session when the run ended. */
+static enum tctl_reader_state follow_session(struct oneoff *run)
+{
+	uint64_t interval = run->request.interval, due = interval ? cli_now() + interval : 0;
+	struct sink *sink = &run->sink;
+
+	while (!stop_signal && sink_works(sink) && sink_round(sink, true) && !run->removed) {
+		enum tctl_reader_state state = tctl_reader_state(sink->reader);
+
+		if (state != TCTL_READER_LIVE)
+			return state;
+		if (is_over(run))
+			break;
+		if (due && cli_now() >= due) {
+			collect_counts(run);
+			print_report(run);
+			due += ((cli_now() - due) / interval + 1) * interval;
+		}
+		if (sink_works(sink))
+			sink_wait(sink, due);
+	}
+	return TCTL_READER_LIVE;
 }
 
 static void explain_silence(struct oneoff *run)
@@ -205,16 +271,15 @@ static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 
 	run->ended_elsewhere = state != TCTL_READER_LIVE;
 	if (state == TCTL_READER_DESTROYED) {
+		stop_interrupts_end();
 		cli_note("another command destroyed the session");
 		return;
 	}
-	if (sink_works(sink) && run->mode->report)
+	if (!run->removed)
+		remove_probes(run);
+	if (sink->counts_only)
 		print_report(run);
-	if (sink_works(sink))
-		note_troubles(run);
-	if (!sink->counts_only)
-		sink_read_session(sink, run->change.tctl, run->session);
-	destroy_session(run);
+	note_troubles(run);
 	while (sink_works(sink) && sink_round(sink, false))
 		if (tctl_reader_state(sink->reader) == TCTL_READER_DESTROYED)
 			break;
@@ -232,6 +297,7 @@ static int run_session(struct oneoff *run)
 		goto disconnect;
 	status = start_run(run);
 	if (status) {
+		stop_interrupts_end();
 		sink_close(&run->sink, false);
 		goto disconnect;
 	}
@@ -277,6 +343,7 @@ int oneoff_run(const struct oneoff_mode *mode, int argc, char **argv)
 		status = run.request.command ? trace_command(&run) : run_session(&run);
 	else if (has_command(argc, argv))
 		status = EXIT_CANCELED;
+	free(run.troubles);
 	request_free(&run.request);
 	return status;
 }

@@ -14,19 +14,24 @@ struct oneoff {
 	struct child child;	/* if the request has a command */
 	bool child_is_timer;	/* it is not traced, and its end is that of the run */
 	bool ended_elsewhere;	/* its scope became empty, or it was destroyed */
+	bool removed;		/* the run has destroyed its session */
 	char session[32];
-	uint64_t reported;	/* when the last report was made, or the run began */
+	char *troubles;		/* lines about probes, to be printed at the end */
+	uint64_t collected;	/* when the counts were last read, or the run began */
+	uint64_t period;	/* the time from the reading before to that one */
 	const struct oneoff_mode *mode;
 };
 
 struct oneoff_mode {
 	struct syntax syntax;
 	/*
-	 * If it is set, calls are counted instead of recorded. It prints the
-	 * counts of the last @period, and adds them to those of the sink. Returns
-	 * 0, -EPIPE, or another negative errno after a message.
+	 * If these are set, calls are counted instead of recorded. The first reads the
+	 * counts from the module. The second prints those of the last period, and adds
+	 * them to the sink's; the first may be called while it writes. Both return 0,
+	 * -EPIPE, or another negative errno after a message.
 	 */
-	int (*report)(struct oneoff *run, uint64_t period);
+	int (*collect)(struct oneoff *run);
+	int (*report)(struct oneoff *run);
 };
 
 /* Returns the exit status. */

@@ -364,6 +364,7 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 	if (err)
 		return cannot_write(report, err);
 	report->options.clock_offset = tctl_reader_info(reader)->clock_offset;
+	report->options.hides_idle = tctl_reader_info(reader)->flags & TCTL_INFO_ALL_PROCESSES;
 	output_set_options(out, &report->options);
 
 	status = convert_events(report, reader, out);

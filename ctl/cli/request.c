@@ -68,6 +68,7 @@ static const struct {
 	{ "format",		true,	OPT_EVENT_FORMAT,	TAKES_EVENTS },
 	{ "format",		true,	OPT_TABLE_FORMAT,	TAKES_TABLE },
 	{ "output",		true,	'o',			TAKES_FILE },
+	{ "output",		true,	'o',			TAKES_OUTPUT },
 	{ "zstd",		false,	OPT_ZSTD,		TAKES_FILE },
 	{ "duration",		true,	'd',			TAKES_DURATION },
 	{ "interval",		true,	'i',			TAKES_STAT },
@@ -405,6 +406,10 @@ int request_parse(struct request *request, const struct syntax *syntax, int argc
 	status = read_arguments(request, syntax, argc, argv);
 	if (status)
 		return status;
+	if (syntax->takes & TAKES_OUTPUT) {
+		request->output = request->file && strcmp(request->file, "-") ? request->file : NULL;
+		request->file = NULL;
+	}
 	cli_at = request->verb;
 	status = check_complete(request, syntax) ?: check_consistent(request);
 	if (status)

@@ -27,6 +27,7 @@ enum {
 	TAKES_DRY_RUN	= 1 << 14,
 	TAKES_VERBOSE	= 1 << 15,
 	TAKES_COMMAND	= 1 << 16,
+	TAKES_OUTPUT	= 1 << 17,	/* -o, for what would go to stdout */
 
 	TAKES_SCOPE	= TAKES_PID | TAKES_PLACES | TAKES_FOLLOW,
 	TAKES_ONE_OFF	= TAKES_SCOPE | TAKES_EXCLUDE | TAKES_FILTERS | TAKES_DURATION |
@@ -67,7 +68,8 @@ struct request {
 	struct tctl_create_opts create;
 	char **command;			/* what follows "--", or NULL */
 	const char *format;		/* NULL if none was given */
-	const char *file;
+	const char *file;		/* a trace file */
+	const char *output;		/* takes the place of stdout */
 	uint64_t duration;
 	uint64_t interval;
 	struct stat_options stat;

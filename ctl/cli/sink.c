@@ -38,7 +38,7 @@ int sink_open(struct sink *sink, struct tctl *tctl, const struct request *reques
 			 TCTL_READER_STACKS : 0,
 	};
 
-	*sink = (struct sink){ .stdout_fd = -1 };
+	*sink = (struct sink){ .stdout_fd = -1, .table.fd = STDOUT_FILENO };
 	sink->reader = tctl_reader_open(tctl, request->names[0], &opts);
 	return sink->reader ? 0 : cli_library_error(NULL);
 }
@@ -55,23 +55,54 @@ static bool check_write(struct sink *sink, int err)
 	return !err;
 }
 
-int sink_connect(struct sink *sink, const struct request *request)
+static int connect_writer(struct sink *sink, const struct request *request)
 {
 	struct tctl_writer_opts opts = {
 		.size = sizeof(opts),
 		.flags = request->zstd ? TCTL_WRITER_ZSTD : 0,
 	};
 
-	if (!request->file || !strcmp(request->file, "-"))
+	if (!strcmp(request->file, "-"))
 		sink->stdout_fd = STDOUT_FILENO;
-	sink->shows_gaps = !request->file && !request_wants_json(request) &&
-			   isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
-	if (!request->file)
-		return !check_write(sink, output_open(&sink->output,
-						      output_format(request->format ?: "text"),
-						      STDOUT_FILENO, NULL));
 	sink->writer = tctl_writer_open(request->file, sink->reader, &opts);
-	return sink->writer ? 0 : cli_library_error(NULL);
+	if (!sink->writer)
+		return cli_library_error(NULL);
+	tctl_writer_on_interrupt(sink->writer, sink->interrupted, sink->context);
+	return 0;
+}
+
+static int connect_format(struct sink *sink, const struct request *request)
+{
+	struct output_options options = {
+		.hides_idle = tctl_reader_info(sink->reader)->flags & TCTL_INFO_ALL_PROCESSES,
+		.interrupted = sink->interrupted,
+		.context = sink->context,
+	};
+	int err = output_open(&sink->output, output_format(request->format ?: "text"),
+			      STDOUT_FILENO, request->output);
+
+	if (!err)
+		output_set_options(sink->output, &options);
+	sink->shows_gaps = !request->output && !request_wants_json(request) &&
+			   isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+	return err;
+}
+
+int sink_connect(struct sink *sink, const struct request *request)
+{
+	int err = 0;
+
+	if (request->file)
+		return connect_writer(sink, request);
+	if (!request->output)
+		sink->stdout_fd = STDOUT_FILENO;
+	if (!sink->counts_only)
+		err = connect_format(sink, request);
+	else if (request->output)
+		err = newfile_open(&sink->table, request->output);
+	if (err && request->output)
+		return cli_error("cannot create %s: %s", request->output, strerror(-err));
+	return !check_write(sink, err);
 }
 
 int sink_close(struct sink *sink, bool started)
@@ -86,6 +117,7 @@ int sink_close(struct sink *sink, bool started)
 		check_write(sink, tctl_writer_close(sink->writer));
 	else if (sink->writer)
 		tctl_writer_abort(sink->writer);
+	check_write(sink, newfile_close(&sink->table));
 	if (finish)
 		cli_note_unknown(tctl_reader_info(sink->reader));
 	tctl_reader_close(sink->reader);
@@ -199,7 +231,7 @@ void sink_summarise(const struct sink *sink)
 	if (sink->lost[TCTL_LOST_FULL])
 		cli_note("the rings overflowed; try a larger --buffer, a predicate or --sample");
 	if (sink->lost[TCTL_LOST_MISSED])
-		cli_note("the kernel's hooks missed calls: too many were in progress, or tracing made them; --entry-only or fewer probes may help");
+		cli_note("the kernel's hooks missed calls; trace fewer functions, use --entry-only, or raise the module parameter max_kernel_calls");
 	for (uint32_t untold = sink->gaps & ~sink->gaps_told; untold; untold &= untold - 1)
 		cli_note_gap(__builtin_ctz(untold), NULL, 0);
 	if (sink->lost[TCTL_LOST_NOTICE] && !sink->counts_only)

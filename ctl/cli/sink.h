@@ -5,11 +5,16 @@
 
 #include "cli/request.h"
 #include "uapi/record.h"
+#include "util/newfile.h"
 
 struct sink {
 	struct tctl_reader *reader;
 	struct output *output;		/* with neither of these two, events are dropped */
 	struct tctl_writer *writer;
+	struct newfile table;		/* where the counts go, if @counts_only */
+	/* If set before sink_connect(), this is called when a signal interrupts a write. */
+	void (*interrupted)(void *context);
+	void *context;
 	int stdout_fd;			/* -1 if the events go elsewhere */
 	bool overwrites;		/* a session that overwrites wakes no reader */
 	uint64_t own_generation;	/* of the run's own batch, which is not shown */
@@ -27,7 +32,7 @@ struct sink {
 /* These return 0, or EXIT_FAILURE after a message. */
 int sink_open(struct sink *sink, struct tctl *tctl, const struct request *request,
 	      enum tctl_read_mode mode);
-/* Chooses the destination: @request's file, or else its format on stdout. */
+/* Chooses the destination: @request's trace file, or else its format on its output. */
 int sink_connect(struct sink *sink, const struct request *request);
 /* Finishes the output; unless @started, it leaves an existing file as it was. */
 int sink_close(struct sink *sink, bool started);

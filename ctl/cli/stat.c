@@ -16,6 +16,7 @@
 #include "cli/help.h"
 #include "cli/oneoff.h"
 #include "uapi/rule.h"
+#include "util/kinds.h"
 
 _Static_assert(STAT_BUCKETS == TRACECTL_STAT_BUCKETS, "a row has as many buckets as a probe");
 
@@ -37,6 +38,7 @@ HELP_DURATION
 "      --sort KEY             count (default), total, max, p99 or name\n"
 "      --top N                only the first N functions (20 on a terminal)\n"
 "      --histograms N         bars for the first N functions (default 3)\n"
+HELP_OUTPUT
 HELP_FILTERS
 "\n"
 "Examples:\n"
@@ -63,6 +65,8 @@ struct function {
 	char *name;
 	struct reading now;
 	struct reading before;
+	bool times_all;		/* each call that returns is in the histogram */
+	uint64_t shown[TRACECTL_STAT_BUCKETS];	/* the buckets of its row */
 };
 
 static struct {
@@ -89,6 +93,8 @@ static struct function *function_of(const struct tctl_probe *probe)
 	function->spec = cli_need(strdup(probe->spec));
 	function->name = cli_need(strdup(probe->name));
 	function->now.min = UINT64_MAX;
+	function->times_all = !(probe->flags & TCTL_RULE_ENTRY_ONLY) && probe->sample <= 1 &&
+			      !kind_has(probe->kind, KIND_NO_EXIT);
 	cli_need(tsearch(function, &table.by_spec, compare_specs));
 	table.functions = cli_grow(table.functions, table.nr_functions, sizeof(*table.functions));
 	table.functions[table.nr_functions++] = function;
@@ -130,11 +136,20 @@ static uint64_t growth(uint64_t now, uint64_t before)
 	return now > before ? now - before : 0;
 }
 
+static uint64_t untimed_calls(const struct reading *reading)
+{
+	uint64_t timed = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(reading->buckets); i++)
+		timed += reading->buckets[i];
+	return growth(reading->calls, timed);
+}
+
 /*
- * The row's buckets take the place of those in @before. An extreme is exact in
- * the first reading; later it may be the bound of its bucket.
+ * Makes a row of the latest reading, and readies @function for the next. An extreme is
+ * exact in the first reading; later it may be the bound of its bucket.
  */
-static struct stat_row row_since_last(struct function *function)
+static struct stat_row take_row(struct function *function)
 {
 	struct reading *now = &function->now, *before = &function->before;
 	struct stat_row row = {
@@ -144,68 +159,76 @@ static struct stat_row row_since_last(struct function *function)
 		.total = growth(now->total, before->total),
 	};
 
+	if (function->times_all)
+		row.unfinished = growth(untimed_calls(now), untimed_calls(before));
 	for (size_t i = 0; i < ARRAY_SIZE(now->buckets); i++) {
-		before->buckets[i] = growth(now->buckets[i], before->buckets[i]);
-		if (!before->buckets[i])
+		function->shown[i] = growth(now->buckets[i], before->buckets[i]);
+		if (!function->shown[i])
 			continue;
 		if (!row.buckets)
 			row.min = MAX(now->min, tctl_stat_bucket_start(i));
 		row.max = i + 1 < ARRAY_SIZE(now->buckets) ?
 			  MIN(now->max, tctl_stat_bucket_start(i + 1) - 1) : now->max;
-		row.buckets = before->buckets;
+		row.buckets = function->shown;
 	}
+	*before = *now;
+	*now = (struct reading){ .min = UINT64_MAX };
 	return row;
 }
 
-/* A failure to write shows in the table that follows. */
-static void print_time_of_day(bool first, uint64_t period)
+static const char *interval_heading(bool first, uint64_t period)
 {
+	static char heading[64];
 	time_t now = time(NULL);
-	char text[16];
+	char clock[16];
 
-	strftime(text, sizeof(text), "%T", localtime(&now));
-	dprintf(STDOUT_FILENO, "%s%s, the last %.3f s\n", first ? "" : "\n", text, period / 1e9);
+	strftime(clock, sizeof(clock), "%T", localtime(&now));
+	snprintf(heading, sizeof(heading), "%s%s, the last %.3f s\n", first ? "" : "\n", clock,
+		 period / 1e9);
+	return heading;
 }
 
-static int report_counts(struct oneoff *run, uint64_t period)
+static int collect_counts(struct oneoff *run)
 {
-	struct stat_options options = run->request.stat;
 	struct tctl *tctl = run->change.tctl;
-	struct stat_row *rows;
+	int err = tctl_query_probes(tctl, run->session, TCTL_QUERY_HITS | TCTL_QUERY_STAT,
+				    read_probe, NULL) ?:
+		  sink_read_session(&run->sink, tctl, run->session);
+
+	if (err)
+		cli_library_error(NULL);
+	return err;
+}
+
+static int report_counts(struct oneoff *run)
+{
+	struct stat_row *rows = cli_need(calloc(table.nr_functions + 1, sizeof(*rows)));
+	struct stat_options options = run->request.stat;
+	struct sink *sink = &run->sink;
 	int err;
 
-	options.time = run->request.interval ? cli_now() : 0;
-	err = tctl_query_probes(tctl, run->session, TCTL_QUERY_HITS | TCTL_QUERY_STAT,
-				read_probe, NULL) ?:
-	      sink_read_session(&run->sink, tctl, run->session);
-	if (err) {
-		cli_library_error(NULL);
-		return err;
-	}
-
-	rows = cli_need(calloc(table.nr_functions + 1, sizeof(*rows)));
 	for (size_t i = 0; i < table.nr_functions; i++) {
-		rows[i] = row_since_last(table.functions[i]);
-		run->sink.events += rows[i].count;
+		rows[i] = take_row(table.functions[i]);
+		sink->events += rows[i].count;
 	}
 	options.json = request_wants_json(&run->request);
-	if (!options.top && !options.json && isatty(STDOUT_FILENO))
+	if (!options.top && !options.json && isatty(sink->table.fd))
 		options.top = TERMINAL_ROWS;
-	options.interval = period;
-	options.lost = sink_lost(&run->sink) - table.lost;
+	options.time = run->request.interval ? run->collected : 0;
+	options.interval = run->period;
+	options.lost = sink_lost(sink) - table.lost;
 	table.lost += options.lost;
-	options.gaps = run->sink.gaps;
-	if (run->request.interval && !options.json)
-		print_time_of_day(!table.reports++, period);
-	err = stat_print(STDOUT_FILENO, rows, table.nr_functions, &options);
+	options.gaps = sink->gaps;
+	if (run->request.interval)
+		options.heading = interval_heading(!table.reports++, run->period);
+	options.output.interrupted = sink->interrupted;
+	options.output.context = sink->context;
+
+	err = newfile_publish(&sink->table) ?:
+	      stat_print(sink->table.fd, rows, table.nr_functions, &options);
 	if (err && err != -EPIPE)
 		cli_error("cannot write the output: %s", strerror(-err));
 	free(rows);
-
-	for (size_t i = 0; i < table.nr_functions; i++) {
-		table.functions[i]->before = table.functions[i]->now;
-		table.functions[i]->now = (struct reading){ .min = UINT64_MAX };
-	}
 	return err;
 }
 
@@ -213,9 +236,10 @@ int cmd_stat(int argc, char **argv)
 {
 	static const struct oneoff_mode mode = {
 		.syntax = {
-			.takes = TAKES_ONE_OFF | TAKES_TABLE | TAKES_STAT,
+			.takes = TAKES_ONE_OFF | TAKES_TABLE | TAKES_STAT | TAKES_OUTPUT,
 			.rules = NEEDS_RULE,
 		},
+		.collect = collect_counts,
 		.report = report_counts,
 	};
 	int status = oneoff_run(&mode, argc, argv);

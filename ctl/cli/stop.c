@@ -3,21 +3,47 @@
  * The signal handlers and the timer that end a live command. A handler sets a flag,
  * and the main loop finishes the output in order. Only a second request, for a command
  * that is stuck, ends it at once.
+ *
+ * The main loop does not see the flag while a write waits for a full pipe. One signal
+ * cannot be relied on to end that wait, for it may come just before the write. So a
+ * timer goes on interrupting until the command has dealt with the request.
  */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/stop.h"
+
+/* This one is ignored by default, so it does no harm if it comes late. */
+#define INTERRUPT_SIGNAL	SIGURG
+#define INTERRUPT_PERIOD	(100 * NS_PER_MS)
 
 atomic_int stop_signal;
 
 static atomic_bool woken;
 static sigset_t caught;
 static pid_t child_pid;
+
+static timer_t interrupter;
+static atomic_bool may_interrupt;
+static bool child_interrupts;
+
+static void start_interrupts(void)
+{
+	struct itimerspec often = { { 0, INTERRUPT_PERIOD }, { 0, INTERRUPT_PERIOD } };
+
+	if (may_interrupt)
+		timer_settime(interrupter, 0, &often, NULL);
+}
+
+static void on_interrupt(int number)
+{
+	(void)number;
+}
 
 static void on_stop(int number, siginfo_t *info, void *unused)
 {
@@ -40,15 +66,17 @@ static void on_stop(int number, siginfo_t *info, void *unused)
 	}
 	stop_signal = number;
 	woken = true;
+	start_interrupts();
 	errno = saved;
 }
 
 static void on_wake(int number, siginfo_t *info, void *unused)
 {
-	(void)info;
 	(void)unused;
 	if (number == SIGALRM && !stop_signal)
 		stop_signal = number;
+	if (number == SIGALRM || (child_interrupts && info->si_code <= CLD_DUMPED))
+		start_interrupts();
 	woken = true;
 }
 
@@ -84,6 +112,24 @@ void stop_after(uint64_t ns)
 
 	if (ns)
 		setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+void stop_interrupts_begin(bool child_too)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = INTERRUPT_SIGNAL };
+	struct sigaction action = { .sa_handler = on_interrupt };
+
+	sigaction(INTERRUPT_SIGNAL, &action, NULL);
+	sigaddset(&action.sa_mask, INTERRUPT_SIGNAL);
+	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+	child_interrupts = child_too;
+	may_interrupt = !timer_create(CLOCK_MONOTONIC, &event, &interrupter);
+}
+
+void stop_interrupts_end(void)
+{
+	if (atomic_exchange(&may_interrupt, false))
+		timer_delete(interrupter);
 }
 
 int stop_wait(int fd, int output, uint64_t deadline)

@@ -4,6 +4,7 @@
 #define TRACECTL_STOP_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -17,6 +18,14 @@ extern atomic_int stop_signal;
  */
 void stop_catch_signals(pid_t child);
 void stop_after(uint64_t ns);
+
+/*
+ * From the moment that there is a stop_signal, or that the child ends if @child_too,
+ * a system call that waits is interrupted ten times a second. That lets a command
+ * act while nobody takes its output. stop_interrupts_end() ends that for good.
+ */
+void stop_interrupts_begin(bool child_too);
+void stop_interrupts_end(void);
 
 /*
  * Sleeps until @fd is readable, a signal comes, the child ends or cli_now()

@@ -19,6 +19,7 @@ HELP_ONE_OFF_SCOPE
 "Options:\n"
 HELP_DURATION
 HELP_EVENT_FORMAT
+HELP_OUTPUT
 HELP_FILTERS
 HELP_STACK
 HELP_BUFFER
@@ -33,7 +34,8 @@ int cmd_trace(int argc, char **argv)
 {
 	static const struct oneoff_mode mode = {
 		.syntax = {
-			.takes = TAKES_ONE_OFF | TAKES_STACK | TAKES_BUFFER | TAKES_EVENTS,
+			.takes = TAKES_ONE_OFF | TAKES_STACK | TAKES_BUFFER | TAKES_EVENTS |
+				 TAKES_OUTPUT,
 			.rules = NEEDS_RULE,
 		},
 	};

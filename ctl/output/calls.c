@@ -1,29 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Pairs entries with exits, and so finds how the calls of each thread nest.
+ * Pairs entries with exits, and so finds how calls nest.
  *
  * They do not simply alternate like brackets. An exception or longjmp() skips exits.
- * --slower-than gives exits without entries. A trace begins and ends in the middle of
- * calls, and a full ring can lose either half.
+ * Goroutines and fibers take turns on a thread, and move to others. --slower-than gives
+ * exits without entries. A trace begins and ends in the middle of calls, and a full ring
+ * can lose either half.
  *
- * Each thread has a stack of its open calls. An exit carries its duration, and so says
- * when its call began. It is matched with the open call of the same probe that began
- * nearest to that time, and the calls above that one are ended as unfinished. An exit
- * that matches nothing is a call by itself. After a loss nobody knows which exits are
- * missing, so each thread forgets its open calls at its next event.
+ * So open calls are kept for each stack. A user entry says on which stack it is and where,
+ * and the open calls at or below that position have been left. A kernel call, like any
+ * call in a file of release 0.1, has no position. It goes under the open calls of the
+ * stack that its thread was last seen on.
+ *
+ * An exit has no position, but it carries its duration, and so says when its call began.
+ * That finds the call, and the calls above that one are ended as unfinished. An exit
+ * that matches nothing is a call by itself. If its entry was seen, then that call was
+ * wrongly taken to have been left: two stacks were mistaken for one, and nothing is put
+ * above or under it. After a loss nobody knows which exits are missing, so each stack
+ * forgets its open calls at its next event.
  *
  * The format hears of the end of every call exactly once, innermost first, whatever
  * became of the call.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "output/calls.h"
+#include "output/describe.h"
+#include "output/fibers.h"
 
 /* A thread can end without an event, and a call may never end, so both need a bound. */
 #define MAX_THREADS	32768
 #define MAX_DEPTH	8192
-/* A call keeps at most so many frames of its stack. */
-#define MAX_FRAMES	512
+/* A call keeps at most so many frames of its stack, and the mark that it is cut. */
+#define MAX_FRAMES	513
+
+/* The key of a side stack is the PID and one of these, with a number below it. */
+#define KEY_UNKNOWN	1U		/* for calls that are apart */
+#define KEY_GOROUTINE	(1U << 30)
+#define KEY_FIBER	(1U << 31)
+
+struct process {
+	LIST_HEAD(, thread) stacks;
+	struct fibers fibers;
+	/* This call on a fiber's stack was ended because of a position so far from its own. */
+	uint64_t doubted_call, doubted_distance;
+};
+
+static uint64_t task_key(pid_t pid, uint32_t id)
+{
+	return (uint64_t)pid << 32 | id;
+}
+
+static uint64_t call_key(pid_t pid, const struct tctl_probe *probe, uint64_t start)
+{
+	return start ^ task_key(pid, probe->index) * 0x9e3779b97f4a7c15ULL;
+}
+
+static uint64_t start_of(const struct tctl_event *exit)
+{
+	return exit->time - MIN(exit->exit.duration, exit->time);
+}
 
 static void keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event)
 {
@@ -32,7 +68,7 @@ static void keep_frames(struct calls *calls, struct call *call, const struct tct
 
 	if (!(event->flags & TCTL_EVENT_HAS_STACK) || call->frames)
 		return;
-	while (count < MAX_FRAMES && (frames[count] = tctl_event_frame(event, count)))
+	while (count < MAX_FRAMES && (frames[count] = event_frame(event, count)))
 		count++;
 	if (!count)
 		return;
@@ -56,11 +92,54 @@ static void end_call(struct calls *calls, struct thread *thread, struct call *ca
 	free(call->frames);
 }
 
+static struct call *pop_call(struct calls *calls, struct thread *thread)
+{
+	struct call *call = &thread->open[--thread->depth];
+
+	if (thread->process) {
+		uint64_t key = call_key(thread->pid, call->probe, call->start);
+
+		if (table_find(&calls->side_calls, key) == thread)
+			table_remove(&calls->side_calls, key);
+	}
+	return call;
+}
+
 static void end_calls_above(struct calls *calls, struct thread *thread, unsigned int depth,
 			    enum call_fate fate)
 {
 	while (thread->depth > depth)
-		end_call(calls, thread, &thread->open[--thread->depth], fate, NULL);
+		end_call(calls, thread, pop_call(calls, thread), fate, NULL);
+}
+
+/* Ends the calls above @depth, which an event at @position shows to have been left. */
+static void end_left_calls(struct calls *calls, struct thread *thread, unsigned int depth,
+			   uint64_t position)
+{
+	if (depth < thread->depth && thread->anchor && thread->open[depth].position && position) {
+		const struct call *call = &thread->open[depth];
+
+		thread->process->doubted_call = call_key(thread->pid, call->probe, call->start);
+		thread->process->doubted_distance = MAX(position, call->position) -
+						    MIN(position, call->position);
+	}
+	end_calls_above(calls, thread, depth, CALL_UNFINISHED);
+}
+
+/*
+ * A new call takes the place of one at its own position, unless that one has jumped to
+ * it. A marker there is in a function that has not yet used the stack.
+ */
+static void unwind_to(struct calls *calls, struct thread *thread, const struct tctl_event *event,
+		      const struct tctl_position *at)
+{
+	bool within = at->flags & TCTL_POSITION_TAIL || event->type == TCTL_EVENT_MARKER;
+	unsigned int depth = thread->depth;
+
+	for (unsigned int i = depth; i-- && thread->open[i].position + within <= at->address;)
+		if (thread->open[i].position)
+			depth = i;
+	end_left_calls(calls, thread, depth, at->address);
 }
 
 /*
@@ -73,12 +152,20 @@ static void end_calls_after_exec(struct calls *calls, struct thread *thread)
 		end_calls_above(calls, thread, thread->depth - 1, CALL_UNFINISHED);
 }
 
-static void handle_entry(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+static void forget_calls(struct calls *calls, struct thread *thread, uint64_t now)
+{
+	end_calls_above(calls, thread, 0, CALL_FORGOTTEN);
+	thread->losses = calls->losses;
+	thread->whole_since = now;
+}
+
+static void handle_entry(struct calls *calls, struct thread *thread, const struct tctl_event *event,
+			 uint64_t position)
 {
 	struct call *call;
 
 	if (thread->depth == MAX_DEPTH)
-		end_calls_above(calls, thread, 0, CALL_FORGOTTEN);
+		forget_calls(calls, thread, event->time);
 	if (thread->depth == thread->capacity) {
 		unsigned int capacity = 2 * thread->capacity ?: 4;
 
@@ -89,7 +176,12 @@ static void handle_entry(struct calls *calls, struct thread *thread, const struc
 		thread->capacity = capacity;
 	}
 	call = &thread->open[thread->depth++];
-	*call = (struct call){ .probe = event->probe, .start = event->time, .entered = true };
+	*call = (struct call){
+		.probe = event->probe, .start = event->time, .position = position, .entered = true,
+	};
+	if (thread->process &&
+	    !table_put(&calls->side_calls, call_key(thread->pid, call->probe, call->start), thread))
+		output_fail(&calls->out, -ENOMEM);
 	keep_frames(calls, call, event);
 	if (calls->ops->enter)
 		calls->ops->enter(calls, thread, call, event);
@@ -118,7 +210,7 @@ static int find_open(const struct thread *thread, const struct tctl_probe *probe
 	return best;
 }
 
-/* A tail exit does not say when its call began. */
+/* A tail exit need not say when its call began. */
 static int find_innermost(const struct thread *thread, const struct tctl_probe *probe)
 {
 	int i = thread->depth - 1;
@@ -128,72 +220,238 @@ static int find_innermost(const struct thread *thread, const struct tctl_probe *
 	return i;
 }
 
+/* Returns the index of the call that @exit ends, or -1. */
+static int find_call(const struct thread *thread, const struct tctl_event *exit)
+{
+	int at;
+
+	if (exit->flags & TCTL_EVENT_NO_ENTRY)
+		return -1;
+	at = find_open(thread, exit->probe, start_of(exit));
+	if (at >= 0 && thread->open[at].position && thread->open[at].start == start_of(exit))
+		return at;
+	if (exit->flags & TCTL_EVENT_TAIL)
+		return find_innermost(thread, exit->probe);
+	/* The times of a call with a position agree exactly, unless two CPUs' clocks did not. */
+	return at >= 0 && thread->open[at].position && exit->exit.duration ? -1 : at;
+}
+
 static void handle_exit(struct calls *calls, struct thread *thread, const struct tctl_event *event)
 {
 	struct call call = { .probe = event->probe, .start = event->time };
-	bool tail = event->flags & TCTL_EVENT_TAIL;
-	int at = -1;
+	int at = find_call(thread, event);
 
-	if (!tail)
-		call.start -= event->exit.duration < event->time ? event->exit.duration : event->time;
-	if (!(event->flags & TCTL_EVENT_NO_ENTRY))
-		at = tail ? find_innermost(thread, call.probe) :
-			    find_open(thread, call.probe, call.start);
 	if (at >= 0) {
-		end_calls_above(calls, thread, at + 1, CALL_UNFINISHED);
-		if (tail)
-			call.start = thread->open[at].start;
-		thread->open[at].start = call.start;
-		call = thread->open[--thread->depth];
+		end_left_calls(calls, thread, at + 1, thread->open[at].position);
+		call = *pop_call(calls, thread);
 	}
+	if (!(event->flags & TCTL_EVENT_TAIL))
+		call.start = start_of(event);
+	call.apart = thread->process && (uint32_t)thread->key == KEY_UNKNOWN;
 	end_call(calls, thread, &call, CALL_RETURNED, event);
 }
 
-void calls_retire(struct calls *calls, struct thread *thread)
+static void retire(struct calls *calls, struct thread *thread)
 {
+	struct process *process = thread->process;
+
 	end_calls_above(calls, thread, 0,
 			thread->losses == calls->losses ? CALL_UNFINISHED : CALL_FORGOTTEN);
 	if (calls->ops->retire)
 		calls->ops->retire(calls, thread);
 	TAILQ_REMOVE(&calls->threads, thread, link);
 	calls->nr_threads--;
+	if (process) {
+		fibers_file(&process->fibers, thread, 0);
+		LIST_REMOVE(thread, siblings);
+		if (LIST_EMPTY(&process->stacks))
+			free(table_remove(&calls->processes, thread->pid));
+	}
 	free(thread->open);
-	free(table_remove(&calls->by_id, thread->key));
+	free(table_remove(process ? &calls->side_stacks : &calls->by_id, thread->key));
+}
+
+/* Makes @thread, which may be new, the latest to have had an event. */
+static void touch(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	if (thread->link.tqe_prev) {
+		TAILQ_REMOVE(&calls->threads, thread, link);
+	} else {
+		thread->pid = event->pid;
+		thread->first = event->time;
+		thread->whole_since = event->time;
+		calls->nr_threads++;
+	}
+	TAILQ_INSERT_TAIL(&calls->threads, thread, link);
+	if (thread->losses != calls->losses)
+		forget_calls(calls, thread, event->time);
+	thread->tid = event->tid;
+}
+
+static void set_name(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	memcpy(thread->comm, event->comm, sizeof(thread->comm));
+	calls->ops->name(calls, thread);
+}
+
+struct thread *calls_find_thread(const struct calls *calls, pid_t pid, pid_t tid)
+{
+	return table_find(&calls->by_id, task_key(pid, tid));
 }
 
 static struct thread *get_thread(struct calls *calls, const struct tctl_event *event)
 {
-	uint64_t key = (uint64_t)event->pid << 32 | (uint32_t)event->tid;
 	struct thread *thread = TAILQ_LAST(&calls->threads, thread_list);
-	bool known = true;
+	uint64_t key = task_key(event->pid, event->tid);
+	bool known;
 
-	if (!thread || thread->key != key) {
+	if (!thread || thread->key != key || thread->process)
 		thread = output_need(&calls->out,
 				     table_get(&calls->by_id, key, calls->ops->thread_size));
-		if (!thread)
-			return NULL;
-		known = thread->link.tqe_prev;
-		if (known)
-			TAILQ_REMOVE(&calls->threads, thread, link);
-		TAILQ_INSERT_TAIL(&calls->threads, thread, link);
-	}
-	if (!known) {
-		thread->key = key;
-		thread->pid = event->pid;
-		thread->tid = event->tid;
-		thread->first = event->time;
-		if (++calls->nr_threads > MAX_THREADS)
-			calls_retire(calls, TAILQ_FIRST(&calls->threads));
-	}
-	if (thread->losses != calls->losses) {
-		end_calls_above(calls, thread, 0, CALL_FORGOTTEN);
-		thread->losses = calls->losses;
-	}
-	if (!known || strcmp(thread->comm, event->comm)) {
-		memcpy(thread->comm, event->comm, sizeof(thread->comm));
-		calls->ops->name(calls, thread);
-	}
+	if (!thread)
+		return NULL;
+	known = thread->link.tqe_prev;
+	thread->key = key;
+	touch(calls, thread, event);
+	if (!known || strcmp(thread->comm, event->comm))
+		set_name(calls, thread, event);
 	return thread;
+}
+
+/* A side stack keeps the name of the first thread that ran on it. */
+static struct thread *get_side_stack(struct calls *calls, const struct tctl_event *event,
+				     uint32_t id)
+{
+	uint64_t key = task_key(event->pid, id);
+	struct thread *stack = table_find(&calls->side_stacks, key);
+	struct process *process;
+
+	if (stack)
+		return stack;
+	process = table_get(&calls->processes, event->pid, sizeof(*process));
+	stack = process ? table_get(&calls->side_stacks, key, calls->ops->thread_size) : NULL;
+	if (!output_need(&calls->out, stack))
+		return NULL;
+	if (LIST_EMPTY(&process->stacks))
+		process->fibers.reach = FIBER_REACH;
+	LIST_INSERT_HEAD(&process->stacks, stack, siblings);
+	stack->key = key;
+	stack->process = process;
+	stack->number = ++calls->last_number;
+	touch(calls, stack, event);
+	set_name(calls, stack, event);
+	return stack;
+}
+
+static struct thread *stack_at(struct calls *calls, struct thread *own,
+			       const struct tctl_event *event, const struct tctl_position *at)
+{
+	struct process *process;
+	struct thread *stack;
+
+	if (at->stack == TCTL_STACK_THREAD)
+		return own;
+	if (at->stack == TCTL_STACK_GOROUTINE)
+		return get_side_stack(calls, event, KEY_GOROUTINE | at->goroutine);
+	/* The module only estimates how far a thread's own stack goes. */
+	if (at->address <= outermost_position(own) &&
+	    at->address + FIBER_REACH >= innermost_position(own))
+		return own;
+	process = table_find(&calls->processes, event->pid);
+	stack = process ? fibers_find(&process->fibers, at->address) : NULL;
+	return stack ?: get_side_stack(calls, event, KEY_FIBER | calls->last_number);
+}
+
+static struct thread *stack_of_exit(struct calls *calls, struct thread *own,
+				    const struct tctl_event *event)
+{
+	struct process *process = table_find(&calls->processes, event->pid);
+	uint64_t key = call_key(event->pid, event->probe, start_of(event));
+	struct thread *stack = table_find(&calls->side_calls, key);
+
+	if (stack && stack->pid == event->pid)
+		return stack;
+	if ((!process && !own->has_positions) || find_call(own, event) >= 0)
+		return own;
+
+	/* The call has returned after all, so two stacks can be as near as that. */
+	if (process && key == process->doubted_call && process->doubted_distance)
+		process->fibers.reach = MIN(process->fibers.reach, process->doubted_distance / 2);
+	if (start_of(event) >= own->whole_since ||
+	    (process && !kind_has(event->probe->kind, KIND_IN_KERNEL)))
+		return get_side_stack(calls, event, KEY_UNKNOWN);
+	return own;
+}
+
+/* A side stack that has no open call, or has gone on in another thread, has been left. */
+static struct thread *current_stack(struct calls *calls, struct thread *own)
+{
+	struct thread *stack = own->current ? table_find(&calls->side_stacks, own->current) : NULL;
+
+	return stack && stack->depth && stack->tid == own->tid ? stack : own;
+}
+
+static void handle_hit(struct calls *calls, struct thread *own, const struct tctl_event *event)
+{
+	const struct tctl_position *at = tctl_event_position(event);
+	uint64_t position = at ? at->address : 0;
+	struct thread *thread;
+
+	if (at)
+		thread = stack_at(calls, own, event, at);
+	else if (event->type == TCTL_EVENT_EXIT && !(event->flags & TCTL_EVENT_NO_ENTRY))
+		thread = stack_of_exit(calls, own, event);
+	else
+		thread = current_stack(calls, own);
+	if (!thread)
+		return;
+	if (thread != own)
+		touch(calls, thread, event);
+	if (!kind_has(event->probe->kind, KIND_IN_KERNEL))
+		own->current = thread != own ? thread->key : 0;
+	if (at) {
+		own->has_positions = true;
+		unwind_to(calls, thread, event, at);
+	}
+
+	if (event->type == TCTL_EVENT_EXIT) {
+		handle_exit(calls, thread, event);
+	} else if (event->type == TCTL_EVENT_MARKER || event->probe->flags & TCTL_RULE_ENTRY_ONLY) {
+		struct call call = { .probe = event->probe, .start = event->time };
+
+		end_call(calls, thread, &call, CALL_INSTANT, event);
+	} else {
+		handle_entry(calls, thread, event, position);
+	}
+	thread->last = event->time;
+	end_calls_after_exec(calls, thread);
+	if (thread != own && thread->key & KEY_FIBER &&
+	    !fibers_file(&thread->process->fibers, thread,
+			 innermost_position(thread) ?: position ?: thread->anchor))
+		output_fail(&calls->out, -ENOMEM);
+}
+
+static void note_exec(struct calls *calls, struct thread *thread)
+{
+	for (unsigned int i = 0; i < thread->depth; i++)
+		thread->open[i].exec_ended =
+			!kind_has(thread->open[i].probe->kind, KIND_IN_KERNEL);
+	end_calls_after_exec(calls, thread);
+}
+
+/* An exec or an exit is the end of all side stacks, but for kernel calls that are under way. */
+static void end_side_stacks(struct calls *calls, const struct tctl_event *event)
+{
+	struct process *process = table_find(&calls->processes, event->pid);
+	struct thread *stack = process ? LIST_FIRST(&process->stacks) : NULL, *next;
+
+	for (; stack; stack = next) {
+		next = LIST_NEXT(stack, siblings);
+		if (event->type == TCTL_EVENT_EXEC)
+			note_exec(calls, stack);
+		if (event->type == TCTL_EVENT_TASK_EXIT || !stack->depth)
+			retire(calls, stack);
+	}
 }
 
 static void count_loss(struct calls *calls, const struct tctl_event *event)
@@ -213,12 +471,15 @@ static void handle_notice(struct calls *calls, struct thread *thread,
 		count_loss(calls, event);
 	if (event->type == TCTL_EVENT_GAP)
 		calls->gaps |= gap_bit(event->gap.cause);
-	for (unsigned int i = 0; event->type == TCTL_EVENT_EXEC && i < thread->depth; i++)
-		thread->open[i].exec_ended =
-			!kind_has(thread->open[i].probe->kind, KIND_IN_KERNEL);
+	if (event->type == TCTL_EVENT_EXEC || event->type == TCTL_EVENT_TASK_EXIT)
+		end_side_stacks(calls, event);
 
 	if (calls->ops->notice)
 		calls->ops->notice(calls, thread, event);
+	if (event->type == TCTL_EVENT_EXEC)
+		note_exec(calls, thread);
+	if (event->type == TCTL_EVENT_TASK_EXIT)
+		retire(calls, thread);
 }
 
 void calls_event(struct output *out, const struct tctl_event *event)
@@ -232,24 +493,12 @@ void calls_event(struct output *out, const struct tctl_event *event)
 		return;
 	}
 	thread = get_thread(calls, event);
-	if (!thread)
-		return;
-
-	if (event->type == TCTL_EVENT_EXIT) {
-		handle_exit(calls, thread, event);
-	} else if (!event->probe) {
+	if (thread && event->probe)
+		handle_hit(calls, thread, event);
+	else if (thread)
 		handle_notice(calls, thread, event);
-	} else if (event->type == TCTL_EVENT_MARKER || event->probe->flags & TCTL_RULE_ENTRY_ONLY) {
-		struct call call = { .probe = event->probe, .start = event->time };
-
-		end_call(calls, thread, &call, CALL_INSTANT, event);
-	} else {
-		handle_entry(calls, thread, event);
-	}
-	thread->last = event->time;
-	end_calls_after_exec(calls, thread);
-	if (event->type == TCTL_EVENT_TASK_EXIT)
-		calls_retire(calls, thread);
+	while (calls->nr_threads > MAX_THREADS)
+		retire(calls, TAILQ_FIRST(&calls->threads));
 }
 
 void calls_begin(struct output *out, const struct calls_ops *ops)
@@ -265,7 +514,7 @@ void calls_end(struct output *out)
 	struct calls *calls = (struct calls *)out;
 
 	while (!TAILQ_EMPTY(&calls->threads))
-		calls_retire(calls, TAILQ_FIRST(&calls->threads));
+		retire(calls, TAILQ_FIRST(&calls->threads));
 }
 
 void calls_release(struct output *out)
@@ -275,4 +524,7 @@ void calls_release(struct output *out)
 	output_fail(out, -ECANCELED);
 	calls_end(out);
 	table_free(&calls->by_id, free);
+	table_free(&calls->side_stacks, free);
+	table_free(&calls->side_calls, NULL);
+	table_free(&calls->processes, free);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Turns a stream of events into calls that nest, for each thread. The tree, chrome,
+ * Turns a stream of events into calls that nest, for each stack. The tree, chrome,
  * summary, folded and flamegraph formats are built on it, and get the calls through
  * struct calls_ops. calls.c explains how entries and exits are paired.
  */
@@ -24,23 +24,41 @@ struct call {
 	const struct tctl_probe *probe;
 	uint64_t start;
 	uint64_t end;		/* if it is unfinished, when its thread was last seen */
+	uint64_t position;	/* the address in struct tctl_position, or 0 */
 	enum call_fate fate;
+	bool apart;		/* its stack is unknown, and so are its callers and callees */
 	bool entered;		/* enter() was called for it */
 	bool exec_ended;	/* exec has replaced its program */
 	unsigned int nr_frames;
 	const struct tctl_frame **frames;
 };
 
+/*
+ * This has the calls on one stack. That is a thread's own, or else a side stack: one of
+ * a goroutine, a fiber or a signal handler. Formats treat the two almost alike.
+ */
 struct thread {
 	uint64_t key;
 
 	TAILQ_ENTRY(thread) link;
-	pid_t pid, tid;
+	pid_t pid, tid;		/* a side stack has those of its latest event */
 	char comm[16];
 	uint64_t first, last;	/* the times of its events so far */
 	uint64_t losses;	/* calls->losses at its last event */
 	struct call *open;	/* outermost first */
 	unsigned int depth, capacity;
+
+	/* These are for a thread's own stack. */
+	uint64_t current;	/* the key of the side stack that the thread was last on, or 0 */
+	uint64_t whole_since;	/* none of its entries has been lost or forgotten since then */
+	bool has_positions;
+
+	/* These are for a side stack, and are otherwise 0. */
+	struct process *process;
+	uint32_t number;	/* from 1, in the order in which they turn up */
+	uint64_t anchor;	/* see fibers.h */
+
+	LIST_ENTRY(thread) siblings;
 };
 
 struct calls;
@@ -69,6 +87,10 @@ struct calls {
 	struct output out;
 	const struct calls_ops *ops;
 	struct table by_id;
+	struct table side_stacks;
+	struct table side_calls;	/* the side stack of each call that is open on one */
+	struct table processes;		/* those that have side stacks */
+	uint32_t last_number;
 
 	TAILQ_HEAD(thread_list, thread) threads;	/* the longest idle first */
 	size_t nr_threads;
@@ -79,7 +101,8 @@ struct calls {
 
 void calls_begin(struct output *out, const struct calls_ops *ops);
 void calls_event(struct output *out, const struct tctl_event *event);
-void calls_retire(struct calls *calls, struct thread *thread);
+/* Returns the own stack of a thread, or NULL if it has been retired. */
+struct thread *calls_find_thread(const struct calls *calls, pid_t pid, pid_t tid);
 /* Retires every thread. */
 void calls_end(struct output *out);
 /* Retires every thread without writing anything more, and frees the rest. */

@@ -12,6 +12,9 @@
 #include "output/describe.h"
 #include "output/json.h"
 
+/* The track of a side stack has its number plus this, which is above every TID. */
+#define SIDE_TRACKS 10000000
+
 struct chrome {
 	struct calls calls;
 	struct table named;	/* the processes that have been given a name */
@@ -39,6 +42,8 @@ static char *begin_record(struct chrome *chrome, const char *phase, const struct
 	chrome->begun = true;
 	p = put_json(put_literal(p, "{\"ph\":"), phase);
 	p = put_signed(put_key(p, "pid"), thread ? thread->pid : 0);
+	if (thread && thread->number)
+		return put_unsigned(put_key(p, "tid"), SIDE_TRACKS + (uint64_t)thread->number);
 	return put_signed(put_key(p, "tid"), thread ? thread->tid : 0);
 }
 
@@ -57,6 +62,8 @@ static void put_task_name(struct chrome *chrome, const struct thread *thread, co
 	char *p = put_json(put_key(begin_record(chrome, "M", thread), "name"), what);
 
 	p = put_json(put_literal(put_key(p, "args"), "{\"name\":"), thread->comm);
+	if (thread->number)
+		p = put_literal(put_unsigned(put_literal(p - 1, ", stack "), thread->number), "\"");
 	end_record(chrome, put_literal(p, "}"));
 }
 
@@ -65,7 +72,8 @@ static void chrome_name(struct calls *calls, struct thread *thread)
 {
 	struct chrome *chrome = (struct chrome *)calls;
 
-	if (thread->tid == thread->pid || !table_find(&chrome->named, thread->pid))
+	if (!thread->number &&
+	    (thread->tid == thread->pid || !table_find(&chrome->named, thread->pid)))
 		put_task_name(chrome, thread, "process_name");
 	output_need(&calls->out, table_get(&chrome->named, thread->pid, 1));
 	put_task_name(chrome, thread, "thread_name");
@@ -126,7 +134,7 @@ static void chrome_enter(struct calls *calls, struct thread *thread, struct call
 }
 
 /*
- * Slices must nest. A fiber's call, or one whose entry was lost, may have begun
+ * Slices must nest. A call whose stack is unknown, or whose entry was lost, may have begun
  * within a slice that has ended; then only its last stretch is drawn.
  */
 static uint64_t drawn_start(struct thread *thread, const struct call *call,
@@ -134,7 +142,7 @@ static uint64_t drawn_start(struct thread *thread, const struct call *call,
 {
 	uint64_t caller = thread->depth ? thread->open[thread->depth - 1].start : 0;
 	bool encloses = event->flags & TCTL_EVENT_NO_ENTRY ? call->start >= caller :
-			call->start < thread->first && !thread->depth;
+			call->start < thread->first && !thread->depth && !call->apart;
 
 	return encloses && call->start < thread->last ? call->start : next_time(thread, call->start);
 }

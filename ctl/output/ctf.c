@@ -182,7 +182,7 @@ static void add_value(struct walk *walk, const struct tctl_value *value)
 static void add_stack(struct walk *walk, const struct tctl_event *event)
 {
 	const char *full = walk->ctf->event + OUTPUT_ROOM * 3 / 4;
-	const struct tctl_frame *frame;
+	const struct tctl_frame *frame = NULL;
 	char *length = walk->p;
 	uint64_t count = 0;
 
@@ -193,8 +193,12 @@ static void add_stack(struct walk *walk, const struct tctl_event *event)
 		output_printf(&walk->ctf->out, "\t\tstring _%s[_%s];\n",
 			      new_identifier(walk->ctf, "stack"), length_name);
 	}
-	for (; walk->p < full && (frame = tctl_event_frame(event, count)); count++)
+	while (frame != &cut_mark && (frame = event_frame(event, count))) {
+		if (walk->p >= full)
+			frame = &cut_mark;
 		walk->p = put_literal(put_frame(walk->p, frame), "\0");
+		count++;
+	}
 	memcpy(length, &count, sizeof(count));
 }
 

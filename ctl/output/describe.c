@@ -176,8 +176,21 @@ char *put_notice(const struct output *out, char *p, const struct tctl_event *eve
 	}
 }
 
+const struct tctl_frame cut_mark = { .function = "[stack cut short]" };
+
+const struct tctl_frame *event_frame(const struct tctl_event *event, unsigned int index)
+{
+	const struct tctl_frame *frame = tctl_event_frame(event, index);
+
+	if (frame || (index && !tctl_event_frame(event, index - 1)))
+		return frame;
+	return tctl_event_stack_is_cut(event) ? &cut_mark : NULL;
+}
+
 char *put_frame(char *p, const struct tctl_frame *frame)
 {
+	if (frame == &cut_mark)
+		return put_string(p, frame->function);
 	if (frame->function)
 		p = put_hex(put_literal(put_name(p, frame->function), "+"), frame->offset);
 	else

@@ -23,6 +23,11 @@ static inline bool event_has_task(const struct tctl_event *event)
 	return event->type != TCTL_EVENT_LOST && (event->type != TCTL_EVENT_GAP || event->pid);
 }
 
+/* This stands for the callers that a stack lacks. */
+extern const struct tctl_frame cut_mark;
+/* Does as tctl_event_frame(), but gives cut_mark after the last frame of a stack that is cut. */
+const struct tctl_frame *event_frame(const struct tctl_event *event, unsigned int index);
+
 /* "open64", "k:vfs_read" */
 char *put_function(const struct output *out, char *p, const struct tctl_probe *probe);
 /* (path="/etc/hosts", flags=0x2) */

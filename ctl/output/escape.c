@@ -108,11 +108,22 @@ char *put_printable(char *p, const char *data, size_t size)
 	return put_escaped(p, data, size, BARE);
 }
 
+/*
+ * Names hardly ever need escaping, so this copies first, and then checks eight bytes at a
+ * time. One that is below a space or above a tilde gets its top bit set.
+ */
 char *put_name(char *p, const char *text)
 {
-	while (is_plain(*text))
-		*p++ = *text++;
-	return *text ? put_printable(p, text, strlen(text)) : p;
+	const uint64_t ones = UINT64_MAX / 0xff;
+	size_t size = strlen(text);
+	uint64_t word, odd = 0;
+
+	memset(mempcpy(p, text, size), ' ', sizeof(word));
+	for (size_t at = 0; at < size; at += sizeof(word)) {
+		memcpy(&word, p + at, sizeof(word));
+		odd |= (word - ' ' * ones) | (word + ones);
+	}
+	return odd & 0x80 * ones ? put_printable(p, text, size) : p + size;
 }
 
 char *put_quoted(char *p, const char *data, size_t size)

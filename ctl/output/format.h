@@ -18,9 +18,10 @@
 #include <tracectl.h>
 
 #include "output/output.h"
+#include "output/pipe.h"
 #include "output/put.h"
 #include "util/kinds.h"
-#include "util/newfile.h"
+#include "util/table.h"
 
 #define OUTPUT_BATCH	(64U << 10)
 #define OUTPUT_ROOM	(1U << 20)
@@ -43,6 +44,8 @@ struct output {
 	bool holding;		/* the format holds lines that a flush may release */
 	struct output_options options;
 	struct newfile file;
+	struct pipe_state pipe;
+	struct table active;	/* the processes that have had a hit, if the others are hidden */
 };
 
 /* All but @event are optional. */
@@ -50,6 +53,7 @@ struct output_format {
 	const char *name;
 	size_t size;		/* of the structure that embeds the output */
 	bool live;
+	bool for_people;	/* it may leave out what would only be noise */
 	/* If this is set, it is called instead of opening out->file. */
 	int (*open)(struct output *out, const char *path);
 	void (*begin)(struct output *out);

@@ -19,20 +19,20 @@ static const struct {
 		"write 1 to /sys/kernel/debug/kprobes/enabled",
 	},
 	[TCTL_GAP_FILE_CHANGED] = {
-		"the traced file was rewritten",
-		"enable its rules again, or start a new trace",
+		"the traced file was rewritten or replaced",
+		"disable and enable its rules, or start a new trace",
 	},
 	[TCTL_GAP_CODE_COPIED] = {
 		"the process runs a copy of the traced code, as some do for huge pages",
 		"start the program without that remapping",
 	},
 	[TCTL_GAP_CODE_DISCARDED] = {
-		"the process discarded the pages that held the probes",
-		"disable and enable the rules, or start a new trace",
+		"the process discarded the pages that held the probes, as MADV_DONTNEED does",
+		"they are put back at once, so only calls in between are missing",
 	},
 	[TCTL_GAP_DEBUGGER] = {
-		"a debugger has a breakpoint at the probe",
-		"delete the breakpoint, and start a new trace",
+		"a debugger is attached, and the probes make way for it",
+		"they come back when it detaches",
 	},
 };
 

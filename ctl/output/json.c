@@ -163,7 +163,8 @@ static char *put_stack(struct output *out, char *p, const struct tctl_event *eve
 		p = put_string(put_key(p, "kernel"), frame->flags & TCTL_FRAME_KERNEL ? "true" : "false");
 		*p++ = '}';
 	}
-	return put_literal(p, "]");
+	p = put_literal(p, "]");
+	return tctl_event_stack_is_cut(event) ? put_literal(put_key(p, "stack_cut"), "true") : p;
 }
 
 static char *put_hit(struct output *out, char *p, const struct tctl_event *event)

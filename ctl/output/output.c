@@ -6,7 +6,6 @@
  * A traced command prints to the same file. So writes end where lines end, and its
  * text comes between two lines instead of within one.
  */
-#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -14,7 +13,8 @@
 
 #include "output/format.h"
 
-#define HOLD_CHECK_MS 100
+#define HOLD_CHECK_MS	100
+#define MAX_LINE	(512U << 10)
 
 bool output_has_colour(int fd)
 {
@@ -34,7 +34,7 @@ int output_open(struct output **result, const struct output_format *format, int 
 		return -ENOMEM;
 	out->format = format;
 	out->file.fd = fd;
-	out->buffer = malloc(OUTPUT_BATCH + OUTPUT_ROOM);
+	out->buffer = malloc(MAX_LINE + OUTPUT_ROOM);
 	out->position = out->buffer;
 	if (!out->buffer)
 		err = -ENOMEM;
@@ -58,28 +58,19 @@ int output_open(struct output **result, const struct output_format *format, int 
 void output_set_options(struct output *out, const struct output_options *options)
 {
 	out->options = *options;
-}
-
-/* A pipe keeps a write in one piece only up to PIPE_BUF bytes. */
-static size_t next_write_size(const struct output *out, const char *text, size_t size)
-{
-	const char *end;
-
-	if (!out->is_pipe || size <= PIPE_BUF)
-		return size;
-	end = memrchr(text, '\n', PIPE_BUF) ?: memchr(text, '\n', size);
-	return end ? (size_t)(end + 1 - text) : size;
+	out->options.hides_idle &= out->format->for_people;
+	out->file.interrupted = options->interrupted;
+	out->file.context = options->context;
 }
 
 /* Writes the buffer up to @end, and moves the rest to its start. */
 static void write_until(struct output *out, const char *end)
 {
-	size_t size, rest = out->position - end;
+	size_t size = end - out->buffer, rest = out->position - end;
 
-	for (const char *text = out->buffer; text < end && !out->error; text += size) {
-		size = next_write_size(out, text, end - text);
-		out->error = newfile_write(&out->file, text, size);
-	}
+	if (size && !out->error)
+		out->error = out->is_pipe ? pipe_write_lines(&out->file, &out->pipe, out->buffer, size) :
+					    newfile_write(&out->file, out->buffer, size);
 	memmove(out->buffer, end, rest);
 	out->position = out->buffer + rest;
 }
@@ -89,12 +80,16 @@ void output_write(struct output *out)
 	write_until(out, out->position);
 }
 
-/* Writes a full buffer, but keeps back an unfinished line unless that would leave it full. */
+/* Writes a full buffer, but keeps back an unfinished line unless that is too long to hold. */
 void output_make_room(struct output *out)
 {
-	const char *end = memrchr(out->position - OUTPUT_BATCH, '\n', OUTPUT_BATCH);
+	size_t used = out->position - out->buffer;
+	const char *end = memrchr(out->buffer, '\n', used);
 
-	write_until(out, end ? end + 1 : out->position);
+	if (end && out->position - end <= MAX_LINE)
+		write_until(out, end + 1);
+	else if (used >= MAX_LINE)
+		output_write(out);
 }
 
 void output_printf(struct output *out, const char *format, ...)
@@ -111,8 +106,28 @@ void output_printf(struct output *out, const char *format, ...)
 		output_advance(out, out->position + length);
 }
 
+/* Notes which processes have had a hit, and returns whether @event is the life of another. */
+static bool is_idle_notice(struct output *out, const struct tctl_event *event)
+{
+	switch (event->type) {
+	case TCTL_EVENT_ENTRY ... TCTL_EVENT_MARKER:
+		if (!table_find(&out->active, event->pid) && !table_put(&out->active, event->pid, out))
+			output_fail(out, -ENOMEM);
+		return false;
+	case TCTL_EVENT_FORK:
+	case TCTL_EVENT_EXEC:
+		return !table_find(&out->active, event->pid);
+	case TCTL_EVENT_TASK_EXIT:
+		return !table_remove(&out->active, event->pid);
+	default:
+		return false;
+	}
+}
+
 int output_event(struct output *out, const struct tctl_event *event)
 {
+	if (out->options.hides_idle && is_idle_notice(out, event))
+		return 0;
 	if (!out->error)
 		out->format->event(out, event);
 	return out->error;
@@ -154,6 +169,7 @@ void output_discard(struct output *out)
 	if (out->format->release)
 		out->format->release(out);
 	newfile_close(&out->file);
+	table_free(&out->active, NULL);
 	free(out->buffer);
 	free(out);
 }

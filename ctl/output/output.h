@@ -58,6 +58,11 @@ struct output_options {
 	bool by_calls;		/* folded and flamegraph: count, even if there are times */
 	const char *title;	/* of a flame graph; stays the caller's */
 	int64_t clock_offset;	/* ctf: as in struct tctl_reader_info */
+	/* text and tree: show forks, execs and exits only of processes that have had a hit */
+	bool hides_idle;
+	/* If set, this is called when a signal interrupts a write that waits. */
+	void (*interrupted)(void *context);
+	void *context;
 };
 
 /* This must be called before the first event. */
@@ -75,6 +80,7 @@ struct stat_row {
 	uint64_t min;
 	uint64_t max;
 	const uint64_t *buckets;	/* STAT_BUCKETS, or NULL */
+	uint64_t unfinished;	/* calls of @count that should have been timed, and were not */
 };
 
 enum stat_order {
@@ -94,6 +100,8 @@ struct stat_options {
 	uint64_t interval;	/* nanoseconds that the rows cover, or 0 */
 	uint64_t lost;		/* calls that could not be timed */
 	uint32_t gaps;		/* as in struct tctl_session */
+	const char *heading;	/* text that goes before the table, or NULL */
+	struct output_options output;
 };
 
 /* Reorders @rows, and leaves out those without a call. */

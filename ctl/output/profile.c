@@ -309,7 +309,8 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 	*span = (struct span){ .start = call->start };
 	if (thread->depth && span->start < thread->open[thread->depth - 1].start)
 		span->start = thread->open[thread->depth - 1].start;
-	while (call->fate != CALL_INSTANT && t->spans && t->spans->start >= span->start)
+	while (call->fate != CALL_INSTANT && !call->apart && t->spans &&
+	       t->spans->start >= span->start)
 		absorb_span(profile, span, &t->spans);
 	self = time > span->time ? time - span->time : 0;
 	span->time = time;

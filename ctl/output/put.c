@@ -3,6 +3,7 @@
  * Writes numbers, durations and padding into a buffer. These run several times for
  * each event, where printf() would cost more than all the rest.
  */
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,12 +47,29 @@ char *put_signed(char *p, int64_t n)
 	return put_unsigned(p, -(uint64_t)n);
 }
 
+/* Spreads the eight digits of @n over the bytes of a word, and turns them into text at once. */
+static void put_eight_hex_digits(char *p, uint32_t n)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word = n;
+
+	word = (word | word << 16) & 0x0000ffff0000ffff;
+	word = (word | word << 8) & 0x00ff00ff00ff00ff;
+	word = (word | word << 4) & 0x0f * ones;
+	word += '0' * ones + ((word + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
+	word = htobe64(word);
+	memcpy(p, &word, sizeof(word));
+}
+
 char *put_hex(char *p, uint64_t n)
 {
+	int zeroes = __builtin_clzll(n | 1) / 4;
+
 	p = put_literal(p, "0x");
-	for (int shift = (63 - __builtin_clzll(n | 1)) & ~3; shift >= 0; shift -= 4)
-		*p++ = hex_digits[n >> shift & 15];
-	return p;
+	n <<= 4 * zeroes;
+	put_eight_hex_digits(p, n >> 32);
+	put_eight_hex_digits(p + 8, n);
+	return p + 16 - zeroes;
 }
 
 char *put_hex_bytes(char *p, const char *data, size_t size)

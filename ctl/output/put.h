@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Text without printf(). Each put_*() writes at @p, with no final NUL, and
- * returns the new end. The caller provides the room.
+ * returns the new end. The caller provides the room, and 16 bytes more that may be overwritten.
  */
 #ifndef OUTPUT_PUT_H
 #define OUTPUT_PUT_H

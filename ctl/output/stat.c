@@ -79,6 +79,8 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 	p = put_json_time(put_key(p, "p50"), percentile(&stat, 50), &stat);
 	p = put_json_time(put_key(p, "p90"), percentile(&stat, 90), &stat);
 	p = put_json_time(put_key(p, "p99"), percentile(&stat, 99), &stat);
+	if (row->unfinished)
+		p = put_unsigned(put_key(p, "unfinished"), row->unfinished);
 	if (options->time)
 		p = put_unsigned(put_key(p, "ts"), options->time);
 	if (options->interval)
@@ -109,7 +111,10 @@ static void put_row(struct output *out, const struct stat_row *row)
 	p = put_time_cell(p, percentile(&stat, 50), stat.count);
 	p = put_time_cell(p, percentile(&stat, 99), stat.count);
 	p = put_time_cell(p, stat.max, stat.count);
-	output_advance(out, put_literal(put_row_name(put_literal(p, "  "), row), "\n"));
+	p = put_row_name(put_literal(p, "  "), row);
+	if (row->unfinished)
+		p = put_literal(put_unsigned(put_literal(p, " (no return seen: "), row->unfinished), ")");
+	output_advance(out, put_literal(p, "\n"));
 }
 
 static uint64_t sum_buckets(const struct tctl_stat *stat, unsigned int first, unsigned int count)
@@ -169,6 +174,8 @@ static void put_table(struct output *out, const struct stat_row *rows, size_t sh
 {
 	static const char *const titles[] = { "CALLS", "TOTAL", "MIN", "P50", "P99", "MAX", NULL };
 
+	if (options->heading)
+		output_printf(out, "%s", options->heading);
 	put_heading(out, titles, "FUNCTION");
 	for (size_t i = 0; i < shown; i++)
 		put_row(out, &rows[i]);
@@ -204,6 +211,7 @@ int stat_print(int fd, struct stat_row *rows, size_t nr_rows, const struct stat_
 	err = output_open(&out, &plain, fd, NULL);
 	if (err)
 		return err;
+	output_set_options(out, &options->output);
 	for (size_t i = 0; options->json && i < shown; i++)
 		put_json_row(out, &rows[i], options);
 	if (!options->json)

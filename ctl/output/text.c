@@ -69,7 +69,7 @@ static void put_stack(struct output *out, const struct tctl_event *event)
 {
 	const struct tctl_frame *frame;
 
-	for (unsigned int i = 0; (frame = tctl_event_frame(event, i)); i++) {
+	for (unsigned int i = 0; (frame = event_frame(event, i)); i++) {
 		char *p = put_frame(put_literal(out->position, FRAME_INDENT), frame);
 
 		output_advance(out, put_literal(p, "\n"));
@@ -109,5 +109,6 @@ const struct output_format text_format = {
 	.name = "text",
 	.size = sizeof(struct text),
 	.live = true,
+	.for_people = true,
 	.event = text_event,
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The tree format: calls indented under their callers, thread by thread.
+ * The tree format: calls indented under their callers, thread by thread. Each stack has
+ * its own indentation, and a comment says where a thread's lines change to another.
  *
  * It prints while events still come, but a line is held back while a later event may
  * change it. An entry waits for the thread's next event, and if that is its exit, the
@@ -33,6 +34,7 @@ enum shape {
 struct line {
 	TAILQ_ENTRY(line) link;
 	enum shape shape;
+	pid_t tid;
 	uint64_t duration;
 	size_t length;
 
@@ -51,6 +53,7 @@ struct tree_thread {
 	struct line *entry;	/* held first, for the innermost open call */
 	uint64_t printed;	/* when the last call that was printed began */
 	unsigned int indent;
+	uint32_t shown;		/* the number of the stack that the thread's last line was on */
 };
 
 struct tree {
@@ -59,15 +62,11 @@ struct tree {
 	bool headed;
 };
 
-static char *put_margin(struct tree *tree, const struct tree_thread *t, uint64_t duration)
+static char *put_columns(struct tree *tree, char *p, const struct tree_thread *t, pid_t tid,
+			 uint64_t duration)
 {
 	struct output *out = &tree->calls.out;
-	char *p = out->position;
 	size_t indent;
-
-	if (!tree->headed)
-		p = put_string(p, out->colour ? BOLD HEADING PLAIN "\n" : HEADING "\n");
-	tree->headed = true;
 
 	if (duration == NO_DURATION) {
 		p = align_right(p, p, 10);
@@ -82,7 +81,7 @@ static char *put_margin(struct tree *tree, const struct tree_thread *t, uint64_t
 		return put_literal(p, "           | ");
 
 	p = put_literal(p, " [");
-	p = put_literal(align_right(p, put_signed(p, t->thread.tid), 7), "] | ");
+	p = put_literal(align_right(p, put_signed(p, tid), 7), "] | ");
 	indent = 2 * (t->indent < MAX_INDENT ? t->indent : MAX_INDENT);
 	return (char *)memset(p, ' ', indent) + indent;
 }
@@ -107,6 +106,30 @@ static char *put_remark(const struct tree *tree, char *p, const char *text)
 	return close_comment(tree, put_string(open_comment(tree, put_literal(p, " ")), text));
 }
 
+/* Begins a line of @t, which may be NULL, for an event in thread @tid. */
+static char *put_margin(struct tree *tree, struct tree_thread *t, pid_t tid, uint64_t duration)
+{
+	struct output *out = &tree->calls.out;
+	struct tree_thread *own = t;
+	char *p = out->position;
+
+	if (!tree->headed)
+		p = put_string(p, out->colour ? BOLD HEADING PLAIN "\n" : HEADING "\n");
+	tree->headed = true;
+
+	if (t && t->thread.number)
+		own = (struct tree_thread *)calls_find_thread(&tree->calls, t->thread.pid, tid);
+	if (t && (!own || own->shown != t->thread.number)) {
+		p = open_comment(tree, put_columns(tree, p, t, tid, NO_DURATION));
+		p = t->thread.number ? put_unsigned(put_literal(p, "stack "), t->thread.number) :
+				       put_literal(p, "the thread's own stack");
+		p = put_literal(close_comment(tree, p), "\n");
+	}
+	if (own)
+		own->shown = t->thread.number;
+	return put_columns(tree, p, t, tid, duration);
+}
+
 static void drop_line(struct tree *tree, struct tree_thread *t, struct line *line)
 {
 	TAILQ_REMOVE(&t->held, line, link);
@@ -125,7 +148,7 @@ static void print_held(struct tree *tree, struct tree_thread *t, const struct li
 		char *p;
 
 		t->indent -= line->shape == CLOSING;
-		p = mempcpy(put_margin(tree, t, line->duration), line->text, line->length);
+		p = mempcpy(put_margin(tree, t, line->tid, line->duration), line->text, line->length);
 		end_line(tree, line == t->entry ? put_literal(p, " {") : p);
 		t->indent += line->shape == OPENING;
 
@@ -147,7 +170,9 @@ static struct line *hold_line(struct tree *tree, struct tree_thread *t, struct l
 
 	if (!line)
 		return NULL;
-	*line = (struct line){ .shape = shape, .duration = duration, .length = length };
+	*line = (struct line){
+		.shape = shape, .tid = t->thread.tid, .duration = duration, .length = length,
+	};
 	memcpy(line->text, out->position, length);
 	if (next)
 		TAILQ_INSERT_BEFORE(next, line, link);
@@ -164,7 +189,8 @@ static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *n
 	for (unsigned int i = 0; i < call->nr_frames; i++) {
 		char *p = put_string(tree->calls.out.position, under == FLAT ? "  " : "");
 
-		p = put_frame(put_literal(open_comment(tree, p), "from "), call->frames[i]);
+		p = put_string(open_comment(tree, p), call->frames[i] == &cut_mark ? "" : "from ");
+		p = put_frame(p, call->frames[i]);
 		hold_line(tree, t, next, close_comment(tree, p), FLAT, NO_DURATION);
 	}
 }
@@ -231,7 +257,7 @@ static void leave_entered(struct tree *tree, struct tree_thread *t, const struct
 		print_held(tree, t, NULL);
 		t->indent -= call->entered;
 	}
-	p = put_margin(tree, t, duration_of(event));
+	p = put_margin(tree, t, t->thread.tid, duration_of(event));
 	p = leaf ? mempcpy(p, t->entry->text, t->entry->length) : put_literal(p, "}");
 	end_line(tree, put_ending(tree, p, call, event, !leaf));
 	if (leaf) {
@@ -307,8 +333,11 @@ static void tree_name(struct calls *calls, struct thread *thread)
 		TAILQ_INIT(&t->held);
 		TAILQ_INIT(&t->orphans);
 	}
+	if (thread->number)
+		return;
 	print_held(tree, t, NULL);
-	p = put_name(open_comment(tree, put_margin(tree, t, NO_DURATION)), thread->comm);
+	p = open_comment(tree, put_margin(tree, t, thread->tid, NO_DURATION));
+	p = put_name(p, thread->comm);
 	end_line(tree, close_comment(tree, put_signed(put_literal(p, ", PID "), thread->pid)));
 }
 
@@ -320,7 +349,7 @@ static void tree_notice(struct calls *calls, struct thread *thread, const struct
 
 	if (t)
 		print_held(tree, t, NULL);
-	p = open_comment(tree, put_margin(tree, t, NO_DURATION));
+	p = open_comment(tree, put_margin(tree, t, event->tid, NO_DURATION));
 	end_line(tree, close_comment(tree, put_notice(&calls->out, p, event)));
 }
 
@@ -387,6 +416,7 @@ const struct output_format tree_format = {
 	.name = "tree",
 	.size = sizeof(struct tree),
 	.live = true,
+	.for_people = true,
 	.begin = tree_begin,
 	.event = tree_event,
 	.flush = tree_flush,

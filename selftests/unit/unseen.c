@@ -110,6 +110,14 @@ DEFINE_TEST(stat_shows_gaps)
 	assert_has(stat_text(row, options), ",\"gaps\":[\"ftrace\"]}\n");
 }
 
+DEFINE_TEST(stat_shows_calls_that_did_not_return)
+{
+	struct stat_row row = { .probe = "u:app:fail", .name = "fail", .count = 3, .unfinished = 2 };
+
+	assert_has(stat_text(row, (struct stat_options){}), "  fail (no return seen: 2)\n");
+	assert_has(stat_text(row, (struct stat_options){ .json = true }), ",\"unfinished\":2}\n");
+}
+
 static void return_value(const char *name, uint32_t ret_type, uint64_t value)
 {
 	struct probe probe = { .pub = { name, .kind = TCTL_PROBE_USER }, .ret_type = ret_type };
@@ -158,6 +166,7 @@ int main(void)
 		TEST(filters_do_not_hide_a_gap),
 		TEST(a_later_cause_or_an_unknown_probe_is_still_a_gap),
 		TEST(stat_shows_gaps),
+		TEST(stat_shows_calls_that_did_not_return),
 		TEST(a_void_function_shows_no_result),
 		TEST(an_untyped_result_that_looks_like_an_error_gets_one_hint),
 	};
