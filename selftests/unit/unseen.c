@@ -29,8 +29,6 @@ static void write_event(const struct tctl_event *event)
 /* Records the troubles in a file, and returns what "report" makes of it. */
 static const char *reported(const char *format, const char *option)
 {
-	char *argv[] = { "report", "--format", (char *)format, "-oout", "trace", (char *)option };
-
 	reset_source();
 	writer = tctl_writer_open("trace", &source.reader, NULL);
 	source.sink = write_event;
@@ -38,7 +36,9 @@ static const char *reported(const char *format, const char *option)
 	assert_int_equal(tctl_writer_close(writer), 0);
 	shell("rm -rf out");
 	optind = 0;
-	assert_int_equal(cmd_report(option ? 6 : 5, argv), 0);
+	assert_int_equal(cmd_report(option ? 6 : 5, (char *[]){
+		"report", "--format", (char *)format, "-oout", "trace", (char *)option, NULL
+	}), 0);
 	return shell("[ -d out ] && babeltrace2 out 2>&1 || cat out");
 }
 

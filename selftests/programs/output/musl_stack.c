@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-volatile long sink;
+long sink;
 
 __attribute__((noipa)) void in_handler(void) { sink++; }
 __attribute__((noipa)) void handler(int number) { in_handler(); sink++; }

@@ -9,7 +9,7 @@
  */
 #include <time.h>
 
-volatile long sink;
+long sink;
 
 __attribute__((noipa)) void stamp(long seconds)
 {
