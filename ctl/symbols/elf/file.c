@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -130,21 +131,25 @@ static const char *check_sections(struct sym_file *file)
 static const char *map_and_check(struct sym_file *file)
 {
 	const char *fault = check_header(file);
+	size_t shared;
 	void *image;
 
 	if (fault)
 		return fault;
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	image = elf_rawfile(file->elf, &file->size);
 	if (!image || elf_kind(file->elf) != ELF_K_ELF)
 		return "is corrupt: it cannot be read as an ELF file";
 	/*
-	 * libelf's mapping is private, so the kernel would visit it for each uprobe,
-	 * and would put breakpoints in it if this process is traced. The kernel
-	 * passes over a shared mapping, so one takes its place.
+	 * When a file is mapped privately and read-only, the kernel visits each of its
+	 * uprobes, and may put breakpoints in the mapping. So libelf is asked for a writable
+	 * one. The kernel visits even that for each uprobe that goes, so a shared mapping
+	 * takes its place, up to the section headers, which libelf may write to.
 	 */
-	if (mmap(image, file->size, PROT_READ, MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
+	shared = MIN(file->header.e_shoff ?: file->size, file->size) & -(size_t)SYM_PAGE_SIZE;
+	if (shared &&
+	    mmap(image, shared, PROT_READ, MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
 		return "cannot be mapped";
 	file->image = image;
 	fault = check_segments(file) ?: check_sections(file);

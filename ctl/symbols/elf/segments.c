@@ -32,7 +32,10 @@ const uint8_t *sym_search_segments(const struct sym_file *file, uint64_t address
 void sym_release_pages(const struct sym_file *file, uint64_t from, uint64_t to)
 {
 	from -= from % SYM_PAGE_SIZE;
-	if (from < to && to <= file->size)
+	/* libelf may have written to the section headers, and that must not be discarded. */
+	if (from < to && to <= file->size &&
+	    (to + SYM_PAGE_SIZE <= file->header.e_shoff ||
+	     from >= file->header.e_shoff + file->header.e_shnum * sizeof(GElf_Shdr)))
 		madvise((void *)file->image + from, to - from, MADV_DONTNEED);
 }
 
