@@ -8,9 +8,9 @@
 #include "base/pages.h"
 
 /*
- * Returns an empty entry unless a page table maps @address. The caller has interrupts
- * off, which keeps page tables and pages from being freed, as in the kernel's own
- * lockless walk.
+ * Returns an empty entry unless a page table maps @address. The caller's mmap_lock keeps the
+ * page tables from being freed, and it has interrupts off against a collapse into a huge page.
+ * The page itself is not pinned, so what is read from it may be out of date.
  */
 pte_t tl_find_pte(struct mm_struct *mm, unsigned long address)
 {

@@ -74,7 +74,8 @@ static bool attend(struct tl_image *image)
 	trapped_at = xchg(&image->trapped_at, 0);
 	if (todo & TL_IMAGE_REPAIR || trapped_at)
 		copied = tl_copies_repair(image);
-	if (trapped_at && has_breakpoint_at(image->mm, trapped_at))
+	if (trapped_at && !(atomic_read(&image->todo) & TL_IMAGE_REPAIR) &&
+	    has_breakpoint_at(image->mm, trapped_at))
 		WRITE_ONCE(image->not_ours, trapped_at);
 	if (todo & TL_IMAGE_SURVEY && tl_mappings_survey(image, &mapping_ops))
 		atomic_or(TL_IMAGE_SURVEY, &image->todo);
@@ -200,7 +201,8 @@ static void withhold_trap_if_mended(void *data)
 /*
  * The kernel is forcing SIGTRAP on the current task. If another thread has put a copy in
  * place between this one's breakpoint and uprobes' look at it, on_trap() came too early to
- * see that. The signal is then taken back. The caller holds the signal lock.
+ * see that. The signal is then taken back, though the kernel has already unblocked it if it
+ * was blocked. The caller holds the signal lock.
  */
 void tl_attend_forced_trap(void)
 {

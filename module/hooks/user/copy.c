@@ -32,7 +32,14 @@ struct repair {
 	unsigned long address;		/* of the page */
 	u8 *original;			/* that page of the file */
 	bool found;			/* a copy has had a breakpoint or a jump */
+	bool starved;			/* a page could not be mended for want of memory */
 };
+
+static bool has_failed(struct repair *repair, long err)
+{
+	repair->starved |= err == -ENOMEM;
+	return err;
+}
 
 /* A copy may end within a page, or be half made, so zeroes are no difference. */
 static bool is_copy(const u8 *code, const u8 *original)
@@ -73,11 +80,10 @@ static bool visit_patches(struct repair *repair, u8 *code, bool restore)
 		unsigned long address = repair->address + at;
 
 		size = 1;
-		if (code[at] == repair->original[at])
-			continue;
-		if (at + TRACECTL_JUMP_SIZE <= PAGE_SIZE && tl_arch_is_jump(code + at))
+		if (at + TRACECTL_JUMP_SIZE <= PAGE_SIZE && tl_arch_is_jump(code + at) &&
+		    memcmp(code + at, repair->original + at, TRACECTL_JUMP_SIZE))
 			size = TRACECTL_JUMP_SIZE;
-		else if (code[at] != TL_ARCH_BREAKPOINT ||
+		else if (code[at] != TL_ARCH_BREAKPOINT || code[at] == repair->original[at] ||
 			 !tl_site_exists(mapping->inode, address - mapping->bias))
 			continue;
 
@@ -101,14 +107,14 @@ static void repair_page(struct repair *repair)
 	if (!vma || !tl_vma_may_be_copy(vma) || check_stable_address_space(repair->mm))
 		return;
 	page = tl_code_page(vma, repair->address);
-	if (IS_ERR(page))
+	if (has_failed(repair, PTR_ERR_OR_ZERO(page)))
 		return;
 	patched = is_copy(page_address(page), repair->original) &&
 		  visit_patches(repair, page_address(page), false);
 	put_page(page);
 
 	page = patched ? tl_writable_code_page(vma, repair->address) : NULL;
-	if (IS_ERR_OR_NULL(page))
+	if (!page || has_failed(repair, PTR_ERR_OR_ZERO(page)))
 		return;
 	visit_patches(repair, page_address(page), true);
 	set_page_dirty_lock(page);
@@ -139,11 +145,12 @@ static void repair_vacated_span(struct repair *repair, struct tl_file *file)
 	unsigned long index;
 	void *hash;
 
-	if (IS_ERR(reader))
+	if (has_failed(repair, PTR_ERR_OR_ZERO(reader)))
 		return;
 	xa_for_each_range(&file->pages, index, hash, first, last) {
 		repair->address = (index << PAGE_SHIFT) + mapping->bias;
-		if (!is_worth_reading(repair) || tl_file_read_page(reader, index, repair->original) ||
+		if (!is_worth_reading(repair) ||
+		    has_failed(repair, tl_file_read_page(reader, index, repair->original)) ||
 		    mmap_read_lock_killable(repair->mm))
 			continue;
 		repair_page(repair);
@@ -155,7 +162,8 @@ static void repair_vacated_span(struct repair *repair, struct tl_file *file)
 
 /*
  * Mends whatever copies the vacated spans of @image hold by now, and tells whether there
- * was one. The caller has the image's lock, and a user's reference to the mm.
+ * was one. If memory is short, it leaves TL_IMAGE_REPAIR set for another try.
+ * The caller has the image's lock, and a user's reference to the mm.
  */
 bool tl_copies_repair(struct tl_image *image)
 {
@@ -179,6 +187,8 @@ bool tl_copies_repair(struct tl_image *image)
 			tl_notice_process_gap(image->mm, TRACECTL_GAP_CODE_COPIED, true);
 		mapping->reported |= repair.found;
 		any |= repair.found;
+		if (repair.starved)
+			atomic_or(TL_IMAGE_REPAIR, &image->todo);
 	}
 	return any;
 }
