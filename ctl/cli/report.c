@@ -301,8 +301,12 @@ static bool can_show_progress(const struct report *report)
 					       (S_ISCHR(st.st_mode) && !isatty(STDOUT_FILENO))));
 }
 
-static void warn_of_gap(struct report *report, const struct tctl_event *event)
+static void note_trouble(struct report *report, const struct tctl_event *event)
 {
+	if (event->type == TCTL_EVENT_LOST)
+		report->lost += event->lost.count;
+	if (event->type != TCTL_EVENT_GAP)
+		return;
 	if (!(report->gaps & gap_bit(event->gap.cause)))
 		cli_note_gap(event->gap.cause, event->probe, event->pid);
 	report->gaps |= gap_bit(event->gap.cause);
@@ -324,10 +328,8 @@ static int convert_events(struct report *report, struct tctl_reader *reader, str
 		}
 		if (report->events % PROGRESS_EVENTS == 0 && progress)
 			cli_progress("reading", info->file_position, info->file_size);
-		if (event->type == TCTL_EVENT_LOST)
-			report->lost += event->lost.count;
-		else if (event->type == TCTL_EVENT_GAP)
-			warn_of_gap(report, event);
+		if (event->type > TCTL_EVENT_MARKER)
+			note_trouble(report, event);
 		if (!wants_event(report, event))
 			continue;
 		report->matched += event->probe && event->type != TCTL_EVENT_GAP;

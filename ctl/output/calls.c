@@ -308,6 +308,9 @@ static struct thread *get_thread(struct calls *calls, const struct tctl_event *e
 	if (!thread || thread->key != key || thread->process)
 		thread = output_need(&calls->out,
 				     table_get(&calls->by_id, key, calls->ops->thread_size));
+	else if (thread->losses == calls->losses &&
+		 !memcmp(thread->comm, event->comm, sizeof(thread->comm)))
+		return thread;
 	if (!thread)
 		return NULL;
 	known = thread->link.tqe_prev;
@@ -389,6 +392,26 @@ static struct thread *current_stack(struct calls *calls, struct thread *own)
 	struct thread *stack = own->current ? table_find(&calls->side_stacks, own->current) : NULL;
 
 	return stack && stack->depth && stack->tid == own->tid ? stack : own;
+}
+
+/* Most exits end the innermost call of their thread, and need no search. */
+static bool handle_plain_exit(struct calls *calls, struct thread *own,
+			      const struct tctl_event *event)
+{
+	struct call *call;
+
+	if (event->type != TCTL_EVENT_EXIT || event->flags & TCTL_EVENT_NO_ENTRY || !own->depth)
+		return false;
+	call = &own->open[own->depth - 1];
+	if (call->probe != event->probe || call->start != start_of(event))
+		return false;
+	if (call->position)
+		own->current = 0;
+	own->depth--;
+	end_call(calls, own, call, CALL_RETURNED, event);
+	own->last = event->time;
+	end_calls_after_exec(calls, own);
+	return true;
 }
 
 static void handle_hit(struct calls *calls, struct thread *own, const struct tctl_event *event)
@@ -487,15 +510,18 @@ void calls_event(struct output *out, const struct tctl_event *event)
 	struct calls *calls = (struct calls *)out;
 	struct thread *thread;
 
-	if (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_RULES ||
-	    event->type == TCTL_EVENT_THROTTLE || event->type == TCTL_EVENT_GAP) {
+	if (event->type > TCTL_EVENT_MARKER &&
+	    (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_RULES ||
+	     event->type == TCTL_EVENT_THROTTLE || event->type == TCTL_EVENT_GAP)) {
 		handle_notice(calls, NULL, event);
 		return;
 	}
 	thread = get_thread(calls, event);
-	if (thread && event->probe)
+	if (!thread || handle_plain_exit(calls, thread, event))
+		return;
+	if (event->probe)
 		handle_hit(calls, thread, event);
-	else if (thread)
+	else
 		handle_notice(calls, thread, event);
 	while (calls->nr_threads > MAX_THREADS)
 		retire(calls, TAILQ_FIRST(&calls->threads));

@@ -213,7 +213,7 @@ static uint64_t duration_of(const struct tctl_event *event)
 static char *put_ending(struct tree *tree, char *p, const struct call *call,
 			const struct tctl_event *event, bool named)
 {
-	const char *remark = NULL;
+	const char *remark = NULL, *start = p;
 
 	if (call->fate == CALL_UNFINISHED)
 		remark = "no return seen";
@@ -224,7 +224,7 @@ static char *put_ending(struct tree *tree, char *p, const struct call *call,
 
 	if (event)
 		p = put_result(&tree->calls.out, p, event);
-	if (!named || !remark)
+	if (!named || (!remark && p > start))
 		*p++ = ';';
 	if (!named)
 		return remark ? put_remark(tree, p, remark) : p;
