@@ -102,11 +102,24 @@ static int copy_byte(struct lexer *lexer)
 	return 0;
 }
 
+/* Most bytes need none of the tests below, and a file may have thousands of lines. */
+static void copy_ordinary_bytes(struct lexer *lexer)
+{
+	for (; lexer->position < lexer->size; lexer->position++) {
+		unsigned char byte = lexer->source[lexer->position];
+
+		if (byte <= '\'' || byte == '\\' || byte > '~')
+			break;
+		emit_byte(lexer, byte);
+	}
+}
+
 static int read_quoted(struct lexer *lexer)
 {
 	size_t start = lexer->position++;
 	char quote = lexer->source[start];
 
+	copy_ordinary_bytes(lexer);
 	while (!line_ends(lexer, lexer->position)) {
 		const char *next = lexer->source + lexer->position;
 
@@ -128,6 +141,7 @@ static int read_quoted(struct lexer *lexer)
 
 static int read_word(struct lexer *lexer)
 {
+	copy_ordinary_bytes(lexer);
 	while (!line_ends(lexer, lexer->position) && !blank(lexer, lexer->position)) {
 		char byte = lexer->source[lexer->position];
 
@@ -140,6 +154,7 @@ static int read_word(struct lexer *lexer)
 			lexer->position++;
 		if (byte == '\'' || byte == '"' ? read_quoted(lexer) : copy_byte(lexer))
 			return -1;
+		copy_ordinary_bytes(lexer);
 	}
 	emit_byte(lexer, '\0');
 	return 0;
