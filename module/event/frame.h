@@ -30,10 +30,8 @@ static __always_inline struct tl_own_stack tl_own_stack(const struct mm_struct *
 	unsigned long limit = rlimit(RLIMIT_STACK);
 
 	if (thread_group_leader(current))
-		return (struct tl_own_stack) { mm->start_stack, min(limit, (unsigned long)SZ_1G) };
-	return (struct tl_own_stack) {
-		tl_arch_thread_stack_top(current), min(limit, (unsigned long)SZ_8M)
-	};
+		return (struct tl_own_stack) { mm->start_stack, min_t(u64, limit, SZ_1G) };
+	return (struct tl_own_stack) { tl_arch_thread_stack_top(current), min_t(u64, limit, SZ_8M) };
 }
 
 static __always_inline u64 tl_frame(struct tl_own_stack own, unsigned long slot)

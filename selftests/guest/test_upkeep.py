@@ -297,7 +297,8 @@ def assert_only_earlier_processes_are_traced(path, change):
 @test
 def replaced_file_is_reported():
     path = trace_a_copy()
-    assert_only_earlier_processes_are_traced(path, lambda: os.rename(shutil.copy(path, "new"), path))
+    shutil.copy(path, "new")
+    assert_only_earlier_processes_are_traced(path, lambda: os.rename("new", path))
 
 
 @test
