@@ -207,6 +207,8 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 	batch->after_dry_run = !err && (flags & TCTL_COMMIT_DRY_RUN);
 	if (err)
 		return err;
+	if (!batch->after_dry_run)
+		sym_context_release_pages(batch->symbols);
 	batch->commit = batch->tctl->commits;
 	batch->nr_committed = batch->nr_ops;
 
