@@ -44,6 +44,8 @@ struct sym_context *sym_context_new(void);
 void sym_context_free(struct sym_context *ctx);
 /* Takes the pages of the open files out of this process's memory. The context stays usable. */
 void sym_context_release_pages(struct sym_context *ctx);
+/* Frees the BTF and the decompressed DWARF, which are read again if they are needed. */
+void sym_forget_types(struct sym_context *ctx);
 const char *sym_error(const struct sym_context *ctx);
 
 /* A scope is the processes whose view of the file system and whose mappings count. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which rules are sent with windows. The message is for a pretended module, and is not sent. */
+/*
+ * Which rules are sent with windows, and which options get a note. The message is for a
+ * pretended module, and is not sent.
+ */
 #include <linux/genetlink.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,7 +11,7 @@
 #include <string.h>
 #include <cmocka.h>
 
-#include "lib/control/batch.h"
+#include "lib/control/notes.h"
 
 #define FUNCTION(name, code)							\
 	asm(".pushsection .text; .type " #name ", @function; " #name ": " code	\
@@ -118,12 +121,67 @@ static void the_most_exits_fit_one_operation(void **state)
 	assert_in_range(sent.size, 45000, STAGE_OP_SIZE);
 }
 
+static void collect_note(void *notes, enum tctl_level level, int op, const char *message)
+{
+	strcat(notes, message);
+}
+
+/* Returns the notes on the options of one or two rules, in a static buffer. */
+static const char *notes_on(struct tctl_rule_opts opts, const char *first, const char *second)
+{
+	static char notes[1024];
+	struct tctl tctl = { .opts = { .message = collect_note, .context = notes } };
+	struct tctl_batch *batch = tctl_batch_new(&tctl);
+	const char *rules[2] = { first, second };
+
+	notes[0] = '\0';
+	opts.size = sizeof(opts);
+	for (int i = 0; i < 2 && rules[i]; i++) {
+		struct rule *rule = rule_parse(rules[i]);
+
+		assert_int_equal(tctl_batch_enable(batch, "s", rules[i], &opts), i);
+		batch->ops[i].kind = rule->probe.kind;
+		free(rule);
+	}
+	note_ignored_options(batch);
+	tctl_batch_free(batch);
+	return notes;
+}
+
+static void an_option_that_suits_no_rule_gets_a_note(void **state)
+{
+	static const struct {
+		struct tctl_rule_opts opts;
+		const char *first, *second, *note;
+	} cases[] = {
+		{ { .flags = TCTL_RULE_ENTRY_ONLY }, "usdt:a:b", NULL, "--entry-only is ignored" },
+		{ { .flags = TCTL_RULE_ENTRY_ONLY }, "usdt:a:b", "u:f", NULL },
+		{ { .flags = TCTL_RULE_URETPROBE }, "k:f", "usdt:a:b", "--uretprobe is ignored" },
+		{ { .flags = TCTL_RULE_URETPROBE }, "u:f", "k:f", NULL },
+		{ { .flags = TCTL_RULE_URETPROBE | TCTL_RULE_ENTRY_ONLY }, "u:f", NULL, "--uretprobe" },
+		{ { .flags = TCTL_RULE_NO_JUMPS }, "k:f", NULL, "--no-jumps is ignored" },
+		{ { .flags = TCTL_RULE_NO_JUMPS }, "usdt:a:b", NULL, NULL },
+		{ { .slower_than = 5 }, "u:f", "usdt:a:b", "--slower-than is ignored" },
+		{ { .slower_than = 5 }, "u:f", "k:f", NULL },
+		{ { .stack_size = 64 }, "u:f", NULL, "stack size is ignored" },
+		{ { .stack_size = 64, .flags = TCTL_RULE_STACK }, "k:f", NULL, NULL },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		const char *notes = notes_on(cases[i].opts, cases[i].first, cases[i].second);
+
+		if (!strstr(notes, cases[i].note ?: "") || (!cases[i].note && *notes))
+			fail_msg("case %zu gave '%s'", i, notes);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_rules_on_registers_get_windows),
 		cmocka_unit_test(an_older_module_hears_nothing_of_jumps),
 		cmocka_unit_test(the_most_exits_fit_one_operation),
+		cmocka_unit_test(an_option_that_suits_no_rule_gets_a_note),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -264,6 +264,23 @@ static void the_c_library(void **state)
 	assert_string_equal(describe("libc", "mkdir", 0), "-> untyped");
 }
 
+static void types_can_be_forgotten_and_read_again(void **state)
+{
+	struct sym_query query = {
+		.kind = TRACECTL_KIND_USER, .flags = SYM_RESULT, .name = "r_int",
+		.file = sym_format(owner, "%s/zstd", folder),
+	};
+	struct sym_context *ctx = sym_context_new();
+	struct sym_result result;
+
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(sym_resolve(ctx, &query, &result), 0);
+		sym_forget_types(ctx);
+		assert_int_equal(sym_returned(result.targets[0].sites[0].args)->field.size, 4);
+	}
+	sym_context_free(ctx);
+}
+
 static void stat_ignores_fields(void **state)
 {
 	const char *ignored = "...# stat records no fields...";
@@ -348,6 +365,7 @@ int main(void)
 		cmocka_unit_test(forms_of_debug_information),
 		cmocka_unit_test(an_error_names_what_is_missing),
 		cmocka_unit_test(the_c_library),
+		cmocka_unit_test(types_can_be_forgotten_and_read_again),
 		cmocka_unit_test(stat_ignores_fields),
 		cmocka_unit_test(damaged_dwarf_gives_an_answer_or_an_error),
 	};

@@ -207,8 +207,10 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 	batch->after_dry_run = !err && (flags & TCTL_COMMIT_DRY_RUN);
 	if (err)
 		return err;
-	if (!batch->after_dry_run)
+	if (!batch->after_dry_run) {
+		sym_forget_types(batch->symbols);
 		sym_context_release_pages(batch->symbols);
+	}
 	batch->commit = batch->tctl->commits;
 	batch->nr_committed = batch->nr_ops;
 

@@ -29,6 +29,14 @@ static void release_btf(void *object)
 
 	table_free(&types->functions, NULL);
 	btf__free(types->btf);
+	types->btf = NULL;
+}
+
+/* The list has the latest first, so a module's goes before the kernel's. */
+void sym_forget_btf(struct sym_context *ctx)
+{
+	for (; ctx->btfs; ctx->btfs = ctx->btfs->next)
+		release_btf(ctx->btfs);
 }
 
 static struct sym_btf *load_btf(struct sym_context *ctx, const char *module)

@@ -56,7 +56,7 @@ struct sym_dwarf {
 	bool opened, spanned;
 	Dwarf *dwarf;
 	const char *obstacle;	/* says why it could not be opened */
-	struct sym_sections sections;
+	struct sym_sections sections, shared_sections;	/* the latter are in the file of dwz */
 	struct sym_package *package;
 	struct table units;	/* struct sym_unit, by the place of the DIE */
 	struct table functions;	/* struct sym_subprogram, by address */

@@ -78,7 +78,6 @@ static const char *attach_shared_part(struct sym_file *file, Elf *elf, Dwarf *ha
 	GElf_Shdr header;
 	Elf_Data *data = elf_rawdata(sym_section(elf, ".gnu_debugaltlink", &header), NULL);
 	const char *link = data ? data->d_buf : NULL, *fault;
-	struct sym_sections sections;
 	Dwarf *shared;
 	size_t length;
 
@@ -95,7 +94,7 @@ static const char *attach_shared_part(struct sym_file *file, Elf *elf, Dwarf *ha
 		return sym_format(file->ctx,
 				  "dwz moved part of it to %s, which is missing or from another build",
 				  link);
-	fault = open_elf(file, elf, &sections, &shared);
+	fault = open_elf(file, elf, &file->dwarf->shared_sections, &shared);
 	if (fault)
 		return sym_format(file->ctx, "in %s, %s", link, fault);
 	dwarf_setalt(handle, shared);
@@ -114,6 +113,27 @@ bool sym_has_dwarf(struct sym_file *file)
 		dwarf->dwarf = dwarf->obstacle ? NULL : handle;
 	}
 	return dwarf && dwarf->dwarf;
+}
+
+static void forget_dwarf(struct sym_file *file)
+{
+	struct sym_dwarf *dwarf = file->dwarf;
+
+	if (!dwarf || !dwarf->opened)
+		return;
+	sym_drop_sections(&dwarf->sections);
+	sym_drop_sections(&dwarf->shared_sections);
+	release_dwarf(dwarf);
+	file->dwarf = NULL;
+}
+
+void sym_forget_types(struct sym_context *ctx)
+{
+	struct sym_file **file;
+
+	sym_for_each(file, &ctx->files)
+		forget_dwarf(*file);
+	sym_forget_btf(ctx);
 }
 
 struct sym_args_pool *sym_dwarf_pool(struct sym_file *file)

@@ -102,7 +102,7 @@ static const char *map_section(struct sym_context *ctx, const Elf_Data *data, bo
 	*section = (struct sym_debug_section){
 		.bytes = reserve_room(ctx, header.ch_size), .size = header.ch_size,
 		.packed = bytes + header_size, .packed_size = data->d_size - header_size,
-		.zstd = header.ch_type == ELFCOMPRESS_ZSTD,
+		.zstd = header.ch_type == ELFCOMPRESS_ZSTD, .compressed = true,
 	};
 	return section->bytes ? NULL : "is too large to decompress";
 }
@@ -157,6 +157,13 @@ bool sym_read_location_lists(struct sym_sections *sections)
 {
 	return expand_section(&sections->v[SYM_DEBUG_LOC]) &&
 	       expand_section(&sections->v[SYM_DEBUG_LOCLISTS]);
+}
+
+void sym_drop_sections(struct sym_sections *sections)
+{
+	for (int id = 0; id < SYM_NR_DEBUG_SECTIONS; id++)
+		if (sections->v[id].compressed && sections->v[id].bytes)
+			madvise(sections->v[id].bytes, sections->v[id].size, MADV_DONTNEED);
 }
 
 static Elf_Scn *add_section(Elf *elf, GElf_Word type, size_t name, void *bytes, size_t size)

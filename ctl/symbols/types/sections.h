@@ -28,6 +28,7 @@ struct sym_debug_section {
 	const uint8_t *packed;
 	size_t packed_size;
 	bool zstd;
+	bool compressed;	/* in the file, so that @bytes are memory of our own */
 };
 
 struct sym_sections {
@@ -44,6 +45,9 @@ const char *sym_read_sections(struct sym_context *ctx, Elf *elf, bool split,
 
 /* Decompresses the location lists. Returns false if they are damaged. */
 bool sym_read_location_lists(struct sym_sections *sections);
+
+/* Gives back the memory of what was decompressed. The sections must not be read again. */
+void sym_drop_sections(struct sym_sections *sections);
 
 /* Returns a handle of libdw that the context owns, or NULL. */
 Dwarf *sym_open_sections(struct sym_file *file, const struct sym_sections *sections);

@@ -193,6 +193,7 @@ bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_t
 
 /* btf.c: @module is NULL for the kernel proper. */
 bool sym_has_btf(struct sym_context *ctx, const char *module);
+void sym_forget_btf(struct sym_context *ctx);
 bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *name,
 		       bool with_params, struct sym_prototype *prototype);
 bool sym_btf_declaration(struct sym_context *ctx, const char *module, const char *name,
