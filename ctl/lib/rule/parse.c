@@ -278,6 +278,7 @@ static int parse_fields(struct scanner *s, struct rule *rule)
 
 		if (rule->nr_fields == TRACECTL_MAX_FIELDS)
 			return scan_error(s, "more than %d fields", TRACECTL_MAX_FIELDS);
+		*field = (struct rule_field){ 0 };
 		err = parse_field(s, field);
 		if (err)
 			return err;
@@ -365,6 +366,7 @@ static int parse_comparison(struct scanner *s, struct rule *rule)
 
 	if (rule->nr_tests == TRACECTL_MAX_TESTS)
 		return scan_error(s, "more than %d comparisons", TRACECTL_MAX_TESTS);
+	*test = (struct rule_test){ 0 };
 	rule->nr_tests++;
 	test->if_true = TRACECTL_TEST_ACCEPT;
 	test->if_false = TRACECTL_TEST_REJECT;
@@ -485,17 +487,21 @@ struct rule *rule_parse(const char *text)
 {
 	struct scanner s = { .text = text, .at = text };
 	struct rule *rule;
+	size_t size;
 
 	if (!text) {
 		lib_error(EINVAL, "no rule was given");
 		return NULL;
 	}
-	rule = calloc(1, sizeof(*rule) + 2 * strlen(text) + 2);
+	size = 2 * strlen(text) + 2;
+	rule = malloc(sizeof(*rule) + size);
 	if (!rule) {
 		lib_no_memory();
 		return NULL;
 	}
-	s.strings = rule->strings;
+	/* A batch parses thousands of rules, so a field or a test is cleared only when it is used. */
+	memset(rule, 0, offsetof(struct rule, fields));
+	s.strings = memset(rule->strings, 0, size);
 	if (!parse_rule(&s, rule))
 		return rule;
 	free(rule);
