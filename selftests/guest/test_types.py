@@ -31,8 +31,9 @@ def results():
 @test(jumps="off")
 def negative_results():
     _, found, notes = trace("results", "u:r_* if ret < 0")
-    equal(set(found), {"r_int", "r_char", "r_long", "r_enum", "r_pointer", "r_double"})
-    assert "r_unsigned" in notes or "r_bool" in notes, notes
+    equal(found, {"r_int": -2, "r_char": -2, "r_long": -2, "r_enum": -1, "r_pointer": -1,
+                  "r_double": -0.5})
+    assert "unsigned value is negative" in notes, notes
 
 
 @test(jumps="off")

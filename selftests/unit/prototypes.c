@@ -108,6 +108,7 @@ static void a_result_has_the_type_of_the_prototype(void **state)
 		{ "r_int(ret:x64)", "-> x64" },
 		{ "r_double", "-> null # ret: a floating-point result is read only if ..." },
 		{ "r_double(ret)", "ret=xmm0:f64 -> ..." },
+		{ "r_double(r=ret:f64)", "r=xmm0:f64 ret=xmm0:f64 -> untyped" },
 		{ "r_extended", "-> null # ret: a long double cannot be read" },
 		{ "r_wide", "-> null # ret: the result has 128 bits..." },
 		{ "r_void(ret)", "-> void # ret: the function returns nothing" },
@@ -123,7 +124,7 @@ static void so_has_a_result_in_a_predicate(void **state)
 	check(EVERY_C, "r_int if ret < 0", "if=ax:s32 -> s32");
 	check(RESULTS, "r_int if ret == -ENOENT", "if=ax:errno32 -> s32");
 	check(RESULTS, "r_long if ret == -ENOENT", "if=ax:errno64 -> s64");
-	check(RESULTS, "r_double if ret < 0.5", "if=xmm0:f64 -> null # ...");
+	check(RESULTS, "r_double if ret < 0.5", "if=xmm0:f64 ret=xmm0:f64 -> untyped");
 	check(RESULTS, "r_pointer if *(ret) == 1", "if=[ax]:s64 -> s64");
 	check(RESULTS, "r_void if ret == 0", "if=null -> void # ret: the function returns nothing");
 	check(RESULTS, "r_unsigned if ret < 0", "if=ax:u32 -> u32 # ... unsigned value is negative...");

@@ -21,7 +21,7 @@
 
 #define NOT_EMITTED	(-1)
 
-#define FLOAT_RESULT	"a floating-point result is read only if the rule lists it, as in (ret), because that keeps the probe on traps"
+#define FLOAT_RESULT	"a floating-point result is read only if the rule asks for it, as with (ret), because that keeps the probe on traps"
 #define VOID_RESULT	"the function returns nothing, so ret is whatever the register happens to hold"
 #define UNTYPED_RESULT	"there is no prototype, so ret is compared as an s64, in which an int is not negative; for an int write ret:s32"
 #define NEVER_NEGATIVE	"the predicate asks whether an unsigned value is negative, which it never is; give it a type such as s32 or s64"
@@ -342,6 +342,14 @@ static int declare_field(struct compiler *c, const struct rule_field *given)
 	return declare_named(c, &value, source->column);
 }
 
+static bool reads_register_at_exit(const struct program *program, uint8_t reg)
+{
+	for (unsigned int i = 0; i < program->nr_fields; i++)
+		if (program->fields[i].base == reg && program->fields[i].flags & TRACECTL_FIELD_AT_EXIT)
+			return true;
+	return false;
+}
+
 /* Gives the result in the exit record a type, unless one of the fields has done so. */
 static void describe_result(struct compiler *c)
 {
@@ -357,6 +365,13 @@ static void describe_result(struct compiler *c)
 	field = result_as_number(returned);
 	if (field.base == TRACECTL_REG_AX) {
 		program->ret_type = TRACECTL_RET_TYPE(field.type, field.size);
+		return;
+	}
+	/* A floating-point result costs nothing more if the rule reads it already. */
+	if (returned->kind == SYM_RETURNS_VALUE && program->nr_fields < TRACECTL_MAX_FIELDS &&
+	    reads_register_at_exit(program, field.base)) {
+		memcpy(field.name, returned->field.name, sizeof(field.name));
+		program->fields[program->nr_fields++] = field;
 		return;
 	}
 	program->ret_type = returned->kind == SYM_RETURNS_NOTHING ? TRACECTL_RET_VOID :
