@@ -60,6 +60,16 @@ void tl_probes_destroy(struct tl_probes *probes)
 	xa_destroy(&probes->by_id);
 }
 
+/* The answer takes a look at every CPU, so the probes of one batch share it. */
+static u64 written_before_batch(struct tl_probes *probes)
+{
+	if (probes->written_gen != tl_next_gen()) {
+		probes->written_gen = tl_next_gen();
+		probes->written = tl_buffer_written(probes->buffer);
+	}
+	return probes->written;
+}
+
 static struct tl_probe *create_probe(struct tl_probes *probes, struct tl_rule *rule, u64 address,
 				     const char *name)
 {
@@ -76,7 +86,7 @@ static struct tl_probe *create_probe(struct tl_probes *probes, struct tl_rule *r
 	probe->id = probes->last_id + 1;
 	probe->born = tl_next_gen();
 	probe->address = address;
-	probe->written = tl_buffer_written(probes->buffer);
+	probe->written = written_before_batch(probes);
 	probe->rule = tl_rule_get(rule);
 	INIT_LIST_HEAD(&probe->node);
 	memcpy(probe->name, name, size);

@@ -30,7 +30,7 @@ struct tl_probe {
 	u64 digest;			/* while it is indexed */
 	u64 address;
 	atomic64_t missed;		/* calls of its function that a hook did not pass on */
-	u64 written;			/* tl_buffer_written() when it was made */
+	u64 written;			/* tl_buffer_written() before it was made */
 	struct tl_counter hits;
 	struct tracectl_stat __percpu *stat;
 	struct tl_rule *rule;
@@ -48,6 +48,8 @@ struct tl_probes {
 	struct xarray by_id;		/* queries read it under RCU */
 	u32 last_id;
 	u64 past_hits;			/* of the probes that have been freed */
+	u64 written;			/* for the probes that are born in @written_gen */
+	u64 written_gen;
 	struct rhashtable disabled;	/* by digest, to be enabled again */
 	struct list_head retired;	/* unreachable, but the rings may name them */
 	struct list_head marked;	/* retired before the last tl_buffer_mark() */

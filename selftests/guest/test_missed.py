@@ -60,9 +60,11 @@ def calls_beyond_the_pool_are_counted_where_they_belong():
     count = 140
     equal(refusal_to_write(MAX_CALLS, 127), errno.EINVAL)
     change(MAX_CALLS, 128)
+    # On the newest kernel only a lone function has a pool.
+    idle = [] if KERNEL == "newest" else ["vfs_mknod"]
     apply(*trace_into("s", "-p", os.getpid(), rules="k:eventfd_read"),
-          *trace_into("bystander", "-p", os.getppid(), rules="k:eventfd_read"))
-    tracectl("enable", "s", "k:vfs_mknod")
+          *(f"enable s k:{name}" for name in idle),
+          "create bystander --like s", f"attach bystander -p {os.getppid()}")
 
     def counted():
         status = sessions()["s"]
@@ -85,7 +87,7 @@ def calls_beyond_the_pool_are_counted_where_they_belong():
     assert 60 <= recorded < 128, recorded
     equal((len(only(events, "exit")), missed_in(events)), (recorded, count - recorded))
     equal(lost("s"), {"missed": count - recorded})
-    equal(missed_by_probe("s"), {"eventfd_read": count - recorded, "vfs_mknod": 0})
+    equal(missed_by_probe("s"), {"eventfd_read": count - recorded} | dict.fromkeys(idle, 0))
     equal(lost("bystander"), {})
 
 

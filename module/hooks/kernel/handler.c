@@ -14,18 +14,7 @@
  * afresh, and serves those whose lineage is listed. As a shortcut the usual entry
  * also stores its binding, which the exit uses if the generation is still the same.
  */
-#include "base/compat.h"
-#include "base/guard.h"
-#include "event/drain.h"
-#include "event/event.h"
 #include "hooks/kernel/handler.h"
-#include "model/scope.h"
-
-/* Tells whether the rule reads a call's argument registers at its exit. */
-static __always_inline bool needs_saved_args(const struct tl_rule *rule)
-{
-	return rule->judged_at_exit && rule->at_entry;
-}
 
 /*
  * Tells whether the rule turns some calls down at their entry. For such a rule,
@@ -48,7 +37,7 @@ static void enter_for_member(const struct tl_member *member, struct tl_binding *
 		return;
 
 	call->time = time;
-	if (needs_saved_args(binding->rule)) {
+	if (tl_needs_saved_args(binding->rule)) {
 		call->has_regs = true;
 		tl_arch_save_args(&call->args, event.regs);
 	}
@@ -81,7 +70,7 @@ static bool exit_lost_to(const struct tl_kcall_details *call, const struct tl_me
 	const struct tl_rule *rule = binding->rule;
 
 	return call->evicted && tl_event_may_end(binding, member->life.born, call->gen) &&
-	       (needs_saved_args(rule) ||
+	       (tl_needs_saved_args(rule) ||
 		(is_selective(rule) && member->lineage != call->lineage[0]));
 }
 
@@ -145,18 +134,22 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 	tl_guard_leave(outer);
 }
 
-static noinline void enter_for_all_holders(unsigned long key, unsigned long caller,
-					   const struct pt_regs *regs, struct tl_kcall *call)
+void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
+			  struct tl_kcall *call)
 {
-	struct tl_kcall_details details = {};
+	struct tl_kcall_details details;
 
-	serve_all_holders(key, caller, regs, &details, NULL);
+	details.count = 0;
+	details.overflowed = false;
+	details.has_regs = false;
+	details.evicted = false;
+	serve_all_holders(key, caller, regs, call ? &details : NULL, NULL);
 	if (details.count)
 		tl_kcall_store(call, &details);
 }
 
-static noinline void exit_for_all_holders(unsigned long key, unsigned long caller,
-					  const struct pt_regs *regs, const struct tl_kcall *call)
+void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
+			 const struct tl_kcall *call)
 {
 	struct tl_kcall_details details;
 
@@ -164,121 +157,9 @@ static noinline void exit_for_all_holders(unsigned long key, unsigned long calle
 	serve_all_holders(key, caller, regs, NULL, &details);
 }
 
-static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_regs *regs,
-						       unsigned long caller)
-{
-	return (struct tl_event) {
-		.time = tl_steady_time(gen), .regs = regs, .caller = caller, .outermost = true,
-	};
-}
-
-/* Serves an entry in the usual case. In any other it does nothing, and returns false. */
-static __always_inline bool enter_for_sole_holder(const struct tl_process *process,
-						  unsigned long key, unsigned long caller,
-						  const struct pt_regs *regs, bool returns,
-						  struct tl_kcall *call)
-{
-	u64 gen = tl_steady_gen();
-	struct tl_member *member = tl_sole_holder(process, gen);
-	struct tl_binding *binding;
-
-	if (unlikely(!member))
-		return false;
-	binding = tl_binding_find(key, member->session, gen);
-	if (unlikely(!binding))
-		return true;
-
-	if (!returns) {
-		tl_event_entry(binding, outermost_event(gen, regs, caller));
-		return true;
-	}
-	if (unlikely(!binding->plain_entry) && needs_saved_args(binding->rule))
-		return false;
-
-	call->gen = gen;
-	call->lineage = member->lineage;
-	call->binding = binding;
-	call->time = tl_event_entry(binding, outermost_event(gen, regs, caller)).time;
-	return true;
-}
-
-static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
-					 const struct pt_regs *regs, bool returns,
-					 struct tl_kcall *call)
-{
-	unsigned long key = tl_kernel_key(ip, returns);
-	struct tl_process *process;
-	bool done = false;
-
-	preempt_disable_notrace();
-	if (!tl_rcu_watching())
-		goto out;
-	process = tl_process_find(current);
-	if (!tl_may_be_held(process))
-		goto out;
-
-	if (likely(!raw_cpu_read(tl_guard) && !tl_drain_may_be_pending())) {
-		tl_guard_enter();
-		done = enter_for_sole_holder(process, key, caller, regs, returns, call);
-		tl_guard_leave(0);
-	}
-	if (unlikely(!done) && returns)
-		enter_for_all_holders(key, caller, regs, call);
-	else if (unlikely(!done))
-		serve_all_holders(key, caller, regs, NULL, NULL);
-out:
-	preempt_enable_notrace();
-}
-
 /* This is the ftrace callback, for rules that want no exit. */
 void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			  struct ftrace_regs *fregs)
 {
 	handle_entry(ip, caller, tl_arch_ftrace_regs(fregs), false, NULL);
-}
-
-/* Serves an entry, and returns 0 if the exit is wanted, as the kernel's return hooks expect. */
-int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
-		    const struct pt_regs *regs, struct tl_kcall *call)
-{
-	call->time = 0;
-	handle_entry(ip, caller, regs, true, call);
-	return !call->time;
-}
-
-/*
- * Serves an exit if there has been no commit since the entry. The binding that
- * the entry found is then still alive, and still the only one. Otherwise it
- * returns false.
- */
-static __always_inline bool exit_for_sole_holder(unsigned long caller, const struct pt_regs *regs,
-						 const struct tl_kcall *call)
-{
-	u64 gen = tl_gen();
-
-	if (unlikely(call->gen != (u32)gen))
-		return false;
-	tl_event_exit(call->binding, outermost_event(gen, regs, caller),
-		      (struct tl_return) { .began = call->time });
-	return true;
-}
-
-void tl_kernel_exit(void *unused, unsigned long ip, unsigned long caller,
-		    const struct pt_regs *regs, const struct tl_kcall *call)
-{
-	bool done = false;
-
-	preempt_disable_notrace();
-	if (!tl_rcu_watching())
-		goto out;
-
-	if (likely(!(call->unusual & TL_KCALL_UNUSUAL) && !raw_cpu_read(tl_guard))) {
-		tl_guard_enter();
-		done = exit_for_sole_holder(caller, regs, call);
-		tl_guard_leave(0);
-	}
-	if (unlikely(!done))
-		exit_for_all_holders(tl_kernel_key(ip, true), caller, regs, call);
-out:
-	preempt_enable_notrace();
 }

@@ -2,18 +2,18 @@
 /*
  * The handlers of kernel functions' entries and exits. They run in any context, and
  * never sleep or allocate. They take no lock, except that of a chain of open calls
- * when they drain the hits of jumps.
+ * when they drain the hits of jumps. The usual case is here, to be compiled into the
+ * callback of each kind of hook. handler.c has the others, and explains both.
  */
 #ifndef TRACECTL_HOOKS_KERNEL_HANDLER_H
 #define TRACECTL_HOOKS_KERNEL_HANDLER_H
 
-#include <linux/types.h>
-
+#include "base/compat.h"
+#include "base/guard.h"
+#include "event/drain.h"
+#include "event/event.h"
 #include "hooks/kernel/call.h"
-
-struct ftrace_ops;
-struct ftrace_regs;
-struct pt_regs;
+#include "model/scope.h"
 
 /* A function hooked with and without its return is two sites, so the key tells them apart. */
 static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool returns)
@@ -24,10 +24,126 @@ static __always_inline unsigned long tl_kernel_key(unsigned long ip, bool return
 void tl_kernel_entry_only(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			  struct ftrace_regs *fregs);
 
-/* These take the parameters of an fprobe's handlers, so that those are just a jump. */
-int tl_kernel_entry(void *unused, unsigned long ip, unsigned long caller,
-		    const struct pt_regs *regs, struct tl_kcall *call);
-void tl_kernel_exit(void *unused, unsigned long ip, unsigned long caller,
-		    const struct pt_regs *regs, const struct tl_kcall *call);
+/* These serve every case but the usual one. @call is NULL if no exit will be reported. */
+void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
+			  struct tl_kcall *call);
+void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
+			 const struct tl_kcall *call);
+
+/* Tells whether the rule reads a call's argument registers at its exit. */
+static __always_inline bool tl_needs_saved_args(const struct tl_rule *rule)
+{
+	return rule->judged_at_exit && rule->at_entry;
+}
+
+static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_regs *regs,
+						       unsigned long caller)
+{
+	return (struct tl_event) {
+		.time = tl_steady_time(gen), .regs = regs, .caller = caller, .outermost = true,
+	};
+}
+
+/* Serves an entry in the usual case. In any other it does nothing, and returns false. */
+static __always_inline bool enter_for_sole_holder(const struct tl_process *process,
+						  unsigned long key, unsigned long caller,
+						  const struct pt_regs *regs, bool returns,
+						  struct tl_kcall *call)
+{
+	u64 gen = tl_steady_gen();
+	struct tl_member *member = tl_sole_holder(process, gen);
+	struct tl_binding *binding;
+
+	if (unlikely(!member))
+		return false;
+	binding = tl_binding_find(key, member->session, gen);
+	if (unlikely(!binding))
+		return true;
+
+	if (!returns) {
+		tl_event_entry(binding, outermost_event(gen, regs, caller));
+		return true;
+	}
+	if (unlikely(!binding->plain_entry) && tl_needs_saved_args(binding->rule))
+		return false;
+
+	call->gen = gen;
+	call->lineage = member->lineage;
+	call->binding = binding;
+	call->time = tl_event_entry(binding, outermost_event(gen, regs, caller)).time;
+	return true;
+}
+
+static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
+					 const struct pt_regs *regs, bool returns,
+					 struct tl_kcall *call)
+{
+	unsigned long key = tl_kernel_key(ip, returns);
+	struct tl_process *process;
+	bool done = false;
+
+	preempt_disable_notrace();
+	if (!tl_rcu_watching())
+		goto out;
+	process = tl_process_find(current);
+	if (!tl_may_be_held(process))
+		goto out;
+
+	if (likely(!raw_cpu_read(tl_guard) && !tl_drain_may_be_pending())) {
+		tl_guard_enter();
+		done = enter_for_sole_holder(process, key, caller, regs, returns, call);
+		tl_guard_leave(0);
+	}
+	if (unlikely(!done))
+		tl_kernel_entry_slow(key, caller, regs, call);
+out:
+	preempt_enable_notrace();
+}
+
+/* Serves an entry, and returns 0 if the exit is wanted, as the kernel's return hooks expect. */
+static __always_inline int tl_kernel_entry(unsigned long ip, unsigned long caller,
+					   const struct pt_regs *regs, struct tl_kcall *call)
+{
+	call->time = 0;
+	handle_entry(ip, caller, regs, true, call);
+	return !call->time;
+}
+
+/*
+ * Serves an exit if there has been no commit since the entry. The binding that
+ * the entry found is then still alive, and still the only one. Otherwise it
+ * returns false.
+ */
+static __always_inline bool exit_for_sole_holder(unsigned long caller, const struct pt_regs *regs,
+						 const struct tl_kcall *call)
+{
+	u64 gen = tl_gen();
+
+	if (unlikely(call->gen != (u32)gen))
+		return false;
+	tl_event_exit(call->binding, outermost_event(gen, regs, caller),
+		      (struct tl_return) { .began = call->time });
+	return true;
+}
+
+static __always_inline void tl_kernel_exit(unsigned long ip, unsigned long caller,
+					   const struct pt_regs *regs, const struct tl_kcall *call)
+{
+	bool done = false;
+
+	preempt_disable_notrace();
+	if (!tl_rcu_watching())
+		goto out;
+
+	if (likely(!(call->unusual & TL_KCALL_UNUSUAL) && !raw_cpu_read(tl_guard))) {
+		tl_guard_enter();
+		done = exit_for_sole_holder(caller, regs, call);
+		tl_guard_leave(0);
+	}
+	if (unlikely(!done))
+		tl_kernel_exit_slow(tl_kernel_key(ip, true), caller, regs, call);
+out:
+	preempt_enable_notrace();
+}
 
 #endif /* TRACECTL_HOOKS_KERNEL_HANDLER_H */

@@ -68,7 +68,10 @@ static int test_switch(void)
 	return err;
 }
 
-/* This fails with -EBUSY if kernel.ftrace_enabled is 0. */
+/*
+ * This fails with -EBUSY if kernel.ftrace_enabled is 0. A kernel in which the function
+ * has another name can still have kretprobes, whose switch is then not watched.
+ */
 int tl_kprobe_switch_watch(void)
 {
 	int err;
@@ -78,8 +81,13 @@ int tl_kprobe_switch_watch(void)
 		return 0;
 
 	err = tl_functions_hook(&switch_hook);
-	if (err)
+	if (err == -EBUSY || err == -ENOMEM)
 		return err;
+	if (err) {
+		pr_warn_once("tracectl: cannot hook %s, and will not see kprobes being switched off\n",
+			     switch_write.name);
+		return 0;
+	}
 	watching = true;
 	err = test_switch();
 	if (err)

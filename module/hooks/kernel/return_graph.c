@@ -71,7 +71,7 @@ static int on_fprobe_entry(struct fprobe *fp, unsigned long ip, unsigned long ca
 {
 	if (unlikely(current->curr_ret_stack > USABLE_WORDS))
 		return tl_kernel_miss(ip);
-	return tl_kernel_entry(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
+	return tl_kernel_entry(ip, caller, tl_arch_ftrace_regs(fregs), call);
 }
 
 static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
@@ -84,7 +84,7 @@ static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long ca
 	 * earlier one in the same place, even in an earlier load of the module.
 	 */
 	if (likely(call->time >= container_of(fp, struct group, fprobe)->began))
-		tl_kernel_exit(fp, ip, caller, tl_arch_ftrace_regs(fregs), call);
+		tl_kernel_exit(ip, caller, tl_arch_ftrace_regs(fregs), call);
 }
 
 static u32 read_group_misses(const void *hook)

@@ -32,8 +32,7 @@ static int on_kretprobe_entry(struct kretprobe_instance *instance, struct pt_reg
 	ip = container_of(probe, struct tl_kretprobe, probe)->ip;
 	if (unlikely(tl_rethook_is_low(instance->node.rethook)))
 		return tl_kernel_miss(ip);
-	return tl_kernel_entry(probe, ip, tl_arch_kernel_caller(regs), regs,
-			       (void *)instance->data);
+	return tl_kernel_entry(ip, tl_arch_kernel_caller(regs), regs, (void *)instance->data);
 }
 
 static int on_kretprobe_exit(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -41,7 +40,7 @@ static int on_kretprobe_exit(struct kretprobe_instance *instance, struct pt_regs
 	struct kretprobe *probe = get_kretprobe(instance);
 
 	if (probe)
-		tl_kernel_exit(probe, container_of(probe, struct tl_kretprobe, probe)->ip,
+		tl_kernel_exit(container_of(probe, struct tl_kretprobe, probe)->ip,
 			       get_kretprobe_retaddr(instance), regs, (void *)instance->data);
 	return 0;
 }

@@ -20,13 +20,13 @@ static int on_fprobe_entry(struct fprobe *fp, unsigned long ip, unsigned long ca
 {
 	if (unlikely(tl_rethook_is_low(fp->rethook)))
 		return tl_kernel_miss(ip);
-	return tl_kernel_entry(fp, ip, caller, regs, call);
+	return tl_kernel_entry(ip, caller, regs, call);
 }
 
 static void on_fprobe_exit(struct fprobe *fp, unsigned long ip, unsigned long caller,
 			   struct pt_regs *regs, void *call)
 {
-	tl_kernel_exit(fp, ip, caller, regs, call);
+	tl_kernel_exit(ip, caller, regs, call);
 }
 
 static u32 read_fprobe_misses(const void *hook)
