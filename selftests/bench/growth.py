@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import statistics
 import time
 from dataclasses import replace
 
@@ -61,6 +62,14 @@ def hot_sites(tool: str) -> Figures:
     return figures
 
 
+def time_to_enable(job: Job) -> float:
+    """The kernel waits for RCU, and so for a timer tick, unless it has just done so."""
+    with session.session(job):
+        time.sleep(0.1)
+        with steady_clock():
+            return session.enable(job)
+
+
 def processes(_: str) -> Figures:
     figures: Figures = {}
     base = untraced_cost("site")
@@ -68,9 +77,12 @@ def processes(_: str) -> Figures:
         with Workload() as workload:
             pids = [workload.pid, *(workload.fork() for _ in range(count - 1))]
             job = Job("user", ["site_000*"], workload.path, pids)
+            times = [time_to_enable(job) for _ in range(4 if count == 1 else 0)]
             with session.session(job):
+                time.sleep(0.1)
                 with steady_clock():
-                    figures[f"processes-on-{count}"] = session.enable(job)
+                    times.append(session.enable(job))
+                figures[f"processes-on-{count}"] = statistics.median(times)
                 figures |= added_cost(f"processes-call-{count}", workload, "site", base)
                 session.check(workload.calls)
     return figures

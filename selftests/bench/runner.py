@@ -14,13 +14,14 @@ from pathlib import Path
 import calls
 import footprint
 import growth
+import large
 import server
 import switching
 from machine import COUNTED, WORK, Failure, set_realtime
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for module in (calls, switching, growth, server, footprint)
+    for module in (calls, switching, large, growth, server, footprint)
     for experiment in module.EXPERIMENTS
 }
 

@@ -2,6 +2,7 @@
 """Named sessions of tracectl."""
 
 import contextlib
+import json
 import shlex
 from collections.abc import Iterable, Iterator
 
@@ -41,6 +42,11 @@ def session(job: Job) -> Iterator[None]:
         yield
     finally:
         tracectl("destroy", NAME)
+
+
+def probes() -> int:
+    """Return how many probes are enabled."""
+    return len(json.loads(tracectl("status", NAME, "--format", "json"))["probes"])
 
 
 def check(calls: int) -> None:

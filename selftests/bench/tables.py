@@ -21,7 +21,13 @@ class Result(TypedDict):
 Results = dict[str, dict[str, Result]]
 
 NAMES = {"lttng": "LTTng", "xray": "XRay", "binutils": "nm + readelf"}
-ROW_NAMES = {"redis-untraced": "untraced"}
+ROW_NAMES = {
+    "redis-untraced": "untraced",
+    "more-user-0": "with 2",
+    "more-kernel-0": "with 2",
+    "apply-user-glob": "the glob",
+    "apply-kernel-glob": "the glob",
+}
 ORDER = ["tracectl", "bpftrace", "tracefs", "trace-cmd", "perf"]
 
 

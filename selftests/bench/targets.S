@@ -36,4 +36,11 @@
 .endr
 .endr
 
+/* spare_00 to spare_19 */
+.irpc a, 01
+.irpc b, 0123456789
+	function spare_\a\b
+.endr
+.endr
+
 	.section .note.GNU-stack, "", @progbits

@@ -61,6 +61,12 @@ def hooked_functions(glob: str) -> int:
     return len(fnmatch.filter((ROOT / "enabled_functions").read_text().splitlines(), glob))
 
 
+def functions(glob: str) -> list[str]:
+    """Return the kernel's own functions that match and that ftrace can hook, clones aside."""
+    lines = (ROOT / "available_filter_functions").read_text().splitlines()
+    return sorted({name for name in fnmatch.filter(lines, glob) if name.isidentifier()})
+
+
 def sum_statistic(text: str, name: str) -> int:
     """Add up one line of the per-CPU statistics in a text."""
     return sum(int(number) for number in re.findall(rf"^{name}: (\d+)", text, re.MULTILINE))
