@@ -87,8 +87,13 @@ static __always_inline bool tl_rethook_is_low(const struct rethook *rethook)
 	const struct freelist_node *node = READ_ONCE(rethook->pool.head);
 	unsigned int left;
 
-	for (left = 1; node && left < TL_RETHOOK_RESERVE; left++)
+	for (left = 1; node && left < TL_RETHOOK_RESERVE; left++) {
 		node = READ_ONCE(node->next);
+		/* Once the hook has lost its handler, that word may be part of an rcu_head. */
+		smp_rmb();
+		if (!rcu_access_pointer(rethook->handler))
+			return true;
+	}
 	return !node;
 }
 #endif

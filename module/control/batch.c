@@ -159,9 +159,9 @@ u64 tl_batch_end(bool commit)
 
 	tl_assert_batch();
 	if (commit) {
-		tl_hooks_count_missed();
 		tl_drain_buffers();
 		tl_unwatched_drop_stamped();
+		tl_hooks_count_missed();
 		commit_generation();
 		/* Hits that stubs logged before the commit need the bindings of their time. */
 		tl_drain_all_cpus();

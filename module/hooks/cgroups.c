@@ -27,7 +27,7 @@ static struct {
 static bool before_task_move(struct pt_regs *regs)
 {
 	move.task = (struct task_struct *)tl_arch_kernel_arg(regs, 1);
-	move.from = tl_task_cgroup(move.task);
+	move.from = tl_cgroup_before_move(move.task, tl_arch_kernel_arg(regs, 2) & 0xff);
 	return false;
 }
 
@@ -87,13 +87,14 @@ static void on_cgroup_change(struct task_struct *waiter, struct cgroup *from, st
 		tl_defer(TL_DEFER_REFRESH_CGROUPS);
 }
 
-/* The current task has moved @task, in any hierarchy. Only the unified one matters. */
-void tl_cgroups_task_moved(struct task_struct *task)
+/* The current task has moved @task or its process, in any hierarchy. Only the unified one matters. */
+void tl_cgroups_task_moved(struct task_struct *task, struct cgroup *to)
 {
 	/* Pairs with tl_cgroups_update_hook(). */
 	bool seen = smp_load_acquire(&hooked) && xchg(&move.task, NULL) == task;
 
-	on_cgroup_change(current, seen ? move.from : NULL, tl_task_cgroup(task));
+	if (to->root == tl_task_cgroup(task)->root)
+		on_cgroup_change(current, seen ? move.from : NULL, to);
 }
 
 /* A child can be born into another cgroup than its parent's. */

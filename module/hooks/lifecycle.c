@@ -29,7 +29,7 @@ static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *pa
 			     struct task_struct *task, bool threadgroup)
 {
 	guard(preempt)();
-	tl_cgroups_task_moved(task);
+	tl_cgroups_task_moved(task, cgroup);
 }
 
 static void on_process_fork(void *unused, struct task_struct *parent, struct task_struct *child)

@@ -109,6 +109,19 @@ static __always_inline struct cgroup *tl_task_cgroup(struct task_struct *task)
 	return rcu_dereference_raw(task->cgroups)->dfl_cgrp;
 }
 
+/*
+ * Returns the cgroup that @task, or its @whole_process, is about to leave. That is NULL
+ * if other threads may be elsewhere: in a threaded subtree, or because a main thread that
+ * has exited is left behind by every move.
+ */
+static inline struct cgroup *tl_cgroup_before_move(struct task_struct *task, bool whole_process)
+{
+	struct cgroup *cgroup = tl_task_cgroup(task);
+	bool threaded = cgroup->dom_cgrp != cgroup || cgroup->nr_threaded_children;
+
+	return whole_process && (threaded || task->flags & PF_EXITING) ? NULL : cgroup;
+}
+
 /* Tells whether any member could hold a task, given its @process, which may be NULL. */
 static __always_inline bool tl_may_be_held(const struct tl_process *process)
 {

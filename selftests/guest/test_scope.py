@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from harness import (
+    Process,
     Tracer,
     apply,
     children,
@@ -129,6 +130,17 @@ def cgroup():
     assert "cgroup" in tracectl("detach", "s", "-p", nested.pid, status=1).err
     tracectl("detach", "s", "--cgroup", group)
     equal([changed_code(task.pid) for task in (nested, child, outside)], [{}] * 3)
+
+
+@test(jumps="off")
+def process_enters_a_cgroup_without_its_main_thread():
+    group, path = new_cgroup(), program("cases/leader_exit")
+    process = Process(path)
+    wait_for_state(process.pid, "Z")
+    apply(*trace_into("s", "--cgroup", group, rules=f"u:{path}:target(n=arg1)"))
+    move_to_cgroup(group, process.pid)
+    equal(process.wait(), "ok\n")
+    equal(numbers(drain("s")), list(range(10)))
 
 
 @test(jumps="off")

@@ -50,13 +50,14 @@ static bool before_exit_or_exec(struct pt_regs *regs)
 	return false;
 }
 
-/* Hits are judged by the cgroup that their task was in. The arguments are a cgroup and a task. */
+/* Hits are judged by the cgroup that their task was in. cgroups.c describes the arguments. */
 static bool before_cgroup_move(struct pt_regs *regs)
 {
-	struct cgroup *from = tl_task_cgroup((void *)tl_arch_kernel_arg(regs, 1));
+	struct cgroup *from = tl_cgroup_before_move((void *)tl_arch_kernel_arg(regs, 1),
+						    tl_arch_kernel_arg(regs, 2) & 0xff);
 
 	if (READ_ONCE(tl_scopes.nr_cgroups) &&
-	    (tl_scope_has_cgroup_over(from) ||
+	    (!from || tl_scope_has_cgroup_over(from) ||
 	     tl_scope_has_cgroup_over((void *)tl_arch_kernel_arg(regs, 0))))
 		tl_drain_buffers();
 	return false;

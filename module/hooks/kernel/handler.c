@@ -67,11 +67,13 @@ static bool exit_wanted_by(const struct tl_kcall_details *call, const struct tl_
 static bool exit_lost_to(const struct tl_kcall_details *call, const struct tl_member *member,
 			 const struct tl_binding *binding)
 {
-	const struct tl_rule *rule = binding->rule;
-
-	return call->evicted && tl_event_may_end(binding, member->life.born, call->gen) &&
-	       (tl_needs_saved_args(rule) ||
-		(is_selective(rule) && member->lineage != call->lineage[0]));
+	if (!call->evicted || !tl_event_may_end(binding, member->life.born, call->gen))
+		return false;
+	if (tl_needs_saved_args(binding->rule))
+		return true;
+	/* A member that is younger than the call may have been handed a lineage that was listed. */
+	return member->lineage != call->lineage[0] &&
+	       (is_selective(binding->rule) || member->life.born > call->gen);
 }
 
 /*

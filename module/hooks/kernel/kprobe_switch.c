@@ -39,7 +39,17 @@ static bool before_switch_write(struct pt_regs *regs)
 	return false;
 }
 
-static const struct tl_function switch_write = { "write_enabled_file_bool", before_switch_write };
+static bool ignore_call(struct pt_regs *regs)
+{
+	return false;
+}
+
+/* Without debugfs kprobes have no switch, and any hook will do to keep ftrace on. */
+static const struct tl_function switch_write = {
+	.name = IS_ENABLED(CONFIG_DEBUG_FS) ? "write_enabled_file_bool" : "enable_kprobe",
+	.handler = IS_ENABLED(CONFIG_DEBUG_FS) ? before_switch_write : ignore_call,
+};
+
 static unsigned long switch_write_address;
 
 static struct tl_function_set switch_hook = {
@@ -77,7 +87,7 @@ int tl_kprobe_switch_watch(void)
 	int err;
 
 	tl_assert_batch();
-	if (watching || !IS_ENABLED(CONFIG_DEBUG_FS))
+	if (watching)
 		return 0;
 
 	err = tl_functions_hook(&switch_hook);

@@ -133,11 +133,12 @@ static void charge_fresh_misses(struct tl_session *session, const struct tl_miss
 {
 	struct tl_binding *binding = NULL;
 
-	guard(rcu)();
+	rcu_read_lock();
 	if (misses->ip)
 		binding = hooked_binding(misses->ip, session, tl_gen());
 	if (misses->ip ? !!binding : session_uses_hook(session, misses->hook))
 		charge_misses(session, binding, misses->fresh);
+	rcu_read_unlock();
 }
 
 static bool had_tasks_since(const struct tl_session *session, u64 time)
