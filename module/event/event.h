@@ -112,7 +112,8 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 		u64 *slots = (u64 *)(record + 1);
 
 		event.time = record->time;
-		tl_record_init_plain(record, current, head);
+		/* Loading this again spares every caller of a kernel function a saved register. */
+		tl_record_init_plain(record, current, event.has_frame ? head : binding->plain_entry);
 		if (event.has_frame)
 			slots[rule->nr_plain] = event.frame;
 		for (i = rule->nr_plain; i; i--)
