@@ -3,6 +3,7 @@
 
 import fcntl
 import os
+import re
 import signal
 import struct
 import time
@@ -60,7 +61,7 @@ def stat_counts_calls_that_throw():
           [("fail", 3, 3), ("recover", 3, None)])
 
 
-@test(jumps="off")
+@test(jumps="off", when=Path("/proc/self/ns/time").exists())
 def times_are_those_of_the_time_namespace():
     before = time.time_ns()
     run("unshare", "-T", "--monotonic", TEN_DAYS, "-f", "tracectl", "record", "-o", "trace",
@@ -130,6 +131,10 @@ def all_hides_processes_without_a_hit():
 @test(jumps="off")
 def follow_tells_of_children_that_exist():
     child = Process("cat")
-    follow = "trace", "-d", "1ms", "--entry-only", "k:__x64_sys_getpgid", "-f", "-p"
-    assert f"1 exists already; add -p {child.pid}\n" in tracectl(*follow, os.getpid()).err
-    assert "already" not in tracectl(*follow, f"{os.getpid()},{child.pid}").err
+
+    def left_out(pids):
+        err = tracectl("trace", "-d", "1ms", "--entry-only", "k:__x64_sys_getpgid", "-fp", pids).err
+        return "".join(re.findall(r"already; add -p (.*)", err)).split(",")
+
+    assert str(child.pid) in left_out(os.getpid())
+    assert str(child.pid) not in left_out(f"{os.getpid()},{child.pid}")
