@@ -41,7 +41,7 @@ enum tracectl_reg {
 	TRACECTL_REG_R15,
 	TRACECTL_REG_IP,		/* the address of the site */
 	TRACECTL_REG_XMM0 = 32,		/* to XMM0 + 15; the low 64 bits */
-	TRACECTL_REG_FS_BASE = 48,	/* the thread pointer, in user code */
+	TRACECTL_REG_FS_BASE = 56,	/* the thread pointer, in user code */
 	TRACECTL_REG_UNKNOWN = 254,	/* the field is always unreadable */
 	TRACECTL_REG_NONE = 255,	/* reads as zero */
 };
