@@ -223,10 +223,10 @@ const char *tctl_lost_cause_name(unsigned int cause);
 enum tctl_gap_cause {
 	TCTL_GAP_FTRACE,		/* kernel.ftrace_enabled is 0 */
 	TCTL_GAP_KPROBES,		/* kprobes are switched off */
-	TCTL_GAP_FILE_CHANGED,		/* a traced file was rewritten */
+	TCTL_GAP_FILE_CHANGED,		/* a traced file was rewritten or replaced */
 	TCTL_GAP_CODE_COPIED,		/* a process runs a copy of traced code */
 	TCTL_GAP_CODE_DISCARDED,	/* a process discarded the pages that held probes */
-	TCTL_GAP_DEBUGGER,		/* a debugger has a breakpoint where a probe is */
+	TCTL_GAP_DEBUGGER,		/* a process has no probes while a debugger has it */
 };
 
 /* "ftrace", "file_changed" and so on; "unknown" for a cause of a later module. */
