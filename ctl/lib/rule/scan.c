@@ -16,7 +16,9 @@
 
 char scan_peek(struct scanner *s)
 {
-	s->at += strspn(s->at, SPACE);
+	/* The first test is for speed, since a file may hold thousands of rules. */
+	if (*s->at <= ' ')
+		s->at += strspn(s->at, SPACE);
 	return *s->at;
 }
 
@@ -58,13 +60,20 @@ static const char *take_token(struct scanner *s, size_t length)
 	return copy;
 }
 
+/* This tells whether @c is in WORD. strspn() builds a table for so large a set at each call. */
+static bool is_word_byte(char c)
+{
+	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
 const char *scan_word(struct scanner *s)
 {
-	size_t length;
+	size_t length = 0;
 
 	if (isdigit((unsigned char)scan_peek(s)))
 		return NULL;
-	length = strspn(s->at, WORD);
+	while (is_word_byte(s->at[length]))
+		length++;
 	return length ? take_token(s, length) : NULL;
 }
 
@@ -176,7 +185,7 @@ static size_t name_piece(const char *start, const char *at)
 			return length + 1;
 		return 0;
 	default:
-		return !strchr(SPACE "\"", *at);
+		return *at > '"' || !strchr(SPACE "\"", *at);
 	}
 }
 
