@@ -40,13 +40,25 @@ static const struct suffix {
 static const char *const coroutine_parts[] = { ".resume", ".destroy", ".cleanup", ".actor" };
 
 /* A demangler may write these words although the mangled name does not spell them out. */
-static const char abbreviations[] =
-	"std operator new delete allocator basic_string basic_istream basic_ostream "
-	"basic_iostream char_traits anonymous namespace lambda unnamed type non-virtual "
-	"thunk covariant return transaction clone TLS init wrapper function for closure "
-	"shim vtable unsigned short int long float double bool void wchar_t char8_t "
-	"char16_t char32_t __int128 __float128 const volatile decltype nullptr auto true "
-	"false abi usize isize u128 i128 u16 u32 u64 i16 i32 i64 f32 f64 str mut dyn";
+static const char *const abbreviations[] = {
+	"std operator new delete allocator basic_string basic_istream basic_ostream",
+	"basic_iostream char_traits anonymous namespace lambda unnamed type non-virtual",
+	"thunk covariant return transaction clone TLS init wrapper function for closure",
+	"shim vtable unsigned short int long float double bool void wchar_t char8_t",
+	"char16_t char32_t __int128 __float128 const volatile decltype nullptr auto true",
+	"false abi usize isize u128 i128 u16 u32 u64 i16 i32 i64 f32 f64 str mut dyn",
+};
+
+static bool may_be_abbreviated(const char *word)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(abbreviations); i++) {
+		if (strstr(abbreviations[i], word))
+			return true;
+	}
+	return false;
+}
 
 static const struct suffix *suffix_at(const char *dot)
 {
@@ -163,7 +175,7 @@ void sym_required_word(const char *text, bool first, char best[SYM_WORD_SIZE])
 			size_t kept = MIN(length, sizeof(word) - 1);
 
 			*(char *)mempcpy(word, text, kept) = '\0';
-			if (!strstr(abbreviations, word))
+			if (!may_be_abbreviated(word))
 				memcpy(best, word, kept + 1);
 		}
 		text += length ?: 1;
