@@ -17,6 +17,8 @@
 #include <linux/mmu_notifier.h>
 #include <linux/mutex.h>
 
+struct tl_file;
+
 /* These are the bits of ->todo. The process itself can see to the first two. */
 #define TL_IMAGE_SURVEY		BIT(0)	/* A traced file may have been mapped or unmapped. */
 #define TL_IMAGE_REPAIR		BIT(1)	/* A copy of traced code may have appeared. */
@@ -55,6 +57,10 @@ struct tl_image {
 
 	/* This serialises changes to the vacated spans. */
 	spinlock_t vacated_lock;
+
+	/* The batch that began in this generation has asked for a survey for this file. */
+	const struct tl_file *surveyed_for;
+	u64 surveyed_in;
 
 	unsigned long trapped_at;	/* A thread has met a breakpoint in a vacated span. */
 	unsigned long not_ours;		/* That one has turned out to be somebody else's. */

@@ -280,7 +280,19 @@ static const struct mmu_interval_notifier_ops mapping_ops = {
 	.invalidate = on_invalidate,
 };
 
-static void request_for_mm(struct mm_struct *mm, int todo)
+/* A batch asks about each of a file's sites, but one survey finds all of the file's mappings. */
+static bool batch_has_asked(struct tl_image *image, const struct tl_file *file)
+{
+	if (current != READ_ONCE(tl_batch_worker))
+		return false;
+	if (image->surveyed_for == file && image->surveyed_in == tl_gen())
+		return true;
+	image->surveyed_for = file;
+	image->surveyed_in = tl_gen();
+	return false;
+}
+
+static void request_for_mm(struct mm_struct *mm, const struct tl_file *file, int todo)
 {
 	struct tl_image *image;
 
@@ -296,7 +308,7 @@ static void request_for_mm(struct mm_struct *mm, int todo)
 	if (image && todo == TL_IMAGE_SURVEY && READ_ONCE(image->debugged) &&
 	    xchg(&image->debugged, false))
 		todo |= TL_IMAGE_MISSING;
-	if (image)
+	if (image && (todo != TL_IMAGE_SURVEY || !batch_has_asked(image, file)))
 		request(image, todo);
 	rcu_read_unlock();
 }
@@ -318,7 +330,7 @@ bool tl_attend_admit(const struct tl_site *site, struct mm_struct *mm)
 		return false;
 	else if (tl_is_debugged(mm))
 		todo = TL_IMAGE_DEBUGGED;
-	request_for_mm(mm, todo);
+	request_for_mm(mm, site->file, todo);
 	return todo == TL_IMAGE_SURVEY;
 }
 
