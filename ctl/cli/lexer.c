@@ -105,13 +105,17 @@ static int copy_byte(struct lexer *lexer)
 /* Most bytes need none of the tests below, and a file may have thousands of lines. */
 static void copy_ordinary_bytes(struct lexer *lexer)
 {
-	for (; lexer->position < lexer->size; lexer->position++) {
-		unsigned char byte = lexer->source[lexer->position];
+	const unsigned char *source = (const unsigned char *)lexer->source;
+	size_t at = lexer->position, size = lexer->size, used = lexer->used;
+	uint32_t *origin = lexer->origin;
+	char *text = lexer->text;
 
-		if (byte <= '\'' || byte == '\\' || byte > '~')
-			break;
-		emit_byte(lexer, byte);
+	for (; at < size && source[at] > '\'' && source[at] <= '~' && source[at] != '\\'; at++) {
+		origin[used] = at;
+		text[used++] = source[at];
 	}
+	lexer->position = at;
+	lexer->used = used;
 }
 
 static int read_quoted(struct lexer *lexer)

@@ -91,12 +91,15 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 static bool parse_numbered(const char *word, const char *prefix, unsigned int *number)
 {
 	size_t length = strlen(prefix), digits;
+	unsigned int value = 0;
 
 	if (strncmp(word, prefix, length))
 		return false;
-	digits = strspn(word + length, "0123456789");
-	*number = digits > 6 ? 1000000 : atoi(word + length);
-	return digits && !word[length + digits];
+	word += length;
+	for (digits = 0; word[digits] >= '0' && word[digits] <= '9'; digits++)
+		value = value * 10 + (word[digits] - '0');
+	*number = digits > 6 ? 1000000 : value;
+	return digits && !word[digits];
 }
 
 static int parse_type(struct scanner *s, struct rule_type *type)

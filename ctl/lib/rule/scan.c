@@ -30,12 +30,14 @@ unsigned int scan_column(struct scanner *s)
 
 bool scan_accept(struct scanner *s, const char *token)
 {
-	size_t length = strlen(token);
+	const char *at;
 
 	scan_peek(s);
-	if (strncmp(s->at, token, length))
-		return false;
-	s->at += length;
+	for (at = s->at; *token; at++, token++) {
+		if (*at != *token)
+			return false;
+	}
+	s->at = at;
 	return true;
 }
 
@@ -185,7 +187,7 @@ static size_t name_piece(const char *start, const char *at)
 			return length + 1;
 		return 0;
 	default:
-		return *at > '"' || !strchr(SPACE "\"", *at);
+		return strcspn(at, SPACE "\":[(");
 	}
 }
 
