@@ -360,13 +360,14 @@ static bool may_be_goto(struct sym_file *file, const struct sym_branch *branch)
 void sym_review_indirect_jumps(struct sym_tracker *tracker)
 {
 	struct sym_body *body = tracker->body;
-	struct sym_branch *branch, *end = body->branches + body->nr_branches;
+	struct sym_branch *branch, *end;
 	struct sym_file *file = tracker->file;
 	struct sym_jump_table table;
 	bool doubtful = false, far;
 
 	if (tracker->has_switch || !tracker->takes_addresses || !body->nr_branches)
 		return;
+	end = body->branches + body->nr_branches;
 	for (branch = body->branches; branch < end; branch++) {
 		if (branch->kind == SYM_BRANCH_SWITCH)
 			return;
