@@ -58,6 +58,12 @@ static __always_inline unsigned long tl_arch_kernel_arg(const struct pt_regs *re
 	return n == 0 ? regs->di : n == 1 ? regs->si : n == 2 ? regs->dx : regs->cx;
 }
 
+/* Changes the third argument, in a hook that ftrace calls at the entry of a kernel function. */
+static __always_inline void tl_arch_set_third_kernel_arg(struct pt_regs *regs, unsigned long value)
+{
+	regs->dx = value;
+}
+
 /*
  * Reads any register of TL_ARCH_USER_REGS, or 0 for TRACECTL_REG_NONE. A vector
  * register or the FS base is not in @regs: it is the current task's, and needs

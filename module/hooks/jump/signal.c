@@ -81,19 +81,18 @@ bool tl_before_get_signal(struct pt_regs *regs)
 	return false;
 }
 
-/* Some signals carry the address of the faulting instruction, which may be that of a copy. */
-static void correct_fault_address(struct kernel_siginfo *info)
+/* Returns the program's own address for one that may be in a pad or a stub. */
+static unsigned long program_address(unsigned long address)
 {
-	unsigned long address = (unsigned long)info->si_addr;
 	struct tl_range *range = own_range_at(address);
 	struct tl_window *window;
 
 	if (!range || range->kind == TL_RANGE_TEXT)
-		return;
+		return address;
 	window = tl_range_window(range);
-	info->si_addr = (void __user *)tl_window_address(window);
 	if (range->kind == TL_RANGE_STUB)
-		info->si_addr += tl_window_mark(window, address)->origin;
+		return tl_window_address(window) + tl_window_mark(window, address)->origin;
+	return tl_window_address(window);
 }
 
 /* The kernel holds the signal lock, with interrupts off. */
@@ -106,8 +105,6 @@ void tl_on_signal_deliver(void *unused, int signal, struct kernel_siginfo *info,
 		tl_drain_here();
 		return;
 	}
-	if (has_code_address(signal))
-		correct_fault_address(info);
 	tl_drain_for_fault();
 }
 
@@ -154,12 +151,18 @@ static bool withhold_fault(unsigned long address)
 	return true;
 }
 
-/* This is force_sig_fault(signal, code, address). */
+/*
+ * This is force_sig_fault(signal, code, address). Some signals carry the address of an
+ * instruction. That is corrected now, since its window may be gone by their delivery.
+ */
 bool tl_before_fault_signal(struct pt_regs *regs)
 {
+	unsigned long address = tl_arch_kernel_arg(regs, 2);
 	int signal = tl_arch_kernel_arg(regs, 0);
 
-	return is_fault(signal) && signal != SIGTRAP && withhold_fault(tl_arch_kernel_arg(regs, 2));
+	if (has_code_address(signal))
+		tl_arch_set_third_kernel_arg(regs, program_address(address));
+	return is_fault(signal) && signal != SIGTRAP && withhold_fault(address);
 }
 
 /* This is force_sig_pkuerr(address, key). */
