@@ -54,10 +54,10 @@
  * OP_ENABLE: the rule, [A_FD], any number of A_SITE
  *	The rule is A_KIND, [A_FLAGS (TRACECTL_RULE_*)], [A_FIELDS], [A_TESTS],
  *	[A_STRINGS], [A_SLOWER_THAN], [A_SAMPLE], [A_MAX_RATE], [A_STACK], and
- *	for readers [A_FILE], [A_TEXT] and [A_RET_TYPE]. A site is A_ADDRESS,
- *	A_NAME, [A_FLAGS (TRACECTL_SITE_*)], [A_SEMAPHORE], [A_EXITS] and, with
- *	FEATURE_JUMPS, [A_WINDOWS]: the window of the site and then that of each
- *	exit, one after another (see jump.h). The rule replaces any that the
+ *	for readers [A_FILE], [A_TEXT], [A_RET_TYPE] and [A_LABELS]. A site is
+ *	A_ADDRESS, A_NAME, [A_FLAGS (TRACECTL_SITE_*)], [A_SEMAPHORE], [A_EXITS]
+ *	and, with FEATURE_JUMPS, [A_WINDOWS]: the window of the site and then that
+ *	of each exit, one after another (see jump.h). The rule replaces any that the
  *	session has for the site.
  * OP_DISABLE: A_KIND, [A_FD], A_ADDRESSES; or A_PROBE_IDS
  *	Consecutive OP_DISABLE with one tag fail if, together, they match
@@ -148,6 +148,8 @@ enum tracectl_attr {
 	TRACECTL_A_JUMPS,	/* u64: those of A_HITS that came by a jump */
 	TRACECTL_A_TRAP_REASON,	/* u32: enum tracectl_trap_reason, of the site or an exit */
 	TRACECTL_A_GAPS,	/* u32: bit n if the session has had a gap of cause n */
+	TRACECTL_A_LABELS,	/* struct tracectl_label, one after another */
+	TRACECTL_A_SCHED,	/* struct tracectl_record_sched: sums over the calls in A_STAT */
 	__TRACECTL_A_MAX
 };
 
@@ -157,6 +159,12 @@ enum tracectl_attr {
 #define TRACECTL_FEATURE_KRETPROBES	(1 << 0)
 /* A_WINDOWS and RULE_NO_JUMPS are understood. */
 #define TRACECTL_FEATURE_JUMPS		(1 << 1)
+/* A_LABELS, KIND_LINE, more than 24 fields, and what rule.h marks so are understood. */
+#define TRACECTL_FEATURE_VALUES		(1 << 2)
+#define TRACECTL_FEATURE_SYSCALLS	(1 << 3)	/* KIND_SYSCALL */
+#define TRACECTL_FEATURE_TRACEPOINTS	(1 << 4)	/* KIND_TRACEPOINT */
+#define TRACECTL_FEATURE_SCHED		(1 << 5)	/* RULE_SCHED */
+#define TRACECTL_FEATURE_COMM		(1 << 6)	/* SCOPE_COMM and SCOPE_CHILDREN */
 
 #define TRACECTL_BATCH_COMMIT		(1 << 0)
 #define TRACECTL_BATCH_DRY_RUN		(1 << 1)	/* with COMMIT */
@@ -207,21 +215,27 @@ enum tracectl_scope_kind {
 	TRACECTL_SCOPE_THREAD,
 	TRACECTL_SCOPE_CGROUP,	/* with those below it */
 	TRACECTL_SCOPE_ALL,
+	TRACECTL_SCOPE_COMM,	/* the processes whose name matches the glob in A_NAME */
 };
 
 #define TRACECTL_SCOPE_FOLLOW		(1 << 0)
 #define TRACECTL_SCOPE_ON_EXEC		(1 << 1)	/* silent until it execs */
+#define TRACECTL_SCOPE_CHILDREN		(1 << 2)	/* with FOLLOW: today's descendants too */
 
 enum tracectl_kind {
 	TRACECTL_KIND_KERNEL,
 	TRACECTL_KIND_USER,
 	TRACECTL_KIND_MARKER,
+	TRACECTL_KIND_LINE,		/* an instruction in a file, which is hit as a marker is */
+	TRACECTL_KIND_SYSCALL,
+	TRACECTL_KIND_TRACEPOINT,
 };
 
 #define TRACECTL_RULE_ENTRY_ONLY	(1 << 0)
 #define TRACECTL_RULE_URETPROBE		(1 << 1)	/* instead of A_EXITS */
 #define TRACECTL_RULE_STAT		(1 << 2)	/* count and time; no records */
 #define TRACECTL_RULE_NO_JUMPS		(1 << 3)	/* its sites stay traps */
+#define TRACECTL_RULE_SCHED		(1 << 4)	/* exits have the time off the CPU */
 
 /* Skip the site if the kernel cannot hook it, instead of failing. */
 #define TRACECTL_SITE_OPTIONAL		(1 << 0)

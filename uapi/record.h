@@ -30,6 +30,7 @@ enum tracectl_record_type {
 #define TRACECTL_RECORD_F_TAIL		(1 << 3)	/* no duration, no value */
 #define TRACECTL_RECORD_F_NO_VALUE	(1 << 4)
 #define TRACECTL_RECORD_F_FRAME		(1 << 5)	/* the last 8 bytes are a frame */
+#define TRACECTL_RECORD_F_SCHED		(1 << 6)	/* an exit with tracectl_record_sched */
 /* Bit 7 is never set in a ring. Trace files use it. */
 
 /*
@@ -52,6 +53,15 @@ struct tracectl_record {
 struct tracectl_record_exit {
 	__u64 duration;
 	__u64 value;		/* AX */
+};
+
+/*
+ * With F_SCHED this follows the fields of an exit, and comes before its stack. It gives
+ * the nanoseconds of the duration that the thread was off the CPU. The rest was on it.
+ */
+struct tracectl_record_sched {
+	__u64 asleep;
+	__u64 runnable;
 };
 
 /*

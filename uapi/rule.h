@@ -11,7 +11,7 @@
 
 #include <linux/types.h>
 
-#define TRACECTL_MAX_FIELDS	24	/* of a rule, hidden ones included */
+#define TRACECTL_MAX_FIELDS	32	/* of a rule, hidden ones included */
 #define TRACECTL_MAX_LOADS	4	/* dereferences in one field */
 #define TRACECTL_MAX_LENGTH	1024	/* of one string or byte field */
 #define TRACECTL_MAX_DATA	4096	/* all lengths of a rule together */
@@ -42,6 +42,14 @@ enum tracectl_reg {
 	TRACECTL_REG_IP,		/* the address of the site */
 	TRACECTL_REG_XMM0 = 32,		/* to XMM0 + 15; the low 64 bits */
 	TRACECTL_REG_FS_BASE = 56,	/* the thread pointer, in user code */
+	/* These need FEATURE_VALUES. The ids are those of the session's namespaces. */
+	TRACECTL_REG_PID = 64,
+	TRACECTL_REG_TID,
+	TRACECTL_REG_UID,		/* the real one */
+	TRACECTL_REG_CPU,
+	TRACECTL_REG_COMM,		/* the task's name; only as the base of a STR with no load */
+	TRACECTL_REG_DURATION,		/* of the call, in nanoseconds; only with AT_EXIT */
+	TRACECTL_REG_FIELD0 = 128,	/* to FIELD0 + MAX_FIELDS - 1: an earlier field's number */
 	TRACECTL_REG_UNKNOWN = 254,	/* the field is always unreadable */
 	TRACECTL_REG_NONE = 255,	/* reads as zero */
 };
@@ -59,12 +67,30 @@ enum tracectl_type {
 	TRACECTL_TYPE_FLOAT,
 	TRACECTL_TYPE_STR,
 	TRACECTL_TYPE_BYTES,
+	/* These need FEATURE_VALUES. */
+	TRACECTL_TYPE_IPV4,		/* a number of 4 bytes; the lowest is the address's first */
+	TRACECTL_TYPE_IPV6,		/* 16 bytes of data */
+	TRACECTL_TYPE_SOCKADDR,		/* data: a struct sockaddr, as long as its family needs */
+	TRACECTL_TYPE_SYM,		/* a number of 8 bytes: the address of code */
+	__TRACECTL_TYPE_MAX
 };
+
+/* The size of a SOCKADDR field: that of a struct sockaddr_un. */
+#define TRACECTL_SOCKADDR_SIZE	110
+
+/* Tells whether a field of a known type holds data, rather than a number. */
+#define TRACECTL_TYPE_IS_DATA(type)						\
+	((1U << (type)) & (1U << TRACECTL_TYPE_STR | 1U << TRACECTL_TYPE_BYTES |	\
+			   1U << TRACECTL_TYPE_IPV6 | 1U << TRACECTL_TYPE_SOCKADDR))
 
 #define TRACECTL_FIELD_EXTEND	(1 << 0)	/* sign-extend from @size */
 #define TRACECTL_FIELD_HIDDEN	(1 << 1)	/* for the predicate only */
 #define TRACECTL_FIELD_AT_EXIT	(1 << 2)	/* read when the call returns */
 #define TRACECTL_FIELD_HIGH_BYTE (1 << 3)	/* %ah and its like */
+/* These need FEATURE_VALUES. */
+#define TRACECTL_FIELD_SWAP	(1 << 4)	/* reverse the number's @size bytes */
+#define TRACECTL_FIELD_BITS	(1 << 5)	/* only @scale bits, from bit @index upwards */
+#define TRACECTL_FIELD_LENGTH	(1 << 6)	/* @index is no addend, but the data's length */
 
 /*
  * One value:
@@ -79,6 +105,15 @@ enum tracectl_type {
  *
  * At a function's entry SP points at the return address. A kernel rule may
  * use SP and the six argument registers, and AT_EXIT only AX.
+ *
+ * @base or @index may be the number in an earlier field, and if that is unreadable so is
+ * this one. That gives longer chains of loads. It also lets a field with AT_EXIT start
+ * from an argument, by way of a field without AT_EXIT that has kept it.
+ *
+ * With BITS, the bits are taken from the number of @size bytes, and EXTEND starts from the
+ * highest of them. With LENGTH, @index must be an earlier field. The data is that long,
+ * and is marked as truncated if that is more than @size. A negative length gives no
+ * bytes. A STR with a LENGTH does not end at a NUL.
  */
 struct tracectl_field {
 	__s64 value;
@@ -92,6 +127,19 @@ struct tracectl_field {
 	__u16 size;		/* 1, 2, 4 or 8; or the most bytes to copy */
 	char name[TRACECTL_FIELD_NAME];	/* NUL-terminated; for readers */
 };
+
+/*
+ * A_LABELS is a sequence of these, which name the values of enums for readers. The module
+ * only stores it.
+ */
+struct tracectl_label {
+	__u64 value;		/* as the field's type extends it to 64 bits */
+	__u32 fields;		/* bit i: it holds for field i; none: for the result */
+	__u32 size;		/* of the whole label, a multiple of 8 */
+	char name[];		/* NUL-terminated, and padded with zeroes */
+};
+
+#define TRACECTL_MAX_LABELS	16384	/* bytes of A_LABELS */
 
 enum tracectl_test_op {
 	TRACECTL_TEST_EQ,	/* numbers, or a STR field and a string */

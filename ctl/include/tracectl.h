@@ -114,6 +114,7 @@ struct tctl_create_opts {
 #define TCTL_RULE_STACK		(1U << 2)
 #define TCTL_RULE_STAT		(1U << 3)	/* count and time calls; no events */
 #define TCTL_RULE_NO_JUMPS	(1U << 4)	/* user probes stay traps, however hot */
+#define TCTL_RULE_SCHED		(1U << 5)	/* split durations by what the thread was doing */
 
 /* tctl_batch_disable() uses only @exclude. */
 struct tctl_rule_opts {
@@ -131,10 +132,13 @@ enum tctl_scope_kind {
 	TCTL_SCOPE_THREAD,
 	TCTL_SCOPE_CGROUP,
 	TCTL_SCOPE_ALL,
+	TCTL_SCOPE_COMM,	/* the processes whose name matches a glob, now or later */
+	TCTL_SCOPE_UNIT,	/* a systemd unit; a query gives it as the CGROUP that it is */
 };
 
 #define TCTL_SCOPE_FOLLOW	(1U << 0)
 #define TCTL_SCOPE_ON_EXEC	(1U << 1)	/* silent until the process execs */
+#define TCTL_SCOPE_CHILDREN	(1U << 2)	/* FOLLOW, and the descendants that exist now */
 
 /*
  * To trace a command from its first instruction: fork, have the child wait,
@@ -143,7 +147,7 @@ enum tctl_scope_kind {
  */
 struct tctl_scope_opts {
 	size_t size;
-	const char *path;	/* the cgroup; with ON_EXEC, the program */
+	const char *path;	/* the cgroup, glob or unit; with ON_EXEC, the program */
 	uint32_t kind;		/* enum tctl_scope_kind */
 	pid_t pid;		/* the process or thread */
 	uint64_t flags;
@@ -247,7 +251,7 @@ struct tctl_session {
 };
 
 struct tctl_scope {
-	const char *path;	/* of a cgroup, else NULL */
+	const char *path;	/* of a cgroup, or the glob of COMM; else NULL */
 	uint32_t kind;		/* enum tctl_scope_kind */
 	pid_t pid;		/* 0 if outside the caller's namespace */
 	uint32_t flags;
@@ -257,6 +261,9 @@ enum tctl_probe_kind {
 	TCTL_PROBE_KERNEL,
 	TCTL_PROBE_USER,
 	TCTL_PROBE_MARKER,
+	TCTL_PROBE_LINE,
+	TCTL_PROBE_SYSCALL,
+	TCTL_PROBE_TRACEPOINT,
 };
 
 /* One function or marker site under one rule. No string is NULL. */
@@ -283,6 +290,8 @@ struct tctl_stat {
 	uint64_t max;
 	const uint64_t *buckets;
 	uint32_t nr_buckets;
+	uint64_t asleep;	/* under TCTL_RULE_SCHED, the parts of @total off the CPU */
+	uint64_t runnable;
 };
 
 uint64_t tctl_stat_bucket_start(unsigned int bucket);
@@ -382,6 +391,7 @@ enum tctl_event_type {
 #define TCTL_EVENT_HAS_STACK	(1U << 1)
 #define TCTL_EVENT_NO_ENTRY	(1U << 2)	/* an exit that stands for the whole call */
 #define TCTL_EVENT_TAIL		(1U << 3)	/* an exit with no duration and no value */
+#define TCTL_EVENT_HAS_SCHED	(1U << 6)	/* an exit whose duration is split */
 
 /* An event, and all that comes from it, lasts until the reader's next one. */
 struct tctl_event {
@@ -397,6 +407,10 @@ struct tctl_event {
 	union {
 		struct {
 			uint64_t duration;
+			/* With HAS_SCHED, these three add up to @duration. */
+			uint64_t on_cpu;
+			uint64_t asleep;
+			uint64_t runnable;
 		} exit;
 		struct {
 			uint64_t count;
@@ -439,6 +453,10 @@ enum tctl_value_type {
 	TCTL_VALUE_FLOAT,	/* in @f */
 	TCTL_VALUE_STR,		/* in @data: any bytes, and no final NUL */
 	TCTL_VALUE_BYTES,	/* in @data */
+	TCTL_VALUE_IPV4,	/* in @u; its lowest byte is the first of the address */
+	TCTL_VALUE_IPV6,	/* in @data */
+	TCTL_VALUE_SOCKADDR,	/* in @data */
+	TCTL_VALUE_SYM,		/* in @u: the address of code */
 };
 
 #define TCTL_VALUE_NULL		(1U << 0)	/* it could not be read */
@@ -456,6 +474,8 @@ struct tctl_value {
 		double f;
 		const char *data;
 	};
+	/* The name of an enum's value or of a SYM, or an address as people write it; or NULL. */
+	const char *text;
 };
 
 /*

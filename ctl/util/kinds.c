@@ -14,7 +14,18 @@ const struct probe_kind probe_kinds[] = {
 		"u:", "user", "[FILE:]FUNCTION", 0
 	},
 	[TCTL_PROBE_MARKER] = {
-		"usdt:", "marker", "[FILE:]PROVIDER:NAME", KIND_NO_EXIT | KIND_HAS_PROVIDER
+		"usdt:", "marker", "[FILE:]PROVIDER:NAME",
+		KIND_NO_EXIT | KIND_HAS_PROVIDER | KIND_ALL_FIELDS
+	},
+	[TCTL_PROBE_LINE] = {
+		"line:", "line", "[FILE:]SOURCE:LINE", KIND_NO_EXIT | KIND_HAS_PROVIDER
+	},
+	[TCTL_PROBE_SYSCALL] = {
+		"sys:", "syscall", "NAME", KIND_IN_KERNEL | KIND_SHOWS_PREFIX | KIND_ALL_FIELDS
+	},
+	[TCTL_PROBE_TRACEPOINT] = {
+		"t:", "tracepoint", "SYSTEM:NAME",
+		KIND_IN_KERNEL | KIND_NO_EXIT | KIND_HAS_PROVIDER | KIND_ALL_FIELDS
 	},
 };
 

@@ -14,6 +14,7 @@
 #define KIND_NO_EXIT		(1U << 1)	/* a hit is one event, and has no result */
 #define KIND_HAS_PROVIDER	(1U << 2)	/* its name has two parts, PROVIDER:NAME */
 #define KIND_SHOWS_PREFIX	(1U << 3)	/* formats put the prefix before its name */
+#define KIND_ALL_FIELDS		(1U << 4)	/* a rule with no list of fields has (*) */
 
 struct probe_kind {
 	char prefix[8];		/* begins a rule; with its colon and a NUL */

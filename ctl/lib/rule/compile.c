@@ -624,7 +624,7 @@ int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned 
 	memset(program, 0, offsetof(struct program, fields));
 	program->nr_notes = 0;
 
-	if (rule->probe.kind == TRACECTL_KIND_MARKER && !rule->has_fields)
+	if (kind_has(rule->probe.kind, KIND_ALL_FIELDS) && !rule->has_fields)
 		err = declare_prototype(&c, rule->name_column);
 	for (unsigned int i = 0; !err && i < rule->nr_fields; i++)
 		err = declare_field(&c, &rule->fields[i]);

@@ -7,6 +7,23 @@
 
 #include "symbols/resolve/resolve.h"
 
+/* A kind of probe has either the first pair of functions or the second; see resolve.h. */
+struct kind_resolver {
+	const char *noun;
+	int (*in_file)(struct sym_resolver *r, struct sym_patches *patches);
+	int (*none_in_file)(struct sym_resolver *r, struct sym_file *file);
+	int (*in_kernel)(struct sym_resolver *r);
+	int (*none_in_kernel)(struct sym_resolver *r);
+};
+
+static const struct kind_resolver resolvers[] = {
+	[TRACECTL_KIND_KERNEL] = {
+		"function", .in_kernel = sym_resolve_kernel, sym_no_kernel_function
+	},
+	[TRACECTL_KIND_USER] = { "function", .in_file = sym_resolve_functions, sym_no_function },
+	[TRACECTL_KIND_MARKER] = { "marker", .in_file = sym_resolve_markers, sym_no_marker },
+};
+
 static bool anything_matched(const struct sym_resolver *r)
 {
 	return r->targets.n || r->nr_skipped || r->nr_excluded;
@@ -14,7 +31,7 @@ static bool anything_matched(const struct sym_resolver *r)
 
 static int resolve_in_files(struct sym_resolver *r)
 {
-	bool markers = r->query->kind == TRACECTL_KIND_MARKER;
+	const struct kind_resolver *kind = &resolvers[r->query->kind];
 	struct sym_surveyed_file *found;
 	struct sym_survey survey;
 	struct sym_file *file;
@@ -24,8 +41,7 @@ static int resolve_in_files(struct sym_resolver *r)
 		return error;
 	sym_for_each(found, &survey) {
 		file = found->patches.file;
-		error = markers ? sym_resolve_markers(r, &found->patches) :
-				  sym_resolve_functions(r, &found->patches);
+		error = kind->in_file(r, &found->patches);
 		if (error)
 			return error;
 		if (r->sites.n && found->deleted_in)
@@ -34,15 +50,12 @@ static int resolve_in_files(struct sym_resolver *r)
 				   file->path, found->deleted_in));
 		sym_end_target(r, file, file->path);
 	}
-	if (anything_matched(r))
-		return 0;
-	file = survey.v[0].patches.file;
-	return markers ? sym_no_marker(r, file) : sym_no_function(r, file);
+	return anything_matched(r) ? 0 : kind->none_in_file(r, survey.v[0].patches.file);
 }
 
 static int report_outcome(struct sym_resolver *r)
 {
-	const char *what = r->query->kind == TRACECTL_KIND_MARKER ? "marker" : "function";
+	const char *what = resolvers[r->query->kind].noun;
 	struct sym_context *ctx = r->ctx;
 
 	if (!r->targets.n && r->nr_skipped)
@@ -66,6 +79,7 @@ static int report_outcome(struct sym_resolver *r)
 static int resolve_query(struct sym_resolver *r)
 {
 	const struct sym_query *query = r->query;
+	const struct kind_resolver *kind = &resolvers[query->kind];
 	size_t i;
 	int error;
 
@@ -77,12 +91,12 @@ static int resolve_query(struct sym_resolver *r)
 	for (i = 0; i < query->nr_excludes; i++)
 		sym_pattern_init(&r->excludes[i], query->excludes[i], false);
 
-	if (query->kind != TRACECTL_KIND_KERNEL) {
+	if (kind->in_file) {
 		error = resolve_in_files(r);
 	} else {
-		error = sym_resolve_kernel(r);
+		error = kind->in_kernel(r);
 		if (!error && !anything_matched(r))
-			error = sym_no_kernel_function(r);
+			error = kind->none_in_kernel(r);
 	}
 	return error ?: report_outcome(r);
 }

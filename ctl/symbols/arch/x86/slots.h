@@ -5,7 +5,7 @@
 
 #include "symbols/arch/convention.h"
 
-#define SYM_MAX_SLOTS	(TRACECTL_MAX_FIELDS - 4)	/* leaves some for the rule */
+#define SYM_MAX_SLOTS	20	/* of TRACECTL_MAX_FIELDS, which leaves some for the rule */
 
 /* A slot is one part of a parameter, and becomes one field of (*). */
 struct sym_slot {
