@@ -19,6 +19,8 @@
 HELP_EXCLUDE \
 "      --entry-only           no exits, and so no durations\n" \
 "      --slower-than TIME     only the calls that last longer\n" \
+"      --sched                split each duration into time on the CPU, asleep,\n" \
+"                             and waiting for a CPU\n" \
 "      --sample N             keep one call in N\n" \
 "      --max-rate N           switch off a probe hit over N times a second\n" \
 "      --no-jumps             keep user probes on traps, however hot they are\n" \

@@ -25,6 +25,7 @@ enum {
 	OPT_MAX_RATE,
 	OPT_URETPROBE,
 	OPT_NO_JUMPS,
+	OPT_SCHED,
 	OPT_STACK,
 	OPT_STACK_SIZE,
 	OPT_BUFFER,
@@ -59,6 +60,7 @@ static const struct {
 	{ "max-rate",		true,	OPT_MAX_RATE,		TAKES_FILTERS },
 	{ "uretprobe",		false,	OPT_URETPROBE,		TAKES_FILTERS },
 	{ "no-jumps",		false,	OPT_NO_JUMPS,		TAKES_FILTERS },
+	{ "sched",		false,	OPT_SCHED,		TAKES_FILTERS },
 	{ "stack",		false,	OPT_STACK,		TAKES_STACK },
 	{ "stack-size",		true,	OPT_STACK_SIZE,		TAKES_STACK },
 	{ "buffer",		true,	OPT_BUFFER,		TAKES_BUFFER },
@@ -188,6 +190,9 @@ static int set_rule_option(struct tctl_rule_opts *rule, int key, const char *tex
 		return 0;
 	case OPT_NO_JUMPS:
 		rule->flags |= TCTL_RULE_NO_JUMPS;
+		return 0;
+	case OPT_SCHED:
+		rule->flags |= TCTL_RULE_SCHED;
 		return 0;
 	case OPT_STACK_SIZE:
 		if (cli_parse_size("--stack-size", text, &size))
@@ -381,6 +386,8 @@ static int check_consistent(const struct request *request)
 
 	if (request->rule.flags & TCTL_RULE_ENTRY_ONLY && request->rule.slower_than)
 		return cli_usage("--slower-than needs the exits that --entry-only leaves out");
+	if (request->rule.flags & TCTL_RULE_ENTRY_ONLY && request->rule.flags & TCTL_RULE_SCHED)
+		return cli_usage("--sched needs the exits that --entry-only leaves out");
 	if (create->timeout_ms && create->on_full != TCTL_FULL_BLOCK &&
 	    (create->on_full || !create->like))
 		return cli_usage("--block-timeout needs --on-full block");

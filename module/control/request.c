@@ -65,6 +65,7 @@ const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_NAME]	= TEXT(TRACECTL_MAX_TEXT),
 	[TRACECTL_A_PROBE_ID]	= { .type = NLA_U32 },
 	[TRACECTL_A_PROBE_IDS]	= { .type = NLA_BINARY },
+	[TRACECTL_A_LABELS]	= ARRAY(char, TRACECTL_MAX_LABELS),
 };
 
 static int refuse(struct netlink_ext_ack *extack, int err, const char *reason)
@@ -310,7 +311,7 @@ static const struct {
 	[TRACECTL_OP_ENABLE] = {
 		A(KIND) | A(FLAGS) | A(FIELDS) | A(TESTS) | A(STRINGS) | A(SLOWER_THAN) |
 		A(SAMPLE) | A(MAX_RATE) | A(STACK) | A(FILE) | A(TEXT) | A(RET_TYPE) | A(FD) |
-		A(SITE), parse_enable
+		A(LABELS) | A(SITE), parse_enable
 	},
 	[TRACECTL_OP_DISABLE] = { A(KIND) | A(FD) | A(ADDRESSES) | A(PROBE_IDS), parse_disable },
 	[TRACECTL_OP_ATTACH] = { SCOPE_ATTRS, parse_scope },

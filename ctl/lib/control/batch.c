@@ -13,7 +13,7 @@
 #include "lib/control/batch.h"
 
 #define RULE_FLAGS (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_URETPROBE | TCTL_RULE_STACK | \
-		    TCTL_RULE_STAT | TCTL_RULE_NO_JUMPS)
+		    TCTL_RULE_STAT | TCTL_RULE_NO_JUMPS | TCTL_RULE_SCHED)
 
 struct tctl_batch *tctl_batch_new(struct tctl *tctl)
 {
@@ -124,6 +124,8 @@ static int check_rule_opts(const struct tctl_rule_opts *opts)
 	if (opts->slower_than && (opts->flags & TCTL_RULE_ENTRY_ONLY))
 		return lib_error(EINVAL,
 				 "--slower-than needs the exit, which --entry-only leaves out");
+	if ((opts->flags & TCTL_RULE_SCHED) && (opts->flags & TCTL_RULE_ENTRY_ONLY))
+		return lib_error(EINVAL, "--sched needs the exit, which --entry-only leaves out");
 	if ((opts->flags & TCTL_RULE_STAT) && (opts->flags & TCTL_RULE_STACK))
 		return lib_error(EINVAL, "--stack needs events, and stat records none");
 	if (opts->stack_size > TRACECTL_MAX_STACK)
