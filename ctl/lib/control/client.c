@@ -252,9 +252,10 @@ static int read_module_info(struct tctl *tctl, struct reply *reply)
 		 reply_string(reply, TRACECTL_A_ARCH) ?: ARCH_IF_UNNAMED);
 	tctl->module.arch = tctl->arch;
 	tctl->module.abi = reply_u32(reply, TRACECTL_A_ABI);
-	if (reply_u32(reply, TRACECTL_A_FEATURES) & TRACECTL_FEATURE_KRETPROBES)
+	tctl->features = reply_u32(reply, TRACECTL_A_FEATURES);
+	if (tctl->features & TRACECTL_FEATURE_KRETPROBES)
 		tctl->module.flags |= TCTL_MODULE_SLOW_EXITS;
-	if (reply_u32(reply, TRACECTL_A_FEATURES) & TRACECTL_FEATURE_JUMPS)
+	if (tctl->features & TRACECTL_FEATURE_JUMPS)
 		tctl->module.flags |= TCTL_MODULE_JUMPS;
 	if (tctl->module.abi < MIN_ABI)
 		return lib_error(EPROTO,

@@ -17,6 +17,7 @@
 struct tctl {
 	struct tctl_connect_opts opts;
 	struct tctl_module module;
+	uint32_t features;		/* TRACECTL_FEATURE_* */
 	char version[32];
 	char arch[ARCH_NAME_SIZE];
 	struct nl_sock *socket;
