@@ -10,8 +10,8 @@
  * one thread. Functions that return int give 0 or a negative errno, and then
  * sym_error() has one line for the user.
  *
- * This header is all that the rest of ctl/ uses. Behind it are these folders,
- * each of which uses only those that are listed after it:
+ * This header and values.h are all that the rest of ctl/ uses. Behind them are these
+ * folders, each of which uses only those that are listed after it:
  *
  *   resolve/   queries to sites, listings, and why a rule stayed silent
  *   process/   running processes: mappings, memory, and the file that a name means
@@ -61,6 +61,7 @@ struct sym_scope {
 #define SYM_PROTOTYPE	(1 << 2)	/* the rule says (*) */
 #define SYM_LOCATE	(1 << 3)	/* only names and addresses are wanted, to disable a rule */
 #define SYM_RESULT	(1 << 4)	/* the type of the result is wanted */
+#define SYM_VALUES	(1 << 5)	/* values.h will be asked; no two sites then share @args */
 
 /* A query is the part of a rule that says where to probe. */
 struct sym_query {

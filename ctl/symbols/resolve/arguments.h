@@ -23,4 +23,22 @@ void sym_describe_instruction(struct sym_site *site);
 /* Describes all of r->sites, which are in @module, or in the kernel proper if that is NULL. */
 int sym_describe_kernel_sites(struct sym_resolver *r, const char *module);
 
+/* This is a parameter of a site in the kernel that is no function, such as a tracepoint. */
+struct sym_typed_arg {
+	const char *name;
+	const struct sym_type *type;	/* see sym_btf_type(); if NULL, it is shown in hex */
+	struct tracectl_field place;	/* only where it is; the index must be NONE */
+	bool is_string;			/* (*) shows it as one, although it is no const char * */
+};
+
+/*
+ * Describes a site whose argN is the Nth of @params, and whose (*) is all of them. The
+ * result serves values.h under any flags. @result is the type of AX at the exit, or NULL if
+ * the site has no exit. The caller may still change what it gets, which is NULL if memory
+ * is short.
+ */
+struct sym_args *sym_typed_args(struct sym_context *ctx, const char *module,
+				const struct sym_typed_arg *params, size_t count,
+				const struct sym_type *result);
+
 #endif /* TRACECTL_SYMBOLS_ARGUMENTS_H */

@@ -11,6 +11,7 @@
 
 #include "symbols/elf/file.h"
 #include "symbols/base/names.h"
+#include "symbols/values.h"
 
 /* An ABI says by which rules the arguments of a site are found. */
 enum sym_abi {
@@ -192,6 +193,14 @@ bool sym_dwarf_prototype(struct sym_file *file, const struct sym_instance *insta
 bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_text *text);
 
 /* btf.c: @module is NULL for the kernel proper. */
+struct btf;
+/* Returns libbpf's handle, which lasts until sym_forget_btf(), or NULL. */
+const struct btf *sym_kernel_btf(struct sym_context *ctx, const char *module);
+/* Returns the type with that @id in sym_kernel_btf(), or NULL. */
+const struct sym_type *sym_btf_type(struct sym_context *ctx, const char *module, uint32_t id);
+/* Returns the type that C writes as @text, such as "const char *", or NULL. */
+const struct sym_type *sym_btf_type_named(struct sym_context *ctx, const char *module,
+					  const char *text);
 bool sym_has_btf(struct sym_context *ctx, const char *module);
 void sym_forget_btf(struct sym_context *ctx);
 bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *name,
