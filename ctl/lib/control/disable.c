@@ -70,6 +70,21 @@ static bool function_matches(const char *pattern, bool literal, const char *name
 	       (!strncmp(pattern, name, length) && strchr(".(@<[", name[length]));
 }
 
+/* @name is SOURCE:LINE. Either it or the query may give more of the source's directories. */
+static bool line_matches(const struct sym_query *query, const char *name)
+{
+	const char *colon = strrchr(name, ':'), *wanted = query->provider;
+	size_t have, want = strlen(wanted), common;
+
+	if (!colon || strcmp(colon + 1, query->name))
+		return false;
+	have = colon - name;
+	common = have < want ? have : want;
+	return !memcmp(colon - common, wanted + want - common, common) &&
+	       (have == common || name[have - common - 1] == '/') &&
+	       (want == common || wanted[want - common - 1] == '/');
+}
+
 static bool name_matches(const struct sym_query *query, const char *name)
 {
 	const char *colon = strchr(name, ':');
@@ -82,12 +97,14 @@ static bool name_matches(const struct sym_query *query, const char *name)
 		snprintf(text, sizeof(text), "0x%" PRIx64, query->address);
 		return !strcmp(text, name);
 	}
+	if (query->kind == TRACECTL_KIND_LINE)
+		return line_matches(query, name);
 	if (!kind_has(query->kind, KIND_HAS_PROVIDER))
 		return function_matches(query->name, query->name_literal, name);
 	if (!colon)
 		return false;
 	snprintf(text, sizeof(text), "%.*s", (int)(colon - name), name);
-	return pattern_matches(query->provider, query->provider_literal, text) &&
+	return query->provider && pattern_matches(query->provider, query->provider_literal, text) &&
 	       pattern_matches(query->name, query->name_literal, colon + 1);
 }
 

@@ -44,6 +44,8 @@ static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind, boo
 		flags |= TRACECTL_RULE_NO_JUMPS;
 	if (!kind_has(kind, KIND_NO_EXIT) && (op->rule.flags & TCTL_RULE_ENTRY_ONLY))
 		return flags | TRACECTL_RULE_ENTRY_ONLY;
+	if (!kind_has(kind, KIND_NO_EXIT) && (op->rule.flags & TCTL_RULE_SCHED))
+		flags |= TRACECTL_RULE_SCHED;
 	if (kind == TRACECTL_KIND_USER && (op->rule.flags & TCTL_RULE_URETPROBE))
 		return flags | TRACECTL_RULE_URETPROBE;
 	return flags;

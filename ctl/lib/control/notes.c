@@ -84,6 +84,12 @@ static enum use use_of_no_jumps(const struct op *op)
 	return use_if(enables_with(op, TCTL_RULE_NO_JUMPS), !kind_has(op->kind, KIND_IN_KERNEL));
 }
 
+static enum use use_of_sched(const struct op *op)
+{
+	return use_if(enables_with(op, TCTL_RULE_SCHED),
+		      !kind_has(op->kind, KIND_NO_EXIT) && !(op->rule.flags & TCTL_RULE_ENTRY_ONLY));
+}
+
 /* This one is noted even beside a rule that uses it, as the markers come unfiltered. */
 static enum use use_of_slower_than(const struct op *op)
 {
@@ -125,6 +131,7 @@ static const struct {
 	{ use_of_entry_only, "--entry-only is ignored: a marker has no exit" },
 	{ use_of_uretprobe, "--uretprobe is ignored: it is for the exits of user functions" },
 	{ use_of_no_jumps, "--no-jumps is ignored: it is for user functions and markers" },
+	{ use_of_sched, "--sched is ignored: it splits a duration, and no rule has an exit" },
 	{ use_of_slower_than, "--slower-than is ignored for markers, which have no duration" },
 	{ use_of_stack_size, "the stack size is ignored without --stack" },
 	{ use_of_follow, "--follow is ignored: a cgroup, or the whole system, holds children anyway" },
@@ -183,6 +190,13 @@ void note_ignored_options(struct tctl_batch *batch)
 	note_unused_excludes(batch);
 }
 
+static const char *noun_of(enum tracectl_kind kind)
+{
+	if (kind == TRACECTL_KIND_KERNEL || kind == TRACECTL_KIND_USER)
+		return "function";
+	return kind == TRACECTL_KIND_SYSCALL ? "system call" : probe_kinds[kind].name;
+}
+
 void note_replacements(struct tctl_batch *batch, bool dry_run)
 {
 	const char *verb = dry_run ? "would replace" : "replaces";
@@ -196,8 +210,7 @@ void note_replacements(struct tctl_batch *batch, bool dry_run)
 			continue;
 		client_message(batch->tctl, TCTL_NOTE, i,
 			       "%.200s %s the earlier rule of %u %s%s; a session has one rule for each",
-			       op->text, verb, replaced,
-			       op->kind == TRACECTL_KIND_MARKER ? "marker" : "function",
+			       op->text, verb, replaced, noun_of(op->kind),
 			       replaced > 1 ? "s" : "");
 	}
 	if (count > MAX_REPLACEMENTS)

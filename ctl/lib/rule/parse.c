@@ -26,7 +26,9 @@ static int parse_address(struct rule *rule)
 		return 0;
 	if (kind_has(probe->kind, KIND_IN_KERNEL))
 		return lib_error_at(rule->name_column, EINVAL,
-				    "a kernel function is probed by name, not by address");
+				    "a %s is probed by name, not by address",
+				    probe->kind == TRACECTL_KIND_KERNEL ? "kernel function" :
+									  "system call");
 	errno = 0;
 	probe->address = strtoull(probe->name, &end, 16);
 	if (*end || errno)
@@ -50,11 +52,25 @@ static int parse_kind(struct scanner *s, struct rule *rule)
 	return scan_error(s, "a rule starts with %s", kinds);
 }
 
+static int check_line_number(const struct rule *rule)
+{
+	const char *line = rule->probe.name;
+	size_t digits = strspn(line, "0123456789");
+
+	if (line[digits] || digits > 9 || *line == '0')
+		return lib_error_at(rule->name_column, EINVAL,
+				    "'%s' is not a line number: write line:[FILE:]SOURCE:LINE", line);
+	return 0;
+}
+
 static int parse_probe(struct scanner *s, struct rule *rule)
 {
 	struct sym_query *probe = &rule->probe;
 	const struct probe_kind *kind = &probe_kinds[probe->kind];
 	unsigned int n = 0, names = kind->flags & KIND_HAS_PROVIDER ? 2 : 1;
+	/* System calls and tracepoints are in no file, and their names tell no module. */
+	bool has_file = probe->kind != TRACECTL_KIND_SYSCALL &&
+			probe->kind != TRACECTL_KIND_TRACEPOINT;
 	const char *parts[3];
 	bool quoted[3];
 
@@ -68,10 +84,11 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 		n++;
 		if (*s->at != ':')
 			break;
-		if (n > names)
+		if (n == names + has_file)
 			return scan_error(s, "too many parts: write %s%s", kind->prefix, kind->syntax);
 	}
-	if (n < names)
+	/* The resolver can tell the system of a tracepoint that was given without one. */
+	if (n < names && probe->kind != TRACECTL_KIND_TRACEPOINT)
 		return scan_error(s, "too few parts: write %s%s", kind->prefix, kind->syntax);
 
 	probe->file = n > names ? parts[0] : NULL;
@@ -79,9 +96,11 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 	probe->name_literal = quoted[n - 1];
 	if (!(kind->flags & KIND_HAS_PROVIDER))
 		return parse_address(rule);
-	probe->provider = parts[n - 2];
-	probe->provider_literal = quoted[n - 2];
-	return 0;
+	if (n > 1) {
+		probe->provider = parts[n - 2];
+		probe->provider_literal = quoted[n - 2];
+	}
+	return probe->kind == TRACECTL_KIND_LINE ? check_line_number(rule) : 0;
 }
 
 /*
