@@ -25,6 +25,9 @@
 					 BIT(TRACECTL_REG_SP))
 #define TL_ARCH_KERNEL_EXIT_REGS	BIT(TRACECTL_REG_AX)
 
+/* A tracepoint's probe is a function whose first argument is the module's own. */
+#define TL_ARCH_TRACEPOINT_REGS		(TL_ARCH_KERNEL_ENTRY_REGS & ~BIT(TRACECTL_REG_DI))
+
 /* The registers of TL_ARCH_KERNEL_ENTRY_REGS, kept from a call's entry to its exit. */
 struct tl_arch_args {
 	u64 di, si, dx, cx, r8, r9, sp;
@@ -107,6 +110,22 @@ static __always_inline unsigned long tl_arch_popped_return_slot(const struct pt_
 static __always_inline unsigned long tl_arch_kernel_caller(const struct pt_regs *regs)
 {
 	return *(unsigned long *)regs->sp;
+}
+
+/*
+ * Fills in TL_ARCH_TRACEPOINT_REGS as they were at the entry of a tracepoint's probe, into
+ * which this must be inlined. Any further arguments are on the stack, above @regs->sp.
+ */
+static __always_inline void tl_arch_tracepoint_regs(struct pt_regs *regs, u64 arg1, u64 arg2,
+						    u64 arg3, u64 arg4, u64 arg5)
+{
+	regs->si = arg1;
+	regs->dx = arg2;
+	regs->cx = arg3;
+	regs->r8 = arg4;
+	regs->r9 = arg5;
+	regs->sp = (unsigned long)__builtin_frame_address(0) + sizeof(long);
+	regs->ip = 0;
 }
 
 /* Go code keeps the address of the running goroutine's descriptor, "g", in a register. */
