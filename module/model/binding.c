@@ -15,6 +15,7 @@
 #include "model/binding.h"
 
 struct hlist_head *tl_bindings;
+unsigned int tl_nr_sched_bindings;
 
 static LIST_HEAD(stamped);
 static TL_DEFINE_RECLAIM(reclaim);
@@ -209,6 +210,7 @@ static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 add
 	hlist_add_head_rcu(&binding->node, tl_binding_bucket(binding->key, session));
 	list_add_tail(&binding->session_node, &session->bindings.list);
 	nr_bindings++;
+	tl_nr_sched_bindings += rule->sched;
 	stamp_binding(binding);
 	return 0;
 
@@ -435,6 +437,7 @@ static void unlink_binding(struct list_head *entry)
 	struct tl_probe *probe = binding->probe;
 
 	hlist_del_rcu(&binding->node);
+	tl_nr_sched_bindings -= binding->rule->sched;
 	if (rcu_access_pointer(probe->binding) == binding) {
 		RCU_INIT_POINTER(probe->binding, NULL);
 		tl_probe_retire(&binding->session->probes, probe,

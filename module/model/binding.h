@@ -71,6 +71,9 @@ struct tl_binding {
 /* The hash table is allocated only while there are sessions. */
 extern struct hlist_head *tl_bindings;
 
+/* This counts the bindings with RULE_SCHED that an event may still find. */
+extern unsigned int tl_nr_sched_bindings;
+
 static __always_inline struct hlist_head *tl_binding_bucket(unsigned long key,
 							    const struct tl_session *session)
 {

@@ -226,6 +226,7 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	rule->stat = rule->flags & TRACECTL_RULE_STAT;
 	rule->judged_at_exit = rule->slower_than;
 	rule->has_exits = source->has_exits && !(rule->flags & TRACECTL_RULE_ENTRY_ONLY);
+	rule->sched = rule->has_exits && rule->flags & TRACECTL_RULE_SCHED;
 	rule->reads_kernel = source->reads_kernel;
 	rule->entry_type = source->record_type;
 

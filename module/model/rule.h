@@ -35,6 +35,7 @@ struct tl_rule {
 	bool entry_fits_call;	/* a struct tl_call has room for the entry's values */
 	bool stat;
 	bool stack;
+	bool sched;		/* it has RULE_SCHED, and exits */
 	bool reads_memory;
 	bool reads_kernel;	/* copied from the source */
 	u8 entry_type;		/* likewise: its record_type */
