@@ -38,7 +38,8 @@ int tl_tracepoints_hook(struct tl_tracepoint *set, unsigned int count)
 
 	tl_assert_batch();
 	for (i = 0; i < count && !err; i++) {
-		err = tracepoint_probe_register(set[i].tracepoint, set[i].probe, NULL);
+		err = tracepoint_probe_register_prio(set[i].tracepoint, set[i].probe, NULL,
+						     TRACEPOINT_DEFAULT_PRIO - set[i].last);
 		if (err)
 			tl_tracepoints_unhook(set, i);
 	}

@@ -3,11 +3,14 @@
 #ifndef TRACECTL_HOOKS_TRACEPOINTS_H
 #define TRACECTL_HOOKS_TRACEPOINTS_H
 
+#include <linux/types.h>
+
 struct tracepoint;
 
 struct tl_tracepoint {
 	const char *name;
 	void *probe;
+	bool last;			/* it runs after the probes of rules */
 	struct tracepoint *tracepoint;	/* NULL until it has been looked up */
 };
 
