@@ -32,6 +32,7 @@
 #define TL_ROLE_GO_EXIT		BIT(4)
 #define TL_ROLE_READS		BIT(5)	/* a rule may find a page absent here */
 #define TL_ROLE_CALLS		BIT(6)	/* an entry whose calls are remembered */
+#define TL_ROLE_LINE		BIT(7)
 
 #define TL_ROLES_ENTRY		(TL_ROLE_ENTRY | TL_ROLE_GO_ENTRY)
 #define TL_ROLES_EXIT		(TL_ROLE_EXIT | TL_ROLE_GO_EXIT)
