@@ -474,7 +474,10 @@ struct tctl_value {
 		double f;
 		const char *data;
 	};
-	/* The name of an enum's value or of a SYM, or an address as people write it; or NULL. */
+	/*
+	 * The name of an enum's value, of flags or of a SYM, or an address as people write it;
+	 * or NULL. It may hold any bytes, as the path of a socket does.
+	 */
 	const char *text;
 };
 
@@ -544,7 +547,7 @@ enum tctl_read_mode {
 	TCTL_READ_SNAPSHOT,	/* a copy of what is there now; takes nothing away */
 };
 
-/* Note the processes' mappings from now on, not from the first stack. */
+/* Note the processes' mappings from now on, not from the first stack or SYM. */
 #define TCTL_READER_STACKS	(1U << 0)
 
 struct tctl_reader_opts {
@@ -587,6 +590,8 @@ int tctl_reader_fd(const struct tctl_reader *reader);
 
 /* The scope held all processes when the live reader was opened. */
 #define TCTL_INFO_ALL_PROCESSES	(1U << 0)
+/* The first probe of the session then had TCTL_RULE_SCHED. */
+#define TCTL_INFO_SCHED		(1U << 1)
 
 struct tctl_reader_info {
 	const char *session;
