@@ -14,18 +14,25 @@
 
 #define OVERWRITE_POLL_MS 100
 
-static int has_stack(void *unused, const struct tctl_probe_status *status)
+static bool rule_names_code(const char *text, uint32_t flags)
 {
-	(void)unused;
-	return !!(status->probe->flags & TCTL_RULE_STACK);
+	return flags & TCTL_RULE_STACK || strstr(text, ":sym") || strstr(text, ": sym");
 }
 
-/* A reader that expects stacks from the start can name the frames of a process that soon exits. */
-static bool expects_stacks(struct tctl *tctl, const struct request *request)
+static int probe_names_code(void *unused, const struct tctl_probe_status *status)
 {
-	if (request->nr_rules)
-		return request->rule.flags & TCTL_RULE_STACK;
-	return tctl_query_probes(tctl, request->names[0], 0, has_stack, NULL) > 0;
+	(void)unused;
+	return rule_names_code(status->probe->text, status->probe->flags);
+}
+
+/* A reader that expects addresses of code from the start can name those of a brief process. */
+static bool expects_code(struct tctl *tctl, const struct request *request)
+{
+	for (size_t i = 0; i < request->nr_rules; i++)
+		if (rule_names_code(request->rules[i], request->rule.flags))
+			return true;
+	return !request->nr_rules &&
+	       tctl_query_probes(tctl, request->names[0], 0, probe_names_code, NULL) > 0;
 }
 
 int sink_open(struct sink *sink, struct tctl *tctl, const struct request *request,
@@ -34,7 +41,7 @@ int sink_open(struct sink *sink, struct tctl *tctl, const struct request *reques
 	struct tctl_reader_opts opts = {
 		.size = sizeof(opts),
 		.mode = mode,
-		.flags = mode == TCTL_READ_LIVE && expects_stacks(tctl, request) ?
+		.flags = mode == TCTL_READ_LIVE && expects_code(tctl, request) ?
 			 TCTL_READER_STACKS : 0,
 	};
 

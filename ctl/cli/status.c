@@ -52,6 +52,7 @@ static const char *const scope_names[] = {
 	[TCTL_SCOPE_THREAD] = "thread",
 	[TCTL_SCOPE_CGROUP] = "cgroup",
 	[TCTL_SCOPE_ALL] = "all",
+	[TCTL_SCOPE_COMM] = "comm",
 };
 
 static const char *scope_name(const struct tctl_scope *scope)
@@ -91,9 +92,11 @@ static int json_scope(void *context, const struct tctl_scope *scope)
 	fputs(view->nr_items++ ? ",{" : "{", stdout);
 	json_string("type", scope_name(scope));
 	if (scope->path)
-		json_string("path", scope->path);
+		json_string(scope->kind == TCTL_SCOPE_COMM ? "comm" : "path", scope->path);
 	else if (scope->kind != TCTL_SCOPE_ALL)
 		printf("\"%s\":%d,", scope->kind == TCTL_SCOPE_THREAD ? "tid" : "pid", scope->pid);
+	if (scope->flags & TCTL_SCOPE_CHILDREN)
+		fputs("\"children\":true,", stdout);
 	printf("\"follow\":%s}", json_bool(scope->flags & TCTL_SCOPE_FOLLOW));
 	return 0;
 }
@@ -118,6 +121,8 @@ static int json_probe(void *context, const struct tctl_probe_status *status)
 		fputs("\"no_jumps\":true,", stdout);
 	if (probe->flags & TCTL_RULE_STACK)
 		fputs("\"stack\":true,", stdout);
+	if (probe->flags & TCTL_RULE_SCHED)
+		fputs("\"sched\":true,", stdout);
 	if (probe->flags & TCTL_RULE_STAT)
 		fputs("\"stat\":true,", stdout);
 	if (probe->slower_than)
@@ -206,6 +211,8 @@ static int text_scope(void *context, const struct tctl_scope *scope)
 		fputs(scope->kind == TCTL_SCOPE_ALL ? " processes" : " in another namespace",
 		      stdout);
 	}
+	if (scope->flags & TCTL_SCOPE_CHILDREN)
+		fputs(", with its children", stdout);
 	puts(scope->flags & TCTL_SCOPE_FOLLOW ? ", following" : "");
 	return 0;
 }
@@ -227,6 +234,8 @@ static char *describe_rule(const struct tctl_probe *probe)
 		fputs(" --no-jumps", out);
 	if (probe->flags & TCTL_RULE_STACK)
 		fputs(" --stack", out);
+	if (probe->flags & TCTL_RULE_SCHED)
+		fputs(" --sched", out);
 	if (probe->slower_than)
 		fprintf(out, " --slower-than '%s'", format_duration(duration, probe->slower_than));
 	if (probe->sample)

@@ -119,10 +119,11 @@ static void put_start(struct chrome *chrome, const struct thread *thread, const 
 
 	if (call->fate == CALL_INSTANT) {
 		p = put_file(put_json(put_key(p, "s"), "t"), call);
-		p = put_literal(put_stack(&chrome->calls.out, put_json_args(p, event), call), "}");
+		p = put_json_args(p, event, true);
+		p = put_literal(put_stack(&chrome->calls.out, p, call), "}");
 	} else if (event && tctl_event_arg(event, 0)) {
 		p = put_key(p, "args");
-		p = close_json_object(p, put_json_args(p, event));
+		p = close_json_object(p, put_json_args(p, event, true));
 	}
 	end_record(chrome, p);
 }
@@ -166,7 +167,7 @@ static void chrome_leave(struct calls *calls, struct thread *thread, struct call
 	if (!event)
 		p = put_literal(put_key(p, "unfinished"), "true");
 	else
-		p = put_json_result(whole ? p : put_json_args(p, event), event);
+		p = put_json_result(whole ? p : put_json_args(p, event, true), event, true);
 	end_record(chrome, put_literal(put_stack(&calls->out, p, call), "}"));
 }
 

@@ -67,7 +67,15 @@ struct stream {
 	size_t size, capacity;
 };
 
+/* This is all that decides the fields of an event. Bit 0 of a mask is for the result. */
+struct shape {
+	uint64_t head;		/* the probe, the type and the flags */
+	uint64_t nulls;
+	uint64_t labels;
+};
+
 struct event_class {
+	struct shape shape;
 	uint32_t id;		/* from 1 */
 };
 
@@ -153,6 +161,16 @@ static void add_string(struct walk *walk, const char *name, const char *text)
 	add_text(walk, name, text, strlen(text));
 }
 
+/* A number that has a name is followed by that, as the field NAME_label. */
+static void add_label(struct walk *walk, const struct tctl_value *value)
+{
+	char name[64] = "";
+
+	if (walk->declaring)
+		snprintf(name, sizeof(name), "%s_label", value->name);
+	add_string(walk, name, value->text);
+}
+
 static void add_value(struct walk *walk, const struct tctl_value *value)
 {
 	static const char *const types[] = {
@@ -174,8 +192,15 @@ static void add_value(struct walk *walk, const struct tctl_value *value)
 	} else if (value->type == TCTL_VALUE_BYTES) {
 		declare_field(walk, "string", value->name);
 		walk->p = put_literal(put_hex_bytes(walk->p, value->data, value->size), "\0");
+	} else if (value->type > TCTL_VALUE_BYTES && value->text) {
+		add_string(walk, value->name, value->text);
+	} else if (value->type == TCTL_VALUE_SYM) {
+		declare_field(walk, "string", value->name);
+		walk->p = put_literal(put_hex(walk->p, value->u), "\0");
 	} else {
 		add_number(walk, types[value->type], value->name, value->u);
+		if (value->text)
+			add_label(walk, value);
 	}
 }
 
@@ -214,6 +239,11 @@ static void add_hit(struct walk *walk, const struct tctl_event *event)
 		add_number(walk, "u64", "duration", event->exit.duration);
 	} else if (event->type == TCTL_EVENT_EXIT) {
 		add_number(walk, "u64", "tail", 1);
+	}
+	if (event->flags & TCTL_EVENT_HAS_SCHED) {
+		add_number(walk, "u64", "on_cpu", event->exit.on_cpu);
+		add_number(walk, "u64", "asleep", event->exit.asleep);
+		add_number(walk, "u64", "runnable", event->exit.runnable);
 	}
 	if (event->flags & TCTL_EVENT_HAS_STACK)
 		add_stack(walk, event);
@@ -254,20 +284,41 @@ static void add_fields(struct walk *walk, const struct tctl_event *event)
 	}
 }
 
-/*
- * The shape is the probe, the type, three flags, and which values are null. It has
- * bits for the result and for 24 fields, which is all that a rule can have.
- */
-static uint64_t shape_of(const struct tctl_event *event)
+static void add_to_shape(struct shape *shape, const struct tctl_value *value, unsigned int bit)
+{
+	shape->nulls |= (uint64_t)!!(value->flags & TCTL_VALUE_NULL) << bit;
+	shape->labels |= (uint64_t)value_has_label(value) << bit;
+}
+
+static struct shape shape_of(const struct tctl_event *event)
 {
 	const struct tctl_value *value = tctl_event_ret(event);
 	const struct tctl_probe *probe = event_probe(event);
-	uint64_t nulls = value && value->flags & TCTL_VALUE_NULL;
+	struct shape shape = {
+		.head = (uint64_t)(probe ? probe->index + 1 : 0) << 32 | event->flags << 8 |
+			event->type,
+	};
 
+	if (value)
+		add_to_shape(&shape, value, 0);
 	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
-		nulls |= (uint64_t)!!(value->flags & TCTL_VALUE_NULL) << (i + 1);
-	return (uint64_t)(probe ? probe->index + 1 : 0) << 32 | nulls << 7 |
-	       (event->flags >> 1 & 7) << 4 | event->type;
+		add_to_shape(&shape, value, i + 1);
+	return shape;
+}
+
+/* A new class has no id. If two shapes have one key, the later takes the next key. */
+static struct event_class *get_class(struct ctf *ctf, const struct tctl_event *event)
+{
+	struct shape shape = shape_of(event);
+	uint64_t key = table_string_key((const char *)&shape, sizeof(shape));
+	struct event_class *class;
+
+	do
+		class = table_get(&ctf->classes, key++, sizeof(*class));
+	while (class && class->id && memcmp(&class->shape, &shape, sizeof(shape)));
+	if (class)
+		class->shape = shape;
+	return class;
 }
 
 static void declare_streams(struct ctf *ctf, int64_t clock_offset)
@@ -357,7 +408,7 @@ static void append_event(struct ctf *ctf, struct stream *stream, size_t size)
 static void ctf_event(struct output *out, const struct tctl_event *event)
 {
 	struct ctf *ctf = (struct ctf *)out;
-	struct event_class *class = table_get(&ctf->classes, shape_of(event), sizeof(*class));
+	struct event_class *class = get_class(ctf, event);
 	struct stream *stream = get_stream(ctf, event);
 	struct walk walk = { .ctf = ctf };
 

@@ -3,6 +3,7 @@
  * Words the functions, values, frames and notices of events, so that all formats show
  * them alike.
  */
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "output/describe.h"
@@ -67,12 +68,26 @@ static bool looks_like_address(uint64_t n)
 	return n >> 46 == 1 || (n >> 47 == 0x1ffff && n >> 31 != 0x1ffffffff);
 }
 
+/* The name of a local socket is the program's own text, and so is quoted. */
+static char *put_value_text(char *p, const struct tctl_value *value)
+{
+	sa_family_t family = AF_UNSPEC;
+
+	if (value->type == TCTL_VALUE_SOCKADDR && value->size > sizeof(family))
+		memcpy(&family, value->data, sizeof(family));
+	if (family == AF_UNIX)
+		return put_quoted(p, value->text, strlen(value->text));
+	return put_name(p, value->text);
+}
+
 static char *put_value(char *p, const struct tctl_value *value)
 {
 	const char *name;
 
 	if (value->flags & TCTL_VALUE_NULL)
 		return put_literal(p, "null");
+	if (value->text)
+		return put_value_text(p, value);
 
 	switch (value->type) {
 	case TCTL_VALUE_SIGNED:
@@ -126,6 +141,16 @@ char *put_result(const struct output *out, char *p, const struct tctl_event *eve
 	if (!(event->flags & TCTL_EVENT_NO_ENTRY) && tctl_event_arg(event, 0))
 		p = put_args(put_literal(p, " "), event);
 	return p;
+}
+
+char *put_sched(char *p, const struct tctl_event *event)
+{
+	p = put_literal(p, ", on_cpu ");
+	p += strlen(format_duration(p, event->exit.on_cpu));
+	p = put_literal(p, ", asleep ");
+	p += strlen(format_duration(p, event->exit.asleep));
+	p = put_literal(p, ", runnable ");
+	return p + strlen(format_duration(p, event->exit.runnable));
 }
 
 static char *put_status(char *p, int status)

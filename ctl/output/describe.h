@@ -23,6 +23,12 @@ static inline bool event_has_task(const struct tctl_event *event)
 	return event->type != TCTL_EVENT_LOST && (event->type != TCTL_EVENT_GAP || event->pid);
 }
 
+/* Returns whether @value is a number that has the name of an enum's value, or of flags. */
+static inline bool value_has_label(const struct tctl_value *value)
+{
+	return value->text && value->type <= TCTL_VALUE_ERRNO;
+}
+
 /* This stands for the callers that a stack lacks. */
 extern const struct tctl_frame cut_mark;
 /* Does as tctl_event_frame(), but gives cut_mark after the last frame of a stack that is cut. */
@@ -34,6 +40,8 @@ char *put_function(const struct output *out, char *p, const struct tctl_probe *p
 char *put_args(char *p, const struct tctl_event *event);
 /* " = 3", with the fields that were read at the exit. */
 char *put_result(const struct output *out, char *p, const struct tctl_event *event);
+/* ", on_cpu 1.000 us, asleep 2.500 ms, runnable 7.250 us", for an exit with HAS_SCHED. */
+char *put_sched(char *p, const struct tctl_event *event);
 /* Describes a notice, which is an event that is no entry, exit or marker. */
 char *put_notice(const struct output *out, char *p, const struct tctl_event *event);
 /* "read+0x12 (libc.so.6)" */

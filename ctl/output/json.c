@@ -19,10 +19,12 @@ static char *put_json_hex(char *p, uint64_t n)
 	return put_literal(put_hex(put_literal(p, "\""), n), "\"");
 }
 
-static char *put_json_value(char *p, const struct tctl_value *value)
+static char *put_json_value(char *p, const struct tctl_value *value, bool labels)
 {
 	if (value->flags & TCTL_VALUE_NULL)
 		return put_literal(p, "null");
+	if (value->text && (labels || !value_has_label(value)))
+		return put_json(p, value->text);
 
 	switch (value->type) {
 	case TCTL_VALUE_SIGNED:
@@ -48,22 +50,36 @@ static char *put_name_key(char *p, const struct tctl_value *value)
 	return put_literal(put_json(put_literal(p, ","), value->name), ":");
 }
 
-char *put_json_args(char *p, const struct tctl_event *event)
+char *put_json_args(char *p, const struct tctl_event *event, bool labels)
 {
 	const struct tctl_value *value;
 
 	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
-		p = put_json_value(put_name_key(p, value), value);
+		p = put_json_value(put_name_key(p, value), value, labels);
 	return p;
 }
 
-char *put_json_result(char *p, const struct tctl_event *event)
+/* The times are null if the rule asked for them, and the record does not have them. */
+static char *put_json_sched(char *p, const struct tctl_event *event)
+{
+	if (event->flags & TCTL_EVENT_HAS_SCHED) {
+		p = put_unsigned(put_key(p, "on_cpu"), event->exit.on_cpu);
+		p = put_unsigned(put_key(p, "asleep"), event->exit.asleep);
+		return put_unsigned(put_key(p, "runnable"), event->exit.runnable);
+	}
+	if (event->probe->flags & TCTL_RULE_SCHED)
+		return put_literal(p, ",\"on_cpu\":null,\"asleep\":null,\"runnable\":null");
+	return p;
+}
+
+char *put_json_result(char *p, const struct tctl_event *event, bool labels)
 {
 	if (event->type != TCTL_EVENT_EXIT)
 		return p;
 	if (event->flags & TCTL_EVENT_TAIL)
 		return put_literal(put_key(p, "tail"), "true");
-	return put_json_value(put_key(p, "ret"), tctl_event_ret(event));
+	p = put_json_sched(p, event);
+	return put_json_value(put_key(p, "ret"), tctl_event_ret(event), labels);
 }
 
 char *put_json_notice(char *p, const struct tctl_event *event)
@@ -102,10 +118,37 @@ static const struct tctl_value *nth_value(const struct tctl_event *event, unsign
 
 static bool may_need_remark(const struct tctl_value *value)
 {
-	return (value->flags & TCTL_VALUE_TRUNCATED) || value->type == TCTL_VALUE_ERRNO;
+	return (value->flags & TCTL_VALUE_TRUNCATED) || value->type == TCTL_VALUE_ERRNO ||
+	       value->text;
 }
 
-/* Adds the members "truncated" and "errno", which say what a JSON value cannot. */
+static const char *label_of(const struct tctl_value *value)
+{
+	return value_has_label(value) ? value->text : NULL;
+}
+
+/* Writes an object with the name that @name_of gives each value, unless it gives none. */
+static char *put_names(char *p, const char *key, const struct tctl_event *event,
+		       unsigned int nr_args, const char *(*name_of)(const struct tctl_value *value))
+{
+	const struct tctl_value *value;
+	char *start = NULL;
+
+	for (unsigned int i = 0; (value = nth_value(event, nr_args, i)); i++) {
+		const char *name = name_of(value);
+
+		if (!name)
+			continue;
+		if (!start) {
+			p = put_literal(put_json(put_literal(p, ","), key), ":");
+			start = p;
+		}
+		p = put_json(put_name_key(p, value), name);
+	}
+	return start ? close_json_object(start, p) : p;
+}
+
+/* Adds the members "truncated", "errno" and "labels", which say what a JSON value cannot. */
 static char *put_remarks(char *p, const struct tctl_event *event)
 {
 	const struct tctl_value *value = tctl_event_ret(event);
@@ -128,19 +171,8 @@ static char *put_remarks(char *p, const struct tctl_event *event)
 	if (start)
 		*p++ = ']';
 
-	start = NULL;
-	for (unsigned int i = 0; (value = nth_value(event, nr_args, i)); i++) {
-		const char *name = value_errno_name(value);
-
-		if (!name)
-			continue;
-		if (!start) {
-			p = put_key(p, "errno");
-			start = p;
-		}
-		p = put_json(put_name_key(p, value), name);
-	}
-	return start ? close_json_object(start, p) : p;
+	p = put_names(p, "errno", event, nr_args, value_errno_name);
+	return put_names(p, "labels", event, nr_args, label_of);
 }
 
 static char *put_json_or_null(char *p, const char *text)
@@ -173,11 +205,11 @@ static char *put_hit(struct output *out, char *p, const struct tctl_event *event
 
 	if (!exit || event->flags & TCTL_EVENT_NO_ENTRY || tctl_event_arg(event, 0)) {
 		p = put_key(p, "args");
-		p = close_json_object(p, put_json_args(p, event));
+		p = close_json_object(p, put_json_args(p, event, false));
 	}
 	if (exit && !(event->flags & TCTL_EVENT_TAIL))
 		p = put_unsigned(put_key(p, "duration"), event->exit.duration);
-	p = put_remarks(put_json_result(p, event), event);
+	p = put_remarks(put_json_result(p, event, false), event);
 	return event->flags & TCTL_EVENT_HAS_STACK ? put_stack(out, p, event) : p;
 }
 

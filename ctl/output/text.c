@@ -62,6 +62,8 @@ static char *put_exit(const struct output *out, char *p, const struct tctl_event
 
 	p = put_literal(put_colour(out, put_result(out, p, event), DIM), " <");
 	p += strlen(format_duration(p, event->exit.duration));
+	if (event->flags & TCTL_EVENT_HAS_SCHED)
+		p = put_sched(p, event);
 	return put_colour(out, put_literal(p, ">"), PLAIN);
 }
 

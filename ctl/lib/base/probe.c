@@ -15,7 +15,7 @@
 /* A type of a later release may have any size, because its fields are skipped. */
 static bool valid_type(unsigned int type, unsigned int size)
 {
-	if (type == TRACECTL_TYPE_STR || type == TRACECTL_TYPE_BYTES || !type_is_known(type))
+	if (type_is_data(type) || !type_is_known(type))
 		return true;
 	return type == TRACECTL_TYPE_FLOAT ? size == 4 || size == 8 : is_number_size(size);
 }
@@ -26,8 +26,7 @@ static bool valid_probe(const struct probe *probe)
 
 	if (probe->nr_fields > TRACECTL_MAX_FIELDS)
 		return false;
-	if (probe->ret_type && (ret == TRACECTL_TYPE_STR || ret == TRACECTL_TYPE_BYTES ||
-				!valid_type(ret, probe->ret_type >> 8)))
+	if (probe->ret_type && (type_is_data(ret) || !valid_type(ret, probe->ret_type >> 8)))
 		return false;
 	for (unsigned int i = 0; i < probe->nr_fields; i++) {
 		struct tracectl_field field;
@@ -49,6 +48,22 @@ static const char *append_string(char **end, const char *string)
 	return copy;
 }
 
+static void note_type(struct probe *probe, unsigned int type)
+{
+	probe->has_text |= type > TRACECTL_TYPE_BYTES;
+	probe->has_symbols |= type == TRACECTL_TYPE_SYM;
+}
+
+static void note_types(struct probe *probe)
+{
+	probe->has_text = probe->labels.size;
+	probe->has_symbols = false;
+	note_type(probe, probe->ret_type & 0xff);
+	for (unsigned int i = 0; i < probe->nr_fields; i++)
+		if (!(probe->fields[i].flags & TRACECTL_FIELD_HIDDEN))
+			note_type(probe, probe->fields[i].type);
+}
+
 struct probe *probe_copy(const struct probe *from)
 {
 	const char *name = from->pub.name ?: "", *file = from->pub.file ?: "";
@@ -56,14 +71,15 @@ struct probe *probe_copy(const struct probe *from)
 	bool known = kind_is_known(from->pub.kind);
 	uint32_t nr_fields = known ? from->nr_fields : 0;
 	size_t fields = nr_fields * sizeof(*from->fields);
+	struct labels labels = known ? from->labels : (struct labels){};
 	struct probe *probe;
 	char *end;
 
-	if (known && !valid_probe(from)) {
+	if (known && !(valid_probe(from) && labels_check(&labels))) {
 		lib_error(EBADMSG, "the description of probe %u is malformed", from->pub.id);
 		return NULL;
 	}
-	probe = malloc(sizeof(*probe) + fields + strlen(prefix) + strlen(name) +
+	probe = malloc(sizeof(*probe) + fields + labels.size + strlen(prefix) + strlen(name) +
 		       2 * strlen(file) + strlen(text) + 4);
 	if (!probe) {
 		lib_no_memory();
@@ -76,6 +92,12 @@ struct probe *probe_copy(const struct probe *from)
 		memcpy(probe + 1, from->fields, fields);
 
 	end = (char *)(probe + 1) + fields;
+	probe->labels = labels;
+	probe->labels.data = end;
+	if (labels.size)
+		end = mempcpy(end, labels.data, labels.size);
+	note_types(probe);
+
 	probe->pub.spec = end;
 	end = stpcpy(end, prefix);
 	if (*file)

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <tracectl.h>
 
+#include "lib/base/labels.h"
 #include "uapi/rule.h"
 #include "util/table.h"
 
@@ -18,6 +19,10 @@ struct probe {
 	const struct tracectl_field *fields;	/* hidden ones included */
 	uint32_t nr_fields;
 	uint32_t ret_type;			/* as TRACECTL_A_RET_TYPE */
+	struct labels labels;
+	/* probe_copy() sets these. */
+	bool has_text;				/* some value may have a text */
+	bool has_symbols;			/* some value is a SYM */
 };
 
 /*
@@ -32,7 +37,12 @@ struct probe_table {
 
 static inline bool type_is_known(unsigned int type)
 {
-	return type <= TRACECTL_TYPE_BYTES;
+	return type < __TRACECTL_TYPE_MAX;
+}
+
+static inline bool type_is_data(unsigned int type)
+{
+	return type_is_known(type) && TRACECTL_TYPE_IS_DATA(type);
 }
 
 static inline bool is_number_size(unsigned int size)
@@ -48,7 +58,7 @@ static inline const struct probe *probe_of(const struct tctl_probe *probe)
 /*
  * Checks @from, which may be untrusted, and returns a copy in one allocation, for
  * free(). It makes pub.spec, and takes a NULL string for "". An unknown kind or
- * type is no error, but the copy of a probe of an unknown kind has no fields.
+ * type is no error, but the copy of a probe of an unknown kind has no fields or labels.
  */
 struct probe *probe_copy(const struct probe *from);
 

@@ -6,6 +6,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/base/probe.h"
@@ -19,6 +20,7 @@
 
 SAME(TCTL_SESSION_OWNED, TRACECTL_SESSION_OWNED);
 SAME(TCTL_SESSION_HAS_READER, TRACECTL_SESSION_HAS_READER);
+SAME(TCTL_SCOPE_COMM, TRACECTL_SCOPE_COMM);
 SAME(TCTL_PROBE_MARKER, TRACECTL_KIND_MARKER);
 SAME(TCTL_PROBE_LINE, TRACECTL_KIND_LINE);
 SAME(TCTL_PROBE_SYSCALL, TRACECTL_KIND_SYSCALL);
@@ -122,6 +124,7 @@ int tctl_query_scope(struct tctl *tctl, const char *name, tctl_scope_fn *fn, voi
 static struct probe *read_probe(const struct reply *reply)
 {
 	const struct nlattr *fields = reply->attrs[TRACECTL_A_FIELDS];
+	const struct nlattr *labels = reply->attrs[TRACECTL_A_LABELS];
 	uint32_t flags = reply_u32(reply, TRACECTL_A_FLAGS);
 	struct probe probe = {
 		.pub = {
@@ -136,6 +139,7 @@ static struct probe *read_probe(const struct reply *reply)
 				 (flags & TRACECTL_RULE_URETPROBE ? TCTL_RULE_URETPROBE : 0) |
 				 (flags & TRACECTL_RULE_STAT ? TCTL_RULE_STAT : 0) |
 				 (flags & TRACECTL_RULE_NO_JUMPS ? TCTL_RULE_NO_JUMPS : 0) |
+				 (flags & TRACECTL_RULE_SCHED ? TCTL_RULE_SCHED : 0) |
 				 (reply->attrs[TRACECTL_A_STACK] ? TCTL_RULE_STACK : 0),
 			.sample = reply_u32(reply, TRACECTL_A_SAMPLE),
 			.max_rate = reply_u32(reply, TRACECTL_A_MAX_RATE),
@@ -143,6 +147,7 @@ static struct probe *read_probe(const struct reply *reply)
 		.fields = fields ? nla_data(fields) : NULL,
 		.nr_fields = fields ? nla_len(fields) / sizeof(struct tracectl_field) : 0,
 		.ret_type = reply_u32(reply, TRACECTL_A_RET_TYPE),
+		.labels = { labels ? nla_data(labels) : NULL, labels ? nla_len(labels) : 0 },
 	};
 
 	return probe_copy(&probe);
@@ -150,6 +155,9 @@ static struct probe *read_probe(const struct reply *reply)
 
 static void read_stat(const struct reply *reply, struct tracectl_stat *raw, struct tctl_stat *stat)
 {
+	struct tracectl_record_sched sched;
+
+	reply_copy(reply, TRACECTL_A_SCHED, &sched, sizeof(sched));
 	reply_copy(reply, TRACECTL_A_STAT, raw, sizeof(*raw));
 	*stat = (struct tctl_stat){
 		.buckets = (const uint64_t *)raw->buckets, .nr_buckets = TRACECTL_STAT_BUCKETS,
@@ -161,6 +169,9 @@ static void read_stat(const struct reply *reply, struct tracectl_stat *raw, stru
 	stat->total = raw->total;
 	stat->min = raw->min < raw->max ? raw->min : raw->max;
 	stat->max = raw->max;
+	/* The module goes on counting while it reads the sums, so they may be a call apart. */
+	stat->asleep = MIN(sched.asleep, stat->total);
+	stat->runnable = MIN(sched.runnable, stat->total - stat->asleep);
 }
 
 static int give_probe(const struct reply *reply, unsigned int flags, tctl_probe_fn *fn,

@@ -3,8 +3,8 @@
  * The reader of a trace file; tracefile.h describes the format.
  *
  * It turns each event item back into the record that the ring held, and passes that to
- * the decoder of the live reader, so the two cannot disagree. Stacks were unwound
- * before they were written, so this reader never opens a traced binary.
+ * the decoder of the live reader, so the two cannot disagree. Stacks and addresses of
+ * code were named before they were written, so this reader never opens a traced binary.
  *
  * A checksum shows only that a chunk is as it was written, so nothing in it is
  * trusted. An item that cannot be decoded is skipped and counted, and a warning at the
@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/base/arch.h"
 #include "lib/base/error.h"
@@ -46,7 +47,7 @@ struct file_reader {
 	const char *position, *end;
 	uint64_t time;
 	struct file_task tasks[TASK_SLOTS];
-	const struct item_stack *next_stack, *stack;
+	const struct item_stack *next_stack, *stack, *next_symbols, *symbols;
 	const uint8_t *moves, *moves_end;	/* NULL if it has no ITEM_POSITIONS */
 	struct positions positions;
 
@@ -90,14 +91,31 @@ static int read_info(struct file_reader *file, const struct item_info *info)
 	return 0;
 }
 
+/* Finds the labels of a probe whose strings end at @offset. */
+static bool get_labels(const struct item *item, size_t offset, struct labels *labels)
+{
+	const uint64_t *size = (const void *)item + roundup(offset, 8);
+	const void *end = (const void *)item + item->size;
+
+	if ((const void *)size == end || *size > (size_t)(end - (const void *)(size + 1)))
+		return false;
+	*labels = (struct labels){ .data = size + 1, .size = *size };
+	return true;
+}
+
 static int read_probe(struct file_reader *file, const struct item_probe *item)
 {
+	struct labels labels = {};
 	const char *strings[3];
 	struct probe probe;
+	size_t offset, size;
 
-	if (item->item.size < sizeof(*item) ||
-	    !get_strings(item, sizeof(*item) + item->nr_fields * sizeof(*probe.fields),
-			 strings, 3))
+	if (item->item.size < sizeof(*item))
+		return -EBADMSG;
+	offset = sizeof(*item) + item->nr_fields * sizeof(*probe.fields);
+	size = get_strings(item, offset, strings, 3);
+	if (!size ||
+	    (item->item.flags & PROBE_LABELS && !get_labels(&item->item, offset + size, &labels)))
 		return -EBADMSG;
 
 	probe = (struct probe){
@@ -116,6 +134,7 @@ static int read_probe(struct file_reader *file, const struct item_probe *item)
 		.fields = (const struct tracectl_field *)(item + 1),
 		.nr_fields = item->nr_fields,
 		.ret_type = item->ret_type,
+		.labels = labels,
 	};
 	if (!reader_add_probe(&file->reader, &probe))
 		return 0;
@@ -178,6 +197,8 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 
 	file->stack = file->next_stack;
 	file->next_stack = NULL;
+	file->symbols = file->next_symbols;
+	file->next_symbols = NULL;
 	if (item->item.size < sizeof(*item))
 		return -EBADMSG;
 	file->time += item->delay;
@@ -236,9 +257,13 @@ static int read_item(struct file_reader *file, const struct item *item)
 		file->time = ((const struct item_time *)item)->time;
 		return 0;
 	case ITEM_STACK:
+	case ITEM_SYMBOLS:
 		if (item->id > MAX_FRAMES || item->size < sizeof(*item) + item->id * sizeof(uint32_t))
 			return -EBADMSG;
-		file->next_stack = (const struct item_stack *)item;
+		if (item->type == ITEM_STACK)
+			file->next_stack = (const struct item_stack *)item;
+		else
+			file->next_symbols = (const struct item_stack *)item;
 		return 0;
 	default:
 		return item->type < ITEM_INFO ? read_event(file, (const void *)item) : 0;
@@ -274,6 +299,7 @@ static int next_chunk(struct file_reader *file)
 	file->end = chunks->items + size;
 	file->time = 0;
 	file->next_stack = NULL;
+	file->next_symbols = NULL;
 	memset(file->tasks, 0, sizeof(file->tasks));
 	file->damaged |= chunks->skipped;
 	find_positions(file, size);
@@ -326,16 +352,30 @@ static int file_next(struct tctl_reader *reader, const struct tctl_event **event
 	return ret;
 }
 
+static const struct tctl_frame *listed_frame(const struct file_reader *file,
+					     const struct item_stack *list, unsigned int index)
+{
+	struct file_frame *entry;
+
+	if (!list || index >= list->item.id)
+		return NULL;
+	entry = table_find(&file->frames, list->frames[index]);
+	return entry ? &entry->frame.pub : NULL;
+}
+
 /* A stack ends before a frame that was defined in a damaged chunk. */
 static const struct tctl_frame *file_frame(struct tctl_reader *reader, unsigned int index)
 {
-	struct file_reader *file = (struct file_reader *)reader;
-	struct file_frame *entry;
+	const struct file_reader *file = (struct file_reader *)reader;
 
-	if (!file->stack || index >= file->stack->item.id)
-		return NULL;
-	entry = table_find(&file->frames, file->stack->frames[index]);
-	return entry ? &entry->frame.pub : NULL;
+	return listed_frame(file, file->stack, index);
+}
+
+static const struct tctl_frame *file_symbol(struct tctl_reader *reader, unsigned int index)
+{
+	const struct file_reader *file = (struct file_reader *)reader;
+
+	return listed_frame(file, file->symbols, index);
 }
 
 static void file_release(struct tctl_reader *reader)
@@ -377,6 +417,7 @@ struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_fi
 	file->reader.info.arch = memcpy(file->arch, ARCH_IF_UNNAMED, sizeof(ARCH_IF_UNNAMED));
 	file->reader.next = file_next;
 	file->reader.frame = file_frame;
+	file->reader.symbol = file_symbol;
 	file->reader.release = file_release;
 
 	if (chunks_open(&file->chunks, path) || read_start(file)) {

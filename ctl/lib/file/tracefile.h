@@ -60,6 +60,7 @@ enum item_type {
 	ITEM_STACK,
 	ITEM_END,
 	ITEM_POSITIONS,
+	ITEM_SYMBOLS,
 };
 
 /* An item begins as a record of a ring does. */
@@ -87,7 +88,12 @@ struct item_info {
 	int64_t clock_offset;
 };
 
-/* The id is the probe. Its fields follow, and then its name, file and text. */
+/*
+ * The id is the probe. Its fields follow, and then its name, file and text. With PROBE_LABELS,
+ * the next multiple of 8 bytes has the size of its labels, as a uint64_t, and then those.
+ */
+#define PROBE_LABELS	(1U << 0)	/* a flag of the item */
+
 struct item_probe {
 	struct item item;
 	uint64_t address;
@@ -132,7 +138,12 @@ struct item_time {
 
 #define STACK_CUT	(1U << 0)	/* a flag: some callers are missing */
 
-/* The id is the number of frames. They belong to the next event. */
+#define NO_SYMBOL	UINT32_MAX	/* in place of a frame: the code has no name */
+
+/*
+ * The id is the number of frames. They belong to the next event. Those of ITEM_STACK are its
+ * callers, and those of ITEM_SYMBOLS are what its readable values of type SYM point to.
+ */
 struct item_stack {
 	struct item item;
 	uint32_t frames[];

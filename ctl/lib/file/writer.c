@@ -4,8 +4,8 @@
  *
  * Items collect in a buffer, which is written as one chunk. Before an event go the
  * items that a reader will need for it and does not have yet: its probe, the frames of
- * its stack, its task, and the time if the delay is too long. The first failure is
- * kept, and every later call returns it.
+ * its stack and of the code that its values point to, its task, and the time if the delay
+ * is too long. The first failure is kept, and every later call returns it.
  *
  * A recording must keep up with the module, and most records need none of those items.
  * tctl_writer_add_run() copies a run of such records straight from their ring, without
@@ -49,9 +49,9 @@ struct tctl_writer {
 	struct defined probes, frames;
 	struct file_task tasks[TASK_SLOTS];
 	/*
-	 * These are the first words of hits without a stack that have been written. A
-	 * record with the same first word has a valid size, and a probe that the file
-	 * defines.
+	 * These are the first words of hits without a stack or a SYM that have been
+	 * written. A record with the same first word has a valid size, and a probe that the
+	 * file defines.
 	 */
 	uint64_t known_words[KNOWN_WORDS];
 	struct positions positions;
@@ -92,10 +92,15 @@ static void put_string(struct tctl_writer *writer, const char *text)
 	*writer->position++ = '\0';
 }
 
+static void pad_item(struct tctl_writer *writer, const struct item *item)
+{
+	while ((writer->position - (const char *)item) % 8)
+		*writer->position++ = '\0';
+}
+
 static void end_item(struct tctl_writer *writer, struct item *item)
 {
-	while ((writer->position - (char *)item) % 8)
-		*writer->position++ = '\0';
+	pad_item(writer, item);
 	item->size = writer->position - (char *)item;
 }
 
@@ -195,6 +200,16 @@ static int set_defined(struct tctl_writer *writer, struct defined *defined, uint
 	return 0;
 }
 
+static void put_labels(struct tctl_writer *writer, struct item *item, const struct labels *labels)
+{
+	uint64_t size = labels->size;
+
+	item->flags |= PROBE_LABELS;
+	pad_item(writer, item);
+	writer->position = mempcpy(writer->position, &size, sizeof(size));
+	writer->position = mempcpy(writer->position, labels->data, size);
+}
+
 static int define_probe(struct tctl_writer *writer, const struct probe *probe)
 {
 	struct item_probe *item = begin_item(writer, ITEM_PROBE, probe->pub.id, sizeof(*item));
@@ -213,6 +228,8 @@ static int define_probe(struct tctl_writer *writer, const struct probe *probe)
 	put_string(writer, probe->pub.name);
 	put_string(writer, probe->pub.file);
 	put_string(writer, probe->pub.text);
+	if (probe->labels.size)
+		put_labels(writer, &item->item, &probe->labels);
 	end_item(writer, &item->item);
 	return set_defined(writer, &writer->probes, probe->pub.index);
 }
@@ -247,6 +264,48 @@ static int put_stack(struct tctl_writer *writer, const struct tctl_event *event)
 	item->item.flags = tctl_event_stack_is_cut(event) ? STACK_CUT : 0;
 	memcpy(item->frames, ids, count * sizeof(*ids));
 	end_item(writer, &item->item);
+	return 0;
+}
+
+/* This may end a chunk, so it comes before put_stack(). */
+static int define_symbols(struct tctl_writer *writer, const struct event *event)
+{
+	for (unsigned int i = 0; i < event->nr_symbols; i++) {
+		const struct frame *frame = frame_of(event->symbols[i]);
+
+		if (frame && !is_defined(&writer->frames, frame->index) &&
+		    define_frame(writer, frame))
+			return writer->error;
+	}
+	return 0;
+}
+
+/* No chunk may end between this and the event. */
+static void put_symbols(struct tctl_writer *writer, const struct event *event)
+{
+	struct item_stack *item = begin_item(writer, ITEM_SYMBOLS, event->nr_symbols,
+					     sizeof(*item) + event->nr_symbols * sizeof(uint32_t));
+
+	for (unsigned int i = 0; i < event->nr_symbols; i++)
+		item->frames[i] = event->symbols[i] ? frame_of(event->symbols[i])->index : NO_SYMBOL;
+	end_item(writer, &item->item);
+}
+
+static inline bool has_symbols(const struct tctl_event *event)
+{
+	return event->type <= TCTL_EVENT_MARKER && probe_of(event->probe)->has_symbols;
+}
+
+/* Writes the items that name the code which @event refers to. */
+static int put_frames(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	const struct event *decoded = event_with_fields(event);
+
+	if (define_symbols(writer, decoded) ||
+	    (event->flags & TCTL_EVENT_HAS_STACK && put_stack(writer, event)))
+		return writer->error;
+	if (decoded->nr_symbols)
+		put_symbols(writer, decoded);
 	return 0;
 }
 
@@ -330,7 +389,7 @@ static int put_context(struct tctl_writer *writer, const struct tctl_event *even
 
 	if ((uintptr_t)writer->position >= (uintptr_t)writer->limit && make_room(writer))
 		return writer->error;
-	if (event->flags & TCTL_EVENT_HAS_STACK && put_stack(writer, event))
+	if ((event->flags & TCTL_EVENT_HAS_STACK || has_symbols(event)) && put_frames(writer, event))
 		return writer->error;
 	if (probe && !is_defined(&writer->probes, probe->index) &&
 	    define_probe(writer, probe_of(probe)))
@@ -366,7 +425,7 @@ int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 	if (event->flags & TCTL_EVENT_HAS_STACK) {
 		if (event_stack(event))
 			size = (const void *)event_stack(event) - (const void *)record;
-	} else if (event->type <= TCTL_EVENT_MARKER &&
+	} else if (event->type <= TCTL_EVENT_MARKER && !has_symbols(event) &&
 		   (frame || !(record->flags & TRACECTL_RECORD_F_FRAME))) {
 		*known_word_slot(writer, record) = word_at(record, 0);
 	}

@@ -5,8 +5,9 @@
  * A record may come from a damaged file, so no length in it is trusted. event_decode()
  * runs for every event and reads only the header. Many callers never look at the
  * fields, so those are decoded, and their lengths checked, on the first request.
- * Values point into the record, and nothing is copied or allocated. A notice is any
- * record that is not an entry, an exit or a marker.
+ * Only an exit with times off the CPU is decoded at once, because those follow its fields.
+ * Values point into the record, and nothing is allocated. A notice is any record that is
+ * not an entry, an exit or a marker.
  */
 #include <errno.h>
 #include <string.h>
@@ -22,10 +23,9 @@ SAME(TCTL_EVENT_HAS_STACK, TRACECTL_RECORD_F_STACK);
 SAME(TCTL_EVENT_NO_ENTRY, TRACECTL_RECORD_F_ARGS);
 SAME(TCTL_EVENT_TAIL, TRACECTL_RECORD_F_TAIL);
 SAME(TCTL_VALUE_BYTES, TRACECTL_TYPE_BYTES);
+SAME(TCTL_VALUE_SYM, TRACECTL_TYPE_SYM);
 SAME(TCTL_LOST_MISSED, TRACECTL_LOST_MISSED);
 SAME(TCTL_GAP_DEBUGGER, TRACECTL_GAP_DEBUGGER);
-
-#define MAX_ERRNO 4095
 
 #define PUBLIC_FLAGS (TCTL_EVENT_HAS_STACK | TCTL_EVENT_NO_ENTRY | TCTL_EVENT_TAIL)
 
@@ -103,6 +103,14 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 	return 1;
 }
 
+static void decode_fields(struct event *event);
+
+static __attribute__((noinline)) int decode_at_once(struct event *event)
+{
+	decode_fields(event);
+	return 1;
+}
+
 int event_decode(struct tctl_reader *reader, const struct tracectl_record *record, unsigned int cpu)
 {
 	const struct tracectl_record_exit *exit = (const void *)(record + 1);
@@ -137,7 +145,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	if (!probe)
 		return reader_skip_probe(reader, record);
 	event->probe = &probe->pub;
-	return 1;
+	return record->flags & TRACECTL_RECORD_F_SCHED ? decode_at_once(&reader->event) : 1;
 }
 
 static void decode_number(struct tctl_value *value, uint64_t bits, bool extend)
@@ -217,6 +225,26 @@ static unsigned int carried_fields(const struct tracectl_record *record, const s
 	return n;
 }
 
+/* Takes the times that follow the fields, which end at @at, and returns where they end. */
+static size_t decode_sched(struct event *event, size_t at)
+{
+	const struct tracectl_record_sched *sched;
+	struct tctl_event *pub = &event->pub;
+
+	at = (at + 7) & ~7UL;
+	if (at + sizeof(*sched) > event->record->size)
+		return event->record->size;
+	sched = (const void *)event->record + at;
+	if (!(pub->flags & TCTL_EVENT_TAIL) && sched->asleep <= pub->exit.duration &&
+	    sched->runnable <= pub->exit.duration - sched->asleep) {
+		pub->flags |= TCTL_EVENT_HAS_SCHED;
+		pub->exit.on_cpu = pub->exit.duration - sched->asleep - sched->runnable;
+		pub->exit.asleep = sched->asleep;
+		pub->exit.runnable = sched->runnable;
+	}
+	return at + sizeof(*sched);
+}
+
 static const struct tracectl_record_stack *find_stack(const struct tracectl_record *record,
 						      size_t at)
 {
@@ -257,6 +285,7 @@ static void decode_fields(struct event *event)
 
 	event->decoded = true;
 	event->nr_args = 0;
+	event->nr_symbols = 0;
 	event->stack = NULL;
 	event->unwound = false;
 	if (record->type > TRACECTL_RECORD_MARKER)
@@ -265,6 +294,8 @@ static void decode_fields(struct event *event)
 		decode_ret(event, probe->ret_type);
 		if (!probe->ret_type && UINT32_MAX - event->ret.u < MAX_ERRNO)
 			hint_at_int_result(event, probe);
+		if (probe->has_text && !(record->flags & TRACECTL_RECORD_F_TAIL))
+			event_add_text(event, &event->ret, LABELS_OF_RESULT);
 		at += sizeof(struct tracectl_record_exit);
 	}
 
@@ -276,7 +307,7 @@ static void decode_fields(struct event *event)
 
 	for (unsigned int i = 0; i < n; i++) {
 		const struct tracectl_field *field = carried[i];
-		bool data = field->type == TRACECTL_TYPE_STR || field->type == TRACECTL_TYPE_BYTES;
+		bool data = type_is_data(field->type);
 		bool ret = (field->flags & TRACECTL_FIELD_AT_EXIT) && !strcmp(field->name, "ret");
 		struct tctl_value *value;
 
@@ -303,7 +334,11 @@ static void decode_fields(struct event *event)
 		} else {
 			decode_number(value, slots[i], field->flags & TRACECTL_FIELD_EXTEND);
 		}
+		if (probe->has_text)
+			event_add_text(event, value, 1U << (field - probe->fields));
 	}
+	if (record->flags & TRACECTL_RECORD_F_SCHED && record->type == TRACECTL_RECORD_EXIT)
+		at = decode_sched(event, at);
 	if (record->flags & TRACECTL_RECORD_F_STACK)
 		event->stack = find_stack(record, at);
 }
@@ -315,6 +350,11 @@ static const struct event *with_fields(const struct tctl_event *pub)
 	if (!event->decoded)
 		decode_fields(event);
 	return event;
+}
+
+const struct event *event_with_fields(const struct tctl_event *pub)
+{
+	return with_fields(pub);
 }
 
 const struct tctl_value *tctl_event_arg(const struct tctl_event *pub, unsigned int index)

@@ -304,6 +304,15 @@ static int note_scope(void *context, const struct tctl_scope *scope)
 	return 0;
 }
 
+static int note_sched(void *context, const struct tctl_probe_status *status)
+{
+	struct tctl_reader_info *info = context;
+
+	if (status->probe->flags & TCTL_RULE_SCHED)
+		info->flags |= TCTL_INFO_SCHED;
+	return 0;
+}
+
 static int map_session(struct live *live)
 {
 	const struct tracectl_open *layout = &live->layout;
@@ -329,6 +338,7 @@ static int map_session(struct live *live)
 				clock_nanoseconds(CLOCK_MONOTONIC),
 	};
 	tctl_query_scope(live->tctl, live->session, note_scope, &live->reader.info);
+	query_probes(live->tctl, layout->session, 1, 1, 0, note_sched, &live->reader.info);
 	/* An event from before the namespace's clock began gets the time 0. */
 	live->reader.time_offset = clock_namespace_offset();
 	live->reader.earliest = live->reader.time_offset < 0 ? -live->reader.time_offset : 0;

@@ -62,6 +62,17 @@ const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsign
 	return unwinder_frame(reader->unwinder, index);
 }
 
+const struct tctl_frame *reader_symbol(struct tctl_reader *reader, uint64_t address)
+{
+	const struct event *event = &reader->event;
+
+	if (reader->symbol)
+		return reader->symbol(reader, event->nr_symbols);
+	if (!address || (!reader->unwinder && !start_unwinder(reader)))
+		return NULL;
+	return unwinder_symbol(reader->unwinder, event->pub.pid, event->record->time, address);
+}
+
 int tctl_event_stack_is_cut(const struct tctl_event *event)
 {
 	struct tctl_reader *reader = event_reader(event);

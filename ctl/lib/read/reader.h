@@ -15,6 +15,10 @@
 #include "lib/base/probe.h"
 #include "uapi/record.h"
 
+#define MAX_ERRNO	4095
+#define MAX_VALUES	(TRACECTL_MAX_FIELDS + 1)	/* of an event, with its result */
+#define VALUE_TEXT_SIZE	512
+
 struct event {
 	struct tctl_event pub;
 	const struct tracectl_record *record;
@@ -27,9 +31,13 @@ struct event {
 	const struct tracectl_record_stack *stack;
 	bool unwound;		/* the unwinder holds its frames */
 	struct tctl_position position;
+	/* The code that each readable SYM points to, or NULL, in the order of decoding. */
+	unsigned int nr_symbols;
+	const struct tctl_frame *symbols[MAX_VALUES];
+	char texts[MAX_VALUES][VALUE_TEXT_SIZE];
 };
 
-/* A reader gets an unwinder when it is opened for stacks, or when it first meets one. */
+/* A reader gets an unwinder when it is opened for stacks, or when it first needs one. */
 struct unwinder;
 
 struct tctl_reader {
@@ -48,6 +56,8 @@ struct tctl_reader {
 	void (*release)(struct tctl_reader *reader);
 	/* If set, serves tctl_event_frame(): a file holds frames already named. */
 	const struct tctl_frame *(*frame)(struct tctl_reader *reader, unsigned int index);
+	/* If set, serves reader_symbol() likewise, for the event's SYM number @index. */
+	const struct tctl_frame *(*symbol)(struct tctl_reader *reader, unsigned int index);
 	/* If set, tries to add the probe @id, which a loss or a gap names. */
 	void (*fetch_probe)(struct tctl_reader *reader, uint32_t id);
 
@@ -100,6 +110,19 @@ static inline uint64_t record_frame(const struct tracectl_record *record)
 
 /* Returns the raw stack at the end of the record, with its lengths checked, or NULL. */
 const struct tracectl_record_stack *event_stack(const struct tctl_event *event);
+
+/* Returns the event with its values decoded. */
+const struct event *event_with_fields(const struct tctl_event *event);
+
+/* reader.c */
+
+/* Names the code at @address, which is the next SYM of the reader's event, or returns NULL. */
+const struct tctl_frame *reader_symbol(struct tctl_reader *reader, uint64_t address);
+
+/* text.c */
+
+/* Sets the text of @value, if it has one. @field is as for labels_name(). */
+void event_add_text(struct event *event, struct tctl_value *value, uint32_t field);
 
 /* unknown.c */
 

@@ -37,6 +37,9 @@
 /* The module records at most so many return addresses of the kernel. */
 #define MAX_KERNEL_FRAMES 64
 
+/* This bit is set in every address of the kernel, and in no other. */
+#define KERNEL_BIT (1ULL << 63)
+
 struct known_frame {
 	struct frame frame;
 	Dwarf_Frame *rules;
@@ -68,21 +71,23 @@ static struct known_frame *new_frame(struct unwinder *unwinder, struct table *ta
 }
 
 /* A return address may lie just past its function, so the byte before it is looked up. */
-static struct known_frame *kernel_frame(struct unwinder *unwinder, uint64_t address)
+static struct known_frame *kernel_frame(struct unwinder *unwinder, uint64_t address,
+					bool after_call)
 {
-	struct known_frame *known = table_find(&unwinder->kernel, address);
+	uint64_t key = after_call ? address : address & ~KERNEL_BIT;
+	struct known_frame *known = table_find(&unwinder->kernel, key);
 	struct sym_name name;
 
 	if (known)
 		return known;
-	known = new_frame(unwinder, &unwinder->kernel, address, address);
+	known = new_frame(unwinder, &unwinder->kernel, key, address);
 	if (!known)
 		return NULL;
 	known->frame.pub.flags = TCTL_FRAME_KERNEL;
-	if (sym_kernel_name(unwinder->symbols, address - 1, &name)) {
+	if (sym_kernel_name(unwinder->symbols, address - after_call, &name)) {
 		known->frame.pub.function = name.name;
 		known->frame.pub.file = name.module;
-		known->frame.pub.offset = name.offset + 1;
+		known->frame.pub.offset = name.offset + after_call;
 	}
 	return known;
 }
@@ -205,7 +210,7 @@ bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, 
 	if (!stack)
 		return false;
 	for (uint32_t i = 0; i < stack->nr_kernel; i++)
-		push_frame(unwinder, kernel_frame(unwinder, ((const uint64_t *)(stack + 1))[i]));
+		push_frame(unwinder, kernel_frame(unwinder, ((const uint64_t *)(stack + 1))[i], true));
 	if (stack->ip && !unwind_user(unwinder, event, time, stack))
 		return false;
 	return stack->nr_kernel < MAX_KERNEL_FRAMES;
@@ -214,6 +219,26 @@ bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, 
 const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index)
 {
 	return index < unwinder->depth ? unwinder->stack[index] : NULL;
+}
+
+/* A value may be any number, so a frame is kept only for one that lies in some code. */
+const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, pid_t pid, uint64_t time,
+					 uint64_t address)
+{
+	const struct known_frame *known = NULL;
+	const struct space *space;
+	struct sym_name name;
+
+	if (address & KERNEL_BIT) {
+		if (sym_kernel_name(unwinder->symbols, address, &name))
+			known = kernel_frame(unwinder, address, false);
+	} else {
+		space = spaces_at(&unwinder->spaces, pid, time);
+		if (space && space_find(space, address))
+			known = user_frame(unwinder, space,
+					   &(struct cursor){ .regs[CURSOR_IP] = address });
+	}
+	return known && known->frame.pub.function ? &known->frame.pub : NULL;
 }
 
 bool unwinder_supports(const char *arch)

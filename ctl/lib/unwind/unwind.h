@@ -41,4 +41,11 @@ bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, 
 /* Returns a frame of the stack that was unwound last, or NULL after its last one. */
 const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index);
 
+/*
+ * Returns the function that process @pid, or the kernel, had at @address at that @time, or
+ * NULL if it has no name. The stack that was unwound last stays as it is.
+ */
+const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, pid_t pid, uint64_t time,
+					 uint64_t address);
+
 #endif /* LIB_UNWIND_UNWIND_H */
