@@ -128,14 +128,26 @@ struct tracectl_field {
 	char name[TRACECTL_FIELD_NAME];	/* NUL-terminated; for readers */
 };
 
+enum tracectl_label_style {
+	TRACECTL_LABEL_NAME,
+	TRACECTL_LABEL_OCTAL,	/* the bits of @mask are shown as a number, whatever they are */
+	TRACECTL_LABEL_HEX,	/* likewise */
+};
+
 /*
- * A_LABELS is a sequence of these, which name the values of enums for readers. The module
- * only stores it.
+ * A_LABELS is a sequence of these, which name the values of enums and flags for readers.
+ * The module only stores it.
+ *
+ * A label without a mask names a whole number, and takes precedence. One with a mask names
+ * a part: it applies if (number & mask) == value, and no earlier label has named one of
+ * those bits. The parts are shown in order, as in O_RDWR|O_CREAT, and then any other bits.
  */
 struct tracectl_label {
 	__u64 value;		/* as the field's type extends it to 64 bits */
+	__u64 mask;
 	__u32 fields;		/* bit i: it holds for field i; none: for the result */
-	__u32 size;		/* of the whole label, a multiple of 8 */
+	__u16 size;		/* of the whole label, a multiple of 8 */
+	__u16 style;		/* enum tracectl_label_style */
 	char name[];		/* NUL-terminated, and padded with zeroes */
 };
 
