@@ -19,6 +19,7 @@
 #include "uapi/version.h"
 
 #define MAX_STAGED_BYTES	SZ_512M
+#define OWN_FEATURES	TRACECTL_FEATURE_SCHED
 #define BATCH_FLAGS	(TRACECTL_BATCH_COMMIT | TRACECTL_BATCH_DRY_RUN | TRACECTL_BATCH_RESET)
 
 /* Checks that the sender may trace. GENL_ADMIN_PERM would let CAP_NET_ADMIN do so. */
@@ -60,7 +61,8 @@ static int handle_info(struct sk_buff *skb, struct genl_info *info)
 	return send_reply(reply, header, info,
 			  !header || nla_put_u32(reply, TRACECTL_A_ABI, TRACECTL_ABI) ||
 			  nla_put_string(reply, TRACECTL_A_VERSION, TRACECTL_VERSION) ||
-			  nla_put_u32(reply, TRACECTL_A_FEATURES, tl_sources_features()) ||
+			  nla_put_u32(reply, TRACECTL_A_FEATURES,
+				      OWN_FEATURES | tl_sources_features()) ||
 			  nla_put_string(reply, TRACECTL_A_ARCH, init_utsname()->machine));
 }
 

@@ -312,7 +312,7 @@ int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl
 		err = run_ops_once(ops, owner, dry_run, outcome);
 
 	if (err == -EDQUOT)
-		outcome->reason = "rings and histograms would exceed the memory limit (module parameter max_memory_mb)";
+		outcome->reason = "rings, histograms and the table of threads would exceed the memory limit (module parameter max_memory_mb)";
 	else if (err == -ENOMEM)
 		outcome->reason = "the kernel is out of memory";
 	return err;

@@ -4,9 +4,9 @@
  * up to date and to write the notices about them. A forked child is also made to
  * take out the jumps that it has inherited (jump/fork.c).
  *
- * The probes run in task context, in tracepoints that may not sleep. Newer
- * kernels leave preemption on in a tracepoint, so each probe turns it off. They
- * may take tl_scope_lock but never the batch mutex.
+ * The probes run in tracepoints that may not sleep, and unless noted in task context.
+ * Newer kernels leave preemption on in a tracepoint, so each probe turns it off. Those
+ * in task context may take tl_scope_lock, but never the batch mutex.
  */
 #include <linux/binfmts.h>
 #include <trace/events/signal.h>
@@ -21,6 +21,7 @@
 #include "hooks/tracepoints.h"
 #include "hooks/user/attend.h"
 #include "hooks/user/debugger.h"
+#include "model/sched.h"
 #include "model/scope.h"
 
 #define RECENT_EXITS	256
@@ -43,6 +44,8 @@ static void on_process_fork(void *unused, struct task_struct *parent, struct tas
 	tl_fork_done(child);
 	tl_scope_fork(parent, child);
 	tl_inherit_calls(parent, child);
+	if (tl_may_be_held(tl_process_find(child)))
+		tl_sched_fork(child);
 	tl_notice_fork(parent, child);
 	tl_cgroups_task_forked(parent, child);
 }
@@ -81,6 +84,13 @@ static void on_process_exit(void *unused, TL_EXIT_ARGS)
 	tl_scope_exit(task, last);
 }
 
+/* This runs in an RCU callback, once @task has been reaped and has left its CPU for good. */
+static void on_process_free(void *unused, struct task_struct *task)
+{
+	guard(preempt)();
+	tl_thread_free(task);
+}
+
 /* This runs under the signal lock of @task, with interrupts off. */
 static void on_signal_generate(void *unused, int signal, struct kernel_siginfo *info,
 			       struct task_struct *task, int group, int result)
@@ -93,7 +103,8 @@ static void on_signal_generate(void *unused, int signal, struct kernel_siginfo *
 }
 
 static struct tl_tracepoint hooks[] = {
-	{ .name = "sched_process_exit", .probe = on_process_exit },
+	{ .name = "sched_process_free", .probe = on_process_free },
+	{ .name = "sched_process_exit", .probe = on_process_exit, .last = true },
 	{ .name = "sched_process_exec", .probe = on_process_exec },
 	{ .name = "sched_process_fork", .probe = on_process_fork },
 	{ .name = "signal_generate", .probe = on_signal_generate },
