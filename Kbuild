@@ -4,7 +4,7 @@ obj-m := tracectl.o
 
 # The layers, from the top. Each uses only those below it.
 control	:= main netlink request query chardev operation batch maintenance
-hooks	:= arm sources lifecycle cgroups sched tracepoints functions hook \
+hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
 	   kernel/return_graph kernel/handler kernel/call kernel/missed kernel/kprobe_switch \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
@@ -13,7 +13,7 @@ hooks	:= arm sources lifecycle cgroups sched tracepoints functions hook \
 	   jump/signal jump/text jump/fork jump/demote jump/review
 event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block
 model	:= session binding probe rule fields screen site scope holder process calls call plan \
-	   thread sched space file image
+	   thread sched crossing space file image
 base	:= context deferred generation buffer ring counter stat quota resume pages
 x86	:= regs insn ftrace stub stub_code
 
