@@ -17,7 +17,7 @@
  *   process/   running processes: mappings, memory, and the file that a name means
  *   kernel/    the running kernel's lists of functions
  *   arch/      machine code and calling conventions, behind arch/arch.h
- *   types/     prototypes and inlined copies, from DWARF and BTF
+ *   types/     prototypes, types, variables and lines, from DWARF and BTF
  *   elf/       one ELF file and its tables
  *   base/      the context and its memory, and the matching of names
  *

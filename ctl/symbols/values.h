@@ -42,6 +42,7 @@ struct sym_type {
 	bool is_const;
 	bool is_union;
 	bool is_declaration;	/* a structure or an enum that is only declared here */
+	bool is_counted_string;	/* see sym_is_counted_string() */
 };
 
 /* Gives what a pointer or a reference points to, or an array's element. It is never NULL. */
@@ -88,6 +89,8 @@ bool sym_is_counted_string(struct sym_context *ctx, const struct sym_type *type,
 struct sym_enumerator {
 	const char *name;
 	uint64_t value;		/* extended to 64 bits as the enum's sign says */
+	uint64_t mask;		/* of a flag, as in struct tracectl_label; else 0 */
+	uint16_t style;		/* enum tracectl_label_style */
 };
 
 /* Returns the number of constants, which is 0 unless @type is an enum. */

@@ -20,6 +20,9 @@ const struct sym_args *sym_result_args(struct sym_context *ctx, struct sym_args_
 				       const struct sym_args *plain,
 				       const struct sym_prototype *prototype);
 
+/* Gives @field the type and the size with which (*) shows @scalar. */
+void sym_set_type(struct tracectl_field *field, const struct sym_scalar *scalar);
+
 /* This is the state of one question of sym_is_result_used(). */
 struct sym_use_search {
 	bool floating;		/* the result is in a vector register */

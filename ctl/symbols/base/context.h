@@ -65,7 +65,9 @@ struct sym_context {
 	struct table processes, roots;
 	DECLARE_VECTOR(struct sym_kept_survey *, surveys);
 	struct sym_kernel_list *hookable, *kallsyms;
+	struct sym_kernel_data *kernel_data;
 	struct sym_btf *btfs;
+	const char *btf_folder;		/* unless NULL, it stands for /sys/kernel/btf */
 	/* In these two, arch/ remembers instructions and windows by their leading bytes. */
 	DECLARE_VECTOR(struct sym_form_node, forms);
 	struct sym_known_window *known_windows;

@@ -47,6 +47,7 @@ struct sym_relocation {
 	uint64_t address;
 	uint64_t value;		/* 0 if it is in another file */
 	uint32_t type;
+	uint32_t symbol;	/* its index among the dynamic ones */
 };
 
 /* This is one site of an SDT marker. @semaphore is an address, or 0 if it has none. */
@@ -163,6 +164,12 @@ void sym_load_relocations(struct sym_file *file);
 /* Returns the pointer at @address as it is after relocation, or 0 if that is not known. */
 uint64_t sym_pointer_at(struct sym_file *file, uint64_t address);
 
+/*
+ * Returns the entry of the GOT through which the file reaches the variable @name, or with
+ * @address the one that it defines there; or 0. The loader may bind it to another file's.
+ */
+uint64_t sym_got_entry(struct sym_file *file, const char *name, uint64_t address);
+
 /* debugfile.c: sets @debug and @minidebug, where there are such. */
 void sym_load_debug(struct sym_file *file);
 
@@ -170,6 +177,9 @@ void sym_load_debug(struct sym_file *file);
 
 /* Finds the address of any symbol that has one. Returns false if it is missing or ambiguous. */
 bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address);
+
+/* Likewise, but only for a variable. Returns 0, 1, or more if it is ambiguous. */
+int sym_lookup_variable(struct sym_file *file, const char *name, uint64_t *address);
 
 /* Finds the offset of a thread-local variable in the file's block of them, likewise. */
 bool sym_lookup_tls(struct sym_file *file, const char *name, size_t length, uint64_t *offset);
@@ -210,6 +220,9 @@ const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address);
 
 /* Whether the unwind table says that the stack at @address is not as at an entry. */
 bool sym_has_frame(struct sym_file *file, uint64_t address);
+
+/* Returns the unwind table as libdw reads it, or NULL. */
+Dwarf_CFI *sym_unwind_table(struct sym_file *file);
 
 /* rseq.c */
 void sym_load_sequences(struct sym_file *file);

@@ -227,6 +227,13 @@ const struct sym_frame *sym_frame_at(struct sym_file *file, uint64_t address)
 	return frame && frame->start <= address && address < frame->end ? frame : NULL;
 }
 
+Dwarf_CFI *sym_unwind_table(struct sym_file *file)
+{
+	if (!file->cfi)
+		file->cfi = dwarf_getcfi_elf(file->elf);
+	return file->cfi;
+}
+
 bool sym_has_frame(struct sym_file *file, uint64_t address)
 {
 	Dwarf_Frame *frame;
@@ -234,9 +241,7 @@ bool sym_has_frame(struct sym_file *file, uint64_t address)
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!file->cfi)
-		file->cfi = dwarf_getcfi_elf(file->elf);
-	if (!file->cfi || dwarf_cfi_addrframe(file->cfi, address, &frame))
+	if (!sym_unwind_table(file) || dwarf_cfi_addrframe(file->cfi, address, &frame))
 		return false;
 	if (!dwarf_frame_cfa(frame, &ops, &count) && count)
 		found = count != 1 || ops->atom != DW_OP_bregx || ops->number != SYM_DWARF_SP ||

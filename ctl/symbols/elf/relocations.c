@@ -20,7 +20,9 @@ static void add_relocations(struct sym_file *file, uint64_t address, uint64_t si
 		struct sym_relocation *new = &file->relocations.v[file->relocations.n++];
 
 		memcpy(&rela, table + i * sizeof(rela), sizeof(rela));
-		*new = (struct sym_relocation){ rela.r_offset, 0, GELF_R_TYPE(rela.r_info) };
+		*new = (struct sym_relocation){
+			rela.r_offset, 0, GELF_R_TYPE(rela.r_info), GELF_R_SYM(rela.r_info),
+		};
 		if (new->type == SYM_R_RELATIVE || new->type == SYM_R_IRELATIVE)
 			new->value = rela.r_addend;
 		else if (GELF_R_SYM(rela.r_info) < symbols->count &&
@@ -69,4 +71,26 @@ uint64_t sym_pointer_at(struct sym_file *file, uint64_t address)
 	sym_load_relocations(file);
 	relocation = sym_last_up_to(&file->relocations, address);
 	return relocation && relocation->address == address ? relocation->value : 0;
+}
+
+uint64_t sym_got_entry(struct sym_file *file, const char *name, uint64_t address)
+{
+	const struct sym_relocation *relocation;
+	struct sym_symtab symbols;
+	GElf_Sym symbol;
+
+	if (!sym_open_dynsym(file, &symbols))
+		return 0;
+	sym_load_relocations(file);
+	sym_for_each(relocation, &file->relocations) {
+		if (relocation->type != SYM_R_GLOB_DAT || relocation->symbol >= symbols.count)
+			continue;
+		sym_symtab_get(&symbols, relocation->symbol, &symbol);
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || symbol.st_name >= symbols.strings_size)
+			continue;
+		if (address ? relocation->value == address :
+			      !strcmp(symbols.strings + symbol.st_name, name))
+			return relocation->address;
+	}
+	return 0;
 }

@@ -45,9 +45,11 @@ bool sym_open_full_symtab(struct sym_file *file, struct sym_symtab *table)
 	return open_section(file->debug ?: file->minidebug, SHT_SYMTAB, table);
 }
 
+#define ANY_PLACE	(~(1U << STT_TLS | 1U << STT_FILE))
+
 /* Returns 0 if no symbol has the name, 1 if all that do have one address, and else more. */
 static int lookup_in_symtab(const struct sym_symtab *table, const char *name, size_t length,
-			    bool tls, uint64_t *address)
+			    unsigned int types, uint64_t *address)
 {
 	int found = 0;
 	size_t i;
@@ -58,8 +60,7 @@ static int lookup_in_symtab(const struct sym_symtab *table, const char *name, si
 
 		if (!other || *other != *name || strncmp(other, name, length) ||
 		    (other[length] && other[length] != '@') ||
-		    (GELF_ST_TYPE(symbol.st_info) == STT_TLS) != tls ||
-		    GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+		    !(types & 1U << GELF_ST_TYPE(symbol.st_info)))
 			continue;
 		if (!found || *address != symbol.st_value)
 			found++;
@@ -68,25 +69,31 @@ static int lookup_in_symtab(const struct sym_symtab *table, const char *name, si
 	return found;
 }
 
-static bool lookup(struct sym_file *file, const char *name, size_t length, bool tls,
-		   uint64_t *value)
+/* @types has a bit for each STT_* that counts. */
+static int lookup(struct sym_file *file, const char *name, size_t length, unsigned int types,
+		  uint64_t *value)
 {
 	struct sym_symtab table;
 	int found = 0;
 
 	if (sym_open_full_symtab(file, &table))
-		found = lookup_in_symtab(&table, name, length, tls, value);
+		found = lookup_in_symtab(&table, name, length, types, value);
 	if (!found && sym_open_dynsym(file, &table))
-		found = lookup_in_symtab(&table, name, length, tls, value);
-	return found == 1;
+		found = lookup_in_symtab(&table, name, length, types, value);
+	return found;
 }
 
 bool sym_lookup(struct sym_file *file, const char *name, size_t length, uint64_t *address)
 {
-	return lookup(file, name, length, false, address);
+	return lookup(file, name, length, ANY_PLACE, address) == 1;
+}
+
+int sym_lookup_variable(struct sym_file *file, const char *name, uint64_t *address)
+{
+	return lookup(file, name, strlen(name), 1U << STT_OBJECT, address);
 }
 
 bool sym_lookup_tls(struct sym_file *file, const char *name, size_t length, uint64_t *offset)
 {
-	return lookup(file, name, length, true, offset);
+	return lookup(file, name, length, 1U << STT_TLS, offset) == 1;
 }

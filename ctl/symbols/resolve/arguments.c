@@ -7,6 +7,8 @@
  * sites that have the same one share a description, and so one compiled rule.
  */
 #include <errno.h>
+#include <stdio.h>
+#include <sys/param.h>
 
 #include "symbols/arch/convention.h"
 #include "symbols/resolve/arguments.h"
@@ -121,6 +123,21 @@ static int lacks_prototype(struct sym_resolver *r, const char *name, const char 
 	return 0;
 }
 
+const struct sym_args *sym_with_names(struct sym_resolver *r, const struct sym_args *args,
+				      struct sym_site_names names)
+{
+	struct sym_args *copy;
+
+	if (!(r->query->flags & (SYM_VALUES | SYM_PROTOTYPE)) || !args)
+		return args;
+	copy = sym_copy(r->ctx, args, sizeof(*args));
+	if (!copy)
+		return args;
+	names.named = r->named;
+	copy->names = sym_copy(r->ctx, &names, sizeof(names));
+	return copy;
+}
+
 int sym_describe_function(struct sym_resolver *r, struct sym_file *file,
 			  const struct sym_function *symbol, uint64_t start,
 			  const struct sym_entry_point *entry, struct sym_site *site)
@@ -130,13 +147,19 @@ int sym_describe_function(struct sym_resolver *r, struct sym_file *file,
 		.nearby_first = r->named, .budget = MAX_CALLS, .returns = returns_result,
 	};
 	unsigned int flags = r->query->flags;
+	bool with_params = flags & (SYM_PROTOTYPE | SYM_VALUES), typed, known;
 	struct sym_prototype prototype;
-	bool typed;
 
 	site->args = plain_args_of(file, &instance, &site->flags, &typed);
-	if (!(flags & (SYM_PROTOTYPE | SYM_RESULT)))
+	if (!with_params && !(flags & SYM_RESULT))
 		return 0;
-	if (!typed || !sym_dwarf_prototype(file, &instance, flags & SYM_PROTOTYPE, &prototype)) {
+	known = typed && sym_dwarf_prototype(file, &instance, with_params, &prototype);
+	if (known || flags & SYM_VALUES)
+		site->args = sym_with_names(r, site->args, (struct sym_site_names){
+			.site = site->name, .file = file, .start = start, .probe = entry->address,
+			.is_function = true,
+		});
+	if (!known) {
 		if (!(flags & SYM_PROTOTYPE))
 			return 0;
 		return lacks_prototype(r, site->name, !r->named ? "" :
@@ -147,16 +170,19 @@ int sym_describe_function(struct sym_resolver *r, struct sym_file *file,
 	if (flags & SYM_RESULT)
 		check_result(file, start, &search, &prototype);
 	/* If the parameters have been read anyway, they tell whether argN may mislead. */
-	if (flags & SYM_PROTOTYPE || (r->named && prototype.nr_params))
+	if (with_params || (r->named && prototype.nr_params))
 		site->args = sym_prototype_args(r->ctx, site->args, &prototype);
 	else
 		site->args = sym_result_args(r->ctx, sym_dwarf_pool(file), site->args, &prototype);
 	return 0;
 }
 
-void sym_describe_instruction(struct sym_site *site)
+void sym_describe_instruction(struct sym_resolver *r, struct sym_file *file, uint64_t address,
+			      struct sym_site *site)
 {
-	site->args = &instruction_args;
+	site->args = sym_with_names(r, &instruction_args, (struct sym_site_names){
+		.site = site->name, .file = file, .start = address, .probe = address,
+	});
 }
 
 static uint64_t key_of(const struct sym_site *site)
@@ -173,17 +199,23 @@ static int describe_kernel_site(struct sym_resolver *r, const char *module,
 				struct sym_site *site)
 {
 	bool shared = table_find(names, key_of(site)) != site;
-	bool with_params = r->query->flags & SYM_PROTOTYPE;
+	unsigned int flags = r->query->flags;
+	bool with_params = flags & (SYM_PROTOTYPE | SYM_VALUES), known;
 	struct sym_prototype prototype;
 	struct sym_args *args;
 
 	if (shared && !with_params)
 		return 0;
-	if (!sym_btf_prototype(r->ctx, module, site->name, with_params, &prototype))
-		return !with_params ? 0 :
+	known = sym_btf_prototype(r->ctx, module, site->name, with_params, &prototype);
+	if (known || flags & SYM_VALUES)
+		site->args = sym_with_names(r, site->args, (struct sym_site_names){
+			.site = site->name, .module = module, .is_function = true,
+		});
+	if (!known)
+		return !(flags & SYM_PROTOTYPE) ? 0 :
 		       lacks_prototype(r, site->name, sym_has_btf(r->ctx, module) ?
 				       " in the kernel's BTF" : ", as there is no BTF for it");
-	if (site->args == &clone_args)
+	if (site->args->abi == SYM_ABI_UNKNOWN)
 		prototype.lost_result = CLONE_RESULT;
 	if (!with_params) {
 		site->args = sym_result_args(r->ctx, pool, site->args, &prototype);
@@ -211,7 +243,7 @@ int sym_describe_kernel_sites(struct sym_resolver *r, const char *module)
 	sym_for_each(site, &r->sites)
 		site->args = sym_role(site->name, NULL) == SYM_CLONE ? &clone_args :
 								       sym_plain_args(SYM_ABI_KERNEL);
-	if (!(r->query->flags & (SYM_PROTOTYPE | SYM_RESULT)))
+	if (!(r->query->flags & (SYM_PROTOTYPE | SYM_RESULT | SYM_VALUES)))
 		return 0;
 
 	sym_for_each(site, &r->sites) {
@@ -223,4 +255,83 @@ int sym_describe_kernel_sites(struct sym_resolver *r, const char *module)
 		error = error ?: describe_kernel_site(r, module, &names, &pool, site);
 	table_free(&names, NULL);
 	return error;
+}
+
+struct sym_scalar sym_scalar_of(struct sym_context *ctx, const struct sym_type *type, bool in_kernel)
+{
+	struct sym_scalar scalar = { .size = type ? type->size : 8, .type = TRACECTL_TYPE_HEX };
+	const struct sym_type *target;
+
+	switch (type ? type->kind : SYM_TYPE_OTHER) {
+	case SYM_TYPE_INTEGER:
+	case SYM_TYPE_ENUM:
+		scalar.type = type->is_signed ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
+		break;
+	case SYM_TYPE_FLOAT:
+		scalar.type = TRACECTL_TYPE_FLOAT;
+		break;
+	case SYM_TYPE_POINTER:
+		/* In the kernel, a char * without const is more often a buffer to be filled. */
+		target = sym_type_target(ctx, type);
+		scalar.type = target->is_char && (target->is_const || !in_kernel) ?
+			      TRACECTL_TYPE_STR : TRACECTL_TYPE_PTR;
+		break;
+	case SYM_TYPE_REFERENCE:
+		scalar.type = TRACECTL_TYPE_PTR;
+		break;
+	default:
+		break;
+	}
+	return scalar;
+}
+
+static void describe_typed_result(struct sym_context *ctx, const struct sym_type *result,
+				  struct sym_args *args)
+{
+	struct sym_scalar scalar = sym_scalar_of(ctx, result, true);
+	struct tracectl_field *field = &args->returned.field;
+
+	args->returned.kind = SYM_RETURNS_VALUE;
+	sym_ret(args, false, field);
+	sym_set_type(field, &scalar);
+	memcpy(field->name, "ret", sizeof("ret"));
+}
+
+struct sym_args *sym_typed_args(struct sym_context *ctx, const char *module,
+				const struct sym_typed_arg *params, size_t count,
+				const struct sym_type *result)
+{
+	struct tracectl_field *fields = sym_alloc(ctx, (count + 1) * sizeof(*fields));
+	struct sym_passed *passed = sym_alloc(ctx, (count + 1) * sizeof(*passed));
+	struct sym_site_names *names = sym_alloc(ctx, sizeof(*names));
+	struct sym_args *args = sym_alloc(ctx, sizeof(*args));
+
+	if (!fields || !passed || !names || !args)
+		return NULL;
+	*names = (struct sym_site_names){
+		.module = module, .has_prototype = true, .loaded = true, .declared.result = result,
+	};
+	*args = (struct sym_args){
+		.abi = SYM_ABI_TYPED, .nr_params = count, .params = fields,
+		.names = names, .passed = passed, .nr_passed = count,
+	};
+	for (size_t i = 0; i < count; i++) {
+		const struct sym_type *type = params[i].type;
+		struct sym_scalar scalar = sym_scalar_of(ctx, type, true);
+
+		passed[i] = (struct sym_passed){
+			.param = i, .part = { .size = MIN(scalar.size ?: 8, 8), .place = params[i].place },
+		};
+		if (params[i].is_string)
+			scalar.type = TRACECTL_TYPE_STR;
+		fields[i] = params[i].place;
+		sym_set_type(&fields[i], &scalar);
+		snprintf(fields[i].name, sizeof(fields[i].name), "%s", params[i].name);
+		sym_append(ctx, &names->declared.params, (struct sym_declared_param){
+			params[i].name, type ?: sym_builtin_type(ctx, "unsigned long"),
+		});
+	}
+	if (result)
+		describe_typed_result(ctx, result, args);
+	return args;
 }

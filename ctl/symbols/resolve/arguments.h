@@ -18,7 +18,15 @@ int sym_describe_function(struct sym_resolver *r, struct sym_file *file,
 			  const struct sym_entry_point *entry, struct sym_site *site);
 
 /* This is for an instruction at which no call begins. */
-void sym_describe_instruction(struct sym_site *site);
+void sym_describe_instruction(struct sym_resolver *r, struct sym_file *file, uint64_t address,
+			      struct sym_site *site);
+
+/* Returns a copy of @args that has @names, or @args itself if the query has no use for them. */
+const struct sym_args *sym_with_names(struct sym_resolver *r, const struct sym_args *args,
+				      struct sym_site_names names);
+
+/* Says how (*) shows a value of @type, which may be NULL. */
+struct sym_scalar sym_scalar_of(struct sym_context *ctx, const struct sym_type *type, bool in_kernel);
 
 /* Describes all of r->sites, which are in @module, or in the kernel proper if that is NULL. */
 int sym_describe_kernel_sites(struct sym_resolver *r, const char *module);

@@ -5,7 +5,7 @@
  */
 #include <errno.h>
 
-#include "symbols/resolve/resolve.h"
+#include "symbols/resolve/arguments.h"
 
 #define MAX_OPERANDS	12	/* as in <sys/sdt.h> */
 
@@ -121,7 +121,10 @@ int sym_resolve_markers(struct sym_resolver *r, struct sym_patches *patches)
 		site.place = SYM_AT_MARKER;
 		site.flags = r->named ? 0 : TRACECTL_SITE_OPTIONAL;
 		site.semaphore = marker->semaphore ? sym_offset_of(file, marker->semaphore) : 0;
-		site.args = marker_args(file, marker);
+		site.args = sym_with_names(r, marker_args(file, marker), (struct sym_site_names){
+			.site = site.name, .file = file, .start = marker->address,
+			.probe = marker->address,
+		});
 		note_unknown_operands(r, file, &site);
 		if (site.semaphore && semaphore_mapped_twice(file, site.semaphore) &&
 		    (query->scope.command || query->scope.all))

@@ -359,7 +359,7 @@ static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 		refusal = check_patches(patches, &site);
 	if (refusal)
 		return sym_refuse(r, match->name, refusal);
-	sym_describe_instruction(&site);
+	sym_describe_instruction(r, file, match->address, &site);
 	sym_append(r->ctx, &r->sites, site);
 	return 0;
 }

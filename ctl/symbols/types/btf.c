@@ -3,31 +3,17 @@
  * The prototypes of kernel functions, from the BTF in /sys/kernel/btf, read with
  * libbpf. The kernel has checked its BTF, so unlike DWARF it is trusted here.
  */
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-#include "symbols/types/types.h"
-
-/* This is the BTF of the kernel proper, or that of a module, which builds on it. */
-struct sym_btf {
-	struct sym_btf *next;
-	const char *module;
-	struct btf *btf;	/* NULL if there is none */
-	/*
-	 * To hash the names of all functions takes longer than to load them, and the names
-	 * of one rule mostly begin alike. So they are indexed by initial, as needed.
-	 */
-	uint32_t first, count;	/* of its own types */
-	uint8_t *initials;	/* for each of those; 0 unless it is a function */
-	bool indexed[UINT8_MAX + 1];
-	struct table functions;	/* by the hash of the name */
-};
+#include "symbols/types/btf.h"
 
 static void release_btf(void *object)
 {
 	struct sym_btf *types = object;
 
 	table_free(&types->functions, NULL);
+	table_free(&types->nodes, NULL);
+	table_free(&types->named, NULL);
 	btf__free(types->btf);
 	types->btf = NULL;
 }
@@ -39,10 +25,14 @@ void sym_forget_btf(struct sym_context *ctx)
 		release_btf(ctx->btfs);
 }
 
-static struct sym_btf *load_btf(struct sym_context *ctx, const char *module)
+const char *sym_btf_folder(const struct sym_context *ctx)
 {
-	const char *path = sym_format(ctx, "/sys/kernel/btf/%s", module ?: "vmlinux");
-	struct sym_btf *base = module ? load_btf(ctx, NULL) : NULL, *new;
+	return ctx->btf_folder ?: "/sys/kernel/btf";
+}
+
+struct sym_btf *sym_load_btf(struct sym_context *ctx, const char *module)
+{
+	struct sym_btf *base = module ? sym_load_btf(ctx, NULL) : NULL, *new;
 	libbpf_print_fn_t print;
 
 	for (new = ctx->btfs; new; new = new->next)
@@ -58,24 +48,31 @@ static struct sym_btf *load_btf(struct sym_context *ctx, const char *module)
 		return NULL;
 
 	print = libbpf_set_print(NULL);
-	new->btf = btf__parse_raw_split(path, base ? base->btf : NULL);
+	new->btf = btf__parse_raw_split(sym_format(ctx, "%s/%s", sym_btf_folder(ctx),
+						   module ?: "vmlinux"), base ? base->btf : NULL);
 	libbpf_set_print(print);
-	if (new->btf && !sym_defer(ctx, release_btf, new))
-		new->btf = NULL;
-	return new->btf ? new : NULL;
+	if (!new->btf || !sym_defer(ctx, release_btf, new))
+		return NULL;
+	new->base = base;
+	new->first = base ? btf__type_cnt(base->btf) : 1;
+	new->count = btf__type_cnt(new->btf) - new->first;
+	return new;
+}
+
+const struct btf *sym_kernel_btf(struct sym_context *ctx, const char *module)
+{
+	struct sym_btf *types = sym_load_btf(ctx, module);
+
+	return types ? types->btf : NULL;
 }
 
 bool sym_has_btf(struct sym_context *ctx, const char *module)
 {
-	return load_btf(ctx, module);
+	return sym_load_btf(ctx, module);
 }
 
 static bool collect_initials(struct sym_context *ctx, struct sym_btf *types)
 {
-	const struct btf *base = btf__base_btf(types->btf);
-
-	types->first = base ? btf__type_cnt(base) : 1;
-	types->count = btf__type_cnt(types->btf) - types->first;
 	types->initials = sym_alloc(ctx, types->count + 1);
 	for (uint32_t i = 0; types->initials && i < types->count; i++) {
 		const struct btf_type *type = btf__type_by_id(types->btf, types->first + i);
@@ -111,11 +108,10 @@ static const struct btf_type *find_function(struct sym_context *ctx, struct sym_
 	return table_find(&types->functions, table_string_key(name, length));
 }
 
-/* Returns the FUNC_PROTO of @name, or NULL. A clone has that of its original. */
-static const struct btf_type *find_prototype(struct sym_context *ctx, const char *module,
-					     const char *name, const struct btf **btf)
+const struct btf_type *sym_find_btf_prototype(struct sym_context *ctx, const char *module,
+					      const char *name, const struct btf **btf)
 {
-	struct sym_btf *types = load_btf(ctx, module);
+	struct sym_btf *types = sym_load_btf(ctx, module);
 	const struct btf_type *function;
 	size_t length;
 
@@ -126,7 +122,7 @@ static const struct btf_type *find_prototype(struct sym_context *ctx, const char
 	function = find_function(ctx, types, name, length);
 	/* What a module has in common with the kernel is kept only there. */
 	if (!function)
-		return module ? find_prototype(ctx, NULL, name, btf) : NULL;
+		return module ? sym_find_btf_prototype(ctx, NULL, name, btf) : NULL;
 	return btf__type_by_id(*btf, function->type);
 }
 
@@ -150,7 +146,7 @@ static bool points_to_string(const struct btf *btf, const struct btf_type *point
 }
 
 /* A flag gives the sign, but some versions of pahole set it for every enum. */
-static bool is_signed_enum(const struct btf_type *type)
+bool sym_is_signed_btf_enum(const struct btf_type *type)
 {
 	for (int i = 0; btf_kflag(type) && i < btf_vlen(type); i++)
 		if (btf_is_enum(type) ? btf_enum(type)[i].val < 0 :
@@ -187,7 +183,7 @@ static void describe_btf_value(const struct btf *btf, uint32_t id, struct sym_va
 		kind = btf_int_encoding(type) & BTF_INT_SIGNED ? TRACECTL_TYPE_SIGNED :
 								 TRACECTL_TYPE_UNSIGNED;
 	} else if (btf_is_any_enum(type)) {
-		kind = is_signed_enum(type) ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
+		kind = sym_is_signed_btf_enum(type) ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED;
 	} else if (btf_is_composite(type)) {
 		value->aggregate = true;
 		value->misaligned = value->size <= 16 && has_misaligned_member(btf, type);
@@ -201,7 +197,7 @@ bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *
 		       bool with_params, struct sym_prototype *prototype)
 {
 	const struct btf *btf;
-	const struct btf_type *type = find_prototype(ctx, module, name, &btf);
+	const struct btf_type *type = sym_find_btf_prototype(ctx, module, name, &btf);
 
 	if (!type)
 		return false;
@@ -223,7 +219,7 @@ bool sym_btf_prototype(struct sym_context *ctx, const char *module, const char *
 	return true;
 }
 
-static void write_btf_type(const struct btf *btf, uint32_t id, struct sym_text *text)
+void sym_write_btf_type(const struct btf *btf, uint32_t id, struct sym_text *text)
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 	const char *name = btf__name_by_offset(btf, type->name_off);
@@ -231,11 +227,11 @@ static void write_btf_type(const struct btf *btf, uint32_t id, struct sym_text *
 	if (btf_is_const(type) && !btf_is_ptr(btf__type_by_id(btf, type->type)))
 		sym_text_word(text, "const");
 	if (btf_is_mod(type) || btf_is_ptr(type) || btf_is_array(type)) {
-		write_btf_type(btf, btf_is_array(type) ? btf_array(type)->type : type->type, text);
+		sym_write_btf_type(btf, btf_is_array(type) ? btf_array(type)->type : type->type, text);
 		name = btf_is_ptr(type) ? "*" : btf_is_array(type) ? "[]" : NULL;
-	} else if (btf_is_struct(type) || btf_is_fwd(type)) {
+	} else if (btf_is_struct(type) || (btf_is_fwd(type) && !btf_kflag(type))) {
 		sym_text_word(text, "struct");
-	} else if (btf_is_union(type)) {
+	} else if (btf_is_union(type) || btf_is_fwd(type)) {
 		sym_text_word(text, "union");
 	} else if (btf_is_any_enum(type)) {
 		sym_text_word(text, "enum");
@@ -249,20 +245,20 @@ bool sym_btf_declaration(struct sym_context *ctx, const char *module, const char
 			 struct sym_text *text)
 {
 	const struct btf *btf;
-	const struct btf_type *type = find_prototype(ctx, module, name, &btf);
+	const struct btf_type *type = sym_find_btf_prototype(ctx, module, name, &btf);
 	int i;
 
 	if (!type)
 		return false;
 	text->n = 0;
-	write_btf_type(btf, type->type, text);
+	sym_write_btf_type(btf, type->type, text);
 	sym_text_word(text, btf_vlen(type) ? "(" : "(void");
 	for (i = 0; i < btf_vlen(type); i++) {
 		const struct btf_param *param = &btf_params(type)[i];
 
 		sym_text_add(text, i ? ", " : "");
 		if (param->type)
-			write_btf_type(btf, param->type, text);
+			sym_write_btf_type(btf, param->type, text);
 		sym_text_word(text,
 			      param->type ? btf__name_by_offset(btf, param->name_off) : "...");
 	}

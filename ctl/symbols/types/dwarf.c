@@ -27,6 +27,7 @@ static void release_dwarf(void *object)
 	table_free(&dwarf->functions, NULL);
 	table_free(&dwarf->units, NULL);
 	table_free(&dwarf->results, NULL);
+	table_free(&dwarf->nodes, NULL);
 }
 
 static bool holds_dwarf(Elf *elf, GElf_Shdr *info)
@@ -194,7 +195,7 @@ static void read_producer(struct sym_unit *unit)
 	unit->go_version = go ? strtoul(go + strlen("go1."), NULL, 10) : 0;
 }
 
-static struct sym_unit *unit_of(struct sym_file *file, Dwarf_Die *die)
+struct sym_unit *sym_unit_of(struct sym_file *file, Dwarf_Die *die)
 {
 	struct sym_unit *unit = table_find(&file->dwarf->units, (uintptr_t)die->addr);
 	Dwarf_Die split;
@@ -208,6 +209,7 @@ static struct sym_unit *unit_of(struct sym_file *file, Dwarf_Die *die)
 	if (!unit)
 		return NULL;
 	unit->die = *die;
+	unit->skeleton = *die;
 	if (!dwarf_cu_info(die->cu, NULL, &type, NULL, &split, &id, NULL, NULL) &&
 	    type == DW_UT_skeleton) {
 		if (split.addr)
@@ -233,7 +235,7 @@ struct sym_unit *sym_next_unit(struct sym_file *file, Dwarf_CU **position)
 {
 	Dwarf_Die die;
 
-	return next_unit_die(file, position, &die) ? unit_of(file, &die) : NULL;
+	return next_unit_die(file, position, &die) ? sym_unit_of(file, &die) : NULL;
 }
 
 /* Code that the linker has discarded is left at an address such as 0. */
@@ -266,11 +268,11 @@ struct sym_unit *sym_unit_at(struct sym_file *file, uint64_t address)
 	    !dwarf_getaranges(dwarf->dwarf, &ranges, NULL) &&
 	    !dwarf_getarangeinfo(dwarf_getarange_addr(ranges, address), &start, NULL, &offset) &&
 	    start > 1 && dwarf_offdie(dwarf->dwarf, offset, &die))
-		return unit_of(file, &die);
+		return sym_unit_of(file, &die);
 	if (!dwarf->spanned)
 		collect_spans(file);
 	span = sym_last_up_to(&dwarf->spans, address);
-	return span && address < span->end ? unit_of(file, &span->die) : NULL;
+	return span && address < span->end ? sym_unit_of(file, &span->die) : NULL;
 }
 
 static void add_function(struct sym_file *file, struct sym_unit *unit, Dwarf_Die *die,
@@ -328,6 +330,27 @@ struct sym_subprogram *sym_find_subprogram(struct sym_file *file, uint64_t addre
 		function = table_find(&file->dwarf->functions, address);
 	}
 	return function;
+}
+
+struct sym_unit *sym_source_unit(struct sym_file *file, struct sym_unit *unit, Dwarf_Die *function)
+{
+	Dwarf_Die origin = *function, die;
+
+	for (int i = 0; i < SYM_MAX_ORIGINS; i++)
+		if (!sym_die_follow(&origin, DW_AT_abstract_origin, &origin))
+			break;
+	if (origin.cu == function->cu || !dwarf_diecu(&origin, &die, NULL, NULL) ||
+	    dwarf_tag(&die) != DW_TAG_compile_unit)
+		return unit;
+	return sym_unit_of(file, &die);
+}
+
+struct sym_unit *sym_home_unit(struct sym_file *file, uint64_t address)
+{
+	struct sym_subprogram *function = sym_find_subprogram(file, address);
+
+	return function ? sym_source_unit(file, function->unit, &function->die) :
+			  sym_unit_at(file, address);
 }
 
 const char *sym_dwarf_obstacle(struct sym_file *file, uint64_t address)

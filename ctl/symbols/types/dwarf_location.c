@@ -11,7 +11,6 @@
  */
 #include "symbols/types/die.h"
 
-#define MAX_ORIGINS	4
 #define WHOLE		INT32_MAX	/* the size of a piece that is all of the value */
 
 struct reader {
@@ -21,9 +20,9 @@ struct reader {
 	bool listed;		/* the expression is one of a list */
 };
 
-static bool derives_from(Dwarf_Die die, const Dwarf_Die *origin)
+bool sym_derives_from(Dwarf_Die die, const Dwarf_Die *origin)
 {
-	for (int i = 0; i < MAX_ORIGINS; i++) {
+	for (int i = 0; i < SYM_MAX_ORIGINS; i++) {
 		if (die.addr == origin->addr)
 			return true;
 		if (!sym_die_follow(&die, DW_AT_abstract_origin, &die))
@@ -40,7 +39,7 @@ static bool find_concrete(Dwarf_Die *parent, const Dwarf_Die *param, bool nested
 	sym_for_each_child(&die, parent) {
 		int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_formal_parameter && derives_from(die, param)) {
+		if (tag == DW_TAG_formal_parameter && sym_derives_from(die, param)) {
 			*found = die;
 			return true;
 		}

@@ -73,3 +73,19 @@ bool sym_read_signature(struct sym_subprogram *function, bool with_params,
 	collect_parameters(&source, signature, false);
 	return signature->result.addr || signature->n || is_truly_void(function);
 }
+
+bool sym_has_parameter(struct sym_file *file, uint64_t start, const char *name)
+{
+	struct sym_subprogram *function = sym_find_subprogram(file, start);
+	Dwarf_Die source, die;
+
+	if (!function)
+		return false;
+	source = function->die;
+	sym_die_follow(&function->die, DW_AT_abstract_origin, &source);
+	sym_for_each_child(&die, &source)
+		if (dwarf_tag(&die) == DW_TAG_formal_parameter &&
+		    !strcmp(dwarf_diename(&die) ?: "", name))
+			return true;
+	return false;
+}

@@ -4,16 +4,13 @@
 
 #define MAX_DEPTH	16
 
-/* Writes the type of @owner. */
-static void write_dwarf_type(Dwarf_Die *owner, bool keywords, struct sym_text *text, int depth)
+static void write_dwarf_type(Dwarf_Die *owner, bool keywords, struct sym_text *text, int depth);
+
+static void write_type_die(Dwarf_Die type, bool keywords, struct sym_text *text, int depth)
 {
 	const char *before = NULL, *after = NULL;
-	Dwarf_Die type, inner;
+	Dwarf_Die inner;
 
-	if (depth > MAX_DEPTH || !sym_die_type(owner, &type)) {
-		sym_text_word(text, "void");
-		return;
-	}
 	switch (dwarf_tag(&type)) {
 	case DW_TAG_const_type:
 		if (!sym_die_type(&type, &inner) || dwarf_tag(&inner) != DW_TAG_pointer_type)
@@ -52,6 +49,22 @@ static void write_dwarf_type(Dwarf_Die *owner, bool keywords, struct sym_text *t
 		write_dwarf_type(&type, keywords, text, depth + 1);
 		sym_text_word(text, after);
 	}
+}
+
+/* Writes the type of @owner. */
+static void write_dwarf_type(Dwarf_Die *owner, bool keywords, struct sym_text *text, int depth)
+{
+	Dwarf_Die type;
+
+	if (depth <= MAX_DEPTH && sym_die_type(owner, &type))
+		write_type_die(type, keywords, text, depth);
+	else
+		sym_text_word(text, "void");
+}
+
+void sym_write_dwarf_type(Dwarf_Die *type, bool keywords, struct sym_text *text)
+{
+	write_type_die(*type, keywords, text, 0);
 }
 
 bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_text *text)

@@ -174,7 +174,7 @@ static void flatten_base(struct flattener *f, Dwarf_Die *type, uint64_t offset, 
 }
 
 /* Old or strict DWARF does not give the underlying type, and then the constants must tell. */
-static bool is_signed_enum(Dwarf_Die *type)
+bool sym_is_signed_enum(Dwarf_Die *type)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word encoding;
@@ -384,7 +384,7 @@ static void flatten_type(struct flattener *f, Dwarf_Die *owner, uint64_t offset,
 		if (!size && f->language != SYM_LANGUAGE_RUST)
 			make_opaque(f, UNDEFINED_TYPE);
 		add_scalar(f, offset, size,
-			   is_signed_enum(&type) ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED);
+			   sym_is_signed_enum(&type) ? TRACECTL_TYPE_SIGNED : TRACECTL_TYPE_UNSIGNED);
 		break;
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:

@@ -11,7 +11,7 @@ size_t sym_params(const struct sym_args *args, const struct tracectl_field **fie
 const char *sym_arg_obstacle(const struct sym_args *args)
 {
 	/* The resolver of markers gives a note of its own. */
-	if (args->abi == SYM_ABI_MARKER)
+	if (args->abi == SYM_ABI_MARKER || args->abi == SYM_ABI_TYPED)
 		return NULL;
 	return args->obstacle ?: SYM_OVERWRITTEN;
 }

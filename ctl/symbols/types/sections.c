@@ -34,6 +34,8 @@ static const char *const section_names[SYM_NR_DEBUG_SECTIONS] = {
 	[SYM_DEBUG_RNGLISTS] = "rnglists",
 	[SYM_DEBUG_LOC] = "loc",
 	[SYM_DEBUG_LOCLISTS] = "loclists",
+	[SYM_DEBUG_LINE] = "line",
+	[SYM_DEBUG_FRAME] = "frame",
 };
 
 struct room {
@@ -157,6 +159,12 @@ bool sym_read_location_lists(struct sym_sections *sections)
 {
 	return expand_section(&sections->v[SYM_DEBUG_LOC]) &&
 	       expand_section(&sections->v[SYM_DEBUG_LOCLISTS]);
+}
+
+bool sym_read_line_sections(struct sym_sections *sections)
+{
+	return sym_read_location_lists(sections) && expand_section(&sections->v[SYM_DEBUG_LINE]) &&
+	       expand_section(&sections->v[SYM_DEBUG_FRAME]);
 }
 
 void sym_drop_sections(struct sym_sections *sections)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The sections of DWARF that prototypes need, decompressed, and libdw's view of them. */
+/* The sections of DWARF that we need, decompressed, and libdw's view of them. */
 #ifndef TRACECTL_SYMBOLS_SECTIONS_H
 #define TRACECTL_SYMBOLS_SECTIONS_H
 
@@ -18,6 +18,8 @@ enum sym_section_id {
 	SYM_DEBUG_RNGLISTS,
 	SYM_DEBUG_LOC,
 	SYM_DEBUG_LOCLISTS,
+	SYM_DEBUG_LINE,
+	SYM_DEBUG_FRAME,
 	SYM_NR_DEBUG_SECTIONS
 };
 
@@ -37,14 +39,17 @@ struct sym_sections {
 };
 
 /*
- * Finds and decompresses the sections of @elf, apart from the location lists, which
- * are large and seldom needed. Returns NULL, or what is wrong with a section.
+ * Finds and decompresses the sections of @elf, apart from the location lists and the
+ * lines, which are large and seldom needed. Returns NULL, or what is wrong with a section.
  */
 const char *sym_read_sections(struct sym_context *ctx, Elf *elf, bool split,
 			      struct sym_sections *sections);
 
 /* Decompresses the location lists. Returns false if they are damaged. */
 bool sym_read_location_lists(struct sym_sections *sections);
+
+/* Likewise for what a probe on a line needs: those lists, the lines and the frames. */
+bool sym_read_line_sections(struct sym_sections *sections);
 
 /* Gives back the memory of what was decompressed. The sections must not be read again. */
 void sym_drop_sections(struct sym_sections *sections);

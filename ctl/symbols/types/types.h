@@ -21,6 +21,41 @@ enum sym_abi {
 	SYM_ABI_GO_STACK,	/* Go's ABI0, which its assembly uses */
 	SYM_ABI_UNKNOWN,	/* a clone, or the middle of a function */
 	SYM_ABI_MARKER,		/* as the note of an SDT marker says */
+	SYM_ABI_TYPED,		/* as the resolver says; see sym_typed_args() */
+	SYM_ABI_LINE,		/* a source line has variables, but no arguments */
+};
+
+/* This says where one part of a parameter is passed. */
+struct sym_passed {
+	size_t param;		/* counted from 0 */
+	struct sym_part part;	/* of size 0 if there is nothing to read */
+	bool by_address;	/* its place yields the address of the parameter */
+};
+
+struct sym_declared_param {
+	const char *name;
+	const struct sym_type *type;
+};
+
+/* These are the names and the types in a prototype. */
+struct sym_declared {
+	const struct sym_type *result;	/* NULL if there is no prototype */
+	DECLARE_VECTOR(struct sym_declared_param, params);
+};
+
+/* A site's names say what the names in a rule can mean there. */
+struct sym_site_names {
+	const char *site;
+	struct sym_file *file;		/* NULL in the kernel */
+	const char *module;
+	uint64_t start, probe;		/* of the function in @file, and of the site */
+	bool named;			/* the rule has no glob, so an error may take time */
+	bool is_function;
+	bool has_prototype, truncated;
+	bool loaded;			/* @declared is read only when it is needed */
+	struct sym_declared declared;
+	struct sym_line_place *line;	/* of a source line */
+	const struct sym_type **shown;	/* there, the types of the fields of (*) */
 };
 
 /*
@@ -36,6 +71,11 @@ struct sym_args {
 	const struct tracectl_field *params;
 	const char *const *obstacles;	/* one for each of @params; may be NULL */
 	const char *omission;		/* says what @params leave out */
+
+	/* These are for values.h. A function has one part for each of @params. */
+	struct sym_site_names *names;
+	const struct sym_passed *passed;
+	size_t nr_passed;
 
 	const char *renumbering;	/* says why argN is not the Nth parameter */
 	struct sym_returned returned;
@@ -133,6 +173,29 @@ struct sym_prototype {
 #define SYM_CHANGED "the compiler has changed how the function is called, and DWARF does not say where this value is"
 #define SYM_OVERWRITTEN "the function changes that before its first instruction that can be probed"
 
+#define SYM_OPTIMIZED_OUT "the compiler has optimized it out there; it would be kept with -O0 or -Og"
+#define SYM_INSTALL_DWARF "; install its debug package (-dbgsym or -debuginfo), or build it with -g"
+
+/* type.c */
+
+/* These are the names that exist where an unknown one was asked for. */
+struct sym_choices {
+	struct sym_suggestions nearest;	/* the caller initializes this */
+	const char *all;
+	size_t count;
+};
+
+void sym_offer(struct sym_choices *choices, const char *name);
+
+/* Returns the end of a message: the nearest names, or all if they are few, or @otherwise. */
+const char *sym_choices_text(const struct sym_choices *choices, const char *otherwise);
+
+/* builtin.c */
+const char *sym_skip_qualifiers(const char *name);
+
+/* Returns one of C's own types or of <stdint.h>, or NULL. */
+const struct sym_type *sym_builtin_type(struct sym_context *ctx, const char *name);
+
 /* prototype.c */
 
 /* Leaves it with no result and no parameters. This is cheaper than to zero all of it. */
@@ -191,6 +254,39 @@ bool sym_dwarf_prototype(struct sym_file *file, const struct sym_instance *insta
 
 /* dwarf_text.c */
 bool sym_dwarf_declaration(struct sym_file *file, uint64_t address, struct sym_text *text);
+
+/* dwarf_types.c */
+
+/* Fails with @what, the file's name, why it has no DWARF, and what to install. */
+int sym_no_dwarf(struct sym_file *file, const char *what);
+
+/* The unit of the function at @near comes first, unless that is 0. */
+int sym_find_dwarf_type(struct sym_file *file, uint64_t near, const char *name,
+			const struct sym_type **type);
+void sym_dwarf_declared(struct sym_file *file, uint64_t start, struct sym_declared *declared);
+
+/* dwarf_globals.c */
+
+/* Finds a global as the function at @start sees it. With -ENOENT it sets no message. */
+int sym_find_global(struct sym_file *file, uint64_t start, uint64_t probe, const char *name,
+		    struct sym_variable *variable);
+void sym_suggest_globals(struct sym_file *file, struct sym_suggestions *nearest);
+
+/* Tells whether the function has such a parameter, be it beyond those of its prototype. */
+bool sym_has_parameter(struct sym_file *file, uint64_t start, const char *name);
+
+/* btf_types.c */
+
+/* Fails with @what, and with what kernel it would take. */
+int sym_no_btf(struct sym_context *ctx, const char *what);
+int sym_find_btf_type(struct sym_context *ctx, const char *module, const char *name,
+		      const struct sym_type **type);
+void sym_btf_declared(struct sym_context *ctx, const char *module, const char *name,
+		      struct sym_declared *declared);
+
+/* Returns NULL if BTF lacks the variable. It sets *@per_cpu if each CPU has a copy. */
+const struct sym_type *sym_btf_variable_type(struct sym_context *ctx, const char *module,
+					     const char *name, bool *per_cpu);
 
 /* btf.c: @module is NULL for the kernel proper. */
 struct btf;

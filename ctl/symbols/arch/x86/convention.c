@@ -101,8 +101,16 @@ bool sym_arg(const struct sym_args *args, unsigned int n, bool floating,
 {
 	const struct convention *convention;
 
-	if (!n--)
+	if (!n-- || args->abi == SYM_ABI_LINE)
 		return false;
+	if (args->abi == SYM_ABI_TYPED) {
+		if (n >= args->nr_passed || floating)
+			return false;
+		*field = args->passed[n].part.place;
+		field->type = TRACECTL_TYPE_SIGNED;
+		field->size = 8;
+		return true;
+	}
 	if (args->abi == SYM_ABI_MARKER) {
 		if (n >= args->nr_params)
 			return false;
@@ -129,7 +137,10 @@ bool sym_ret(const struct sym_args *args, bool floating, struct tracectl_field *
 	*field = in_register(SYM_ABI_SYSV, floating ? TRACECTL_REG_XMM0 : TRACECTL_REG_AX);
 	field->type = floating ? TRACECTL_TYPE_FLOAT : TRACECTL_TYPE_SIGNED;
 	field->flags = TRACECTL_FIELD_AT_EXIT;
-	return args->abi != SYM_ABI_MARKER && !(floating && args->abi == SYM_ABI_KERNEL);
+	if (args->abi == SYM_ABI_TYPED)
+		return !floating && args->returned.kind != SYM_RETURNS_UNKNOWN;
+	return args->abi != SYM_ABI_MARKER && args->abi != SYM_ABI_LINE &&
+	       !(floating && args->abi == SYM_ABI_KERNEL);
 }
 
 bool sym_passes_arguments(enum sym_abi abi, uint8_t reg)

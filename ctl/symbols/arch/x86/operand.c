@@ -128,7 +128,7 @@ static bool parse_tls_offset(struct parser *p, const char *name, size_t length, 
 		return false;
 	if (is_word(word, word_length, "dtpoff"))
 		return !sym_is_program(file);
-	*offset -= block.p_memsz + (-(block.p_vaddr + block.p_memsz) & ((block.p_align ?: 1) - 1));
+	*offset += sym_tls_block_offset(&block);
 	return is_word(word, word_length, "tpoff");
 }
 

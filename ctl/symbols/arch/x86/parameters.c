@@ -16,17 +16,9 @@
 #include "symbols/arch/x86/slots.h"
 
 #define MAX_STRINGS	8
-#define DWARF_XMM0	17
 
 #define UNUSED		"DWARF has no location for it, and the compiler need not pass what the function does not use"
 #define RENUMBERED	"the compiler passes other arguments than the source has, and argN counts those; (*) goes by DWARF"
-
-static const uint8_t dwarf_registers[] = {
-	TRACECTL_REG_AX, TRACECTL_REG_DX, TRACECTL_REG_CX, TRACECTL_REG_BX, TRACECTL_REG_SI,
-	TRACECTL_REG_DI, TRACECTL_REG_BP, TRACECTL_REG_SP, TRACECTL_REG_R8, TRACECTL_REG_R9,
-	TRACECTL_REG_R10, TRACECTL_REG_R11, TRACECTL_REG_R12, TRACECTL_REG_R13, TRACECTL_REG_R14,
-	TRACECTL_REG_R15,
-};
 
 static const struct tracectl_field nowhere = {
 	.base = TRACECTL_REG_UNKNOWN, .index = TRACECTL_REG_NONE,
@@ -43,12 +35,8 @@ struct chooser {
 /* Any other register holds a parameter only after the prologue has put it there. */
 static uint8_t argument_register(enum sym_abi abi, unsigned int number)
 {
-	uint8_t reg = TRACECTL_REG_UNKNOWN;
+	uint8_t reg = sym_dwarf_register(number);
 
-	if (number < ARRAY_SIZE(dwarf_registers))
-		reg = dwarf_registers[number];
-	else if (number - DWARF_XMM0 < 16)
-		reg = TRACECTL_REG_XMM0 + number - DWARF_XMM0;
 	return sym_passes_arguments(abi, reg) ? reg : TRACECTL_REG_UNKNOWN;
 }
 
@@ -280,6 +268,24 @@ static void make_fields(const struct chooser *c, struct sym_args *args,
 	args->obstacles = obstacles;
 }
 
+static void keep_parts(struct sym_context *ctx, const struct chooser *c, struct sym_args *args)
+{
+	struct sym_passed *passed = sym_alloc(ctx, (c->slots.n + 1) * sizeof(*passed));
+
+	for (size_t i = 0; passed && i < c->slots.n; i++) {
+		const struct sym_slot *slot = &c->slots.v[i];
+
+		passed[args->nr_passed++] = (struct sym_passed){
+			.param = slot->param - c->prototype->params,
+			.part = { slot->part.offset, slot->part.size, slot->place, slot->obstacle },
+			.by_address = slot->by_address,
+		};
+	}
+	args->passed = passed;
+	args->names->has_prototype = true;
+	args->names->truncated = c->slots.truncated;
+}
+
 const struct sym_args *sym_prototype_args(struct sym_context *ctx, const struct sym_args *plain,
 					  const struct sym_prototype *prototype)
 {
@@ -295,6 +301,8 @@ const struct sym_args *sym_prototype_args(struct sym_context *ctx, const struct 
 		return plain;
 	choose_places(&c);
 	make_fields(&c, args, fields, obstacles);
+	if (args->names)
+		keep_parts(ctx, &c, args);
 	if (c.departs && plain->abi != SYM_ABI_UNKNOWN)
 		args->renumbering = RENUMBERED;
 	sym_assign_result(plain, prototype, &args->returned);

@@ -29,6 +29,5 @@ void sym_assign_result(const struct sym_args *plain, const struct sym_prototype 
 		       struct sym_returned *returned);
 
 bool sym_passes_arguments(enum sym_abi abi, uint8_t reg);
-void sym_set_type(struct tracectl_field *field, const struct sym_scalar *scalar);
 
 #endif /* TRACECTL_SYMBOLS_X86_SLOTS_H */
