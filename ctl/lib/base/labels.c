@@ -45,15 +45,64 @@ static bool holds_for(const struct tracectl_label *label, uint32_t field)
 	return field == LABELS_OF_RESULT ? !label->fields : label->fields & field;
 }
 
+static bool name_whole(const struct labels *labels, uint32_t field, uint64_t number, char *text,
+		       size_t size)
+{
+	const struct tracectl_label *label;
+
+	for_each_label(label, labels) {
+		if (label->value == number && !label->mask && holds_for(label, field) &&
+		    label->style == TRACECTL_LABEL_NAME && *label->name)
+			return memccpy(text, label->name, 0, size);
+	}
+	return false;
+}
+
+/* Returns what @label calls its bits of @number, or NULL. The result may be in @digits. */
+static const char *name_part(const struct tracectl_label *label, uint64_t number,
+			     char digits[NUMBER_ROOM])
+{
+	uint64_t bits = number & label->mask;
+
+	switch (label->style) {
+	case TRACECTL_LABEL_NAME:
+		return bits == label->value && *label->name ? label->name : NULL;
+	case TRACECTL_LABEL_OCTAL:
+		snprintf(digits, NUMBER_ROOM, "%#" PRIo64, bits);
+		return digits;
+	case TRACECTL_LABEL_HEX:
+		snprintf(digits, NUMBER_ROOM, "%#" PRIx64, bits);
+		return digits;
+	default:
+		return NULL;
+	}
+}
+
 bool labels_name(const struct labels *labels, uint32_t field, uint64_t number, unsigned int bytes,
 		 char *text, size_t size)
 {
 	const struct tracectl_label *label;
+	char digits[NUMBER_ROOM], *end = text;
+	uint64_t named = 0, rest;
+	bool has_flags = false;
 
-	(void)bytes;
+	if (name_whole(labels, field, number, text, size))
+		return true;
 	for_each_label(label, labels) {
-		if (label->value == number && holds_for(label, field) && *label->name)
-			return memccpy(text, label->name, 0, size);
+		const char *part;
+
+		if (!label->mask || label->mask & named || !holds_for(label, field))
+			continue;
+		has_flags = true;
+		part = name_part(label, number, digits);
+		if (!part || strlen(part) + 1 + NUMBER_ROOM > size - (end - text))
+			continue;
+		end = stpcpy(stpcpy(end, end > text ? "|" : ""), part);
+		named |= label->mask;
 	}
-	return false;
+
+	rest = number & ~named & UINT64_MAX >> (64 - 8 * bytes);
+	if (has_flags && rest)
+		end += snprintf(end, NUMBER_ROOM, "%s%#" PRIx64, end > text ? "|" : "", rest);
+	return end > text;
 }
