@@ -41,6 +41,14 @@ static bool start_unwinder(struct tctl_reader *reader)
 	return reader->unwinder;
 }
 
+static void pass_on_warning(struct tctl_reader *reader)
+{
+	const char *warning = unwinder_take_warning(reader->unwinder);
+
+	if (warning)
+		reader_warn(reader, "%s", warning);
+}
+
 const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsigned int index)
 {
 	struct tctl_reader *reader = event_reader(event);
@@ -55,9 +63,11 @@ const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsign
 
 	/* This comes first, because decoding a new event's fields clears @unwound. */
 	stack = event_stack(event);
-	if (!reader->event.unwound)
+	if (!reader->event.unwound) {
 		reader->stack_is_cut = !unwinder_unwind(reader->unwinder, event,
 							event_record(event)->time, stack);
+		pass_on_warning(reader);
+	}
 	reader->event.unwound = true;
 	return unwinder_frame(reader->unwinder, index);
 }
@@ -65,12 +75,15 @@ const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsign
 const struct tctl_frame *reader_symbol(struct tctl_reader *reader, uint64_t address)
 {
 	const struct event *event = &reader->event;
+	const struct tctl_frame *frame;
 
 	if (reader->symbol)
 		return reader->symbol(reader, event->nr_symbols);
 	if (!address || (!reader->unwinder && !start_unwinder(reader)))
 		return NULL;
-	return unwinder_symbol(reader->unwinder, event->pub.pid, event->record->time, address);
+	frame = unwinder_symbol(reader->unwinder, &event->pub, event->record->time, address);
+	pass_on_warning(reader);
+	return frame;
 }
 
 int tctl_event_stack_is_cut(const struct tctl_event *event)

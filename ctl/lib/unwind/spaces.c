@@ -81,7 +81,7 @@ static struct space *read_space(struct spaces *spaces, pid_t pid)
 	return space;
 }
 
-static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid)
+static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid, uint64_t time)
 {
 	const struct space *parent;
 	struct space *child;
@@ -91,6 +91,7 @@ static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid)
 	child = parent && parent->count ? new_space(spaces, pid) : NULL;
 	if (!child)
 		return;
+	child->began = time;
 	child->mappings = calloc(parent->count, sizeof(*child->mappings));
 	if (!child->mappings)
 		return;
@@ -103,6 +104,8 @@ static void apply_change(struct spaces *spaces, const struct change *change)
 {
 	struct space *space;
 
+	if (change->kind != CHANGE_MAP && change->kind != CHANGE_UNKNOWN)
+		jits_forget(&spaces->jits, change->pid);
 	switch (change->kind) {
 	case CHANGE_MAP:
 		space = table_find(&spaces->by_pid, change->pid);
@@ -110,10 +113,12 @@ static void apply_change(struct spaces *spaces, const struct change *change)
 			add_mapping(spaces, space, &change->mapping);
 		break;
 	case CHANGE_FORK:
-		fork_space(spaces, change->parent, change->pid);
+		fork_space(spaces, change->parent, change->pid, change->time);
 		break;
 	case CHANGE_EXEC:
-		new_space(spaces, change->pid);
+		space = new_space(spaces, change->pid);
+		if (space)
+			space->began = change->time;
 		break;
 	case CHANGE_EXIT:
 		forget_space(spaces, change->pid);
@@ -204,4 +209,5 @@ void spaces_free(struct spaces *spaces)
 	watch_close(spaces->watch);
 	table_free(&spaces->by_pid, release_space);
 	images_free(&spaces->images);
+	jits_free(&spaces->jits);
 }

@@ -8,9 +8,11 @@
 #define LIB_UNWIND_SPACES_H
 
 #include "lib/unwind/image.h"
+#include "lib/unwind/jit.h"
 
 struct space {
 	pid_t pid;
+	uint64_t began;		/* the time of its fork or exec, if that was seen */
 	size_t count;
 	struct mapping *mappings;	/* where they overlap, the later one counts */
 };
@@ -19,6 +21,7 @@ struct space {
 struct spaces {
 	struct table by_pid;
 	struct images images;
+	struct jits jits;
 	struct watch *watch;
 	struct change *pending;
 	int64_t clock_offset;	/* of the time namespace; all times here are the machine's */

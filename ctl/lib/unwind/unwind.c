@@ -11,7 +11,7 @@
  * event. image.c reads that file's call frame information and symbols, and cursor.c
  * applies the information to the copy, to reach the caller. Without such information,
  * the frame pointer is tried. The stack ends where the copy does. It counts as whole only
- * if its last frame is known to have no caller.
+ * if its last frame is known to have no caller. Code in no file is named by jit.c.
  *
  * Those lookups are slow, and the same addresses recur. So each distinct frame is kept
  * with its name and its rules, by file and offset, for all processes.
@@ -33,6 +33,8 @@
  * Beyond so many, they are given as 0.
  */
 #define MAX_UNMAPPED 65536
+/* Beyond so many that have a name, further ones count as having none. */
+#define MAX_COMPILED 262144
 
 /* The module records at most so many return addresses of the kernel. */
 #define MAX_KERNEL_FRAMES 64
@@ -50,8 +52,12 @@ struct unwinder {
 	struct sym_context *symbols;
 	struct spaces spaces;
 	int epoll;
-	struct table kernel, user, unmapped;
+	struct table kernel, user, compiled, unmapped;
 	uint32_t nr_frames, nr_unmapped;
+
+	/* These belong to the event whose addresses are being looked up. */
+	const struct space *space;
+	struct jit_event event;
 
 	/* This is the stack that was unwound last. */
 	unsigned int depth;
@@ -102,6 +108,37 @@ static struct known_frame *unmapped_frame(struct unwinder *unwinder, uint64_t ad
 	return new_frame(unwinder, &unwinder->unmapped, address, address);
 }
 
+/* An address can have several names in turn, so the frame has its own copy of the name. */
+static struct known_frame *compiled_frame(struct unwinder *unwinder, const struct cursor *cursor)
+{
+	uint64_t address = cursor->regs[CURSOR_IP], key;
+	const struct perfmap_symbol *symbol;
+	struct known_frame *known;
+	const char *path;
+	char *names;
+
+	symbol = jits_find(&unwinder->spaces.jits, &unwinder->event, address - cursor->after_call,
+			   &path);
+	if (!symbol)
+		return NULL;
+	key = table_string_key((const char *)(uint64_t[]){
+		symbol->name_key, symbol->start, address, unwinder->event.pid
+	}, 4 * sizeof(uint64_t));
+	known = table_find(&unwinder->compiled, key);
+	if (known || unwinder->compiled.count == MAX_COMPILED)
+		return known;
+
+	if (!table_get(&unwinder->compiled, key,
+		       sizeof(*known) + strlen(symbol->name) + strlen(path) + 2))
+		return NULL;
+	known = new_frame(unwinder, &unwinder->compiled, key, address);
+	names = (char *)(known + 1);
+	known->frame.pub.function = names;
+	known->frame.pub.file = strcpy(stpcpy(names, symbol->name) + 1, path);
+	known->frame.pub.offset = address - symbol->start;
+	return known;
+}
+
 /* Threads and fibers begin with a call from these functions, whose rules may not say so. */
 static bool begins_stacks(const char *function)
 {
@@ -121,25 +158,20 @@ static bool begins_stacks(const char *function)
 }
 
 /* One frame serves every process that maps the file, wherever it does. */
-static struct known_frame *user_frame(struct unwinder *unwinder, const struct space *space,
+static struct known_frame *file_frame(struct unwinder *unwinder, const struct mapping *mapping,
 				      const struct cursor *cursor)
 {
 	uint64_t inside = cursor->regs[CURSOR_IP] - cursor->after_call, offset, address, key;
-	const struct mapping *mapping = space_find(space, inside);
+	struct image *image = mapping->image;
 	struct known_frame *known;
 	struct sym_name name;
-	struct image *image;
 
-	if (!mapping)
-		return unmapped_frame(unwinder, cursor->regs[CURSOR_IP]);
-	image = mapping->image;
 	offset = inside - mapping->start + mapping->offset;
 	key = (uint64_t)image->id << 40 ^ offset << 1 ^ cursor->after_call;
 	known = table_find(&unwinder->user, key);
 	if (known)
 		return known;
 
-	image_load(unwinder->symbols, space->pid, mapping);
 	address = image_address(image, offset);
 	known = new_frame(unwinder, &unwinder->user, key, address + cursor->after_call);
 	if (!known)
@@ -155,6 +187,39 @@ static struct known_frame *user_frame(struct unwinder *unwinder, const struct sp
 	return known;
 }
 
+/*
+ * Returns NULL for an address that is in no file and has no name. Some compilers keep their
+ * code in a file in memory, which is no ELF file.
+ */
+static struct known_frame *user_frame(struct unwinder *unwinder, const struct cursor *cursor)
+{
+	const struct mapping *mapping = space_find(unwinder->space,
+						   cursor->regs[CURSOR_IP] - cursor->after_call);
+	struct known_frame *known = NULL;
+
+	if (mapping)
+		image_load(unwinder->symbols, unwinder->event.pid, mapping);
+	if (!mapping || !mapping->image->symbols)
+		known = compiled_frame(unwinder, cursor);
+	return known || !mapping ? known : file_frame(unwinder, mapping, cursor);
+}
+
+/* Prepares for user_frame(). Returns false if memory is short. */
+static bool select_process(struct unwinder *unwinder, const struct tctl_event *event, uint64_t time)
+{
+	unwinder->space = spaces_at(&unwinder->spaces, event->pid, time);
+	if (!unwinder->space)
+		return false;
+	unwinder->event = (struct jit_event){
+		.pid = event->pid,
+		.tid = event->tid,
+		.time = time,
+		.began = unwinder->space->began,
+		.clock_offset = unwinder->spaces.clock_offset,
+	};
+	return true;
+}
+
 static bool push_frame(struct unwinder *unwinder, const struct known_frame *known)
 {
 	if (!known || unwinder->depth == MAX_FRAMES)
@@ -167,12 +232,11 @@ static bool push_frame(struct unwinder *unwinder, const struct known_frame *know
 static bool unwind_user(struct unwinder *unwinder, const struct tctl_event *event, uint64_t time,
 			const struct tracectl_record_stack *stack)
 {
-	const struct space *space = spaces_at(&unwinder->spaces, event->pid, time);
+	bool more = select_process(unwinder, event, time);
 	bool in_probed = event->probe->kind == TCTL_PROBE_USER;
 	unsigned int least = unwinder->depth + 1;
 	struct known_frame *known;
 	struct cursor cursor;
-	bool more = space;
 
 	cursor_start(&cursor, stack);
 	/* A uretprobe fires when the function has already returned. */
@@ -181,7 +245,8 @@ static bool unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 		cursor.after_call = true;
 	}
 	for (; more; in_probed = false) {
-		known = user_frame(unwinder, space, &cursor);
+		known = user_frame(unwinder, &cursor) ?:
+			unmapped_frame(unwinder, cursor.regs[CURSOR_IP]);
 		if (!known || (!in_probed && !push_frame(unwinder, known)))
 			break;
 		if (known->outermost)
@@ -222,23 +287,29 @@ const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigne
 }
 
 /* A value may be any number, so a frame is kept only for one that lies in some code. */
-const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, pid_t pid, uint64_t time,
-					 uint64_t address)
+const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, const struct tctl_event *event,
+					 uint64_t time, uint64_t address)
 {
 	const struct known_frame *known = NULL;
-	const struct space *space;
 	struct sym_name name;
 
 	if (address & KERNEL_BIT) {
 		if (sym_kernel_name(unwinder->symbols, address, &name))
 			known = kernel_frame(unwinder, address, false);
-	} else {
-		space = spaces_at(&unwinder->spaces, pid, time);
-		if (space && space_find(space, address))
-			known = user_frame(unwinder, space,
-					   &(struct cursor){ .regs[CURSOR_IP] = address });
+	} else if (select_process(unwinder, event, time)) {
+		known = user_frame(unwinder, &(struct cursor){ .regs[CURSOR_IP] = address });
 	}
 	return known && known->frame.pub.function ? &known->frame.pub : NULL;
+}
+
+const char *unwinder_take_warning(struct unwinder *unwinder)
+{
+	struct jits *jits = &unwinder->spaces.jits;
+
+	if (!jits->has_warning)
+		return NULL;
+	jits->has_warning = false;
+	return jits->warning;
 }
 
 bool unwinder_supports(const char *arch)
@@ -295,6 +366,7 @@ static void release_frame(void *entry)
 void unwinder_free(struct unwinder *unwinder)
 {
 	table_free(&unwinder->kernel, free);
+	table_free(&unwinder->compiled, free);
 	table_free(&unwinder->unmapped, free);
 	table_free(&unwinder->user, release_frame);
 	spaces_free(&unwinder->spaces);

@@ -42,10 +42,13 @@ bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, 
 const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigned int index);
 
 /*
- * Returns the function that process @pid, or the kernel, had at @address at that @time, or
- * NULL if it has no name. The stack that was unwound last stays as it is.
+ * Returns the function that the process of @event, or the kernel, had at @address at that
+ * @time, or NULL if it has no name. The stack that was unwound last stays as it is.
  */
-const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, pid_t pid, uint64_t time,
-					 uint64_t address);
+const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, const struct tctl_event *event,
+					 uint64_t time, uint64_t address);
+
+/* Returns, once, why the last stack or symbol lacks a name that it should have; or NULL. */
+const char *unwinder_take_warning(struct unwinder *unwinder);
 
 #endif /* LIB_UNWIND_UNWIND_H */
