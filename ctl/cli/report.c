@@ -28,16 +28,18 @@ const char help_report[] =
 	"      --format FORMAT  text (default), tree, json, summary, chrome, folded,\n"
 	"                       flamegraph or ctf\n"
 	"  -o, --output PATH    write there; for ctf, a new directory\n"
-	"      --sort KEY       summary: total (default), self, calls, max or name\n"
-	"      --weight WHAT    folded and flamegraph: time (default) or calls\n"
+	"      --sort KEY       summary: total (default), self, calls, max or name;\n"
+	"                       after --sched also on-cpu, asleep or runnable\n"
+	"      --weight WHAT    folded and flamegraph: time (default) or calls; after\n"
+	"                       --sched also off-cpu, on-cpu, asleep or runnable\n"
 	"      --title TEXT     flamegraph: its title\n"
 	"\n"
 	"Filters; all but the times can be repeated:\n"
 	"  -p, --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
 	"      --comm GLOB      only threads of this name\n"
-	"      --name GLOB      only these functions and markers; k:GLOB, u:GLOB or\n"
-	"                       usdt:GLOB for those of one kind\n"
+	"      --name GLOB      only these functions and markers; with a prefix, such as\n"
+	"                       k:GLOB or sys:GLOB, only those of that kind\n"
 	"      --exclude GLOB   not these\n"
 	"      --from TIME      from so long after the first event, such as 1.5s;\n"
 	"                       or from @SECONDS, a time as the text format prints it\n"
@@ -47,6 +49,7 @@ const char help_report[] =
 	"  tracectl report --format summary app.trace\n"
 	"  tracectl report --format tree --tid 4243 --from 2s --to 2.1s app.trace\n"
 	"  tracectl report --format flamegraph -o app.svg app.trace\n"
+	"  tracectl report --format flamegraph --weight off-cpu -o waits.svg app.trace\n"
 	"  tracectl report --format chrome -o app.json app.trace\n";
 
 enum option_code {
@@ -93,6 +96,7 @@ struct report {
 
 	uint64_t events, matched, lost;
 	uint32_t gaps;
+	uint32_t flags;		/* that any event has had */
 };
 
 /* This is the number of the signal, once one has come. */
@@ -122,8 +126,12 @@ static int parse_option(struct report *report, int option)
 	static const char *const formats[] = {
 		"text", "tree", "json", "summary", "chrome", "folded", "flamegraph", "ctf", NULL,
 	};
-	static const char *const orders[] = { "total", "self", "calls", "max", "name", NULL };
-	static const char *const weights[] = { "time", "calls", NULL };
+	static const char *const orders[] = {
+		"total", "self", "calls", "max", "name", "on-cpu", "asleep", "runnable", NULL,
+	};
+	static const char *const weights[] = {
+		"time", "calls", "off-cpu", "on-cpu", "asleep", "runnable", NULL,
+	};
 	int choice = 0, status;
 
 	switch (option) {
@@ -137,7 +145,7 @@ static int parse_option(struct report *report, int option)
 		return status;
 	case OPTION_WEIGHT:
 		status = cli_parse_choice("--weight", optarg, weights, &choice);
-		report->options.by_calls = choice;
+		report->options.weight = choice;
 		report->weighted = true;
 		return status;
 	case OPTION_TITLE:
@@ -328,6 +336,7 @@ static int convert_events(struct report *report, struct tctl_reader *reader, str
 		}
 		if (report->events % PROGRESS_EVENTS == 0 && progress)
 			cli_progress("reading", info->file_position, info->file_size);
+		report->flags |= event->flags;
 		if (event->type > TCTL_EVENT_MARKER)
 			note_trouble(report, event);
 		if (!wants_event(report, event))
@@ -338,6 +347,19 @@ static int convert_events(struct report *report, struct tctl_reader *reader, str
 			return cannot_write(report, ret);
 	}
 	return ret ? cli_error("%s", tctl_last_error()->message) : 0;
+}
+
+/* Without the times, the result would look as if nothing had ever waited. */
+static int check_sched(const struct report *report)
+{
+	bool weighs = report->options.weight > WEIGHT_CALLS;
+
+	if (report->flags & TCTL_EVENT_HAS_SCHED ||
+	    (!weighs && report->options.order <= SUMMARY_BY_NAME))
+		return 0;
+	return cli_error("%s has no times on and off the CPU, which this %s needs: record with --sched",
+			 strcmp(report->input, "-") ? report->input : "the trace",
+			 weighs ? "--weight" : "--sort");
 }
 
 static void note_signal(int number)
@@ -367,10 +389,12 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 		return cannot_write(report, err);
 	report->options.clock_offset = tctl_reader_info(reader)->clock_offset;
 	report->options.hides_idle = tctl_reader_info(reader)->flags & TCTL_INFO_ALL_PROCESSES;
+	report->options.expects_sched = tctl_reader_info(reader)->flags & TCTL_INFO_SCHED;
 	output_set_options(out, &report->options);
 
 	status = convert_events(report, reader, out);
 	cli_progress_end();
+	status = status ?: check_sched(report);
 	if (status) {
 		output_discard(out);
 		return status;

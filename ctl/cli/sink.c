@@ -82,6 +82,7 @@ static int connect_format(struct sink *sink, const struct request *request)
 {
 	struct output_options options = {
 		.hides_idle = tctl_reader_info(sink->reader)->flags & TCTL_INFO_ALL_PROCESSES,
+		.expects_sched = tctl_reader_info(sink->reader)->flags & TCTL_INFO_SCHED,
 		.interrupted = sink->interrupted,
 		.context = sink->context,
 	};

@@ -44,6 +44,7 @@ HELP_FILTERS
 "Examples:\n"
 "  tracectl stat -i 1s 'k:ext4:*'\n"
 "  tracectl stat -d 10s --sort total --top 20 -p $(pidof redis-server) 'u:*'\n"
+"  tracectl stat --sched -p $(pidof redis-server) 'sys:*'\n"
 "  tracectl stat u:libc:malloc -- ls -l\n";
 
 #define TERMINAL_ROWS 20
@@ -53,6 +54,8 @@ struct reading {
 	uint64_t total;
 	uint64_t min;
 	uint64_t max;
+	uint64_t asleep;
+	uint64_t runnable;
 	uint64_t buckets[TRACECTL_STAT_BUCKETS];
 };
 
@@ -66,6 +69,7 @@ struct function {
 	struct reading now;
 	struct reading before;
 	bool times_all;		/* each call that returns is in the histogram */
+	bool has_sched;
 	uint64_t shown[TRACECTL_STAT_BUCKETS];	/* the buckets of its row */
 };
 
@@ -95,6 +99,7 @@ static struct function *function_of(const struct tctl_probe *probe)
 	function->now.min = UINT64_MAX;
 	function->times_all = !(probe->flags & TCTL_RULE_ENTRY_ONLY) && probe->sample <= 1 &&
 			      !kind_has(probe->kind, KIND_NO_EXIT);
+	function->has_sched = probe->flags & TCTL_RULE_SCHED;
 	cli_need(tsearch(function, &table.by_spec, compare_specs));
 	table.functions = cli_grow(table.functions, table.nr_functions, sizeof(*table.functions));
 	table.functions[table.nr_functions++] = function;
@@ -123,6 +128,8 @@ static int read_probe(void *unused, const struct tctl_probe_status *status)
 	if (!stat || !stat->count)
 		return 0;
 	now->total += stat->total;
+	now->asleep += stat->asleep;
+	now->runnable += stat->runnable;
 	now->min = MIN(now->min, stat->min);
 	now->max = MAX(now->max, stat->max);
 	for (size_t i = 0; i < MIN(stat->nr_buckets, ARRAY_SIZE(now->buckets)); i++)
@@ -157,6 +164,9 @@ static struct stat_row take_row(struct function *function)
 		.name = function->name,
 		.count = growth(now->calls, before->calls),
 		.total = growth(now->total, before->total),
+		.has_sched = function->has_sched,
+		.asleep = growth(now->asleep, before->asleep),
+		.runnable = growth(now->runnable, before->runnable),
 	};
 
 	if (function->times_all)

@@ -8,9 +8,9 @@
  * can lose either half.
  *
  * So open calls are kept for each stack. A user entry says on which stack it is and where,
- * and the open calls at or below that position have been left. A kernel call, like any
- * call in a file of release 0.1, has no position. It goes under the open calls of the
- * stack that its thread was last seen on.
+ * and the open calls at or below that position have been left. A kernel call, a system
+ * call or a tracepoint, like any call in a file of release 0.1, has no position. It goes
+ * under the open calls of the stack that its thread was last seen on.
  *
  * An exit has no position, but it carries its duration, and so says when its call began.
  * That finds the call, and the calls above that one are ended as unfinished. An exit
@@ -159,11 +159,24 @@ static void forget_calls(struct calls *calls, struct thread *thread, uint64_t no
 	thread->whole_since = now;
 }
 
+/*
+ * System calls do not nest, so one that is still open at the next has no exit to come. Its
+ * rule may have gone meanwhile, or its thread may have ended and the TID be another's now.
+ */
+static void end_earlier_syscall(struct calls *calls, struct thread *thread)
+{
+	for (unsigned int i = thread->depth; i-- && !thread->open[i].position;)
+		if (thread->open[i].probe->kind == TCTL_PROBE_SYSCALL)
+			end_calls_above(calls, thread, i, CALL_UNFINISHED);
+}
+
 static void handle_entry(struct calls *calls, struct thread *thread, const struct tctl_event *event,
 			 uint64_t position)
 {
 	struct call *call;
 
+	if (event->probe->kind == TCTL_PROBE_SYSCALL)
+		end_earlier_syscall(calls, thread);
 	if (thread->depth == MAX_DEPTH)
 		forget_calls(calls, thread, event->time);
 	if (thread->depth == thread->capacity) {
@@ -285,7 +298,7 @@ static void touch(struct calls *calls, struct thread *thread, const struct tctl_
 	TAILQ_INSERT_TAIL(&calls->threads, thread, link);
 	if (thread->losses != calls->losses)
 		forget_calls(calls, thread, event->time);
-	thread->tid = event->tid;
+	thread->tid = thread->process ? event->tid : (pid_t)thread->key;
 }
 
 static void set_name(struct calls *calls, struct thread *thread, const struct tctl_event *event)
@@ -365,6 +378,22 @@ static struct thread *stack_at(struct calls *calls, struct thread *own,
 	return stack ?: get_side_stack(calls, event, KEY_FIBER | calls->last_number);
 }
 
+/*
+ * A thread that runs a new program takes over the TID of the main thread. This finds the
+ * thread in which the execve began that @exit ends, or returns NULL.
+ */
+static struct thread *thread_of_exec(struct calls *calls, const struct tctl_event *exit)
+{
+	struct thread *thread;
+
+	if (exit->tid != exit->pid || !strstr(exit->probe->name, "execve"))
+		return NULL;
+	TAILQ_FOREACH_REVERSE(thread, &calls->threads, thread_list, link)
+		if (thread->pid == exit->pid && find_call(thread, exit) >= 0)
+			return thread;
+	return NULL;
+}
+
 static struct thread *stack_of_exit(struct calls *calls, struct thread *own,
 				    const struct tctl_event *event)
 {
@@ -373,6 +402,9 @@ static struct thread *stack_of_exit(struct calls *calls, struct thread *own,
 	struct thread *stack = table_find(&calls->side_calls, key);
 
 	if (stack && stack->pid == event->pid)
+		return stack;
+	stack = event->probe->kind == TCTL_PROBE_SYSCALL ? thread_of_exec(calls, event) : NULL;
+	if (stack)
 		return stack;
 	if ((!process && !own->has_positions) || find_call(own, event) >= 0)
 		return own;

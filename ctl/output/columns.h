@@ -20,14 +20,24 @@ static inline char *put_time_cell(char *p, uint64_t ns, bool known)
 	return align_right(p, known ? put_duration(end, ns) : put_literal(end, "-"), CELL_WIDTH);
 }
 
-/* Writes @titles, which ends with NULL, and then @last, the title of the text after the cells. */
-static inline void put_heading(struct output *out, const char *const *titles, const char *last)
+/* Writes dashes if @split is NULL. */
+static inline char *put_split_cells(char *p, const struct split *split)
+{
+	p = put_time_cell(p, split ? split->on_cpu : 0, split);
+	p = put_time_cell(p, split ? split->asleep : 0, split);
+	return put_time_cell(p, split ? split->runnable : 0, split);
+}
+
+/* Writes @titles, which ends with NULL, and with @has_split those of put_split_cells(). */
+static inline void put_heading(struct output *out, const char *const *titles, bool has_split)
 {
 	char *p = put_colour(out, out->position, BOLD);
 
 	for (; *titles; titles++)
 		p = align_right(p, put_string(p, *titles), CELL_WIDTH);
-	p = put_colour(out, put_string(put_literal(p, "  "), last), PLAIN);
+	if (has_split)
+		p = put_literal(p, "      ON_CPU      ASLEEP    RUNNABLE");
+	p = put_colour(out, put_literal(p, "  FUNCTION"), PLAIN);
 	output_advance(out, put_literal(p, "\n"));
 }
 

@@ -90,14 +90,16 @@ static char *put_value(char *p, const struct tctl_value *value)
 		return put_value_text(p, value);
 
 	switch (value->type) {
+	case TCTL_VALUE_ERRNO:
+		name = value_errno_name(value);
+		if (name)
+			return put_string(put_literal(p, "-"), name);
+		__attribute__((__fallthrough__));
 	case TCTL_VALUE_SIGNED:
-		/* A field without a type is SIGNED too, and is often a pointer. */
+		/* A field without a type is often a pointer, and so is the result of mmap. */
 		return looks_like_address(value->u) ? put_hex(p, value->u) : put_signed(p, value->s);
 	case TCTL_VALUE_UNSIGNED:
 		return put_unsigned(p, value->u);
-	case TCTL_VALUE_ERRNO:
-		name = value_errno_name(value);
-		return name ? put_string(put_literal(p, "-"), name) : put_signed(p, value->s);
 	case TCTL_VALUE_FLOAT:
 		return put_float(p, value->f, value->size);
 	case TCTL_VALUE_STR:

@@ -204,6 +204,19 @@ static void draw_siblings(const struct graph *graph, const struct node *first, d
 	free(sorted);
 }
 
+static const char *meaning_of_weight(const struct profile *profile)
+{
+	static const char *const meanings[] = {
+		[WEIGHT_TIME] = "in traced calls, waiting included",
+		[WEIGHT_OFF_CPU] = "off the CPU in traced calls",
+		[WEIGHT_ON_CPU] = "on the CPU in traced calls",
+		[WEIGHT_ASLEEP] = "asleep in traced calls",
+		[WEIGHT_RUNNABLE] = "waiting for a CPU in traced calls",
+	};
+
+	return profile_by_time(profile) ? meanings[profile->calls.out.options.weight] : "traced";
+}
+
 static void draw_captions(const struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
@@ -217,7 +230,7 @@ static void draw_captions(const struct graph *graph)
 	output_printf(out, "<text x=\"%d\" y=\"44\">", MARGIN);
 	put_weight(graph, graph->total);
 	output_printf(out, " %s. Programs are orange, the kernel is blue.%s",
-		      profile_by_time(profile) ? "in traced calls, waiting included" : "traced",
+		      meaning_of_weight(profile),
 		      profile->pruned ? " Rare paths are added to their callers." : "");
 	if (profile->calls.lost)
 		output_printf(out, " <tspan id=\"lost\">LOST %lu events: not exact.</tspan>",

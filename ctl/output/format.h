@@ -34,6 +34,19 @@
 #define CYAN	"\033[36m"
 #define PLAIN	"\033[0m"
 
+/* The parts of a duration, under --sched. */
+struct split {
+	uint64_t on_cpu;
+	uint64_t asleep;
+	uint64_t runnable;
+};
+
+/* The result means something only if @exit has TCTL_EVENT_HAS_SCHED. */
+static inline struct split split_of(const struct tctl_event *exit)
+{
+	return (struct split){ exit->exit.on_cpu, exit->exit.asleep, exit->exit.runnable };
+}
+
 struct output {
 	char *position;
 	char *buffer;

@@ -50,12 +50,27 @@ enum summary_order {
 	SUMMARY_BY_CALLS,
 	SUMMARY_BY_MAX,
 	SUMMARY_BY_NAME,
+	SUMMARY_BY_ON_CPU,
+	SUMMARY_BY_ASLEEP,
+	SUMMARY_BY_RUNNABLE,
+};
+
+/* What the width of a path stands for, in folded and flamegraph. */
+enum path_weight {
+	WEIGHT_TIME,		/* or calls, if there are no times */
+	WEIGHT_CALLS,
+	/* These are parts of the time, and need exits with TCTL_EVENT_HAS_SCHED. */
+	WEIGHT_OFF_CPU,
+	WEIGHT_ON_CPU,
+	WEIGHT_ASLEEP,
+	WEIGHT_RUNNABLE,
 };
 
 /* A zeroed structure gives the defaults. */
 struct output_options {
 	enum summary_order order;
-	bool by_calls;		/* folded and flamegraph: count, even if there are times */
+	enum path_weight weight;
+	bool expects_sched;	/* tree: have the columns of --sched from the first line on */
 	const char *title;	/* of a flame graph; stays the caller's */
 	int64_t clock_offset;	/* ctf: as in struct tctl_reader_info */
 	/* text and tree: show forks, execs and exits only of processes that have had a hit */
@@ -81,6 +96,9 @@ struct stat_row {
 	uint64_t max;
 	const uint64_t *buckets;	/* STAT_BUCKETS, or NULL */
 	uint64_t unfinished;	/* calls of @count that should have been timed, and were not */
+	bool has_sched;		/* its rule splits @total, so that the next two mean something */
+	uint64_t asleep;
+	uint64_t runnable;
 };
 
 enum stat_order {

@@ -11,6 +11,9 @@
  * time to time neighbouring spans are merged, which is exact unless a caller that is
  * not yet known began between them. If that is not enough, the lightest paths are
  * added to their callers, and the profile is marked as pruned.
+ *
+ * Where paths are weighed by a part of the time, such as that off the CPU, the time of
+ * every span and node is only that part.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -45,7 +48,8 @@ static int compare_functions(const void *left, const void *right)
 	const struct function *a = left, *b = right;
 
 	return (int)a->kind - (int)b->kind ?: strcmp(a->name, b->name) ?:
-	       strcmp(a->file, b->file) ?: strcmp(a->prefix, b->prefix);
+	       strcmp(a->file, b->file) ?: strcmp(a->prefix, b->prefix) ?:
+	       a->has_split - b->has_split;
 }
 
 static void free_function(void *entry)
@@ -56,19 +60,26 @@ static void free_function(void *entry)
 	free(function);
 }
 
-/* The name is the text from the output's position to @end. */
+/*
+ * The name is the text from the output's position to @end. Only a flat profile gives a
+ * @probe, whose details then tell functions of one name apart.
+ */
 static struct function *get_function(struct profile *profile, enum function_kind kind, char *end,
-				     const char *file, const char *prefix)
+				     const struct tctl_probe *probe)
 {
 	struct output *out = &profile->calls.out;
 	struct function key = {
-		.name = out->position, .file = end + 1, .prefix = prefix, .kind = kind,
+		.name = out->position,
+		.file = end + 1,
+		.prefix = probe ? kind_shown_prefix(probe->kind) : "",
+		.kind = kind,
+		.has_split = probe && probe->flags & TCTL_RULE_SCHED,
 	};
 	struct function **found, *function;
 	char *strings;
 
 	*end = '\0';
-	end = put_name(end + 1, file);
+	end = put_name(end + 1, probe ? probe->file : "");
 	*end++ = '\0';
 	found = tfind(&key, &profile->functions, compare_functions);
 	if (found)
@@ -78,13 +89,10 @@ static struct function *get_function(struct profile *profile, enum function_kind
 	if (!function)
 		return NULL;
 	strings = memcpy(function + 1, key.name, end - key.name);
-	*function = (struct function){
-		.name = strings,
-		.file = strings + (key.file - key.name),
-		.prefix = prefix,
-		.kind = kind,
-		.id = profile->nr_functions++,
-	};
+	*function = key;
+	function->name = strings;
+	function->file = strings + (key.file - key.name);
+	function->id = profile->nr_functions++;
 	if (output_need(out, tsearch(function, &profile->functions, compare_functions)))
 		return function;
 	free(function);
@@ -104,15 +112,23 @@ static enum function_kind function_kind_of(const struct tctl_probe *probe)
 	return kind_has(probe->kind, KIND_IN_KERNEL) ? FUNCTION_KERNEL : FUNCTION_USER;
 }
 
+/* In a path, a colour tells a kernel function from a program's, but not from a system call. */
+static struct function *find_probe_function(struct profile *profile, const struct tctl_probe *probe)
+{
+	char *p = profile->calls.out.position;
+
+	if (!profile->flat && probe->kind != TCTL_PROBE_KERNEL)
+		p = put_string(p, kind_shown_prefix(probe->kind));
+	return get_function(profile, function_kind_of(probe), put_name(p, probe->name),
+			    profile->flat ? probe : NULL);
+}
+
 static struct function *probe_function(struct profile *profile, const struct tctl_probe *probe)
 {
 	struct function_cache *cache = cache_of(profile, probe);
 
 	if (cache && !cache->function)
-		cache->function = get_function(profile, function_kind_of(probe),
-					       put_name(profile->calls.out.position, probe->name),
-					       profile->flat ? probe->file : "",
-					       profile->flat ? kind_shown_prefix(probe->kind) : "");
+		cache->function = find_probe_function(profile, probe);
 	return cache ? cache->function : NULL;
 }
 
@@ -128,7 +144,7 @@ static struct function *frame_function(struct profile *profile, const struct tct
 		p = put_name(p, frame->function);
 	else
 		p = put_literal(put_name(put_literal(p, "["), base_name(frame->file ?: "unknown")), "]");
-	cache->function = get_function(profile, kernel ? FUNCTION_KERNEL : FUNCTION_USER, p, "", "");
+	cache->function = get_function(profile, kernel ? FUNCTION_KERNEL : FUNCTION_USER, p, NULL);
 	return cache->function;
 }
 
@@ -142,6 +158,13 @@ static void free_nodes(struct profile *profile, struct node *node)
 		profile->size--;
 		node = next;
 	}
+}
+
+static void add_split(struct split *sum, const struct split *split)
+{
+	sum->on_cpu += split->on_cpu;
+	sum->asleep += split->asleep;
+	sum->runnable += split->runnable;
 }
 
 /* Adds the list of siblings @from to the list at @link, and consumes it. */
@@ -165,6 +188,8 @@ static void merge_nodes(struct profile *profile, struct node **link, struct node
 		}
 		same->time += node->time;
 		same->calls += node->calls;
+		if (node->function->has_split)
+			add_split(same->split, node->split);
 		merge_nodes(profile, &same->children, node->children);
 		free(node);
 		profile->size--;
@@ -175,13 +200,18 @@ static void merge_nodes(struct profile *profile, struct node **link, struct node
 static struct node *new_node(struct profile *profile, struct function *function,
 			     struct node *children)
 {
-	struct node *node = function ? output_need(&profile->calls.out, malloc(sizeof(*node))) : NULL;
+	struct node *node = NULL;
 
+	if (function)
+		node = output_need(&profile->calls.out,
+				   malloc(sizeof(*node) + function->has_split * sizeof(*node->split)));
 	if (!node) {
 		free_nodes(profile, children);
 		return NULL;
 	}
 	*node = (struct node){ .function = function, .children = children };
+	if (function->has_split)
+		*node->split = (struct split){};
 	profile->size++;
 	return node;
 }
@@ -236,15 +266,36 @@ static void add_duration(struct profile *profile, struct tctl_stat *stat, uint64
 
 /* The total of a recursion is that of its outermost call, which replaces the inner ones'. */
 static void set_total(struct profile *profile, struct span *span, struct function *function,
-		      uint64_t time)
+		      uint64_t time, const struct tctl_event *event)
 {
 	struct node *node;
 
 	merge_nodes(profile, &span->nodes, new_node(profile, function, NULL));
 	for (node = span->nodes; node && node->function != function;)
 		node = node->next;
-	if (node)
-		node->time = time;
+	if (!node)
+		return;
+	node->time = time;
+	if (function->has_split && event && event->flags & TCTL_EVENT_HAS_SCHED)
+		*node->split = split_of(event);
+}
+
+/* Returns the part of a call's time that is its weight. Without an exit that is its callees'. */
+static uint64_t part_of_time(enum path_weight weight, const struct tctl_event *event,
+			     uint64_t of_callees)
+{
+	if (!event || !(event->flags & TCTL_EVENT_HAS_SCHED))
+		return of_callees;
+	switch (weight) {
+	case WEIGHT_ON_CPU:
+		return event->exit.on_cpu;
+	case WEIGHT_ASLEEP:
+		return event->exit.asleep;
+	case WEIGHT_RUNNABLE:
+		return event->exit.runnable;
+	default:
+		return event->exit.asleep + event->exit.runnable;
+	}
 }
 
 /* Puts the call above what @span holds. With a stack its path is known at once. */
@@ -312,6 +363,8 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 	while (call->fate != CALL_INSTANT && !call->apart && t->spans &&
 	       t->spans->start >= span->start)
 		absorb_span(profile, span, &t->spans);
+	if (calls->out.options.weight > WEIGHT_CALLS)
+		time = part_of_time(calls->out.options.weight, event, span->time);
 	self = time > span->time ? time - span->time : 0;
 	span->time = time;
 	span->earlier = t->spans;
@@ -324,7 +377,7 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 	function->self += self;
 	if (call->fate == CALL_RETURNED && !(event->flags & TCTL_EVENT_TAIL))
 		add_duration(profile, &function->stat, time);
-	set_total(profile, span, function, time);
+	set_total(profile, span, function, time, event);
 }
 
 static void profile_retire(struct calls *calls, struct thread *thread)
@@ -348,7 +401,7 @@ static void profile_name(struct calls *calls, struct thread *thread)
 		profile_retire(calls, thread);
 	t->root = get_function(profile, FUNCTION_THREAD,
 			       put_name(calls->out.position, *thread->comm ? thread->comm : "?"),
-			       "", "");
+			       NULL);
 }
 
 /* Merges all but the @spared latest spans, though never across the start of an open call. */

@@ -23,6 +23,7 @@ struct function {
 	uint32_t id;
 
 	/* The rest is used only in a flat profile. */
+	bool has_split;		/* it was traced with --sched, and its nodes have a split */
 	uint64_t begun;		/* calls whose start was seen */
 	uint64_t self;
 	bool open;		/* in the thread being compacted */
@@ -35,6 +36,7 @@ struct node {
 	struct function *function;
 	uint64_t time;		/* without its children's; in a flat profile, the total */
 	uint64_t calls;
+	struct split split[];	/* of the total, over the calls that returned */
 };
 
 struct profile {
@@ -59,7 +61,9 @@ void profile_release(struct output *out);
 /* Returns whether paths are weighed by their time, rather than by their number of calls. */
 static inline bool profile_by_time(const struct profile *profile)
 {
-	return profile->timed && !profile->calls.out.options.by_calls;
+	enum path_weight weight = profile->calls.out.options.weight;
+
+	return weight == WEIGHT_TIME ? profile->timed : weight != WEIGHT_CALLS;
 }
 
 static inline uint64_t node_weight(const struct profile *profile, const struct node *node)

@@ -4,6 +4,7 @@
  * counts that the module has added up, and no events.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "output/columns.h"
 #include "output/describe.h"
@@ -24,6 +25,16 @@ static struct tctl_stat stat_of(const struct stat_row *row)
 	for (unsigned int i = 0; i < stat.nr_buckets; i++)
 		stat.count += stat.buckets[i];
 	return stat;
+}
+
+/* The sums of an interval are read a moment apart, so the parts are kept within the total. */
+static struct split split_of_row(const struct stat_row *row)
+{
+	struct split split = { .asleep = MIN(row->asleep, row->total) };
+
+	split.runnable = MIN(row->runnable, row->total - split.asleep);
+	split.on_cpu = row->total - split.asleep - split.runnable;
+	return split;
 }
 
 static uint64_t percentile(const struct tctl_stat *stat, double percent)
@@ -69,6 +80,7 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 {
 	struct tctl_stat stat = stat_of(row);
 	char *p = put_json(put_literal(out->position, "{\"name\":"), row->name);
+	struct split split = split_of_row(row);
 	char causes[GAP_CAUSES_SIZE];
 
 	p = put_json(put_key(p, "probe"), row->probe);
@@ -79,6 +91,11 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 	p = put_json_time(put_key(p, "p50"), percentile(&stat, 50), &stat);
 	p = put_json_time(put_key(p, "p90"), percentile(&stat, 90), &stat);
 	p = put_json_time(put_key(p, "p99"), percentile(&stat, 99), &stat);
+	if (row->has_sched) {
+		p = put_json_time(put_key(p, "on_cpu"), split.on_cpu, &stat);
+		p = put_json_time(put_key(p, "asleep"), split.asleep, &stat);
+		p = put_json_time(put_key(p, "runnable"), split.runnable, &stat);
+	}
 	if (row->unfinished)
 		p = put_unsigned(put_key(p, "unfinished"), row->unfinished);
 	if (options->time)
@@ -101,8 +118,9 @@ static char *put_row_name(char *p, const struct stat_row *row)
 	return put_name(put_string(p, kind < 0 ? "" : kind_shown_prefix(kind)), row->name);
 }
 
-static void put_row(struct output *out, const struct stat_row *row)
+static void put_row(struct output *out, const struct stat_row *row, bool has_split)
 {
+	struct split split = split_of_row(row);
 	struct tctl_stat stat = stat_of(row);
 	char *p = put_count_cell(out->position, row->count);
 
@@ -111,6 +129,8 @@ static void put_row(struct output *out, const struct stat_row *row)
 	p = put_time_cell(p, percentile(&stat, 50), stat.count);
 	p = put_time_cell(p, percentile(&stat, 99), stat.count);
 	p = put_time_cell(p, stat.max, stat.count);
+	if (has_split)
+		p = put_split_cells(p, row->has_sched && stat.count ? &split : NULL);
 	p = put_row_name(put_literal(p, "  "), row);
 	if (row->unfinished)
 		p = put_literal(put_unsigned(put_literal(p, " (no return seen: "), row->unfinished), ")");
@@ -173,14 +193,18 @@ static void put_table(struct output *out, const struct stat_row *rows, size_t sh
 		      const struct stat_options *options)
 {
 	static const char *const titles[] = { "CALLS", "TOTAL", "MIN", "P50", "P99", "MAX", NULL };
+	bool has_split = false;
 
+	for (size_t i = 0; i < shown; i++)
+		has_split |= rows[i].has_sched;
 	if (options->heading)
 		output_printf(out, "%s", options->heading);
-	put_heading(out, titles, "FUNCTION");
+	put_heading(out, titles, has_split);
 	for (size_t i = 0; i < shown; i++)
-		put_row(out, &rows[i]);
+		put_row(out, &rows[i], has_split);
 	if (shown < count)
-		output_printf(out, "%*s  and %zu more\n", 6 * CELL_WIDTH, "", count - shown);
+		output_printf(out, "%*s  and %zu more\n", (has_split ? 9 : 6) * CELL_WIDTH, "",
+			      count - shown);
 	for (size_t i = 0; i < shown && i < options->histograms; i++)
 		put_histogram(out, &rows[i]);
 	if (options->lost)

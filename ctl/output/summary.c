@@ -17,6 +17,8 @@ static uint64_t calls_of(const struct function *function)
 
 static uint64_t sort_key(const struct node *node, enum summary_order order)
 {
+	const struct split *split = node->function->has_split ? node->split : &(struct split){};
+
 	switch (order) {
 	case SUMMARY_BY_TOTAL:
 		return node->time;
@@ -26,6 +28,12 @@ static uint64_t sort_key(const struct node *node, enum summary_order order)
 		return calls_of(node->function);
 	case SUMMARY_BY_MAX:
 		return node->function->stat.max;
+	case SUMMARY_BY_ON_CPU:
+		return split->on_cpu;
+	case SUMMARY_BY_ASLEEP:
+		return split->asleep;
+	case SUMMARY_BY_RUNNABLE:
+		return split->runnable;
 	default:
 		return 0;
 	}
@@ -33,7 +41,8 @@ static uint64_t sort_key(const struct node *node, enum summary_order order)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-	const struct node *a = left, *b = right;
+	const struct node *a = *(const struct node *const *)left;
+	const struct node *b = *(const struct node *const *)right;
 	enum summary_order order = *(enum summary_order *)context;
 	int result = descending(sort_key(a, order), sort_key(b, order));
 
@@ -43,7 +52,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	       strcmp(a->function->file, b->function->file);
 }
 
-static void put_row(struct output *out, const struct node *node)
+static void put_row(struct output *out, const struct node *node, bool has_split)
 {
 	const struct function *function = node->function;
 	const struct tctl_stat *stat = &function->stat;
@@ -55,6 +64,8 @@ static void put_row(struct output *out, const struct node *node)
 	p = put_time_cell(p, timed ? tctl_stat_percentile(stat, 50) : 0, timed);
 	p = put_time_cell(p, timed ? tctl_stat_percentile(stat, 99) : 0, timed);
 	p = put_time_cell(p, stat->max, timed);
+	if (has_split)
+		p = put_split_cells(p, function->has_split && timed ? node->split : NULL);
 	p = put_string(put_literal(p, "  "), function->prefix);
 	p = put_string(p, function->name);
 	if (*function->file) {
@@ -68,20 +79,23 @@ static void summary_end(struct output *out)
 {
 	static const char *const titles[] = { "CALLS", "TOTAL", "SELF", "P50", "P99", "MAX", NULL };
 	struct profile *profile = (struct profile *)out;
-	struct node *rows;
+	const struct node **rows;
+	bool has_split = false;
 	size_t count = 0;
 
 	calls_end(out);
 	rows = output_need(out, calloc(profile->nr_functions + 1, sizeof(*rows)));
 	if (!rows)
 		return;
-	for (const struct node *node = profile->roots; node; node = node->next)
-		rows[count++] = *node;
+	for (const struct node *node = profile->roots; node; node = node->next) {
+		rows[count++] = node;
+		has_split |= node->function->has_split;
+	}
 	qsort_r(rows, count, sizeof(*rows), compare_rows, &out->options.order);
 
-	put_heading(out, titles, "FUNCTION");
+	put_heading(out, titles, has_split);
 	for (size_t i = 0; i < count; i++)
-		put_row(out, &rows[i]);
+		put_row(out, rows[i], has_split);
 	free(rows);
 	if (profile->calls.lost)
 		output_printf(out, "\nLOST %lu events: these figures are not exact\n",

@@ -17,7 +17,8 @@
 #include "output/describe.h"
 
 #define HEADING		"# DURATION      TID   FUNCTION"
-#define NO_DURATION	UINT64_MAX
+#define SPLIT_HEADING	"# DURATION     ON_CPU     ASLEEP   RUNNABLE      TID   FUNCTION"
+#define TIME_WIDTH	10
 #define MAX_INDENT	100
 
 #define MILLISECOND	1000000ULL
@@ -31,11 +32,20 @@ enum shape {
 	CLOSING,
 };
 
+/* What the columns of a line show. */
+struct times {
+	bool has_duration, has_split;
+	uint64_t duration;
+	struct split split;
+};
+
+static const struct times no_times;
+
 struct line {
 	TAILQ_ENTRY(line) link;
 	enum shape shape;
 	pid_t tid;
-	uint64_t duration;
+	struct times times;
 	size_t length;
 
 	/* These are set only in the first line of an orphan. */
@@ -60,23 +70,38 @@ struct tree {
 	struct calls calls;
 	size_t held;
 	bool headed;
+	bool has_split;		/* the lines have the columns of --sched */
 };
 
+static char *put_split(char *p, const struct times *times)
+{
+	const uint64_t parts[] = { times->split.on_cpu, times->split.asleep, times->split.runnable };
+
+	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
+		*p++ = ' ';
+		p = align_right(p, times->has_split ? put_duration(p, parts[i]) : p, TIME_WIDTH);
+	}
+	return p;
+}
+
 static char *put_columns(struct tree *tree, char *p, const struct tree_thread *t, pid_t tid,
-			 uint64_t duration)
+			 const struct times *times)
 {
 	struct output *out = &tree->calls.out;
+	uint64_t duration = times->duration;
 	size_t indent;
 
-	if (duration == NO_DURATION) {
-		p = align_right(p, p, 10);
+	if (!times->has_duration) {
+		p = align_right(p, p, TIME_WIDTH);
 	} else {
 		if (duration >= MILLISECOND)
 			p = put_colour(out, p, duration >= 1000 * MILLISECOND ? RED : YELLOW);
-		p = align_right(p, put_duration(p, duration), 10);
+		p = align_right(p, put_duration(p, duration), TIME_WIDTH);
 		if (duration >= MILLISECOND)
 			p = put_colour(out, p, PLAIN);
 	}
+	if (tree->has_split)
+		p = put_split(p, times);
 	if (!t)
 		return put_literal(p, "           | ");
 
@@ -106,28 +131,38 @@ static char *put_remark(const struct tree *tree, char *p, const char *text)
 	return close_comment(tree, put_string(open_comment(tree, put_literal(p, " ")), text));
 }
 
+static char *put_heading(struct tree *tree, char *p)
+{
+	const struct output *out = &tree->calls.out;
+
+	tree->headed = true;
+	tree->has_split |= out->options.expects_sched;
+	p = put_string(put_colour(out, p, BOLD), tree->has_split ? SPLIT_HEADING : HEADING);
+	return put_literal(put_colour(out, p, PLAIN), "\n");
+}
+
 /* Begins a line of @t, which may be NULL, for an event in thread @tid. */
-static char *put_margin(struct tree *tree, struct tree_thread *t, pid_t tid, uint64_t duration)
+static char *put_margin(struct tree *tree, struct tree_thread *t, pid_t tid,
+			const struct times *times)
 {
 	struct output *out = &tree->calls.out;
 	struct tree_thread *own = t;
 	char *p = out->position;
 
 	if (!tree->headed)
-		p = put_string(p, out->colour ? BOLD HEADING PLAIN "\n" : HEADING "\n");
-	tree->headed = true;
+		p = put_heading(tree, p);
 
 	if (t && t->thread.number)
 		own = (struct tree_thread *)calls_find_thread(&tree->calls, t->thread.pid, tid);
 	if (t && (!own || own->shown != t->thread.number)) {
-		p = open_comment(tree, put_columns(tree, p, t, tid, NO_DURATION));
+		p = open_comment(tree, put_columns(tree, p, t, tid, &no_times));
 		p = t->thread.number ? put_unsigned(put_literal(p, "stack "), t->thread.number) :
 				       put_literal(p, "the thread's own stack");
 		p = put_literal(close_comment(tree, p), "\n");
 	}
 	if (own)
 		own->shown = t->thread.number;
-	return put_columns(tree, p, t, tid, duration);
+	return put_columns(tree, p, t, tid, times);
 }
 
 static void drop_line(struct tree *tree, struct tree_thread *t, struct line *line)
@@ -148,7 +183,7 @@ static void print_held(struct tree *tree, struct tree_thread *t, const struct li
 		char *p;
 
 		t->indent -= line->shape == CLOSING;
-		p = mempcpy(put_margin(tree, t, line->tid, line->duration), line->text, line->length);
+		p = mempcpy(put_margin(tree, t, line->tid, &line->times), line->text, line->length);
 		end_line(tree, line == t->entry ? put_literal(p, " {") : p);
 		t->indent += line->shape == OPENING;
 
@@ -162,7 +197,7 @@ static void print_held(struct tree *tree, struct tree_thread *t, const struct li
 
 /* Holds the text from the output's position to @end, before @next or last. */
 static struct line *hold_line(struct tree *tree, struct tree_thread *t, struct line *next,
-			      const char *end, enum shape shape, uint64_t duration)
+			      const char *end, enum shape shape, const struct times *times)
 {
 	struct output *out = &tree->calls.out;
 	size_t length = end - out->position;
@@ -171,7 +206,7 @@ static struct line *hold_line(struct tree *tree, struct tree_thread *t, struct l
 	if (!line)
 		return NULL;
 	*line = (struct line){
-		.shape = shape, .tid = t->thread.tid, .duration = duration, .length = length,
+		.shape = shape, .tid = t->thread.tid, .times = *times, .length = length,
 	};
 	memcpy(line->text, out->position, length);
 	if (next)
@@ -191,7 +226,7 @@ static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *n
 
 		p = put_string(open_comment(tree, p), call->frames[i] == &cut_mark ? "" : "from ");
 		p = put_frame(p, call->frames[i]);
-		hold_line(tree, t, next, close_comment(tree, p), FLAT, NO_DURATION);
+		hold_line(tree, t, next, close_comment(tree, p), FLAT, &no_times);
 	}
 }
 
@@ -202,11 +237,18 @@ static char *put_call(struct tree *tree, const struct tctl_event *event)
 	return put_args(put_function(out, out->position, event->probe), event);
 }
 
-static uint64_t duration_of(const struct tctl_event *event)
+/* Returns the times of @event, which may be NULL. They may be kept in @times. */
+static const struct times *times_of(const struct tctl_event *event, struct times *times)
 {
 	if (!event || event->type != TCTL_EVENT_EXIT || event->flags & TCTL_EVENT_TAIL)
-		return NO_DURATION;
-	return event->exit.duration;
+		return &no_times;
+	*times = (struct times){
+		.has_duration = true,
+		.has_split = event->flags & TCTL_EVENT_HAS_SCHED,
+		.duration = event->exit.duration,
+		.split = split_of(event),
+	};
+	return times;
 }
 
 /* Ends the line of a call. With @named it is a closing line, which must name its function. */
@@ -243,7 +285,7 @@ static void tree_enter(struct calls *calls, struct thread *thread, struct call *
 	struct tree *tree = (struct tree *)calls;
 
 	print_held(tree, t, NULL);
-	t->entry = hold_line(tree, t, NULL, put_call(tree, event), OPENING, NO_DURATION);
+	t->entry = hold_line(tree, t, NULL, put_call(tree, event), OPENING, &no_times);
 	hold_frames(tree, t, NULL, call, OPENING);
 }
 
@@ -251,13 +293,14 @@ static void leave_entered(struct tree *tree, struct tree_thread *t, const struct
 			  const struct tctl_event *event)
 {
 	bool leaf = t->entry;
+	struct times times;
 	char *p;
 
 	if (!leaf) {
 		print_held(tree, t, NULL);
 		t->indent -= call->entered;
 	}
-	p = put_margin(tree, t, t->thread.tid, duration_of(event));
+	p = put_margin(tree, t, t->thread.tid, times_of(event, &times));
 	p = leaf ? mempcpy(p, t->entry->text, t->entry->length) : put_literal(p, "}");
 	end_line(tree, put_ending(tree, p, call, event, !leaf));
 	if (leaf) {
@@ -277,6 +320,7 @@ static void hold_whole_call(struct tree *tree, struct tree_thread *t, const stru
 	bool late = call->start < t->printed;
 	struct line *inner = NULL, *line;
 	char *p = put_call(tree, event);
+	struct times times;
 
 	while (call->fate == CALL_RETURNED && (line = TAILQ_LAST(&t->orphans, lines)) &&
 	       line->start >= call->start) {
@@ -288,7 +332,7 @@ static void hold_whole_call(struct tree *tree, struct tree_thread *t, const stru
 	if (late)
 		p = put_remark(tree, p, "began before lines above");
 	line = hold_line(tree, t, inner, p, inner ? OPENING : FLAT,
-			 inner ? NO_DURATION : duration_of(event));
+			 inner ? &no_times : times_of(event, &times));
 	if (!line)
 		return;
 	line->start = call->start;
@@ -298,7 +342,7 @@ static void hold_whole_call(struct tree *tree, struct tree_thread *t, const stru
 	hold_frames(tree, t, inner, call, line->shape);
 	if (inner) {
 		p = put_ending(tree, put_literal(tree->calls.out.position, "}"), call, event, true);
-		hold_line(tree, t, NULL, p, CLOSING, duration_of(event));
+		hold_line(tree, t, NULL, p, CLOSING, times_of(event, &times));
 	}
 }
 
@@ -336,7 +380,7 @@ static void tree_name(struct calls *calls, struct thread *thread)
 	if (thread->number)
 		return;
 	print_held(tree, t, NULL);
-	p = open_comment(tree, put_margin(tree, t, thread->tid, NO_DURATION));
+	p = open_comment(tree, put_margin(tree, t, thread->tid, &no_times));
 	p = put_name(p, thread->comm);
 	end_line(tree, close_comment(tree, put_signed(put_literal(p, ", PID "), thread->pid)));
 }
@@ -349,7 +393,7 @@ static void tree_notice(struct calls *calls, struct thread *thread, const struct
 
 	if (t)
 		print_held(tree, t, NULL);
-	p = open_comment(tree, put_margin(tree, t, event->tid, NO_DURATION));
+	p = open_comment(tree, put_margin(tree, t, event->tid, &no_times));
 	end_line(tree, close_comment(tree, put_notice(&calls->out, p, event)));
 }
 
@@ -380,6 +424,11 @@ static void tree_event(struct output *out, const struct tctl_event *event)
 {
 	struct tree *tree = (struct tree *)out;
 
+	/* If a rule with --sched comes later, the columns are added under a new heading. */
+	if (event->probe && event->probe->flags & TCTL_RULE_SCHED && !tree->has_split) {
+		tree->has_split = true;
+		tree->headed = false;
+	}
 	calls_event(out, event);
 	if (tree->held > MAX_HELD)
 		print_old(tree, UINT64_MAX);
