@@ -12,7 +12,7 @@
 
 #include "arch/arch.h"
 #include "base/compat.h"
-#include "hooks/hook.h"
+#include "event/notice.h"
 #include "hooks/sources.h"
 #include "hooks/tracepoint/find.h"
 #include "hooks/tracepoint/probe.h"
@@ -87,12 +87,32 @@ static bool tracepoint_in_module(const struct tl_site *site, const struct module
 	return !init_only && within_module(site->key.address, module);
 }
 
+/*
+ * The batch has just ended the bindings in a module that is going. Should the module come
+ * back, its tracepoints would fire unseen, so each session that had one is told, once.
+ */
+static void tracepoint_forget_module(const struct module *module)
+{
+	struct tl_session *session;
+	struct tl_binding *binding;
+
+	list_for_each_entry(session, &tl_sessions, node) {
+		list_for_each_entry(binding, &session->bindings.list, session_node) {
+			if (binding->rule->source == &tl_tracepoint_source &&
+			    tracepoint_in_module(binding->site, module, false)) {
+				tl_notice_gap(session, NULL, TRACECTL_GAP_MODULE, binding->id);
+				break;
+			}
+		}
+	}
+}
+
 const struct tl_source tl_tracepoint_source = {
 	.kind = TRACECTL_KIND_TRACEPOINT,
 	.features = TRACECTL_FEATURE_TRACEPOINTS,
 	.record_type = TRACECTL_RECORD_MARKER,
 	.reads_kernel = true,
-	.entry_regs = TL_ARCH_KERNEL_ENTRY_REGS,
+	.entry_regs = TL_ARCH_TRACEPOINT_REGS,
 	.cannot_block = "tracepoints cannot block for a reader: use drop or overwrite",
 	.refusal = "the kernel cannot hook this tracepoint",
 
@@ -106,4 +126,5 @@ const struct tl_source tl_tracepoint_source = {
 	.sync = tl_tracepoint_sync,
 	.count_missed = tl_tracepoint_count_missed,
 	.in_module = tracepoint_in_module,
+	.forget_module = tracepoint_forget_module,
 };
