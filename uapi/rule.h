@@ -91,6 +91,7 @@ enum tracectl_type {
 #define TRACECTL_FIELD_SWAP	(1 << 4)	/* reverse the number's @size bytes */
 #define TRACECTL_FIELD_BITS	(1 << 5)	/* only @scale bits, from bit @index upwards */
 #define TRACECTL_FIELD_LENGTH	(1 << 6)	/* @index is no addend, but the data's length */
+#define TRACECTL_FIELD_VECTOR	(1 << 7)	/* a STR that joins an array of strings */
 
 /*
  * One value:
@@ -113,7 +114,10 @@ enum tracectl_type {
  * With BITS, the bits are taken from the number of @size bytes, and EXTEND starts from the
  * highest of them. With LENGTH, @index must be an earlier field. The data is that long,
  * and is marked as truncated if that is more than @size. A negative length gives no
- * bytes. A STR with a LENGTH does not end at a NUL.
+ * bytes. A STR with a LENGTH does not end at a NUL. SWAP comes before BITS.
+ *
+ * With VECTOR, and no LENGTH, v is the address of an array of pointers that ends with NULL,
+ * as execve() takes. Their strings are joined by spaces.
  */
 struct tracectl_field {
 	__s64 value;
