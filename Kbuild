@@ -12,8 +12,8 @@ hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
 	   jump/signal jump/text jump/fork jump/demote jump/review
 event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block
-model	:= session binding probe rule fields screen site scope holder process calls call plan \
-	   thread sched crossing space file image
+model	:= session binding probe rule fields screen values stash site scope holder process \
+	   calls call plan thread sched crossing space file image
 base	:= context deferred generation buffer ring counter stat quota resume pages
 x86	:= regs insn ftrace stub stub_code
 
