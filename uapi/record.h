@@ -135,6 +135,7 @@ enum tracectl_gap_cause {
 	TRACECTL_GAP_CODE_COPIED,	/* the process runs a copy of traced code */
 	TRACECTL_GAP_CODE_DISCARDED,	/* it discarded the pages that held breakpoints */
 	TRACECTL_GAP_DEBUGGER,		/* it has no breakpoints while a debugger has it */
+	TRACECTL_GAP_MODULE,		/* the kernel module with the tracepoint @probe has gone */
 	__TRACECTL_GAP_MAX
 };
 
