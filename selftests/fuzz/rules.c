@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rule *rule = rule_parse(text);
 	struct program program;
 
-	if (rule && !rule_compile(rule, site_for(rule), size % 8, &program))
+	if (rule && !compile_here(rule, size % 8, &program))
 		check_program(&program);
 	else
 		assert(tctl_last_error()->column && tctl_last_error()->column <= strlen(text) + 1);

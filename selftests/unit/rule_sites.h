@@ -22,25 +22,26 @@ __attribute__((noinline, used)) int subject(int fd, const char *path, double rat
 	return fd + !path + (ratio > 0) + !size;
 }
 
-static inline const struct sym_site *site_for(const struct rule *rule)
+/* Compiles @rule for the marker if it names one, and otherwise for the function. */
+static inline int compile_here(const struct rule *rule, unsigned int flags, struct program *program)
 {
 	static const struct sym_site *sites[2];
 	static struct sym_context *context;
 	bool marker = rule->probe.kind == TRACECTL_KIND_MARKER;
 	struct sym_query query = {
 		.kind = marker ? TRACECTL_KIND_MARKER : TRACECTL_KIND_USER,
-		.flags = SYM_ENTRY_ONLY | SYM_PROTOTYPE, .file = "/proc/self/exe",
+		.flags = SYM_ENTRY_ONLY | SYM_PROTOTYPE | SYM_VALUES, .file = "/proc/self/exe",
 		.provider = marker ? "test" : NULL, .name = marker ? "mark" : "subject",
 	};
 	struct sym_result result;
 
-	if (sites[marker])
-		return sites[marker];
-	context = context ?: sym_context_new();
-	if (sym_resolve(context, &query, &result))
-		errx(1, "%s", sym_error(context));
-	sites[marker] = result.targets[0].sites;
-	return sites[marker];
+	if (!sites[marker]) {
+		context = context ?: sym_context_new();
+		if (sym_resolve(context, &query, &result))
+			errx(1, "%s", sym_error(context));
+		sites[marker] = result.targets[0].sites;
+	}
+	return rule_compile(context, rule, sites[marker], flags, program);
 }
 
 #endif /* RULE_SITES_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The rule language: lib/scan.c, parse.c and compile.c. */
+/* The rule language: lib/rule, on registers and offsets. rule_names.c has names and types. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -21,7 +21,7 @@ static const struct tracectl_test *const tests = program.tests;
 static int try(const char *text, unsigned int flags)
 {
 	struct rule *rule = rule_parse(text);
-	int err = rule ? rule_compile(rule, site_for(rule), flags, &program) : -1;
+	int err = rule ? compile_here(rule, flags, &program) : -1;
 
 	free(rule);
 	return err;
@@ -77,12 +77,12 @@ static void errors_mark_their_column(void **state)
 		{ "u:a:^0x12g", "not an address" }, { "u:f ^when", "'(' or 'if'" },
 		{ "u:f(arg1^", "rule ends" }, { "u:f(arg1,^)", "expected argN" },
 		{ "u:f(^arg0)", "count from" }, { "u:f(^arg99999999999)", "count from" },
-		{ "u:f(^path)", "no source" }, { "u:f(arg1:^int)", "no type" },
+		{ "u:f(^paht)", "path" }, { "u:f(arg1:^int)", "no type" },
 		{ "u:f(arg1:^s24)", "no type" }, { "u:f(arg1:^bytes0)", "length" },
 		{ "u:f(arg1:^bytes1025)", "length" }, { "u:f(arg1, ^arg1:str)", "two fields" },
-		{ "u:f(^ret=arg1)", "only a result" }, { "u:f(*^arg1)", "'('" },
+		{ "u:f(^ret=arg1)", "only a result" }, { "u:f(*^+)", "expected argN" },
 		{ "u:f(^a2345678901234567890123456789012=arg1)", "at most 31" },
-		{ "u:f(*(*(*(*(^*(arg1))))))", "dereferences" }, { "u:f(*(arg1+^0x80000000))", "offset" },
+		{ "u:f(*(arg1+^0x80000000))", "offset" },
 		{ "u:f if^", "rule ends" }, { "u:f if arg1 ^= 1", "one of" },
 		{ "u:f if arg1 > ^4k", "not a number" }, { "u:f if arg1 == ^0644", "octal" },
 		{ "u:f if arg1 > ^18446744073709551616", "64 bits" },
@@ -97,7 +97,6 @@ static void errors_mark_their_column(void **state)
 		{ "u:f if arg1:str2 == ^\"abc\"", "strN" },
 		{ "u:f(arg1:str1024, arg2:str1024, arg3:str1024, arg4:str1024, ^arg5:str)", "add up" },
 		{ "usdt:a:b(^ret)", "no ret" }, { "usdt:a:b(^arg3)", "no argument 3" },
-		{ "usdt:a:b(^*(*(*(*(arg1)))))", "counting" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -11,6 +11,7 @@
  */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -20,7 +21,7 @@
 
 #define DEFAULT_STACK	8192
 #define SITE_OVERHEAD	72	/* a site's attributes, less its name, exits and windows */
-#define MAX_RULE_SIZE	(offsetof(struct program, nr_notes) + 2 * TRACECTL_MAX_TEXT + 512)
+#define MAX_RULE_SIZE	(offsetof(struct program, labels) + 2 * TRACECTL_MAX_TEXT + 512)
 
 struct enabling {
 	struct tctl_batch *batch;
@@ -33,6 +34,13 @@ struct enabling {
 	struct program *program;	/* of the last site that compiled */
 	struct program *spare;
 	struct site_notes notes;
+	/* Of the sites that the rule does not fit, this is the one at which it got furthest. */
+	struct misfit {
+		const char *site;
+		unsigned int column;
+		int code;
+		char *message;
+	} misfit;
 };
 
 /* Options hold for all the rules of a command; each takes those that suit its kind. */
@@ -51,6 +59,25 @@ static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind, boo
 	return flags;
 }
 
+static int module_lacks(const struct tctl *tctl, const char *what)
+{
+	return lib_error(EOPNOTSUPP, "the module (%s) is too old for %s: upgrade the module",
+			 tctl->version, what);
+}
+
+static int check_features(const struct tctl *tctl, enum tracectl_kind kind, unsigned int flags)
+{
+	if (kind == TRACECTL_KIND_LINE && !(tctl->features & TRACECTL_FEATURE_VALUES))
+		return module_lacks(tctl, "line: probes");
+	if (kind == TRACECTL_KIND_SYSCALL && !(tctl->features & TRACECTL_FEATURE_SYSCALLS))
+		return module_lacks(tctl, "sys: probes, or was built for a kernel without them");
+	if (kind == TRACECTL_KIND_TRACEPOINT && !(tctl->features & TRACECTL_FEATURE_TRACEPOINTS))
+		return module_lacks(tctl, "t: probes");
+	if (flags & TRACECTL_RULE_SCHED && !(tctl->features & TRACECTL_FEATURE_SCHED))
+		return module_lacks(tctl, "--sched");
+	return 0;
+}
+
 int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 		struct sym_query *query)
 {
@@ -65,7 +92,8 @@ int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 	else
 		query->flags = (op->rule.flags & TCTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
 			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
-			       (rule->prototype ? SYM_PROTOTYPE : 0) | (result ? SYM_RESULT : 0);
+			       (rule->prototype ? SYM_PROTOTYPE : 0) | (result ? SYM_RESULT : 0) |
+			       (rule->needs_values ? SYM_VALUES : 0);
 	return kind_has(query->kind, KIND_IN_KERNEL) ? 0 : batch_scope(batch, index, &query->scope);
 }
 
@@ -88,6 +116,8 @@ static void put_program(struct nl_msg *message, const struct program *program)
 			program->tests);
 	if (program->strings_size)
 		nla_put(message, TRACECTL_A_STRINGS, program->strings_size, program->strings);
+	if (program->labels_size)
+		nla_put(message, TRACECTL_A_LABELS, program->labels_size, program->labels);
 	if (program->ret_type)
 		nla_put_u32(message, TRACECTL_A_RET_TYPE, program->ret_type);
 }
@@ -133,10 +163,10 @@ static struct nlattr *put_attr_at(struct nlattr *attr, int type, const void *dat
 /* Returns the room for the windows of @site, if its other attributes take @size bytes. */
 static size_t windows_room(const struct enabling *e, const struct sym_site *site, size_t size)
 {
-	if (!e->sends_windows)
+	size += MAX_RULE_SIZE + e->program->labels_size;
+	if (!e->sends_windows || size + SYM_WINDOWS_ROOM(site->nr_exits) > STAGE_OP_SIZE)
 		return 0;
-	return MIN((site->nr_exits + 1) * SYM_MAX_WINDOW_SIZE,
-		   STAGE_OP_SIZE - MAX_RULE_SIZE - size);
+	return MIN((site->nr_exits + 1) * SYM_MAX_WINDOW_SIZE, STAGE_OP_SIZE - size);
 }
 
 static int put_site(struct enabling *e, const struct sym_target *target,
@@ -193,8 +223,15 @@ static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 {
 	struct program *program = e->spare;
 
-	if (rule_compile(e->rule, site, e->flags, program))
+	if (rule_compile(e->batch->symbols, e->rule, site, e->flags, program))
 		return false;
+	if (!(e->batch->tctl->features & TRACECTL_FEATURE_VALUES)) {
+		if (program_needs_values(program)) {
+			module_lacks(e->batch->tctl, "the fields of this rule");
+			return false;
+		}
+		program->labels_size = 0;
+	}
 	if (e->batch->nest && !program_equal(program, e->program))
 		stage_end(e->batch);
 	for (unsigned int i = 0; i < program->nr_fields; i++)
@@ -205,6 +242,41 @@ static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 	return true;
 }
 
+/* A missing member says more than a missing parameter does, so the later column is kept. */
+static void remember_misfit(struct enabling *e, const struct sym_site *site)
+{
+	const struct tctl_error *error = tctl_last_error();
+	struct misfit *misfit = &e->misfit;
+
+	if (misfit->message && error->column <= misfit->column)
+		return;
+	free(misfit->message);
+	*misfit = (struct misfit){ site->name, error->column, -lib_last_error(), strdup(error->message) };
+}
+
+/* Warns of the sites that were skipped, or fails if all were. */
+static int report_misfits(const struct enabling *e)
+{
+	unsigned int skipped = e->batch->ops[e->index].skipped;
+	const struct misfit *misfit = &e->misfit;
+	char site[256] = "";
+
+	if (!misfit->message)
+		return lib_no_memory();
+	if (e->sent + skipped > 1 && !strstr(misfit->message, misfit->site))
+		snprintf(site, sizeof(site), "in %.200s, ", misfit->site);
+	if (!e->sent && skipped > 1)
+		return lib_error_at(misfit->column, misfit->code,
+				    "the rule fits none of its %u sites: %s%s", skipped, site, misfit->message);
+	if (!e->sent)
+		return lib_error_at(misfit->column, misfit->code, "%s", misfit->message);
+	if (!e->batch->quiet)
+		client_message(e->batch->tctl, TCTL_WARNING, e->index,
+			       "skipped %u of %u sites that the rule does not fit: %s%s", skipped,
+			       skipped + e->sent, site, misfit->message);
+	return 0;
+}
+
 static int put_target(struct enabling *e, const struct sym_target *target)
 {
 	bool fits = false;
@@ -212,8 +284,11 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 	for (size_t i = 0; i < target->nr_sites; i++) {
 		const struct sym_site *site = &target->sites[i];
 
-		if (!i || site->args != site[-1].args)
+		if (!i || site->args != site[-1].args) {
 			fits = compile_for_site(e, site);
+			if (!fits)
+				remember_misfit(e, site);
+		}
 		if (!fits) {
 			e->batch->ops[e->index].skipped++;
 			continue;
@@ -245,7 +320,8 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 
 	e.may_jump = has_jumps && !(op->rule.flags & TCTL_RULE_STACK) &&
 		     !(e.flags & (TRACECTL_RULE_NO_JUMPS | TRACECTL_RULE_URETPROBE));
-	err = batch_query(batch, index, rule, &query);
+	err = check_features(batch->tctl, rule->probe.kind, e.flags) ?:
+	      batch_query(batch, index, rule, &query);
 	if (err)
 		return err;
 	query.excludes_used = op->excludes_used;
@@ -253,18 +329,16 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 	err = sym_resolve(batch->symbols, &query, &result);
 	if (err)
 		return lib_error(-err, "%s", sym_error(batch->symbols));
+	rule_bind_names(batch->symbols, rule, &result);
 
 	for (size_t i = 0; !err && i < result.nr_targets; i++)
 		err = put_target(&e, &result.targets[i]);
-	if (err || !e.sent)
-		return lib_last_error();
-	if (batch->quiet)
-		return 0;
+	if (!err && e.misfit.site)
+		err = report_misfits(&e);
+	free(e.misfit.message);
+	if (err || batch->quiet)
+		return err;
 
-	if (op->skipped)
-		client_message(batch->tctl, TCTL_WARNING, index,
-			       "skipped %u of %u sites that the rule does not fit: %s", op->skipped,
-			       op->skipped + e.sent, tctl_last_error()->message);
 	for (size_t i = 0; i < result.nr_notes; i++)
 		client_message(batch->tctl, TCTL_NOTE, index, "%s", result.notes[i]);
 	site_notes_give(batch, index, &e.notes);

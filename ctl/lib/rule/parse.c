@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Parses the text of a rule into a struct rule, by recursive descent. It checks the
- * syntax alone, and looks no name up.
+ * syntax alone, and looks no name up. The values within it are left to parse_source.c.
  *
  * A predicate is not kept as a tree. It becomes a list of comparisons, each of which
  * names the one to go on with if it is true and if it is false. That is the form that
@@ -10,8 +10,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "lib/rule/scan.h"
+#include "lib/rule/parse_source.h"
 #include "util/errnos.h"
 #include "util/kinds.h"
 
@@ -69,8 +70,7 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 	const struct probe_kind *kind = &probe_kinds[probe->kind];
 	unsigned int n = 0, names = kind->flags & KIND_HAS_PROVIDER ? 2 : 1;
 	/* System calls and tracepoints are in no file, and their names tell no module. */
-	bool has_file = probe->kind != TRACECTL_KIND_SYSCALL &&
-			probe->kind != TRACECTL_KIND_TRACEPOINT;
+	bool has_file = !has_kernel_event(rule);
 	const char *parts[3];
 	bool quoted[3];
 
@@ -103,153 +103,45 @@ static int parse_probe(struct scanner *s, struct rule *rule)
 	return probe->kind == TRACECTL_KIND_LINE ? check_line_number(rule) : 0;
 }
 
-/*
- * Returns whether @word is @prefix and then digits. @number is capped, so that it
- * cannot overflow.
- */
-static bool parse_numbered(const char *word, const char *prefix, unsigned int *number)
-{
-	size_t length = strlen(prefix), digits;
-	unsigned int value = 0;
-
-	if (strncmp(word, prefix, length))
-		return false;
-	word += length;
-	for (digits = 0; word[digits] >= '0' && word[digits] <= '9'; digits++)
-		value = value * 10 + (word[digits] - '0');
-	*number = digits > 6 ? 1000000 : value;
-	return digits && !word[digits];
-}
-
-static int parse_type(struct scanner *s, struct rule_type *type)
-{
-	static const struct {
-		const char *name;
-		struct rule_type type;
-	} fixed[] = {
-		{ "ptr", { TRACECTL_TYPE_PTR, 8 } },
-		{ "str", { TRACECTL_TYPE_STR, RULE_STRING_SIZE } },
-		/* An int leaves the upper half of its register undefined. */
-		{ "errno", { TRACECTL_TYPE_ERRNO, 4 } },
-		{ "f32", { TRACECTL_TYPE_FLOAT, 4 } },
-		{ "f64", { TRACECTL_TYPE_FLOAT, 8 } },
-	}, sized[] = {
-		{ "s", { .type = TRACECTL_TYPE_SIGNED } },
-		{ "u", { .type = TRACECTL_TYPE_UNSIGNED } },
-		{ "x", { .type = TRACECTL_TYPE_HEX } },
-		{ "str", { .type = TRACECTL_TYPE_STR } },
-		{ "bytes", { .type = TRACECTL_TYPE_BYTES } },
-	};
-	unsigned int column = scan_column(s), n;
-	const char *word = scan_word(s);
-
-	if (!word)
-		return scan_expected(s, "a type");
-	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
-		*type = fixed[i].type;
-		if (!strcmp(word, fixed[i].name))
-			return 0;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(sized); i++) {
-		if (!parse_numbered(word, sized[i].name, &n))
-			continue;
-		*type = sized[i].type;
-		if (type->type == TRACECTL_TYPE_STR || type->type == TRACECTL_TYPE_BYTES) {
-			type->size = n;
-			if (n && n <= TRACECTL_MAX_LENGTH)
-				return 0;
-			return lib_error_at(column, EINVAL, "a length is from 1 to %d",
-					    TRACECTL_MAX_LENGTH);
-		}
-		type->size = n / 8;
-		if (n == 8 || n == 16 || n == 32 || n == 64)
-			return 0;
-	}
-	return lib_error_at(column, EINVAL,
-			    "no type '%s': use s8..s64, u8..u64, x8..x64, ptr, str, errno, f32, f64 or bytesN",
-			    word);
-}
-
-static int parse_offset(struct scanner *s, int32_t *offset)
-{
-	bool minus = scan_accept(s, "-");
-	struct rule_operand number;
-	unsigned int column;
-	int err;
-
-	if (!minus && !scan_accept(s, "+"))
-		return 0;
-	column = scan_column(s);
-	err = scan_number(s, &number);
-	if (err)
-		return err;
-	if (number.kind != RULE_INTEGER || number.integer > INT32_MAX)
-		return lib_error_at(column, EINVAL, "an offset is an integer below 2^31");
-	*offset = minus ? -(int32_t)number.integer : (int32_t)number.integer;
-	return 0;
-}
-
-static int parse_source(struct scanner *s, struct rule_source *source)
-{
-	unsigned int column;
-	const char *word;
-
-	source->column = scan_column(s);
-	for (; scan_peek(s) == '*'; source->loads++) {
-		if (source->loads == TRACECTL_MAX_LOADS)
-			return scan_error(s, "more than %d dereferences", TRACECTL_MAX_LOADS);
-		s->at++;
-		if (!scan_accept(s, "("))
-			return scan_expected(s, "'(' after '*'");
-	}
-
-	column = scan_column(s);
-	word = scan_word(s);
-	if (!word)
-		return scan_expected(s, "argN, ret or *(...)");
-	if (parse_numbered(word, "arg", &source->arg)) {
-		if (!source->arg || source->arg > RULE_MAX_ARG)
-			return lib_error_at(column, EINVAL, "arguments count from arg1 to arg%d",
-					    RULE_MAX_ARG);
-	} else {
-		source->arg = 0;
-		source->name = strcmp(word, "ret") ? word : NULL;
-	}
-
-	for (unsigned int i = 0; i < source->loads; i++) {
-		int err = parse_offset(s, &source->offset[i]);
-
-		if (err)
-			return err;
-		if (!scan_accept(s, ")"))
-			return scan_expected(s, "')'");
-	}
-	return 0;
-}
-
-static int parse_suffix(struct scanner *s, struct rule_source *source)
-{
-	return scan_accept(s, ":") ? parse_type(s, &source->type) : 0;
-}
-
-/*
- * Names @field by the text from @from to @to, without its spaces. A field that has no
- * name of its own is named by its source.
- */
-static int name_field(struct rule_field *field, const char *from, const char *to)
+/* Names @field by the text from @from to @to, with only the spaces that separate two words. */
+static bool copy_name(struct rule_field *field, const char *from, const char *to)
 {
 	size_t length = 0;
 
+	memset(field->name, 0, sizeof(field->name));
 	for (; from < to; from++) {
-		if (*from <= ' ')
+		if (*from <= ' ' && !(length && is_word_byte(field->name[length - 1]) &&
+				      from + 1 < to && is_word_byte(from[1])))
 			continue;
 		if (length == sizeof(field->name) - 1)
-			return lib_error_at(field->source.column, EINVAL,
-					    "a field's name has at most %zu characters: write NAME=SOURCE",
-					    length);
-		field->name[length++] = *from;
+			return false;
+		field->name[length++] = MAX(*from, ' ');
 	}
-	return 0;
+	return true;
+}
+
+/* A value that is too long to be a name gives as many of its last members as fit. */
+static bool name_by_members(struct scanner *s, struct rule_field *field, const char *end)
+{
+	const char *from = NULL;
+
+	for (const struct rule_expr *e = field->source.expr; e->operand; e = e->operand) {
+		const char *member = s->text + e->column - 1;
+
+		if (e->kind == RULE_ELEMENT)
+			continue;
+		if ((e->kind != RULE_DOT && e->kind != RULE_ARROW) || !copy_name(field, member, end))
+			break;
+		from = member;
+	}
+	return from && copy_name(field, from, end);
+}
+
+static bool starts_at_result(const struct rule_expr *expr)
+{
+	while (expr->operand)
+		expr = expr->operand;
+	return expr->kind == RULE_RET;
 }
 
 static int parse_field(struct scanner *s, struct rule_field *field)
@@ -272,21 +164,17 @@ static int parse_field(struct scanner *s, struct rule_field *field)
 		*s = start;
 	}
 
-	err = parse_source(s, source);
+	err = parse_value(s, &source->expr);
 	if (err)
 		return err;
-	if (source->name)
+	if (name ? !copy_name(field, name, name + strlen(name)) :
+		   !copy_name(field, start.at, s->at) && !name_by_members(s, field, s->at))
 		return lib_error_at(source->column, EINVAL,
-				    "no source '%s': write argN, ret or *(...), or (*) for the prototype",
-				    source->name);
-	source->column = start.at - start.text + 1;
-	err = name ? name_field(field, name, name + strlen(name)) :
-		     name_field(field, start.at, s->at);
-	if (err)
-		return err;
-	if (!strcmp(field->name, "ret") && source->arg)
+				    "a field's name has at most %zu characters: write NAME=SOURCE",
+				    sizeof(field->name) - 1);
+	if (!strcmp(field->name, "ret") && !starts_at_result(source->expr))
 		return lib_error_at(source->column, EINVAL, "only a result can be named ret");
-	return parse_suffix(s, source);
+	return parse_suffixes(s, source);
 }
 
 static int parse_fields(struct scanner *s, struct rule *rule)
@@ -309,6 +197,7 @@ static int parse_fields(struct scanner *s, struct rule *rule)
 				return lib_error_at(field->source.column, EINVAL,
 						    "two fields are called '%s': name one with NAME=",
 						    field->prototype ? "*" : field->name);
+		field->end_column = scan_column(s);
 		rule->prototype |= field->prototype;
 		rule->nr_fields++;
 	} while (scan_accept(s, ","));
@@ -321,7 +210,7 @@ static int negate_operand(struct rule_operand *operand)
 		operand->real = -operand->real;
 		return 0;
 	}
-	if (operand->kind == RULE_SOURCE)
+	if (operand->kind == RULE_SOURCE || operand->kind == RULE_TIME)
 		return lib_error_at(operand->column, EINVAL,
 				    "'-' must be followed by a number or an errno name");
 	if (operand->integer > 1ULL << 63)
@@ -347,39 +236,54 @@ static int parse_operand(struct scanner *s, struct rule_operand *operand)
 	c = scan_peek(s);
 	if (c >= '0' && c <= '9') {
 		err = scan_number(s, operand);
-	} else if (c != '*' && c != '_' && ((c | 0x20) < 'a' || (c | 0x20) > 'z')) {
+	} else if (!starts_value(c)) {
 		err = scan_expected(s, "a field, a number or a string");
 	} else {
 		int number;
 
-		err = parse_source(s, source);
+		source->column = scan_column(s);
+		err = parse_value(s, &source->expr);
 		if (err)
 			return err;
-		number = source->name && !source->loads ? errno_number(source->name) : 0;
+		number = source->expr->kind == RULE_NAME ? errno_number(source->expr->name) : 0;
 		if (number) {
 			operand->kind = RULE_ERRNO;
+			operand->errno_name = source->expr->name;
 			operand->integer = number;
+			s->exprs--;
 		} else {
-			err = parse_suffix(s, source);
+			err = parse_suffixes(s, source);
 		}
 	}
 	return err ?: minus ? negate_operand(operand) : 0;
+}
+
+void rule_test_mirror(struct rule_test *test)
+{
+	struct rule_operand left = test->left;
+
+	test->left = test->right;
+	test->right = left;
+	if (test->op == TRACECTL_TEST_LT || test->op == TRACECTL_TEST_GT)
+		test->op = test->op == TRACECTL_TEST_LT ? TRACECTL_TEST_GT : TRACECTL_TEST_LT;
+	else if (test->op == TRACECTL_TEST_LE || test->op == TRACECTL_TEST_GE)
+		test->op = test->op == TRACECTL_TEST_LE ? TRACECTL_TEST_GE : TRACECTL_TEST_LE;
 }
 
 static int parse_comparison(struct scanner *s, struct rule *rule)
 {
 	static const struct {
 		const char *token;
-		enum tracectl_test_op op, mirrored;
+		enum tracectl_test_op op;
 	} ops[] = {
-		{ "==", TRACECTL_TEST_EQ, TRACECTL_TEST_EQ },
-		{ "!=", TRACECTL_TEST_NE, TRACECTL_TEST_NE },
-		{ "<=", TRACECTL_TEST_LE, TRACECTL_TEST_GE },
-		{ ">=", TRACECTL_TEST_GE, TRACECTL_TEST_LE },
-		{ "<", TRACECTL_TEST_LT, TRACECTL_TEST_GT },
-		{ ">", TRACECTL_TEST_GT, TRACECTL_TEST_LT },
-		{ "&", TRACECTL_TEST_AND, TRACECTL_TEST_AND },
-		{ "~", TRACECTL_TEST_GLOB, TRACECTL_TEST_GLOB },
+		{ "==", TRACECTL_TEST_EQ },
+		{ "!=", TRACECTL_TEST_NE },
+		{ "<=", TRACECTL_TEST_LE },
+		{ ">=", TRACECTL_TEST_GE },
+		{ "<", TRACECTL_TEST_LT },
+		{ ">", TRACECTL_TEST_GT },
+		{ "&", TRACECTL_TEST_AND },
+		{ "~", TRACECTL_TEST_GLOB },
 	};
 	struct rule_test *test = &rule->tests[rule->nr_tests];
 	struct rule_operand first = {};
@@ -413,9 +317,7 @@ static int parse_comparison(struct scanner *s, struct rule *rule)
 
 	if (test->right.kind != RULE_SOURCE || test->op == TRACECTL_TEST_GLOB)
 		return lib_error_at(first.column, EINVAL, "expected a field here, not a constant");
-	test->left = test->right;
-	test->right = first;
-	test->op = ops[i].mirrored;
+	rule_test_mirror(test);
 	return 0;
 }
 
@@ -435,6 +337,29 @@ static void redirect_jumps(struct rule *rule, unsigned int first, uint8_t accept
 	}
 }
 
+/* Tells whether the bracket that comes next is part of a value, as in ((T *)p)->m == 1. */
+static bool opens_value(struct scanner *s)
+{
+	struct scanner ahead = *s;
+	unsigned int open = 0;
+	const char *string;
+
+	if (is_cast_next(s))
+		return true;
+	do {
+		char c = scan_peek(&ahead);
+
+		if (!c)
+			return false;
+		if (c != '"' && c != '\'')
+			ahead.at++;
+		else if (scan_string(&ahead, &string))
+			return false;
+		open += (c == '(') - (c == ')');
+	} while (open);
+	return scan_peek(&ahead) && strchr("-.[:@=!<>~&", *ahead.at) && strncmp(ahead.at, "&&", 2);
+}
+
 static int parse_or(struct scanner *s, struct rule *rule, unsigned int depth);
 
 static int parse_not(struct scanner *s, struct rule *rule, unsigned int depth)
@@ -449,8 +374,9 @@ static int parse_not(struct scanner *s, struct rule *rule, unsigned int depth)
 		redirect_jumps(rule, first, TRACECTL_TEST_REJECT, TRACECTL_TEST_ACCEPT);
 		return err;
 	}
-	if (!scan_accept(s, "("))
+	if (scan_peek(s) != '(' || opens_value(s))
 		return parse_comparison(s, rule);
+	s->at++;
 	err = parse_or(s, rule, depth + 1);
 	return err ?: scan_accept(s, ")") ? 0 : scan_expected(s, "'&&', '||' or ')'");
 }
@@ -505,29 +431,53 @@ static int parse_rule(struct scanner *s, struct rule *rule)
 	return err ?: scan_peek(s) ? scan_expected(s, "'&&' or '||'") : 0;
 }
 
+bool rule_names_field(const struct rule *rule, const struct rule_expr *expr)
+{
+	for (const struct rule_field *f = rule->fields; f < rule->fields + rule->nr_fields; f++)
+		if (!strcmp(f->name, expr->name))
+			return expr->column < f->source.column || expr->column >= f->end_column;
+	return false;
+}
+
+/* A rule on registers alone leaves the types unread, and lets its sites share one program. */
+static bool needs_values(const struct rule *rule)
+{
+	for (const struct rule_expr *e = rule->exprs; e < rule->exprs + rule->nr_exprs; e++)
+		if (needs_operand_type(e) || e->kind == RULE_CAST ||
+		    (e->kind == RULE_NAME && !rule_names_field(rule, e)))
+			return true;
+	return rule->prototype || has_kernel_event(rule);
+}
+
 struct rule *rule_parse(const char *text)
 {
 	struct scanner s = { .text = text, .at = text };
 	struct rule *rule;
-	size_t size;
+	size_t length, nr_exprs;
 
 	if (!text) {
 		lib_error(EINVAL, "no rule was given");
 		return NULL;
 	}
-	size = 2 * strlen(text) + 2;
-	rule = malloc(sizeof(*rule) + size);
+	length = strlen(text);
+	nr_exprs = MIN(length, TRACECTL_MAX_TEXT);
+	rule = malloc(sizeof(*rule) + nr_exprs * sizeof(*rule->exprs) + 2 * length + 2);
 	if (!rule) {
 		lib_no_memory();
 		return NULL;
 	}
 	/* A batch parses thousands of rules, so a field or a test is cleared only when it is used. */
 	memset(rule, 0, offsetof(struct rule, fields));
-	s.strings = memset(rule->strings, 0, size);
-	if (!parse_rule(&s, rule))
-		return rule;
-	free(rule);
-	return NULL;
+	rule->exprs = (struct rule_expr *)(rule + 1);
+	s.exprs = rule->exprs;
+	s.strings = memset(rule->exprs + nr_exprs, 0, 2 * length + 2);
+	if (parse_rule(&s, rule)) {
+		free(rule);
+		return NULL;
+	}
+	rule->nr_exprs = s.exprs - rule->exprs;
+	rule->needs_values = needs_values(rule);
+	return rule;
 }
 
 int tctl_rule_check(const char *text)

@@ -2,8 +2,8 @@
 /*
  * The two forms of a rule. parse.c turns the text into a struct rule, which says what
  * was typed. compile.c turns that into a struct program, which the module runs, and
- * which depends on where a site keeps its arguments. Documentation/rules.md defines
- * the language. Nothing in this folder talks to the module.
+ * which depends on where a site keeps its arguments and on their types.
+ * Documentation/rules.md defines the language. Nothing in this folder talks to the module.
  */
 #ifndef LIB_RULE_RULE_H
 #define LIB_RULE_RULE_H
@@ -14,21 +14,50 @@
 #include "symbols/symbols.h"
 
 #define RULE_MAX_ARG		64
-#define RULE_MAX_DEPTH		32	/* of brackets and negations */
-#define RULE_STRING_SIZE	256	/* of a str without a length */
+#define RULE_MAX_DEPTH		32	/* of brackets and negations in a predicate */
+#define RULE_MAX_STEPS		64	/* operators in one value */
+#define RULE_STRING_SIZE	256	/* of a str or bytes whose size is not given */
 
 struct rule_type {
 	enum tracectl_type type;
 	unsigned int size;	/* 0: no type was given */
+	bool swapped;		/* it is in network order */
+	bool default_size;	/* of a str or bytes: the rule did not give it */
 };
 
-/* A value starts from argN, ret or the name of a field, and may be dereferenced. */
+enum rule_expr_kind {
+	RULE_ARG,		/* arg@number */
+	RULE_RET,
+	RULE_NAME,		/* a field or a variable */
+	RULE_BUILTIN,		/* $@name, whose enum tracectl_reg is @number */
+	/* The rest apply to @operand. */
+	RULE_DOT,		/* .@name */
+	RULE_ARROW,		/* ->@name */
+	RULE_ELEMENT,		/* [@index], or without one [@number] */
+	RULE_OFFSET,		/* plus @number bytes */
+	RULE_LOAD,		/* *(...), which leaves an argN untyped */
+	RULE_STAR,		/* * without brackets */
+	RULE_ADDRESS,		/* & */
+	RULE_CAST,		/* to the type @name with @number stars */
+};
+
+struct rule_expr {
+	enum rule_expr_kind kind;
+	unsigned int column;
+	const struct rule_expr *operand;
+	const struct rule_expr *index;
+	const char *name;
+	int64_t number;
+	bool is_local;		/* see rule_bind_names() */
+};
+
+/* A source is a value, and how and when to read it. */
 struct rule_source {
-	const char *name;	/* of a field; only in a predicate */
-	unsigned int arg;	/* with no @name, 0 is ret */
-	unsigned int loads;
-	int32_t offset[TRACECTL_MAX_LOADS];	/* added before each load */
+	const struct rule_expr *expr;
+	const struct rule_expr *length;	/* of str[LEN] or bytes[LEN] */
 	struct rule_type type;
+	struct rule_type length_type;
+	bool at_exit;			/* it is marked @exit */
 	unsigned int column;
 };
 
@@ -36,12 +65,14 @@ struct rule_field {
 	bool prototype;		/* "*": all parameters */
 	char name[TRACECTL_FIELD_NAME];
 	struct rule_source source;
+	unsigned int end_column;
 };
 
 enum rule_operand_kind {
 	RULE_SOURCE,
 	RULE_INTEGER,
 	RULE_ERRNO,
+	RULE_TIME,		/* @integer nanoseconds */
 	RULE_FLOAT,
 	RULE_STRING,
 };
@@ -50,6 +81,7 @@ struct rule_operand {
 	enum rule_operand_kind kind;
 	unsigned int column;
 	bool negative;
+	const char *errno_name;
 	union {
 		struct rule_source source;
 		uint64_t integer;	/* two's complement if @negative */
@@ -73,15 +105,36 @@ struct rule {
 	unsigned int text_column;
 	bool has_fields;
 	bool prototype;
+	bool needs_values;		/* its sites are to be resolved with SYM_VALUES */
 	unsigned int nr_fields;
 	unsigned int nr_tests;
+	unsigned int nr_exprs;
+	struct rule_expr *exprs;	/* of all the sources */
 	struct rule_field fields[TRACECTL_MAX_FIELDS];
 	struct rule_test tests[TRACECTL_MAX_TESTS];
-	char strings[];
+	/* The expressions and the strings follow. */
 };
 
 /* The result points into @text, and the caller frees it. NULL sets the last error. */
 struct rule *rule_parse(const char *text);
+
+/* Tells whether the RULE_NAME @expr is the name of another field in the list of @rule. */
+bool rule_names_field(const struct rule *rule, const struct rule_expr *expr);
+/* Swaps the operands of @test, which keeps its meaning. */
+void rule_test_mirror(struct rule_test *test);
+
+static inline bool has_kernel_event(const struct rule *rule)
+{
+	return rule->probe.kind == TRACECTL_KIND_SYSCALL ||
+	       rule->probe.kind == TRACECTL_KIND_TRACEPOINT;
+}
+
+/* Tells whether the operator @expr goes by the type that a prototype gives to argN or ret. */
+static inline bool needs_operand_type(const struct rule_expr *expr)
+{
+	return expr->kind == RULE_DOT || expr->kind == RULE_ARROW || expr->kind == RULE_ELEMENT ||
+	       expr->kind == RULE_STAR;
+}
 
 #define RULE_MAX_NOTES		8
 
@@ -98,9 +151,11 @@ struct program {
 	unsigned int nr_fields;
 	unsigned int nr_tests;
 	unsigned int strings_size;
+	unsigned int labels_size;
 	struct tracectl_field fields[TRACECTL_MAX_FIELDS];
 	struct tracectl_test tests[TRACECTL_MAX_TESTS];
 	char strings[TRACECTL_MAX_STRINGS];
+	_Alignas(struct tracectl_label) char labels[TRACECTL_MAX_LABELS];
 	/* These are not sent, and program_equal() ignores them. */
 	unsigned int nr_notes;
 	struct rule_note notes[RULE_MAX_NOTES];
@@ -109,11 +164,21 @@ struct program {
 /* Whether the type of the result matters to @rule. @flags are TRACECTL_RULE_*, here and below. */
 bool rule_needs_result(const struct rule *rule, unsigned int flags);
 
-int rule_compile(const struct rule *rule, const struct sym_site *site, unsigned int flags,
-		 struct program *program);
+/*
+ * A name that is a parameter or a local variable at one site of a rule must not stand for
+ * a global at another, which merely lacks it. This marks such names in @rule->exprs.
+ */
+void rule_bind_names(struct sym_context *ctx, const struct rule *rule,
+		     const struct sym_result *sites);
+
+/* @ctx is the context that resolved @site. */
+int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct sym_site *site,
+		 unsigned int flags, struct program *program);
 bool program_equal(const struct program *a, const struct program *b);
 
 /* Returns whether the general registers, which are all that a stub can log, are enough. */
 bool program_needs_only_registers(const struct program *program);
+/* Returns whether the fields need a module with TRACECTL_FEATURE_VALUES. */
+bool program_needs_values(const struct program *program);
 
 #endif /* LIB_RULE_RULE_H */

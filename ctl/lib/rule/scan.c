@@ -62,12 +62,6 @@ static const char *take_token(struct scanner *s, size_t length)
 	return copy;
 }
 
-/* This tells whether @c is in WORD. strspn() builds a table for so large a set at each call. */
-static bool is_word_byte(char c)
-{
-	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 const char *scan_word(struct scanner *s)
 {
 	size_t length = 0;
@@ -77,6 +71,20 @@ const char *scan_word(struct scanner *s)
 	while (is_word_byte(s->at[length]))
 		length++;
 	return length ? take_token(s, length) : NULL;
+}
+
+const char *scan_name(struct scanner *s)
+{
+	size_t length = 0;
+
+	if (!starts_word(scan_peek(s)))
+		return NULL;
+	for (;; length += 2) {
+		while (is_word_byte(s->at[length]))
+			length++;
+		if (strncmp(s->at + length, "::", 2) || !starts_word(s->at[length + 2]))
+			return take_token(s, length);
+	}
 }
 
 /* An unknown escape keeps its backslash, because it may mean something in a glob. */
@@ -132,6 +140,36 @@ static int scan_real(const char *at, char **end, double *real)
 	return 0;
 }
 
+/* If a unit of time is at *@end, this steps over it and turns @number into nanoseconds. */
+static void scan_time_unit(char **end, struct rule_operand *number)
+{
+	static const struct {
+		const char *name;
+		uint64_t factor;
+	} units[] = {
+		{ "ns", 1 }, { "us", 1000 }, { "\u00b5s", 1000 }, { "\u03bcs", 1000 },
+		{ "ms", 1000000 }, { "s", 1000000000 }, { "sec", 1000000000 },
+		{ "m", 60000000000 }, { "min", 60000000000 }, { "h", 3600000000000 },
+	};
+
+	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
+		size_t length = strlen(units[i].name);
+		long double time;
+
+		if (strncmp(*end, units[i].name, length) || is_word_byte((*end)[length]))
+			continue;
+		time = number->kind == RULE_FLOAT ? number->real : (long double)number->integer;
+		time = time * units[i].factor + 0.5L;
+		if (time < 0x1p64L)
+			number->integer = time;
+		else
+			errno = ERANGE;
+		number->kind = RULE_TIME;
+		*end += length;
+		return;
+	}
+}
+
 int scan_number(struct scanner *s, struct rule_operand *number)
 {
 	const char *at;
@@ -159,8 +197,11 @@ int scan_number(struct scanner *s, struct rule_operand *number)
 		number->kind = RULE_INTEGER;
 		number->integer = strtoull(at, &end, base);
 	}
+	if (base == 10)
+		scan_time_unit(&end, number);
 	if (strspn(end, WORD "."))
-		return scan_error(s, "'%.*s' is not a number", (int)strspn(s->at, WORD "."), s->at);
+		return scan_error(s, "'%.*s' is not a number%s", (int)strspn(s->at, WORD "."), s->at,
+				  *end == '.' ? "; an address goes in quotes" : "");
 	if (errno == ERANGE)
 		return scan_error(s, "this number does not fit in 64 bits");
 	s->at = end;
