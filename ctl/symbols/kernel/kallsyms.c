@@ -18,6 +18,8 @@
 
 #define MAX_FUNCTION_SIZE	(1 << 20)
 #define NAME_COLUMN		19	/* in kallsyms */
+#define FTRACE_NAMES		"available_filter_functions"
+#define FTRACE_ADDRESSES	"available_filter_functions_addrs"
 
 /* Opens a file of tracefs through a detached mount, so tracefs need not be mounted. */
 static int open_unmounted(const char *name)
@@ -36,7 +38,7 @@ static int open_unmounted(const char *name)
 	return fd;
 }
 
-static int open_tracefs(struct sym_context *ctx, const char *name)
+int sym_open_tracefs(struct sym_context *ctx, const char *name)
 {
 	int fd = open(sym_format(ctx, "/sys/kernel/tracing/%s", name), O_RDONLY | O_CLOEXEC);
 
@@ -133,9 +135,8 @@ int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **lis
 	    (*list)->v[(*list)->n - 1].address)
 		ctx->hookable = *list;
 	if (!ctx->hookable)
-		ctx->hookable = read_kernel_list(ctx,
-						 open_tracefs(ctx, "available_filter_functions_addrs"),
-						 true, true);
+		ctx->hookable = read_kernel_list(ctx, sym_open_tracefs(ctx, FTRACE_ADDRESSES), true,
+						 true);
 	*list = ctx->hookable;
 	return *list ? 0 : sym_fail(ctx, EPERM,
 				    "the kernel hides its addresses; run as root, with kernel.kptr_restrict at most 1");
@@ -143,7 +144,7 @@ int sym_hookable_functions(struct sym_context *ctx, struct sym_kernel_list **lis
 
 int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list)
 {
-	*list = read_kernel_list(ctx, open_tracefs(ctx, "available_filter_functions"), false, true);
+	*list = read_kernel_list(ctx, sym_open_tracefs(ctx, FTRACE_NAMES), false, true);
 	return *list ? 0 : sym_all_kernel_functions(ctx, list);
 }
 

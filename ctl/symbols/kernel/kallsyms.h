@@ -20,6 +20,7 @@ struct sym_kernel_list {
 	bool traceable;		/* it is ftrace's list, not all functions */
 	bool sorted;
 	struct sym_index *index;
+	struct sym_tracepoints *tracepoints;	/* those that it tells of, once they are needed */
 };
 
 /* Gives a list with addresses, to choose sites from. Some may turn out to have no hook. */
@@ -33,6 +34,9 @@ int sym_listed_kernel_functions(struct sym_context *ctx, struct sym_kernel_list 
 
 /* Gives the functions in /proc/kallsyms. */
 int sym_all_kernel_functions(struct sym_context *ctx, struct sym_kernel_list **list);
+
+/* Opens a file of tracefs, which need not be mounted. Returns -1 and sets errno on failure. */
+int sym_open_tracefs(struct sym_context *ctx, const char *name);
 
 /* @name is a module as the lists give it, or NULL for the kernel proper. */
 bool sym_is_traceable_module(const char *name);

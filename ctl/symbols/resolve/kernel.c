@@ -9,6 +9,7 @@
 
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/resolve/arguments.h"
+#include "symbols/resolve/tracepoint.h"
 
 /* As with modprobe, a dash in the name of a module stands for an underscore. */
 static const char *module_name(struct sym_context *ctx, const char *given)
@@ -123,12 +124,27 @@ static int explain_missing_module(struct sym_resolver *r, const char *name)
 			name);
 }
 
+/* Returns the rule for the system call that @text names, as NAME or sys_NAME; or NULL. */
+static const char *syscall_rule(struct sym_context *ctx, const char *text)
+{
+	const char *call = sym_starts_with(text, "sys_") ? text + strlen("sys_") : text;
+	const struct sym_kernel_function *function;
+	struct sym_pattern entry_point;
+
+	sym_pattern_init(&entry_point, sym_format(ctx, "__*_sys_%s", call), false);
+	sym_for_each(function, ctx->hookable)
+		if (function->name[0] == '_' && sym_pattern_test(&entry_point, function->name))
+			return sym_format(ctx, "sys:%s", call);
+	return NULL;
+}
+
 int sym_no_kernel_function(struct sym_resolver *r)
 {
 	const struct sym_kernel_function *function;
 	struct sym_suggestions nearest;
 	struct sym_pattern modules;
 	bool loaded = false;
+	const char *rule;
 
 	sym_pattern_init(&modules, module_name(r->ctx, r->query->file ?: "*"), false);
 	sym_suggest_init(&nearest, r->ctx, r->pattern.text);
@@ -141,6 +157,11 @@ int sym_no_kernel_function(struct sym_resolver *r)
 					modules.text, function->module ?: SYM_KERNEL_PROPER);
 		}
 	}
+	rule = r->query->file ? NULL : syscall_rule(r->ctx, r->pattern.text);
+	rule = rule ?: sym_tracepoint_rule(r->ctx, r->pattern.text);
+	if (rule)
+		return sym_fail(r->ctx, ENOENT, "no kernel function matches '%s'; did you mean %s?",
+				r->pattern.text, rule);
 	if (!loaded)
 		return explain_missing_module(r, modules.text);
 	return sym_fail(r->ctx, ENOENT, "no kernel function matches '%s'%s", r->pattern.text,
