@@ -7,6 +7,7 @@ control	:= main netlink request query chardev operation batch maintenance
 hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
 	   kernel/return_graph kernel/handler kernel/call kernel/missed kernel/kprobe_switch \
+	   tracepoint/source tracepoint/find tracepoint/probe \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
 	   user/attend user/mappings user/copy user/debugger user/upkeep \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \

@@ -10,6 +10,7 @@ const struct tl_source *const tl_sources[] = {
 	&tl_user_source,
 	&tl_marker_source,
 	&tl_kernel_source,
+	&tl_tracepoint_source,
 };
 
 const unsigned int tl_nr_sources = ARRAY_SIZE(tl_sources);
