@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
 /*
  * The system calls of the running kernel. No interface of the kernel gives their numbers,
- * so the module lists them in a file, with one line for each:
+ * so the module lists them in a file, with one line for each. Tabs separate the columns:
  *
- *	KIND NUMBER NAME
+ *	KIND NUMBER NAME [COUNT [TYPE PARAMETER]...]
  *
  *	native		NUMBER is the A_ADDRESS of a site of KIND_SYSCALL. NAME is that of
- *			the kernel's entry point, such as sys_newstat.
+ *			the kernel's entry point, such as sys_newstat. COUNT is the number
+ *			of parameters that follow, or -1 if the kernel does not tell.
  *	unknown		NUMBER is the A_ADDRESS for all numbers that name no call.
  *	compat		NUMBER is the A_ADDRESS for the 32-bit calls that have no native twin.
  *	compat-call	NUMBER is that of one such call.

@@ -43,12 +43,6 @@ static __always_inline bool tl_arch_in_compat_syscall(void)
 	return IS_ENABLED(CONFIG_IA32_EMULATION) && current_thread_info()->status & TS_COMPAT;
 }
 
-/* A tracer cancels a call by giving it the number -1, which sigreturn also leaves behind. */
-static __always_inline bool tl_arch_syscall_is_none(const struct pt_regs *regs)
-{
-	return (int)regs->orig_ax == -1;
-}
-
 /* Tells whether seccomp has put the number back where the result would be, to send SIGSYS. */
 static inline bool tl_arch_syscall_rolled_back(const struct pt_regs *regs)
 {
@@ -58,6 +52,13 @@ static inline bool tl_arch_syscall_rolled_back(const struct pt_regs *regs)
 static inline bool tl_arch_syscall_execs(unsigned int index)
 {
 	return index == __NR_execve || index == __NR_execveat;
+}
+
+/* Tells whether a call reaches its exit with its arguments still in their registers. */
+static inline bool tl_arch_syscall_keeps_arguments(unsigned int index)
+{
+	return index != __NR_exit && index != __NR_exit_group && index != __NR_rt_sigreturn &&
+	       index != TL_SYSCALL_COMPAT && !tl_arch_syscall_execs(index);
 }
 
 #endif /* TRACECTL_ARCH_X86_SYSCALL_H */

@@ -54,7 +54,8 @@ static void release_thread_state(void *data)
 }
 
 struct tl_syscall_hooks tl_syscall_hooks __read_mostly = {
-	.part = { .size = sizeof(struct thread_state), .release = release_thread_state },
+	.part = { .size = L1_CACHE_ALIGN(sizeof(struct thread_state)),
+		  .release = release_thread_state },
 };
 
 static __always_inline bool is_under_seccomp(void)
@@ -125,12 +126,13 @@ static __always_inline struct tl_call *open_call(const struct tl_member *member,
 /* Tells whether a field cannot be read now, but could be once the call has used it. */
 static noinline bool waits_for_page(const struct tl_binding *binding, const struct pt_regs *regs)
 {
+	unsigned int index = binding->site->key.address;
 	const struct tl_rule *rule = binding->rule;
 	unsigned int hopeless, skip;
 	unsigned long fault;
 
-	if (tl_arch_syscall_execs(binding->site->key.address) &&
-	    !READ_ONCE(tl_syscall_hooks.sees_exec))
+	if (!tl_arch_syscall_keeps_arguments(index) &&
+	    !(tl_arch_syscall_execs(index) && READ_ONCE(tl_syscall_hooks.sees_exec)))
 		return false;
 	for (hopeless = 0; hopeless < rule->nr_fields; hopeless++) {
 		skip = hopeless;
@@ -175,7 +177,7 @@ static noinline void enter_for_all_holders(const struct pt_regs *regs, u64 gen, 
 	struct tl_walk walk;
 	struct pt_regs copy;
 
-	if (tl_arch_syscall_is_none(regs) || !READ_ONCE(tl_syscall_hooks.wanted[index]))
+	if (!READ_ONCE(tl_syscall_hooks.wanted[index]))
 		return;
 	regs = argument_regs(regs, index, &copy);
 	tl_walk_init(&walk, current);
