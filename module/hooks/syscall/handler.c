@@ -54,8 +54,7 @@ static void release_thread_state(void *data)
 }
 
 struct tl_syscall_hooks tl_syscall_hooks __read_mostly = {
-	.part = { .size = L1_CACHE_ALIGN(sizeof(struct thread_state)),
-		  .release = release_thread_state },
+	.part = TL_THREAD_PART(struct thread_state, .release = release_thread_state),
 };
 
 static __always_inline bool is_under_seccomp(void)
