@@ -11,12 +11,14 @@ hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   user/source user/marker user/uprobe user/trap user/fault_in user/emulate \
 	   user/attend user/mappings user/copy user/debugger user/upkeep \
 	   jump/promote jump/region jump/patch jump/redirect jump/claim jump/watch \
-	   jump/signal jump/text jump/fork jump/demote jump/review
-event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block
+	   jump/signal jump/text jump/fork jump/demote jump/review \
+	   syscall/source syscall/handler syscall/table
+event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block \
+	   page_cache
 model	:= session binding probe rule fields screen values stash site scope holder process \
 	   calls call plan thread sched crossing space file image
 base	:= context deferred generation buffer ring counter stat quota resume pages
-x86	:= regs insn ftrace stub stub_code
+x86	:= regs insn ftrace stub stub_code syscall
 
 tracectl-y := $(foreach layer,control hooks event model base, \
 		$(patsubst %,module/$(layer)/%.o,$($(layer))))

@@ -12,6 +12,7 @@
 #include "arch/x86/jump.h"
 #include "arch/x86/regs.h"
 #include "arch/x86/stub.h"
+#include "arch/x86/syscall.h"
 #include "arch/x86/task.h"
 #else
 #error "tracectl runs on x86-64 only"

@@ -13,6 +13,7 @@
 #include "hooks/jump/review.h"
 #include "hooks/lifecycle.h"
 #include "hooks/sources.h"
+#include "hooks/syscall/table.h"
 #include "uapi/version.h"
 
 static int __init tracectl_init(void)
@@ -33,9 +34,12 @@ static int __init tracectl_init(void)
 	err = tl_maintenance_init();
 	if (err)
 		goto exit_jumps;
-	err = tl_chardev_init();
+	err = tl_syscall_table_init();
 	if (err)
 		goto exit_maintenance;
+	err = tl_chardev_init();
+	if (err)
+		goto exit_syscalls;
 	err = genl_register_family(&tl_family);
 	if (err)
 		goto exit_chardev;
@@ -43,6 +47,8 @@ static int __init tracectl_init(void)
 
 exit_chardev:
 	tl_chardev_exit();
+exit_syscalls:
+	tl_syscall_table_exit();
 exit_maintenance:
 	tl_maintenance_exit();
 exit_jumps:
@@ -59,6 +65,7 @@ static void __exit tracectl_exit(void)
 {
 	genl_unregister_family(&tl_family);
 	tl_chardev_exit();
+	tl_syscall_table_exit();
 	tl_maintenance_exit();
 	tl_jumps_exit();
 	tl_sites_exit();

@@ -11,6 +11,7 @@ const struct tl_source *const tl_sources[] = {
 	&tl_marker_source,
 	&tl_kernel_source,
 	&tl_tracepoint_source,
+	&tl_syscall_source,
 };
 
 const unsigned int tl_nr_sources = ARRAY_SIZE(tl_sources);

@@ -7,6 +7,7 @@
 
 extern const struct tl_source tl_kernel_source;
 extern const struct tl_source tl_marker_source;
+extern const struct tl_source tl_syscall_source;
 extern const struct tl_source tl_tracepoint_source;
 extern const struct tl_source tl_user_source;
 
