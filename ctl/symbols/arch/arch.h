@@ -73,6 +73,18 @@ struct sym_insn {
 /* Returns false if the bytes at @address are no instruction. */
 bool sym_examine_insn(struct sym_file *file, uint64_t address, struct sym_insn *insn);
 
+/* This says where control goes after an instruction, within its function. */
+struct sym_flow {
+	uint64_t target;	/* of a direct jump, or 0 */
+	uint8_t length;
+	bool goes_on;		/* to the next instruction */
+	bool is_indirect;	/* it is a jump to a computed address */
+	bool is_call, is_nop;
+};
+
+/* Returns false if the bytes at @address are no instruction. */
+bool sym_decode_flow(const struct sym_file *file, uint64_t address, struct sym_flow *flow);
+
 /* How many bytes at @address a process must have as the file has them, for a probe there. */
 size_t sym_probed_length(const struct sym_file *file, uint64_t address);
 

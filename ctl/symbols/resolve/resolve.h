@@ -44,6 +44,9 @@ void sym_skip(struct sym_resolver *r, const char *name, const char *refusal);
 /* Fails if the rule named this site. If a glob matched it, skips it and returns 0. */
 int sym_refuse(struct sym_resolver *r, const char *name, const char *refusal);
 
+/* Sets the address of a user site, and the semaphore of a marker that is there. */
+void sym_set_site_address(struct sym_file *file, struct sym_site *site, uint64_t address);
+
 /* Makes a target of the sites that were added since the last one, if there are any. */
 void sym_end_target(struct sym_resolver *r, struct sym_file *file, const char *path);
 

@@ -36,6 +36,16 @@ int sym_refuse(struct sym_resolver *r, const char *name, const char *refusal)
 	return 0;
 }
 
+/* A site may be a marker's nop, and all uprobes at one address must name the same semaphore. */
+void sym_set_site_address(struct sym_file *file, struct sym_site *site, uint64_t address)
+{
+	const struct sym_marker *marker = sym_marker_at(file, address);
+
+	site->address = sym_offset_of(file, address);
+	if (marker && marker->semaphore)
+		site->semaphore = sym_offset_of(file, marker->semaphore);
+}
+
 static int compare_by_args(const void *first, const void *second)
 {
 	const struct sym_site *a = first, *b = second;

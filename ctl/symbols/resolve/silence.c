@@ -115,11 +115,13 @@ static const char *explain_inlined(const struct sym_query *query, struct sym_fil
 
 const char *sym_explain_silence(struct sym_context *ctx, const struct sym_query *query)
 {
+	bool in_file = query->kind == TRACECTL_KIND_USER || query->kind == TRACECTL_KIND_MARKER ||
+		       query->kind == TRACECTL_KIND_LINE;
 	const char *unmapped = NULL;
 	struct sym_file **file;
 	struct sym_files files;
 
-	if (query->kind == TRACECTL_KIND_KERNEL || sym_locate(ctx, query->file, &query->scope, &files))
+	if (!in_file || sym_locate(ctx, query->file, &query->scope, &files))
 		return NULL;
 	sym_for_each(file, &files) {
 		unmapped = explain_unmapped(&query->scope, *file);

@@ -237,16 +237,6 @@ static const char *check_patches(struct sym_patches *patches, const struct sym_s
 	return refusal;
 }
 
-/* An entry may be a marker's nop, and all uprobes at one address must name the same semaphore. */
-static void set_site_address(struct sym_file *file, struct sym_site *site, uint64_t address)
-{
-	const struct sym_marker *marker = sym_marker_at(file, address);
-
-	site->address = sym_offset_of(file, address);
-	if (marker && marker->semaphore)
-		site->semaphore = sym_offset_of(file, marker->semaphore);
-}
-
 static const char *build_site(struct sym_resolver *r, struct sym_patches *patches,
 			      const struct match *match, struct sym_entry_point *entry,
 			      struct sym_site *site)
@@ -260,7 +250,7 @@ static const char *build_site(struct sym_resolver *r, struct sym_patches *patche
 	refusal = sym_find_entry(file, &range, entry);
 	if (refusal)
 		return refusal;
-	set_site_address(file, site, entry->address);
+	sym_set_site_address(file, site, entry->address);
 	site->place = SYM_AT_ENTRY;
 	site->clear_size = entry->clear_size;
 	if (r->query->flags & SYM_LOCATE)
@@ -343,7 +333,7 @@ static int add_inner_site(struct sym_resolver *r, struct sym_patches *patches,
 	struct sym_insn insn;
 	const char *refusal;
 
-	set_site_address(file, &site, match->address);
+	sym_set_site_address(file, &site, match->address);
 	if (!sym_is_insn_boundary(file, match->address) ||
 	    !sym_examine_insn(file, match->address, &insn))
 		refusal = "it is inside an instruction";

@@ -9,6 +9,7 @@
 
 #include "symbols/kernel/variables.h"
 #include "symbols/resolve/arguments.h"
+#include "symbols/types/lines.h"
 
 #define TOO_MANY	"only the first 16 parameters, in 20 words, can be located"
 #define NOT_PASSED	"it is empty, and is not passed"
@@ -123,7 +124,8 @@ static int lacks_variable(struct sym_context *ctx, struct sym_site_names *names,
 {
 	const struct sym_declared_param *param;
 	struct sym_choices choices = { 0 };
-	const char *ending;
+	const char *ending, *local;
+	size_t index = 0;
 
 	if (names->is_function ? !names->has_prototype : names->file && !sym_has_dwarf(names->file))
 		return lacks_parameters(ctx, names, name);
@@ -131,6 +133,8 @@ static int lacks_variable(struct sym_context *ctx, struct sym_site_names *names,
 	sym_for_each(param, &declared_at(ctx, names)->params)
 		if (*param->name)
 			sym_offer(&choices, param->name);
+	while (names->line && (local = sym_next_local(names->line, &index)))
+		sym_offer(&choices, local);
 	ending = sym_suggestion(&choices.nearest, NULL);
 	if (!ending && names->named && names->file)
 		sym_suggest_globals(names->file, &choices.nearest);
@@ -152,7 +156,9 @@ int sym_find_variable(struct sym_context *ctx, const struct sym_args *args, cons
 		return sym_finish(ctx, sym_fail(ctx, ENODATA, "'%s' is not known there", name));
 	if (find_parameter(ctx, args, name, variable))
 		return sym_finish(ctx, 0);
-	if (names->file)
+	if (names->line)
+		error = sym_find_at_line(names->line, name, variable);
+	else if (names->file)
 		error = sym_find_global(names->file, names->start, names->probe, name, variable);
 	else
 		error = sym_find_kernel_variable(ctx, names->module, name, variable);
@@ -212,6 +218,8 @@ const struct sym_type *sym_param_type(struct sym_context *ctx, const struct sym_
 	const struct sym_passed *passed;
 	const struct sym_type *type;
 
+	if (args->names && args->names->shown)
+		return index < args->nr_params ? args->names->shown[index] : NULL;
 	if (!args->names || index >= args->nr_passed)
 		return NULL;
 	declared = declared_at(ctx, args->names);

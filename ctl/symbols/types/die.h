@@ -8,8 +8,8 @@
 
 #include <dwarf.h>
 
+#include "symbols/types/lines.h"
 #include "symbols/types/sections.h"
-#include "symbols/types/types.h"
 
 #define SYM_MAX_ORIGINS	4	/* abstract origins in a row */
 
@@ -66,6 +66,7 @@ struct sym_dwarf {
 	struct table functions;	/* struct sym_subprogram, by address */
 	struct table results;	/* struct sym_value, by the place of the type's DIE */
 	struct table nodes;	/* struct sym_type, likewise */
+	struct table lines;	/* struct sym_line_table, likewise */
 	struct sym_die_index *names;	/* of all units */
 	DECLARE_VECTOR(struct sym_unit_span, spans);
 	struct sym_args_pool pool;
@@ -177,6 +178,11 @@ void sym_evaluate_constant(Dwarf_Attribute *attribute, struct sym_variable *vari
 /* dwarf_globals.c: @function is the one that is asking, and may be NULL. */
 int sym_find_global_from(struct sym_file *file, struct sym_unit *home, Dwarf_Die *function,
 			 uint64_t probe, const char *name, struct sym_variable *variable);
+
+/* dwarf_lines.c: these are for the code of a function, of an inlined copy or of a block. */
+void sym_read_code(struct sym_context *ctx, const struct sym_unit *unit, Dwarf_Die *die,
+		   struct sym_spans *code);
+bool sym_code_holds(const struct sym_spans *code, uint64_t address);
 
 /* dwarf_signature.c */
 

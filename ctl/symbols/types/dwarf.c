@@ -28,6 +28,7 @@ static void release_dwarf(void *object)
 	table_free(&dwarf->units, NULL);
 	table_free(&dwarf->results, NULL);
 	table_free(&dwarf->nodes, NULL);
+	table_free(&dwarf->lines, NULL);
 }
 
 static bool holds_dwarf(Elf *elf, GElf_Shdr *info)

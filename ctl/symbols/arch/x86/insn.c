@@ -181,3 +181,24 @@ bool sym_is_stub(struct sym_file *file, uint64_t address)
 		return false;
 	return insn.mnemonic == ZYDIS_MNEMONIC_JMP && sym_rip_target(&insn, address);
 }
+
+bool sym_decode_flow(const struct sym_file *file, uint64_t address, struct sym_flow *flow)
+{
+	ZydisDecodedInstruction insn;
+	bool jumps;
+
+	if (!sym_decode(file, address, &insn))
+		return false;
+	jumps = insn.mnemonic == ZYDIS_MNEMONIC_JMP;
+	*flow = (struct sym_flow){
+		.length = insn.length,
+		.goes_on = !jumps && insn.mnemonic != ZYDIS_MNEMONIC_RET &&
+			   insn.mnemonic != ZYDIS_MNEMONIC_UD2 && insn.mnemonic != ZYDIS_MNEMONIC_HLT,
+		.is_indirect = jumps && !insn.raw.imm[0].is_relative,
+		.is_call = insn.mnemonic == ZYDIS_MNEMONIC_CALL,
+		.is_nop = insn.mnemonic == ZYDIS_MNEMONIC_NOP,
+	};
+	if (insn.raw.imm[0].is_relative && !flow->is_call)
+		flow->target = address + insn.length + insn.raw.imm[0].value.s;
+	return true;
+}
