@@ -17,6 +17,7 @@ const char help_list[] =
 	"Usage: tracectl list FILE [PATTERN]\n"
 	"       tracectl list -p PID [PATTERN]\n"
 	"       tracectl list -k [PATTERN]\n"
+	"       tracectl list t:PATTERN | sys:PATTERN\n"
 	"\n"
 	"Shows the functions and SDT markers that can be probed. Each line begins with\n"
 	"a probe that can be pasted as a rule, or says why it cannot be probed. It also\n"
@@ -32,7 +33,8 @@ const char help_list[] =
 	"Examples:\n"
 	"  tracectl list libc 'open*'\n"
 	"  tracectl list /usr/bin/python3 'python:*'\n"
-	"  tracectl list -k 'ext4:*write*'\n";
+	"  tracectl list -k 'ext4:*write*'\n"
+	"  tracectl list 't:sched:*'\n";
 
 enum format { FORMAT_TEXT, FORMAT_JSON };
 
@@ -55,7 +57,7 @@ static void print_text(const struct tctl_site *site)
 	bool marker = kind_has(site->kind, KIND_NO_EXIT);
 
 	fputs_terminal(site->spec, stdout);
-	if (marker)
+	if (marker && site->address)
 		printf("  at 0x%" PRIx64, site->address);
 	if (site->semaphore)
 		printf("  semaphore 0x%" PRIx64, site->semaphore);
@@ -135,6 +137,11 @@ static int print_listing(struct listing *l, const char *file, pid_t pid, const c
 	return status;
 }
 
+static bool names_kernel_events(const char *word)
+{
+	return !strncmp(word, "t:", strlen("t:")) || !strncmp(word, "sys:", strlen("sys:"));
+}
+
 int cmd_list(int argc, char **argv)
 {
 	static const char *const formats[] = { "text", "json", NULL };
@@ -157,7 +164,8 @@ int cmd_list(int argc, char **argv)
 		sources += option == 'p' || option == 'k';
 	}
 	if (!sources && optind < argc) {
-		file = argv[optind++];
+		if (!names_kernel_events(argv[optind]))
+			file = argv[optind++];
 		sources++;
 	}
 	if (sources != 1)

@@ -91,7 +91,7 @@ static void spell_spec(struct listing *l, const struct sym_entry *entry)
 	if (!l->shared_length || entry->file != l->file || entry->kind != l->kind) {
 		l->length = 0;
 		append_string(l, kind_prefix(entry->kind));
-		if (entry->file) {
+		if (entry->file && entry->kind != TRACECTL_KIND_TRACEPOINT) {
 			append_part(l, entry->file);
 			append(l, ":", 1);
 		}

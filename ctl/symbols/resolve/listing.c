@@ -11,6 +11,7 @@
 
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/resolve/resolve.h"
+#include "symbols/resolve/tracepoint.h"
 
 #define RESIDENT_CODE	(256 * 1024)
 #define FAULT_AROUND	(64 * 1024)	/* what the kernel maps at one page fault */
@@ -227,7 +228,8 @@ static bool kernel_matches(struct lister *l, const struct sym_kernel_function *f
 	return sym_pattern_test(&l->pattern, name);
 }
 
-int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn, void *data)
+static int list_kernel_functions(struct sym_context *ctx, const char *pattern, sym_list_fn fn,
+				 void *data)
 {
 	const struct sym_kernel_function *function;
 	struct lister l = { .ctx = ctx };
@@ -236,7 +238,7 @@ int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn
 	int result = sym_listed_kernel_functions(ctx, &list);
 
 	if (result)
-		return sym_finish(ctx, result);
+		return result;
 	sym_pattern_init(&l.pattern, pattern ?: "*", false);
 	sym_for_each(function, list) {
 		struct sym_entry entry = {
@@ -255,5 +257,12 @@ int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn
 		if (result)
 			break;
 	}
-	return sym_finish(ctx, result);
+	return result;
+}
+
+int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn, void *data)
+{
+	if (pattern && sym_starts_with(pattern, "t:"))
+		return sym_finish(ctx, sym_list_tracepoints(ctx, pattern + strlen("t:"), fn, data));
+	return sym_finish(ctx, list_kernel_functions(ctx, pattern, fn, data));
 }
