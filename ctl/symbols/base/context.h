@@ -66,6 +66,7 @@ struct sym_context {
 	DECLARE_VECTOR(struct sym_kept_survey *, surveys);
 	struct sym_kernel_list *hookable, *kallsyms;
 	struct sym_kernel_data *kernel_data;
+	struct sym_syscalls *syscalls;
 	struct sym_btf *btfs;
 	const char *btf_folder;		/* unless NULL, it stands for /sys/kernel/btf */
 	/* In these two, arch/ remembers instructions and windows by their leading bytes. */
