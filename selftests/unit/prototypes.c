@@ -47,12 +47,13 @@ static const char *describe(const char *path, const char *text, unsigned int fla
 
 	assert_non_null(rule);
 	rule->probe.flags = (rule->prototype ? SYM_PROTOTYPE : 0) |
+			    (rule->needs_values ? SYM_VALUES : 0) |
 			    (rule_needs_result(rule, flags) ? SYM_RESULT : 0);
 	if (sym_resolve(ctx, &rule->probe, &result))
 		fputs(sym_error(ctx), out);
 	else if (result.targets[0].nr_sites != 1)
 		fprintf(out, "%zu sites", result.targets[0].nr_sites);
-	else if (rule_compile(rule, result.targets[0].sites, flags, &program))
+	else if (rule_compile(ctx, rule, result.targets[0].sites, flags, &program))
 		fputs(tctl_last_error()->message, out);
 	else
 		describe_program(out, &program);
