@@ -44,9 +44,10 @@ static void within(const struct tracectl_record *record, const void *data, size_
 
 static void check_value(const struct tracectl_record *record, const struct tctl_value *value)
 {
-	if (!(value->flags & TCTL_VALUE_NULL) &&
-	    (value->type == TCTL_VALUE_STR || value->type == TCTL_VALUE_BYTES))
+	if (!(value->flags & TCTL_VALUE_NULL) && type_is_data(value->type))
 		within(record, value->data, value->size);
+	if (value->text && strlen(value->text) >= VALUE_TEXT_SIZE)
+		abort();
 }
 
 /* From a copy of its exact size, so that ASan sees a read past it. */
@@ -62,6 +63,8 @@ static void decode(struct tctl_reader *reader, const struct tracectl_record *ori
 			check_value(record, tctl_event_arg(event, i));
 		if (tctl_event_ret(event))
 			check_value(record, tctl_event_ret(event));
+		if (event->flags & TCTL_EVENT_HAS_SCHED && event->exit.on_cpu > event->exit.duration)
+			abort();
 		if (stack)
 			within(record, stack,
 			       sizeof(*stack) + stack->nr_kernel * 8UL + stack->user_size);
@@ -71,6 +74,13 @@ static void decode(struct tctl_reader *reader, const struct tracectl_record *ori
 			within(record, event->handover.to, strlen(event->handover.to) + 1);
 	}
 	free(record);
+}
+
+static const struct tctl_frame *no_symbol(struct tctl_reader *reader, unsigned int index)
+{
+	if (index >= MAX_VALUES || !reader)
+		abort();
+	return NULL;
 }
 
 static void advance(struct merge *merge)
@@ -87,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	} rings[2];
 	struct tracectl_open layout = { .nr_rings = 2, .ring_stride = sizeof(*rings) };
 	struct tracectl_cursor cursors[2] = {};
-	struct tctl_reader reader = {};
+	struct tctl_reader reader = { .symbol = no_symbol };
 	struct input input = {};
 	struct merge merge;
 

@@ -3,8 +3,8 @@
  * Reads a trace file into one of the formats, and into a new trace file.
  *
  * A fuzzer cannot guess checksums. So the input is a file as it is only if it
- * begins like one; else its first byte picks the format, and the rest is the
- * items of one sound chunk.
+ * begins like one; else its first byte picks the format and the weight of paths,
+ * and the rest is the items of one sound chunk.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +46,7 @@ static struct tctl_reader *open_descriptor(int fd)
 	return tctl_reader_open_file(path, NULL);
 }
 
-static void convert(struct tctl_reader *reader, const char *format, int fd)
+static void convert(struct tctl_reader *reader, const char *format, enum path_weight weight, int fd)
 {
 	struct tctl_writer *writer = tctl_writer_open("/dev/null", reader, NULL);
 	bool directory = !strcmp(format, "ctf");
@@ -55,6 +55,7 @@ static void convert(struct tctl_reader *reader, const char *format, int fd)
 
 	check(writer && !output_open(&out, output_format(format), fd,
 				     directory ? "/tmp/tracectl-fuzz-ctf" : NULL));
+	output_set_options(out, &(struct output_options){ .weight = weight });
 	while (tctl_reader_next(reader, &event) > 0)
 		check(!output_event(out, event) && !tctl_writer_add(writer, event));
 	check(!tctl_writer_close(writer));
@@ -83,10 +84,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"text", "tree", "json", "summary", "chrome", "folded", "flamegraph", "ctf",
 	};
 	struct tctl_reader *reader;
+	const char *format;
 	int input, output;
 
 	if (!size)
 		return 0;
+	format = formats[data[0] % 8];
 	input = memfd_create("input", 0);
 	output = memfd_create("output", 0);
 	if (data[0] == (uint8_t)FILE_MAGIC[0])
@@ -96,7 +99,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	reader = open_descriptor(input);
 	if (reader)
-		convert(reader, formats[data[0] % 8], output);
+		convert(reader, format,
+			strcmp(format, "summary") ? data[0] / 8 % (WEIGHT_RUNNABLE + 1) : WEIGHT_TIME, output);
 	tctl_reader_close(reader);
 	check_printable(output);
 	close(input);
