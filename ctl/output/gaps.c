@@ -34,13 +34,17 @@ static const struct {
 		"a debugger is attached, and the probes make way for it",
 		"they come back when it detaches",
 	},
+	[TCTL_GAP_MODULE] = {
+		"a kernel module was unloaded, and took its tracepoints with it",
+		"enable their rules again once it is loaded",
+	},
 };
 
 char *put_gap(char *p, unsigned int cause, const struct tctl_probe *probe, pid_t pid)
 {
 	bool kernel = cause == TCTL_GAP_FTRACE || cause == TCTL_GAP_KPROBES;
 
-	p = put_string(p, kernel ? "kernel calls" : "calls");
+	p = put_string(p, kernel ? "kernel calls" : cause == TCTL_GAP_MODULE ? "hits" : "calls");
 	if (probe && cause == TCTL_GAP_FILE_CHANGED)
 		p = put_name(put_literal(p, " in "), probe->file);
 	else if (probe)

@@ -25,7 +25,7 @@ SAME(TCTL_EVENT_TAIL, TRACECTL_RECORD_F_TAIL);
 SAME(TCTL_VALUE_BYTES, TRACECTL_TYPE_BYTES);
 SAME(TCTL_VALUE_SYM, TRACECTL_TYPE_SYM);
 SAME(TCTL_LOST_MISSED, TRACECTL_LOST_MISSED);
-SAME(TCTL_GAP_DEBUGGER, TRACECTL_GAP_DEBUGGER);
+SAME(TCTL_GAP_MODULE, TRACECTL_GAP_MODULE);
 
 #define PUBLIC_FLAGS (TCTL_EVENT_HAS_STACK | TCTL_EVENT_NO_ENTRY | TCTL_EVENT_TAIL)
 
@@ -407,7 +407,7 @@ const char *tctl_lost_cause_name(unsigned int cause)
 const char *tctl_gap_cause_name(unsigned int cause)
 {
 	static const char *const names[] = { "ftrace", "kprobes", "file_changed", "code_copied",
-					     "code_discarded", "debugger" };
+					     "code_discarded", "debugger", "module" };
 
-	return cause <= TCTL_GAP_DEBUGGER ? names[cause] : "unknown";
+	return cause <= TCTL_GAP_MODULE ? names[cause] : "unknown";
 }
