@@ -407,7 +407,7 @@ const char *tctl_lost_cause_name(unsigned int cause)
 const char *tctl_gap_cause_name(unsigned int cause)
 {
 	static const char *const names[] = { "ftrace", "kprobes", "file_changed", "code_copied",
-					     "code_discarded", "debugger", "module" };
+					     "code_discarded", "debugger", "module_unloaded" };
 
 	return cause <= TCTL_GAP_MODULE ? names[cause] : "unknown";
 }
