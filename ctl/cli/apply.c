@@ -72,12 +72,15 @@ static void print_op(const struct change_op *op)
 		return;
 	if (scope->kind == TCTL_SCOPE_ALL) {
 		fputs(" -a", stdout);
-	} else if (scope->kind == TCTL_SCOPE_CGROUP) {
-		fputs(" --cgroup ", stdout);
+	} else if (scope->path) {
+		printf(" --%s ", scope->kind == TCTL_SCOPE_COMM ? "comm" :
+				 scope->kind == TCTL_SCOPE_UNIT ? "unit" : "cgroup");
 		fputs_terminal(scope->path, stdout);
 	} else {
 		printf(" %s %d", scope->kind == TCTL_SCOPE_THREAD ? "--tid" : "-p", scope->pid);
 	}
+	if (scope->flags & TCTL_SCOPE_CHILDREN)
+		fputs(" --children", stdout);
 }
 
 /* Prints a line for each operation: where it is written, what it is, and what it would do. */

@@ -106,7 +106,7 @@ static enum use use_of_stack_size(const struct op *op)
 static enum use use_of_follow(const struct op *op)
 {
 	return use_if(op->type == TRACECTL_OP_ATTACH && op->scope.flags & TCTL_SCOPE_FOLLOW,
-		      op->scope.kind == TCTL_SCOPE_PROCESS || op->scope.kind == TCTL_SCOPE_THREAD);
+		      op->scope.kind != TCTL_SCOPE_CGROUP && op->scope.kind != TCTL_SCOPE_ALL);
 }
 
 static enum use use_of_timeout(const struct op *op)

@@ -69,6 +69,8 @@ static void describe_scope(char *text, size_t size, const struct op *op)
 		snprintf(text, size, "everything");
 	else if (op->scope.kind == TCTL_SCOPE_CGROUP)
 		snprintf(text, size, "cgroup %s", op->text);
+	else if (op->scope.kind == TCTL_SCOPE_COMM)
+		snprintf(text, size, "the name '%s'", op->text);
 	else
 		snprintf(text, size, "%s %d",
 			 op->scope.kind == TCTL_SCOPE_THREAD ? "thread" : "process", op->scope.pid);
