@@ -94,7 +94,10 @@ int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
 			       (rule->prototype ? SYM_PROTOTYPE : 0) | (result ? SYM_RESULT : 0) |
 			       (rule->needs_values ? SYM_VALUES : 0);
-	return kind_has(query->kind, KIND_IN_KERNEL) ? 0 : batch_scope(batch, index, &query->scope);
+	/* The resolver of system calls tells of those that the scope's threads are in already. */
+	if (kind_has(query->kind, KIND_IN_KERNEL) && query->kind != TRACECTL_KIND_SYSCALL)
+		return 0;
+	return batch_scope(batch, index, &query->scope);
 }
 
 /* A name too long for the module is cut: it serves only to show the probe. */
