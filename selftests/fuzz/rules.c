@@ -6,6 +6,70 @@
 
 #include "../unit/rule_sites.h"
 
+static bool is_link(unsigned int reg)
+{
+	return reg >= TRACECTL_REG_FIELD0 && reg < TRACECTL_REG_UNKNOWN;
+}
+
+/* A field starts only from an earlier number, which has been read by then. */
+static void check_link(const struct program *program, unsigned int index, unsigned int reg)
+{
+	const struct tracectl_field *link;
+
+	if (!is_link(reg))
+		return;
+	assert(reg - TRACECTL_REG_FIELD0 < index);
+	link = &program->fields[reg - TRACECTL_REG_FIELD0];
+	assert(!TRACECTL_TYPE_IS_DATA(link->type));
+	assert(!(link->flags & ~program->fields[index].flags & TRACECTL_FIELD_AT_EXIT));
+}
+
+static void check_field(const struct program *program, unsigned int index)
+{
+	const struct tracectl_field *field = &program->fields[index];
+	bool data = TRACECTL_TYPE_IS_DATA(field->type);
+
+	assert(field->loads <= TRACECTL_MAX_LOADS && memchr(field->name, 0, sizeof(field->name)));
+	assert(field->type < __TRACECTL_TYPE_MAX && field->size);
+	check_link(program, index, field->base);
+	if (field->flags & TRACECTL_FIELD_BITS) {
+		assert(!data && field->scale && field->index + field->scale <= 8 * field->size);
+	} else {
+		assert(field->scale <= 3);
+		check_link(program, index, field->index);
+	}
+	if (data)
+		assert(field->size <= TRACECTL_MAX_LENGTH &&
+		       !(field->flags & (TRACECTL_FIELD_SWAP | TRACECTL_FIELD_EXTEND)));
+	else
+		assert(field->size <= 8 && __builtin_popcount(field->size) == 1);
+	if (field->flags & TRACECTL_FIELD_LENGTH)
+		assert(is_link(field->index) && !field->scale &&
+		       (field->type == TRACECTL_TYPE_STR || field->type == TRACECTL_TYPE_BYTES));
+	if (field->type == TRACECTL_TYPE_IPV4 || field->type == TRACECTL_TYPE_SYM)
+		assert(field->size == (field->type == TRACECTL_TYPE_IPV4 ? 4 : 8));
+	if (field->type == TRACECTL_TYPE_FLOAT)
+		assert(field->size >= 4);
+	if (field->base == TRACECTL_REG_COMM)
+		assert(field->type == TRACECTL_TYPE_STR && !field->loads && !field->value);
+	if (field->base == TRACECTL_REG_DURATION)
+		assert(field->flags & TRACECTL_FIELD_AT_EXIT);
+}
+
+static void check_labels(const struct program *program)
+{
+	unsigned int at = 0;
+
+	while (at < program->labels_size) {
+		const struct tracectl_label *label = (const void *)program->labels + at;
+
+		assert(label->size > sizeof(*label) && !(label->size % 8));
+		assert(!((uint64_t)label->fields >> program->nr_fields));
+		at += label->size;
+	}
+	assert(at == program->labels_size);
+}
+
 static void check_program(const struct program *program)
 {
 	unsigned int data = 0;
@@ -13,16 +77,12 @@ static void check_program(const struct program *program)
 	assert(program->nr_fields <= TRACECTL_MAX_FIELDS &&
 	       program->nr_tests <= TRACECTL_MAX_TESTS);
 	for (unsigned int i = 0; i < program->nr_fields; i++) {
-		const struct tracectl_field *field = &program->fields[i];
-
-		assert(field->loads <= TRACECTL_MAX_LOADS &&
-		       memchr(field->name, 0, sizeof(field->name)));
-		if (field->type >= TRACECTL_TYPE_STR)
-			data += field->size;
-		else
-			assert(field->size <= 8 && __builtin_popcount(field->size) == 1);
+		check_field(program, i);
+		if (TRACECTL_TYPE_IS_DATA(program->fields[i].type))
+			data += program->fields[i].size;
 	}
 	assert(data <= TRACECTL_MAX_DATA);
+	check_labels(program);
 
 	for (unsigned int i = 0; i < program->nr_tests; i++) {
 		const struct tracectl_test *test = &program->tests[i];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The rule language: lib/rule, on registers and offsets. rule_names.c has names and types. */
+/* The rule language: lib/rule. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "rule_sites.h"
+#include "program_text.h"
 
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 
@@ -97,6 +98,24 @@ static void errors_mark_their_column(void **state)
 		{ "u:f if arg1:str2 == ^\"abc\"", "strN" },
 		{ "u:f(arg1:str1024, arg2:str1024, arg3:str1024, arg4:str1024, ^arg5:str)", "add up" },
 		{ "usdt:a:b(^ret)", "no ret" }, { "usdt:a:b(^arg3)", "no argument 3" },
+		{ "u:visit(node->^nmae)", "struct node" }, { "u:visit(node->^colour)", "color" },
+		{ "u:visit(^nod->id)", "node" }, { "u:visit(count->^id)", "no members" },
+		{ "u:visit(node->uses->^counter)", "write .counter" }, { "u:visit(^*node)", "whole" },
+		{ "u:visit(node->unseen->^x)", "declared" }, { "u:visit(node->opaque->^x)", "struct NAME" },
+		{ "u:visit(node->sizes^[4])", "no element 4" }, { "u:visit(count^[1])", "neither" },
+		{ "u:visit(^&node->level)", "bit field" }, { "u:visit(^&count)", "no address" },
+		{ "u:visit(((^struct nod *)arg1)->id)", "nod" }, { "u:visit(node->^)", "a member" },
+		{ "u:visit(*(arg1)->opaque.^x)", "no members" }, { "u:visit(^node->half:ipv4)", "fewer" },
+		{ "u:visit(^node->id:f32)", "no float" }, { "u:visit(^node->opaque:bytes)", "size" },
+		{ "u:visit(node->name:str[^node])", "integer" }, { "u:visit(count:u8[^1])", "only str" },
+		{ "u:visit(count ^@entry)", "only @exit" }, { "u:visit(count @exit^:u8)", "before" },
+		{ "u:visit(a=b, b=^a)", "each other" }, { "u:visit(^$ppid)", "no variable" },
+		{ "u:visit if wanted == ^GREN", "GREEN" }, { "u:visit if count > ^5ms", "$duration" },
+		{ "u:visit if $duration > ^1.5", "unit" }, { "u:visit if ^count == \"a\"", "not a str" },
+		{ "u:visit if $comm == ^\"seventeen-letters\"", "16 bytes" },
+		{ "u:visit if node->word:ipv4 == ^\"10.1\"", "10.0.0.1" },
+		{ "u:visit if ^node:sockaddr == \"a\"", "cannot be compared" },
+		{ "usdt:a:b(^arg1 @exit)", "no @exit" }, { "usdt:a:b if ^$duration", "no $duration" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -131,6 +150,131 @@ static void bounds_are_exact(void **state)
 		repeat("u:f if ", "arg1==%d||", TRACECTL_MAX_TESTS - 1 + over, "ret", !over);
 		repeat("u:f if ", "!", RULE_MAX_DEPTH + over, "ret", !over);
 		repeat("u:f if arg1~'", "a", TRACECTL_MAX_STRINGS - 1 + over, "'", !over);
+		repeat("u:visit(n=node", "->next", RULE_MAX_STEPS + over, ")", !over);
+	}
+}
+
+static const char *text_of_program(void)
+{
+	static char text[4096];
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	text[0] = '\0';
+	print_program(out, &program);
+	fclose(out);
+	return text;
+}
+
+static void first_release_rules_compile_as_they_did(void **state)
+{
+	FILE *file = fopen("first_rules.txt", "r");
+	unsigned int count = 0;
+	char line[1024];
+
+	assert_non_null(file);
+	while (fgets(line, sizeof(line), file)) {
+		char *rest = line, *rule = strsep(&rest, "\t\n"), *expected = strsep(&rest, "\n");
+
+		if (*line == '#')
+			continue;
+		if (try(rule + 2, atoi(rule)))
+			fail_msg("%s: %s", rule, tctl_last_error()->message);
+		if (strcmp(text_of_program(), expected))
+			fail_msg("%s gives %s, not %s", rule, text_of_program(), expected);
+		count++;
+	}
+	assert_int_equal(count, 400);
+	fclose(file);
+}
+
+/* program_text.h explains the notation. */
+static void names_become_offsets_and_loads(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "(count, node->id, node->name, node->tag)",
+		  "count=dx:s4,extend node->id=di>0:s4,extend node->name=di+8>0:str256 node->tag=di+25:str6 -> s4" },
+		{ "(node->flag, node->level, node->half, node->uses)",
+		  "node->flag=di+24{0+1}>0:u1,bits node->level=di+24{1+5}>0:s1,extend,bits node->half=di+32>0:s2,extend node->uses=di+36>0:s4,extend -> s4" },
+		{ "(node->sizes[2], &node->sizes, node->sizes[count])",
+		  "node->sizes[2]=di+56>0:s8,extend &node->sizes=di+40:ptr8 dx:s4,extend node->sizes[count]=di+40[#2*8]>0:s8,extend -> s4" },
+		{ "(((struct node *)node->opaque)->id, (char)count)",
+		  "id=di+72>0>0:s4,extend (char)count=dx:s1,extend -> s4" },
+		{ "(n=node->next->next->next->next->next->next->next->next->id)",
+		  "di+16>16>16>16>16:ptr8 #0>16>16>16>0:ptr8 n=#1>0:s4,extend -> s4" },
+		{ "(node->a_member_with_a_long_name->next->id)",
+		  "next->id=di+96>16>0>0:s4,extend -> s4" },
+		{ "(node->word:be32, a=node->word:ipv4, node->opaque:sockaddr)",
+		  "node->word=di+32>0:u4,swap a=di+32>0:ipv4_4 node->opaque=di+72>0:sockaddr110 -> s4" },
+		{ "(node->uses:bytes, node->name:str[count], arg1:bytes16[arg3])",
+		  "node->uses=di+36:bytes4 dx:s4,extend node->name=di+8[#1*1]>0:str256,length arg1=di[#1*1]:bytes16,length -> s4" },
+		{ "(code=*(status) @exit, count @exit, node->name:str[ret])",
+		  "cx:ptr8 code=#0>0:s4,extend,exit dx:s4,extend count=#2:s4,extend,exit di:ptr8 ax:s4,extend,exit node->name=#4+8[#5*1]>0:str256,exit,length -> s4" },
+		{ "(n=node:x64, n->id, count=count:u8)",
+		  "n=di:x8 n->id=di>0:s4,extend count=dx:u1 -> s4" },
+		{ "(arg1->id, *(arg4), *arg4)",
+		  "arg1->id=di>0:s4,extend *(arg4)=cx>0:s8,extend *arg4=cx>0:s4,extend -> s4" },
+		{ "($pid, $comm) if $duration >= 1.5ms",
+		  "$pid=pid:u4 $comm=comm:str16 duration:u8,exit #2>=1500000?yes:no -> s4" },
+		{ " if wanted == BLUE || GREEN < node->color",
+		  "si:s4,extend di+4>0:s4,extend #0==-1?yes:1 #1>4?yes:no -> s4" },
+		{ " if arg2 == BLUE && ret != RED",
+		  "si:s4,extend ax:s4,extend,exit #0==-1?1:no #1!=0?yes:no -> s4" },
+		{ "(node->word:be32) if node->word == 80 && node->half",
+		  "node->word=di+32>0:u4,swap di+32>0:s2,extend #0==80?1:no #1!=0?yes:no -> s4" },
+		{ " if node->name && node->name ~ 'a*' && node->level == -1",
+		  "di+8>0:ptr8 di+8>0:str256 di+24{1+5}>0:s1,extend,bits #0!=0?1:no #1~'a*'?2:no #2==-1?yes:no -> s4" },
+		{ " if node->word:ipv4 == '1.2.3.4' && ((struct node *)arg1)->weight > 0",
+		  "di+32>0:ipv4_4 di+88>0:f4 #0==67305985?1:no #1>0?yes:no -> s4" },
+		{ "(*) if node->id == count && *status == -ENOENT",
+		  "node=di:ptr8 wanted=si:s4,extend count=dx:s4,extend status=cx:ptr8 di>0:s4,extend cx>0:s4,extend #4==#2?1:no #5==-2?yes:no -> s4" },
+	};
+	char text[256];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		snprintf(text, sizeof(text), "u:visit%s", cases[i][0]);
+		compile(text);
+		if (strcmp(text_of_program(), cases[i][1]))
+			fail_msg("%s gives %s", text, text_of_program());
+	}
+}
+
+static void enums_get_labels(void **state)
+{
+	static const struct {
+		uint64_t value;
+		const char *name;
+	} wanted[] = { { 0, "RED" }, { 4, "GREEN" }, { -1, "BLUE" } };
+	const char *at = program.labels;
+
+	compile("u:visit(count, wanted, node->color, shown=wanted:x32)");
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(wanted); i++) {
+		const struct tracectl_label *label = (const void *)at;
+
+		assert_int_equal(label->fields, i < ARRAY_SIZE(wanted) ? 0 : 0x6);
+		assert_int_equal(label->value, wanted[i % ARRAY_SIZE(wanted)].value);
+		assert_string_equal(label->name, wanted[i % ARRAY_SIZE(wanted)].name);
+		at += label->size;
+	}
+	assert_ptr_equal(at, program.labels + program.labels_size);
+	compile("u:visit(*)");
+	assert_ptr_equal(at, program.labels + program.labels_size);
+	compile("u:visit(count, ret:s32)");
+	assert_int_equal(program.labels_size, 0);
+}
+
+static void only_names_and_types_need_values(void **state)
+{
+	static const char *const cases[] = {
+		"-u:f", "-u:f(*)", "-u:f(n=*(arg1+8):u8, ret) if n == ENOENT && $pid > 1",
+		"-u:f(arg2:str[ret], *(arg3) @exit) if $duration > 1s", "+u:f(n)", "+u:f(n=n)",
+		"+u:f(arg1->n)", "+u:f(*arg1)", "+u:f((int)arg1)", "+u:f if arg1 == PUT", "+sys:read",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rule *rule = rule_parse(cases[i] + 1);
+
+		assert_int_equal(rule->needs_values, *cases[i] == '+');
+		free(rule);
 	}
 }
 
@@ -282,6 +426,10 @@ int main(void)
 		cmocka_unit_test(probes_split_into_parts),
 		cmocka_unit_test(errors_mark_their_column),
 		cmocka_unit_test(bounds_are_exact),
+		cmocka_unit_test(first_release_rules_compile_as_they_did),
+		cmocka_unit_test(names_become_offsets_and_loads),
+		cmocka_unit_test(enums_get_labels),
+		cmocka_unit_test(only_names_and_types_need_values),
 		cmocka_unit_test(fields_say_where_and_what),
 		cmocka_unit_test(a_plain_result_costs_no_field),
 		cmocka_unit_test(prototypes_name_and_type_fields),

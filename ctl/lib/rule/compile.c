@@ -89,7 +89,7 @@ static int declare_parameters(struct compiler *c, bool recorded, unsigned int co
 		if (err)
 			return err;
 		declared->value.obstacle = sym_param_obstacle(args, i);
-		if (c->rule->needs_values && params[i].type <= TRACECTL_TYPE_HEX)
+		if (knows_types(c) && params[i].type <= TRACECTL_TYPE_HEX)
 			declared->value.type = enum_or_null(sym_param_type(c->ctx, args, i));
 		declared->value.enumeration = declared->value.type;
 	}
@@ -282,7 +282,7 @@ int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct 
 	if (err)
 		return err;
 	describe_result(&c);
-	if (rule->needs_values) {
+	if (knows_types(&c)) {
 		label_result(&c);
 		label_fields(&c);
 	}

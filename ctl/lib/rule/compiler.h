@@ -131,6 +131,12 @@ static inline const struct sym_type *enum_or_null(const struct sym_type *type)
 	return type && type->kind == SYM_TYPE_ENUM ? type : NULL;
 }
 
+/* Tells whether the types of the site's parameters and result can be asked for. */
+static inline bool knows_types(const struct compiler *c)
+{
+	return c->rule->needs_values || c->rule->prototype;
+}
+
 static inline const char *declared_name(const struct declared *declared)
 {
 	return declared->given ? declared->given->name : declared->value.field.name;

@@ -446,7 +446,7 @@ static bool needs_values(const struct rule *rule)
 		if (needs_operand_type(e) || e->kind == RULE_CAST ||
 		    (e->kind == RULE_NAME && !rule_names_field(rule, e)))
 			return true;
-	return rule->prototype || has_kernel_event(rule);
+	return has_kernel_event(rule);
 }
 
 struct rule *rule_parse(const char *text)

@@ -41,10 +41,9 @@ static bool records_source(const struct declared *declared, const struct rule_so
 
 	if (declared->ignored || declared->value.field.base == TRACECTL_REG_UNKNOWN)
 		return false;
-	if (recorded && recorded->at_exit == source->at_exit && same_expr(recorded->expr, source->expr))
-		return true;
-	return !value->type && same_place(&declared->value.field, &value->field) &&
-	       (declared->given || declared->recorded);
+	if (!value->type)
+		return declared->recorded && same_place(&declared->value.field, &value->field);
+	return recorded && recorded->at_exit == source->at_exit && same_expr(recorded->expr, source->expr);
 }
 
 /* Returns the field that gives its type to @source, whose own value is @value. */
@@ -276,7 +275,7 @@ static const struct sym_type *enum_of(struct compiler *c, const struct rule_sour
 	const struct rule_expr *expr = source->expr;
 	struct declared *declared = expr->kind == RULE_NAME ? find_declared(c, expr->name) : NULL;
 
-	if (value->enumeration || !c->rule->needs_values)
+	if (value->enumeration || !knows_types(c))
 		return value->enumeration;
 	if (declared && declared->given)
 		expr = declared->given->source.expr;

@@ -213,6 +213,7 @@ static int start_at_name(struct compiler *c, struct walk *walk, const struct rul
 {
 	struct declared *declared = find_declared(c, expr->name), *outer = c->current;
 	const struct rule_source *source;
+	unsigned int type;
 	int err;
 
 	if (!declared)
@@ -222,8 +223,11 @@ static int start_at_name(struct compiler *c, struct walk *walk, const struct rul
 		return err;
 	if (!declared->given)
 		return start_at_parameter(c, walk, expr, declared, object);
-	if (walk->source->expr == expr && !walk->at_exit && !is_data(declared->value.field.type) &&
-	    !is_data(walk->source->type.type)) {
+	type = declared->value.field.type;
+	/* As a float, an argN is in another register than its source alone would be. */
+	if (!walk->at_exit &&
+	    ((type == TRACECTL_TYPE_FLOAT && !declared->value.type) ||
+	     (walk->source->expr == expr && !is_data(type) && !is_data(walk->source->type.type)))) {
 		start_at_value(&declared->value, object);
 		return 0;
 	}
@@ -326,7 +330,7 @@ static int walk_source(struct compiler *c, const struct rule_source *source, str
 	}
 	err = err ?: walk_expr(c, &walk, source->expr, &object) ?:
 	      object_read(c, &object, source, source->length ? &length : NULL, walk.at_exit, value);
-	if (!err && object.origin == OBJECT_RESULT && !source->type.size && c->rule->needs_values)
+	if (!err && object.origin == OBJECT_RESULT && !source->type.size && knows_types(c))
 		value->type = enum_or_null(sym_ret_type(c->ctx, c->site->args));
 	return err;
 }
