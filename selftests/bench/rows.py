@@ -56,6 +56,8 @@ TABLES = [
         Row("kernel-exit", "Kernel entry and exit",
             Target(0.9, BEST, kernel="6.12"), Target(1, "bpftrace", kernel="newest")),
         Row("kernel-bystander", "Kernel entry, process out of scope", Target(0.5, "bpftrace")),
+        Row("syscall", "System call, entry and exit", Target(0.8, "bpftrace")),
+        Row("syscall-bystander", "System call, process out of scope", Target(0.5, "bpftrace")),
         Row("user-entry", "User entry, `push`", ENTRY),
         Row("user-endbr", "User entry, `endbr64; push`", ENTRY),
         Row("user-entry-low", "User entry, at a low address", ENTRY),

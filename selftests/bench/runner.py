@@ -17,11 +17,12 @@ import growth
 import large
 import server
 import switching
+import syscall
 from machine import COUNTED, WORK, Failure, set_realtime
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for module in (calls, switching, large, growth, server, footprint)
+    for module in (calls, syscall, switching, large, growth, server, footprint)
     for experiment in module.EXPERIMENTS
 }
 

@@ -32,6 +32,11 @@ static long target_kernel(long value)
 	return value + getppid();
 }
 
+static long target_syscall(long value)
+{
+	return value + getpgid(0);
+}
+
 static long target_marker(long value)
 {
 	DTRACE_PROBE1(bench, marker, value);
@@ -48,6 +53,7 @@ static const struct {
 	target_fn call;
 } targets[] = {
 	{ "kernel", target_kernel },
+	{ "syscall", target_syscall },
 	{ "push", target_push },
 	{ "endbr", target_endbr },
 	{ "marker", target_marker },

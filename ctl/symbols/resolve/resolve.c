@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "symbols/resolve/resolve.h"
+#include "symbols/resolve/syscall.h"
 #include "symbols/resolve/tracepoint.h"
 
 /* A kind of probe has either the first pair of functions or the second; see resolve.h. */
@@ -23,6 +24,7 @@ static const struct kind_resolver resolvers[] = {
 	},
 	[TRACECTL_KIND_USER] = { "function", .in_file = sym_resolve_functions, sym_no_function },
 	[TRACECTL_KIND_MARKER] = { "marker", .in_file = sym_resolve_markers, sym_no_marker },
+	[TRACECTL_KIND_SYSCALL] = { "system call", .in_kernel = sym_resolve_syscalls, sym_no_syscall },
 	[TRACECTL_KIND_TRACEPOINT] = {
 		"tracepoint", .in_kernel = sym_resolve_tracepoints, sym_no_tracepoint
 	},
