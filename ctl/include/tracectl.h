@@ -337,12 +337,16 @@ enum tctl_list_source {
 	TCTL_LIST_KERNEL,	/* the kernel and its loaded modules */
 };
 
+/* List the source lines of the functions that match, instead of the functions. */
+#define TCTL_LIST_LINES		(1U << 0)
+
 struct tctl_list_opts {
 	size_t size;
 	const char *file;	/* for FILE: a path, or a short name such as "libc" */
 	const char *pattern;	/* a glob on NAME, PROVIDER:NAME or MODULE:NAME; NULL for all */
 	uint32_t source;	/* enum tctl_list_source */
 	pid_t pid;		/* for PROCESS */
+	uint64_t flags;
 };
 
 /* The function is chosen among several when its file is loaded. */
@@ -354,7 +358,7 @@ struct tctl_site {
 	const char *name;	/* demangled; a marker's is "PROVIDER:NAME" */
 	const char *symbol;	/* as in the file, if that differs from @name */
 	const char *file;	/* the path or the kernel module */
-	const char *prototype;	/* of a function; or the operands of a marker */
+	const char *prototype;	/* of a function; a marker's operands; a line's variables */
 	const char *sled;	/* "xray" or "patchable", if the compiler left one */
 	const char *refusal;	/* why it cannot be probed */
 	uint64_t address;	/* as nm prints it; 0 if the kernel hides it */
@@ -363,6 +367,7 @@ struct tctl_site {
 	uint32_t kind;		/* enum tctl_probe_kind */
 	uint32_t flags;		/* TCTL_SITE_* */
 	const char *no_jump;	/* why its entry, or the marker, can only be a trap */
+	const char *function;	/* that a line is in */
 };
 
 typedef int tctl_site_fn(void *context, const struct tctl_site *site);
@@ -372,6 +377,33 @@ typedef int tctl_site_fn(void *context, const struct tctl_site *site);
  * no error.
  */
 int tctl_list(const struct tctl_list_opts *opts, tctl_site_fn *fn, void *context);
+
+enum tctl_member_kind {
+	TCTL_MEMBER_WHOLE,	/* the type itself, which comes first */
+	TCTL_MEMBER_FIELD,	/* of a structure, a union or a class */
+	TCTL_MEMBER_CONSTANT,	/* of an enum */
+};
+
+#define TCTL_MEMBER_SIGNED	(1U << 0)
+
+/* A part of a type. The members of anonymous members and of base classes count as its own. */
+struct tctl_member {
+	const char *name;
+	const char *type;	/* as a declaration has it */
+	const char *obstacle;	/* why a field has no @offset, or NULL */
+	uint64_t offset;	/* in bytes */
+	uint64_t size;		/* of @type, or 0 if that is not known */
+	uint64_t value;		/* of a constant */
+	uint32_t kind;		/* enum tctl_member_kind */
+	uint32_t flags;		/* TCTL_MEMBER_SIGNED */
+	uint32_t bit_offset;	/* of a bit field, from the lowest bit of the byte at @offset */
+	uint32_t bit_size;	/* 0 unless it is a bit field */
+};
+
+typedef int tctl_member_fn(void *context, const struct tctl_member *member);
+
+/* Calls @fn for the type that @opts->pattern names, such as "struct file", and for its members. */
+int tctl_list_type(const struct tctl_list_opts *opts, tctl_member_fn *fn, void *context);
 
 /* Events */
 

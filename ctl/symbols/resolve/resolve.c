@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 
+#include "symbols/resolve/line.h"
 #include "symbols/resolve/resolve.h"
 #include "symbols/resolve/syscall.h"
 #include "symbols/resolve/tracepoint.h"
@@ -24,6 +25,7 @@ static const struct kind_resolver resolvers[] = {
 	},
 	[TRACECTL_KIND_USER] = { "function", .in_file = sym_resolve_functions, sym_no_function },
 	[TRACECTL_KIND_MARKER] = { "marker", .in_file = sym_resolve_markers, sym_no_marker },
+	[TRACECTL_KIND_LINE] = { "line", .in_file = sym_resolve_lines, sym_no_line },
 	[TRACECTL_KIND_SYSCALL] = { "system call", .in_kernel = sym_resolve_syscalls, sym_no_syscall },
 	[TRACECTL_KIND_TRACEPOINT] = {
 		"tracepoint", .in_kernel = sym_resolve_tracepoints, sym_no_tracepoint
