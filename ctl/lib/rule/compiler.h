@@ -32,7 +32,7 @@
 #define MAX_DECLARED	(3 * TRACECTL_MAX_FIELDS + 1)
 
 /* These flags say how data ends. */
-#define DATA_FLAGS	(TRACECTL_FIELD_LENGTH | (1 << 7))
+#define DATA_FLAGS	(TRACECTL_FIELD_LENGTH | TRACECTL_FIELD_VECTOR)
 
 /* An object is what an expression of C stands for, before it is read. */
 struct object {
