@@ -310,12 +310,14 @@ static struct shape shape_of(const struct tctl_event *event)
 static struct event_class *get_class(struct ctf *ctf, const struct tctl_event *event)
 {
 	struct shape shape = shape_of(event);
-	uint64_t key = table_string_key((const char *)&shape, sizeof(shape));
+	uint64_t key = shape.head + (shape.nulls << 16) + (shape.labels << 24);
 	struct event_class *class;
 
-	do
-		class = table_get(&ctf->classes, key++, sizeof(*class));
-	while (class && class->id && memcmp(&class->shape, &shape, sizeof(shape)));
+	for (; (class = table_find(&ctf->classes, key)); key++)
+		if (class->shape.head == shape.head && class->shape.nulls == shape.nulls &&
+		    class->shape.labels == shape.labels)
+			return class;
+	class = table_get(&ctf->classes, key, sizeof(*class));
 	if (class)
 		class->shape = shape;
 	return class;
