@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * tracectl list prints what tctl_list() finds, one site on a line. Each line begins
- * with a rule that can be pasted. It needs no module.
+ * with a rule that can be pasted. With --type it prints what tctl_list_type() finds.
+ * It needs no module.
  */
 #include <inttypes.h>
 #include <limits.h>
@@ -18,6 +19,8 @@ const char help_list[] =
 	"       tracectl list -p PID [PATTERN]\n"
 	"       tracectl list -k [PATTERN]\n"
 	"       tracectl list t:PATTERN | sys:PATTERN\n"
+	"       tracectl list FILE | -p PID --lines FUNCTION\n"
+	"       tracectl list FILE | -p PID | -k --type TYPE\n"
 	"\n"
 	"Shows the functions and SDT markers that can be probed. Each line begins with\n"
 	"a probe that can be pasted as a rule, or says why it cannot be probed. It also\n"
@@ -28,18 +31,23 @@ const char help_list[] =
 	"  PATTERN              a glob on NAME, PROVIDER:NAME or MODULE:NAME\n"
 	"  -p, --pid PID        the program and every library that a process maps\n"
 	"  -k, --kernel         the kernel and its loaded modules\n"
+	"      --lines FUNCTION the source lines of a function, with their variables\n"
+	"      --type TYPE      a type's members and their offsets, or an enum's constants\n"
 	"      --format FORMAT  text (the default) or json\n"
 	"\n"
 	"Examples:\n"
 	"  tracectl list libc 'open*'\n"
 	"  tracectl list /usr/bin/python3 'python:*'\n"
 	"  tracectl list -k 'ext4:*write*'\n"
+	"  tracectl list -k --type 'struct file'\n"
+	"  tracectl list ./server --lines handle\n"
 	"  tracectl list 't:sched:*'\n";
 
 enum format { FORMAT_TEXT, FORMAT_JSON };
 
 struct listing {
 	int format;
+	bool is_type;
 	size_t count;
 };
 
@@ -61,7 +69,8 @@ static void print_text(const struct tctl_site *site)
 		printf("  at 0x%" PRIx64, site->address);
 	if (site->semaphore)
 		printf("  semaphore 0x%" PRIx64, site->semaphore);
-	put_detail(marker ? "arguments " : "", site->prototype);
+	put_detail("in ", site->function);
+	put_detail(site->function ? "variables " : marker ? "arguments " : "", site->prototype);
 	put_detail("", site->flags & TCTL_SITE_IFUNC ? "ifunc" : NULL);
 	put_detail("sled: ", site->sled);
 	put_detail("cannot be probed: ", site->refusal);
@@ -93,7 +102,8 @@ static void print_json(const struct tctl_site *site)
 		printf(",\"size\":%" PRIu64, site->size);
 	if (site->semaphore)
 		printf(",\"semaphore\":\"0x%" PRIx64 "\"", site->semaphore);
-	put_member(marker ? "arguments" : "prototype", site->prototype);
+	put_member("function", site->function);
+	put_member(site->function ? "variables" : marker ? "arguments" : "prototype", site->prototype);
 	if (site->flags & TCTL_SITE_IFUNC)
 		fputs(",\"ifunc\":true", stdout);
 	put_member("sled", site->sled);
@@ -115,26 +125,87 @@ static int print_site(void *context, const struct tctl_site *site)
 	return ferror(stdout);
 }
 
-static int print_listing(struct listing *l, const char *file, pid_t pid, const char *pattern)
+static void format_constant(const struct tctl_member *member, char *text, size_t size)
 {
-	struct tctl_list_opts opts = {
-		.size = sizeof(opts),
-		.source = file ? TCTL_LIST_FILE : pid ? TCTL_LIST_PROCESS : TCTL_LIST_KERNEL,
-		.file = file,
-		.pid = pid,
-		.pattern = pattern,
-	};
-	int status = EXIT_SUCCESS;
+	snprintf(text, size, member->flags & TCTL_MEMBER_SIGNED ? "%" PRId64 : "%" PRIu64, member->value);
+}
+
+/* A member has its offset, its name and its type; a constant has its value and its name. */
+static void print_member_text(const struct tctl_member *member)
+{
+	char text[32] = "?";
+
+	if (member->kind == TCTL_MEMBER_WHOLE) {
+		fputs_terminal(member->name, stdout);
+		printf("  %" PRIu64 " byte%s", member->size, member->size == 1 ? "" : "s");
+	} else if (member->kind == TCTL_MEMBER_CONSTANT) {
+		format_constant(member, text, sizeof(text));
+		printf("%8s", text);
+		put_detail("", member->name);
+	} else {
+		if (!member->obstacle)
+			snprintf(text, sizeof(text), "%" PRIu64, member->offset);
+		printf("%8s", text);
+		put_detail("", member->name);
+		put_detail("", member->type);
+		if (member->bit_size)
+			printf("  %" PRIu32 " bit%s from bit %" PRIu32, member->bit_size,
+			       member->bit_size == 1 ? "" : "s", member->bit_offset);
+		put_detail("cannot be read: ", member->obstacle);
+	}
+	putchar('\n');
+}
+
+static void print_member_json(const struct tctl_member *member)
+{
+	static const char *const kinds[] = { "type", "member", "constant" };
+	char value[32];
+
+	printf("{\"type\":\"%s\"", kinds[member->kind]);
+	put_member("name", member->name);
+	if (member->kind == TCTL_MEMBER_FIELD) {
+		put_member("declared", member->type);
+		if (!member->obstacle)
+			printf(",\"offset\":%" PRIu64, member->offset);
+	}
+	if (member->kind == TCTL_MEMBER_CONSTANT) {
+		format_constant(member, value, sizeof(value));
+		printf(",\"value\":%s", value);
+	} else {
+		printf(",\"size\":%" PRIu64, member->size);
+	}
+	if (member->bit_size)
+		printf(",\"bit_offset\":%" PRIu32 ",\"bit_size\":%" PRIu32, member->bit_offset,
+		       member->bit_size);
+	put_member("refused", member->obstacle);
+	fputs("}\n", stdout);
+}
+
+static int print_member(void *context, const struct tctl_member *member)
+{
+	const struct listing *l = context;
+
+	if (l->format == FORMAT_JSON)
+		print_member_json(member);
+	else
+		print_member_text(member);
+	return ferror(stdout);
+}
+
+static int print_listing(struct listing *l, const struct tctl_list_opts *opts)
+{
+	const char *pattern = opts->pattern;
 
 	__fsetlocking(stdout, FSETLOCKING_BYCALLER);
-	if (tctl_list(&opts, print_site, l) < 0)
-		status = cli_library_error(NULL);
-	else if (!l->count && pattern)
-		status = cli_error("nothing matches '%s'%s", pattern,
-				   strchr(pattern, '*') ? "" : "; put * around a part of a name");
-	else if (!l->count)
-		cli_note("found no symbols and no markers; install the debug symbols, or probe by address");
-	return status;
+	if ((l->is_type ? tctl_list_type(opts, print_member, l) : tctl_list(opts, print_site, l)) < 0)
+		return cli_library_error(NULL);
+	if (l->count || l->is_type)
+		return EXIT_SUCCESS;
+	if (pattern)
+		return cli_error("nothing matches '%s'%s", pattern,
+				 strchr(pattern, '*') ? "" : "; put * around a part of a name");
+	cli_note("found no symbols and no markers; install the debug symbols, or probe by address");
+	return EXIT_SUCCESS;
 }
 
 static bool names_kernel_events(const char *word)
@@ -149,11 +220,13 @@ int cmd_list(int argc, char **argv)
 		{ "pid", required_argument, NULL, 'p' },
 		{ "kernel", no_argument, NULL, 'k' },
 		{ "format", required_argument, NULL, 'F' },
+		{ "type", required_argument, NULL, 'T' },
+		{ "lines", required_argument, NULL, 'L' },
 		{ 0 }
 	};
 	struct listing l = { .format = FORMAT_TEXT };
-	const char *file = NULL;
-	int option, sources = 0;
+	struct tctl_list_opts opts = { .size = sizeof(opts) };
+	int option, sources = 0, subjects = 0;
 	uint64_t pid = 0;
 
 	while ((option = cli_getopt(argc, argv, ":p:k", options)) != -1) {
@@ -162,15 +235,26 @@ int cmd_list(int argc, char **argv)
 		    (option == 'F' && cli_parse_choice("--format", optarg, formats, &l.format)))
 			return EXIT_USAGE;
 		sources += option == 'p' || option == 'k';
+		if (option == 'T' || option == 'L') {
+			l.is_type = option == 'T';
+			opts.flags = option == 'L' ? TCTL_LIST_LINES : 0;
+			opts.pattern = optarg;
+			subjects++;
+		}
 	}
 	if (!sources && optind < argc) {
 		if (!names_kernel_events(argv[optind]))
-			file = argv[optind++];
+			opts.file = argv[optind++];
 		sources++;
 	}
 	if (sources != 1)
 		return cli_usage("list takes one of FILE, -p PID and -k");
 	if (argc - optind > 1)
 		return cli_usage("list takes one PATTERN; quote it, so that the shell leaves it alone");
-	return print_listing(&l, file, pid, argv[optind]);
+	if (subjects + argc - optind > 1)
+		return cli_usage("list takes one of PATTERN, --lines and --type");
+	opts.source = opts.file ? TCTL_LIST_FILE : pid ? TCTL_LIST_PROCESS : TCTL_LIST_KERNEL;
+	opts.pid = pid;
+	opts.pattern = opts.pattern ?: argv[optind];
+	return print_listing(&l, &opts);
 }

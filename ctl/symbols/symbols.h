@@ -68,7 +68,7 @@ struct sym_query {
 	enum tracectl_kind kind;
 	unsigned int flags;		/* SYM_* */
 	const char *file;		/* FILE or MODULE; NULL if not given */
-	const char *provider;		/* of a marker */
+	const char *provider;		/* of a marker; or the source of a line */
 	const char *name;		/* NULL: the function at @address */
 	bool provider_literal;		/* it was quoted, so it is no glob */
 	bool name_literal;
@@ -209,10 +209,11 @@ const char *sym_explain_silence(struct sym_context *ctx,
 struct sym_entry {
 	enum tracectl_kind kind;
 	const char *file;		/* or module; NULL for the kernel proper */
-	const char *provider;		/* of a marker */
-	const char *name;		/* demangled */
+	const char *provider;		/* of a marker; or the source of a line */
+	const char *name;		/* demangled; or the number of a line */
+	const char *function;		/* that a line is in */
 	const char *symbol;		/* as in the file, if that differs */
-	const char *prototype;		/* or a marker's operands; or NULL */
+	const char *prototype;		/* or a marker's operands, a line's variables, or NULL */
 	const char *sled;		/* "xray", "patchable" or NULL */
 	const char *refusal;		/* why it cannot be probed, or NULL */
 	uint64_t address;		/* as nm prints it; 0 if hidden */
@@ -232,6 +233,10 @@ int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern,
 		     sym_list_fn fn, void *data);
 int sym_list_kernel(struct sym_context *ctx, const char *pattern,
 		    sym_list_fn fn, void *data);
+
+/* Lists the lines of the functions that match, in @file or if that is NULL in the process. */
+int sym_list_lines(struct sym_context *ctx, const char *file, pid_t pid, const char *pattern,
+		   sym_list_fn fn, void *data);
 
 /* This is an executable mapping of a file in a process. */
 struct sym_mapping {

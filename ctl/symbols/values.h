@@ -102,6 +102,13 @@ int sym_find_enumerator(struct sym_context *ctx, const struct sym_type *type, co
 			uint64_t *value);
 
 /*
+ * Finds the definition of a type in @file, or if that is NULL in the files of the process
+ * @pid, or if that is 0 in the kernel. @name is as for sym_find_type().
+ */
+int sym_find_listed_type(struct sym_context *ctx, const char *file, pid_t pid, const char *name,
+			 const struct sym_type **type);
+
+/*
  * All that follows needs the arguments of a site that was resolved with SYM_VALUES.
  *
  * This finds the type of a cast, in the site's file or in the kernel and its modules. @name

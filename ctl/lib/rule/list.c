@@ -13,6 +13,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/trap.h"
+#include "lib/rule/list.h"
 #include "symbols/symbols.h"
 #include "util/kinds.h"
 
@@ -137,13 +138,18 @@ static int give_site(const struct sym_entry *entry, void *context)
 		.kind = entry->kind,
 		.flags = entry->ifunc ? TCTL_SITE_IFUNC : 0,
 		.no_jump = entry->no_jump ? trap_reason_text(entry->no_jump) : NULL,
+		.function = entry->function,
 	});
 	return l->result;
 }
 
-static int check_list_opts(const struct tctl_list_opts *opts)
+int list_copy_opts(struct tctl_list_opts *opts, const struct tctl_list_opts *given)
 {
-	if (opts->source > TCTL_LIST_KERNEL)
+	int err = lib_copy_opts(opts, sizeof(*opts), given);
+
+	if (err)
+		return err;
+	if (opts->source > TCTL_LIST_KERNEL || opts->flags & ~(uint64_t)TCTL_LIST_LINES)
 		return lib_unknown_option();
 	if (opts->source == TCTL_LIST_FILE && !opts->file)
 		return lib_error(EINVAL, "no file to list was given");
@@ -162,14 +168,18 @@ int tctl_list(const struct tctl_list_opts *given, tctl_site_fn *fn, void *contex
 	struct tctl_list_opts opts;
 	int err;
 
-	err = lib_copy_opts(&opts, sizeof(opts), given) ?: check_list_opts(&opts);
+	err = list_copy_opts(&opts, given);
 	if (err)
 		return err;
+	if (opts.flags & TCTL_LIST_LINES && opts.source == TCTL_LIST_KERNEL)
+		return lib_error(EINVAL, "the kernel's lines cannot be probed; give a file or a process");
 	symbols = sym_context_new();
 	if (!symbols)
 		return lib_no_memory();
 
-	if (opts.source == TCTL_LIST_FILE)
+	if (opts.flags & TCTL_LIST_LINES)
+		err = sym_list_lines(symbols, opts.file, opts.pid, opts.pattern, give_site, &l);
+	else if (opts.source == TCTL_LIST_FILE)
 		err = sym_list_file(symbols, opts.file, opts.pattern, give_site, &l);
 	else if (opts.source == TCTL_LIST_PROCESS)
 		err = sym_list_process(symbols, opts.pid, opts.pattern, give_site, &l);

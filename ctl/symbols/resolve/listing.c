@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/resolve/resolve.h"
+#include "symbols/resolve/listing.h"
 #include "symbols/resolve/tracepoint.h"
 
 #define RESIDENT_CODE	(256 * 1024)
@@ -169,53 +169,72 @@ static int list_file(struct lister *l, struct sym_file *file)
 	return list_functions(l, file) ?: list_markers(l, file);
 }
 
+static int find_mapped_files(struct sym_context *ctx, pid_t pid, struct sym_files *files)
+{
+	const struct sym_mapping *mapping;
+	struct sym_process *process;
+	struct sym_file *file, **other;
+	int error = sym_process_get(ctx, pid, &process);
+
+	if (error)
+		return error;
+	sym_for_each(mapping, &process->mappings) {
+		error = sym_mapped_file(ctx, process, mapping, &file);
+		/* A JIT compiler maps files that are not ELF. */
+		if (error == -ENOEXEC && files->n)
+			continue;
+		if (error)
+			return error;
+		sym_for_each(other, files)
+			file = *other == file ? NULL : file;
+		if (file)
+			sym_append(ctx, files, file);
+	}
+	return 0;
+}
+
+int sym_listed_files(struct sym_context *ctx, const char *name, pid_t pid, struct sym_files *files)
+{
+	struct sym_scope nobody = { 0 };
+	struct stat st;
+	int error;
+
+	*files = (struct sym_files){ 0 };
+	if (!name)
+		return sym_finish(ctx, find_mapped_files(ctx, pid, files));
+	/* As with nm, a file in this directory comes first. */
+	if (!strchr(name, '/') && !stat(name, &st) && S_ISREG(st.st_mode))
+		name = sym_format(ctx, "./%s", name);
+	error = sym_finish(ctx, sym_locate(ctx, name, &nobody, files));
+	files->n = !error;
+	return error;
+}
+
 int sym_list_file(struct sym_context *ctx, const char *file, const char *pattern, sym_list_fn fn,
 		  void *data)
 {
 	struct lister l = { .ctx = ctx, .fn = fn, .data = data };
 	struct sym_files files;
-	struct stat st;
-	int result;
 
-	/* As with nm, a file in this directory comes first. */
-	if (!strchr(file, '/') && !stat(file, &st) && S_ISREG(st.st_mode))
-		file = sym_format(ctx, "./%s", file);
 	sym_pattern_init(&l.pattern, pattern ?: "*", false);
-	result = sym_finish(ctx, sym_locate(ctx, file, &l.scope, &files));
-	return result ?: sym_finish(ctx, list_file(&l, files.v[0]));
+	return sym_listed_files(ctx, file, 0, &files) ?: sym_finish(ctx, list_file(&l, files.v[0]));
 }
 
+/* The files before one that cannot be opened are still listed. */
 int sym_list_process(struct sym_context *ctx, pid_t pid, const char *pattern, sym_list_fn fn,
 		     void *data)
 {
 	struct lister l = {
 		.ctx = ctx, .scope = { .pids = &pid, .nr_pids = 1 }, .fn = fn, .data = data,
 	};
-	const struct sym_mapping *mapping;
-	struct sym_process *process;
-	struct table listed = { 0 };
-	struct sym_file *file;
-	int result = sym_process_get(ctx, pid, &process);
+	struct sym_files files;
+	int error = sym_listed_files(ctx, NULL, pid, &files), result = 0;
+	const char *message = sym_format(ctx, "%s", sym_error(ctx));
 
-	if (result)
-		return sym_finish(ctx, result);
 	sym_pattern_init(&l.pattern, pattern ?: "*", false);
-	sym_for_each(mapping, &process->mappings) {
-		result = sym_mapped_file(ctx, process, mapping, &file);
-		/* A JIT compiler maps files that are not ELF. */
-		if (result == -ENOEXEC && listed.count) {
-			result = 0;
-			continue;
-		}
-		if (!result && !table_find(&listed, (uintptr_t)file)) {
-			sym_table_put(ctx, &listed, (uintptr_t)file, file);
-			result = list_file(&l, file);
-		}
-		if (result)
-			break;
-	}
-	table_free(&listed, NULL);
-	return sym_finish(ctx, result);
+	for (size_t i = 0; !result && i < files.n; i++)
+		result = list_file(&l, files.v[i]);
+	return sym_finish(ctx, result || !error ? result : sym_fail(ctx, -error, "%s", message));
 }
 
 static bool kernel_matches(struct lister *l, const struct sym_kernel_function *function)

@@ -67,6 +67,14 @@ const char *sym_full_source(const struct sym_line_table *table, const char *path
 	return full_source(table->file->ctx, table->function->unit, path);
 }
 
+const char *sym_short_source(const struct sym_line_table *table, const char *path)
+{
+	const char *folder = sym_full_source(table, "./");
+
+	path = sym_full_source(table, path);
+	return sym_starts_with(path, folder) ? path + strlen(folder) : path;
+}
+
 /* @name is DW_AT_decl_file or DW_AT_call_file. Returns "" if there is none. */
 static const char *source_of(struct sym_unit *unit, Dwarf_Die *die, unsigned int name)
 {
@@ -107,6 +115,14 @@ bool sym_code_holds(const struct sym_spans *code, uint64_t address)
 		if (span->low <= address && address <= span->high)
 			return true;
 	return false;
+}
+
+const char *sym_copy_name(struct sym_copy *copy)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(&copy->die, DW_AT_linkage_name, &attribute)) ?:
+	       dwarf_diename(&copy->die) ?: "";
 }
 
 static void add_copy(struct sym_line_table *table, Dwarf_Die *die, uint32_t parent, int depth);

@@ -77,8 +77,12 @@ int sym_load_lines(struct sym_file *file);
 /* Returns the table of the function around @address, or NULL. */
 struct sym_line_table *sym_line_table_at(struct sym_file *file, uint64_t address);
 
-/* Returns the path of a source from the folder of the build on, without "." and "..". */
+/* Returns the name of the function that @copy is of, mangled if DWARF has it so. */
+const char *sym_copy_name(struct sym_copy *copy);
+
+/* These return a path without "." and "..": with the folder of the build, and without it. */
 const char *sym_full_source(const struct sym_line_table *table, const char *path);
+const char *sym_short_source(const struct sym_line_table *table, const char *path);
 
 /* Tells whether the last parts of @path are @source. */
 bool sym_source_matches(const char *path, const char *source);
