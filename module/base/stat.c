@@ -10,15 +10,15 @@
 #include "base/quota.h"
 #include "base/stat.h"
 
-struct tracectl_stat __percpu *tl_stat_alloc(int *err)
+struct tl_stat __percpu *tl_stat_alloc(int *err)
 {
-	struct tracectl_stat __percpu *stat;
+	struct tl_stat __percpu *stat;
 
 	*err = tl_quota_charge(sizeof(*stat) * nr_cpu_ids);
 	if (*err)
 		return NULL;
 
-	stat = alloc_percpu(struct tracectl_stat);
+	stat = alloc_percpu(struct tl_stat);
 	if (!stat) {
 		tl_quota_uncharge(sizeof(*stat) * nr_cpu_ids);
 		*err = -ENOMEM;
@@ -26,7 +26,7 @@ struct tracectl_stat __percpu *tl_stat_alloc(int *err)
 	return stat;
 }
 
-void tl_stat_free(struct tracectl_stat __percpu *stat)
+void tl_stat_free(struct tl_stat __percpu *stat)
 {
 	if (!stat)
 		return;
@@ -53,18 +53,53 @@ static void raise_to(u64 *extreme, u64 value)
 }
 
 /* Adds one duration. This works in any context, even if it interrupts itself. */
-void tl_stat_add(struct tracectl_stat __percpu *stat, u64 duration)
+void tl_stat_add(struct tl_stat __percpu *stat, u64 duration)
 {
-	struct tracectl_stat *mine = raw_cpu_ptr(stat);
+	struct tracectl_stat *mine = &raw_cpu_ptr(stat)->durations;
 
 	lockdep_assert_preemption_disabled();
-	this_cpu_inc(stat->buckets[duration_bucket(duration)]);
-	this_cpu_add(stat->total, duration);
+	this_cpu_inc(stat->durations.buckets[duration_bucket(duration)]);
+	this_cpu_add(stat->durations.total, duration);
 	raise_to(&mine->max, duration);
 	raise_to(&mine->min, ~duration);
 }
 
-void tl_stat_sum(const struct tracectl_stat __percpu *stat, struct tracectl_stat *sum)
+/* Adds the parts of a duration that has just been added itself. NULL means they are unknown. */
+void tl_stat_add_sched(struct tl_stat __percpu *stat, const struct tracectl_record_sched *split)
+{
+	if (!split) {
+		this_cpu_write(stat->unsplit, true);
+		return;
+	}
+	/* Pairs with tl_stat_sum_sched(). */
+	smp_wmb();
+	this_cpu_add(stat->sched.asleep, split->asleep);
+	this_cpu_add(stat->sched.runnable, split->runnable);
+}
+
+/*
+ * Returns false if the parts of some duration are unknown. They never exceed the total of a
+ * tl_stat_sum() that is called afterwards.
+ */
+bool tl_stat_sum_sched(const struct tl_stat __percpu *stat, struct tracectl_record_sched *sum)
+{
+	int cpu;
+
+	*sum = (struct tracectl_record_sched) {};
+	for_each_possible_cpu(cpu) {
+		const struct tl_stat *part = per_cpu_ptr(stat, cpu);
+
+		if (READ_ONCE(part->unsplit))
+			return false;
+		sum->asleep += READ_ONCE(part->sched.asleep);
+		sum->runnable += READ_ONCE(part->sched.runnable);
+	}
+	/* Pairs with tl_stat_add_sched(). */
+	smp_rmb();
+	return true;
+}
+
+void tl_stat_sum(const struct tl_stat __percpu *stat, struct tracectl_stat *sum)
 {
 	unsigned int i;
 	int cpu;
@@ -72,7 +107,7 @@ void tl_stat_sum(const struct tracectl_stat __percpu *stat, struct tracectl_stat
 	memset(sum, 0, sizeof(*sum));
 	sum->min = U64_MAX;
 	for_each_possible_cpu(cpu) {
-		const struct tracectl_stat *part = per_cpu_ptr(stat, cpu);
+		const struct tracectl_stat *part = &per_cpu_ptr(stat, cpu)->durations;
 
 		sum->total += READ_ONCE(part->total);
 		sum->min = min(sum->min, ~READ_ONCE(part->min));

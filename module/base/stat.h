@@ -8,11 +8,20 @@
 
 #include <linux/percpu.h>
 
+#include "uapi/record.h"
 #include "uapi/rule.h"
 
-struct tracectl_stat __percpu *tl_stat_alloc(int *err);
-void tl_stat_free(struct tracectl_stat __percpu *stat);
-void tl_stat_add(struct tracectl_stat __percpu *stat, u64 duration);
-void tl_stat_sum(const struct tracectl_stat __percpu *stat, struct tracectl_stat *sum);
+struct tl_stat {
+	struct tracectl_stat durations;
+	struct tracectl_record_sched sched;	/* sums, with RULE_SCHED */
+	bool unsplit;				/* some call is missing from those */
+};
+
+struct tl_stat __percpu *tl_stat_alloc(int *err);
+void tl_stat_free(struct tl_stat __percpu *stat);
+void tl_stat_add(struct tl_stat __percpu *stat, u64 duration);
+void tl_stat_add_sched(struct tl_stat __percpu *stat, const struct tracectl_record_sched *split);
+bool tl_stat_sum_sched(const struct tl_stat __percpu *stat, struct tracectl_record_sched *sum);
+void tl_stat_sum(const struct tl_stat __percpu *stat, struct tracectl_stat *sum);
 
 #endif /* TRACECTL_BASE_STAT_H */

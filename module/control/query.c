@@ -19,7 +19,10 @@
 
 #define QUERY_FLAGS	(TRACECTL_QUERY_HITS | TRACECTL_QUERY_STAT)
 
-/* A message of this size holds the largest probe: three texts, the rule and a histogram. */
+/*
+ * A message of this size holds the largest probe but for its labels: three texts, the rule
+ * and a histogram. Room for labels is added only where needed, as it must be contiguous.
+ */
 #define DUMP_SIZE	(20 * SZ_1K)
 
 enum { ARG_NEXT, ARG_SENT };
@@ -74,7 +77,8 @@ int tl_query_start(struct netlink_callback *cb)
 		break;
 	default:
 		session = tl_session_get(query_u32(cb, TRACECTL_A_SESSION_ID, 0));
-		cb->min_dump_alloc = DUMP_SIZE;
+		if (session)
+			cb->min_dump_alloc = DUMP_SIZE + READ_ONCE(session->probes.most_labels);
 	}
 	if (!session) {
 		NL_SET_ERR_MSG(cb->extack, "there is no such session");
@@ -246,8 +250,13 @@ static bool put_jumps(struct sk_buff *skb, const struct tl_probe *probe,
 
 static int put_stat(struct sk_buff *skb, const struct tl_probe *probe)
 {
-	struct nlattr *attr = nla_reserve(skb, TRACECTL_A_STAT, sizeof(struct tracectl_stat));
+	struct tracectl_record_sched sched;
+	struct nlattr *attr;
 
+	if (probe->rule->sched && tl_stat_sum_sched(probe->stat, &sched) &&
+	    nla_put(skb, TRACECTL_A_SCHED, sizeof(sched), &sched))
+		return -EMSGSIZE;
+	attr = nla_reserve(skb, TRACECTL_A_STAT, sizeof(struct tracectl_stat));
 	if (!attr)
 		return -EMSGSIZE;
 	tl_stat_sum(probe->stat, nla_data(attr));
@@ -297,6 +306,9 @@ int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb)
 		if (cb->args[ARG_SENT] >= most)
 			break;
 		if (READ_ONCE(probe->born) > tl_gen())
+			continue;
+		/* A probe with more labels than there is room for is younger than the query. */
+		if (DUMP_SIZE + probe->rule->labels_size > cb->min_dump_alloc)
 			continue;
 		full = !put_probe(skb, cb, probe);
 		if (full)

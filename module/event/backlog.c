@@ -171,12 +171,12 @@ static noinline void serve_any_hit(struct serving *serving, const struct tl_log_
 static __always_inline bool serve_entry(struct serving *serving, const struct tl_log_point *point,
 					const struct tl_arch_hit *logged)
 {
-	struct tl_binding *binding = tl_binding_find(tl_user_key(point->site,
-								 point->kind == TL_POINT_MARKER),
+	enum tl_user_kind as = point->kind == TL_POINT_MARKER ? TL_AS_MARKER : TL_AS_FUNCTION;
+	struct tl_binding *binding = tl_binding_find(tl_user_key(point->site, as),
 						     serving->member->session, serving->gen);
 
 	/* A batch may have given the site more roles since this stub was built. */
-	if (unlikely(!binding || binding->nr_exits || binding->rule->judged_at_exit))
+	if (unlikely(!binding || binding->nr_exits || binding->rule->keeps))
 		return false;
 	tl_event_entry(binding, event_of(serving, point, logged));
 	return true;
@@ -190,7 +190,8 @@ static __always_inline bool serve_call(struct serving *serving, const struct tl_
 	struct recent_call *call = serving->top;
 	struct tl_binding *binding;
 
-	binding = tl_binding_find(tl_user_key(point->site, false), member->session, serving->gen);
+	binding = tl_binding_find(tl_user_key(point->site, TL_AS_FUNCTION), member->session,
+				  serving->gen);
 	key.lineage = member->lineage;
 	if (unlikely(!binding || !binding->simple_calls || key.slot >= call->slot ||
 		     call == &serving->recent[MAX_RECENT] ||

@@ -37,8 +37,9 @@
 #define HIT_SIZE	sizeof(struct tl_arch_hit)
 #define MAX_HITS	((TL_HIT_BUFFER_SIZE - TL_ARCH_BUFFER_FULL) / HIT_SIZE)
 
-/* A hit's record has at most 256 bytes. A drain may fill a quarter of a ring that blocks. */
+/* A ring that blocks has half of its room left when a buffer is opened. */
 #define RING_BYTES_PER_HIT	1024
+static_assert(TL_MAX_JUMP_RECORD < RING_BYTES_PER_HIT / 2);
 
 DEFINE_PER_CPU(struct tl_jump_cpu, tl_jump_cpu);
 

@@ -6,24 +6,27 @@
  * Most rules are judged at the entry, and then a call has both of its records
  * or neither. A rule whose predicate or threshold needs the exit is judged
  * there instead. Its entry writes nothing, and its exit record carries the
- * arguments too.
+ * arguments too. They are still read at the entry, which also drops the call if the
+ * first tests of the predicate have turned it down without the exit.
  *
  * The values of an event are too large for the stack of an interrupt, so each CPU
  * has scratch space for each context that can nest. Like event.h, this runs in any
- * context inside the recursion guard. It allocates only to keep the arguments of a
- * user call, and never in a drain.
+ * context inside the recursion guard. It allocates only to keep values in a
+ * struct tl_call, and never in a drain.
  */
 #include "base/deferred.h"
 #include "event/event.h"
 #include "event/notice.h"
 #include "event/stack.h"
 #include "model/process.h"
+#include "model/sched.h"
+#include "model/stash.h"
 
 /* Events nest at most this deep: task, softirq, interrupt and NMI. */
 #define MAX_NESTING	4
 
 struct scratch {
-	struct tl_values values;
+	struct tl_fetch fetch;
 	struct tl_stack stack;
 };
 
@@ -44,11 +47,13 @@ int tl_events_open(void)
 void tl_events_close(void)
 {
 	tl_assert_batch();
+	tl_stashes_close();
 	free_percpu(scratches);
 }
 
 /* Returns NULL if events nest too deep. The caller calls put_scratch() in either case. */
-static struct scratch *get_scratch(void)
+static __always_inline struct scratch *get_scratch(const struct tl_rule *rule,
+						   const struct tl_session *session)
 {
 	unsigned int depth = this_cpu_inc_return(scratches->depth);
 	struct scratch *scratch;
@@ -58,11 +63,14 @@ static struct scratch *get_scratch(void)
 	if (unlikely(depth > MAX_NESTING))
 		return NULL;
 	scratch = &raw_cpu_ptr(scratches)->at[depth - 1];
-	tl_values_reset(&scratch->values);
+	scratch->fetch.rule = rule;
+	scratch->fetch.session = session;
+	scratch->fetch.fault = 0;
+	tl_values_reset(&scratch->fetch.values);
 	return scratch;
 }
 
-static void put_scratch(void)
+static __always_inline void put_scratch(void)
 {
 	barrier();
 	this_cpu_dec(scratches->depth);
@@ -87,14 +95,14 @@ void tl_record_init(struct tracectl_record *record, const struct tl_session *ses
  * second: the first hit beyond that throttles the binding for good, and asks
  * for it to be unhooked.
  */
-static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *event)
+static bool exceeds_rate(struct tl_binding *binding, u64 time)
 {
 	u64 rate = binding->rule->max_rate;
 
 	if (READ_ONCE(binding->throttled))
 		return true;
-	if ((s64)(event->time - READ_ONCE(binding->window)) >= NSEC_PER_SEC) {
-		WRITE_ONCE(binding->window, event->time);
+	if ((s64)(time - READ_ONCE(binding->window)) >= NSEC_PER_SEC) {
+		WRITE_ONCE(binding->window, time);
 		atomic_set(&binding->in_window, 0);
 	}
 	if ((u32)atomic_inc_return(&binding->in_window) <= rate)
@@ -103,21 +111,18 @@ static bool exceeds_rate(struct tl_binding *binding, const struct tl_event *even
 	/* A CPU on its way down cannot raise a flag, so that is left to the next hit. */
 	if (cpu_online(raw_smp_processor_id()) && !xchg(&binding->throttled, true)) {
 		tl_notice(binding->session, current, TRACECTL_RECORD_THROTTLE, binding->id,
-			  event->time, &rate, sizeof(rate));
+			  time, &rate, sizeof(rate));
 		WRITE_ONCE(binding->session->bindings.throttled, true);
 		tl_defer(TL_DEFER_UNHOOK_THROTTLED);
 	}
 	return true;
 }
 
-/* Tests the predicate, counts a hit that matches, and tells whether sampling keeps it. */
-static bool select_hit(const struct tl_binding *binding, const struct tl_values *values,
-		       bool by_jump)
+/* Counts a hit that the predicate has accepted, and tells whether sampling keeps it. */
+static __always_inline bool count_hit(const struct tl_binding *binding, bool by_jump)
 {
 	const struct tl_rule *rule = binding->rule;
 
-	if (rule->nr_tests && !tl_predicate(rule, values))
-		return false;
 	this_cpu_inc(binding->hits[by_jump]);
 	return rule->sample <= 1 ||
 	       !((raw_cpu_read(binding->hits[TL_BY_TRAP]) + raw_cpu_read(binding->hits[TL_BY_JUMP]) -
@@ -154,11 +159,17 @@ static void write_fields(u64 *slot, const struct tl_rule *rule, const struct tl_
 		memcpy(&slot[n], &masks, sizeof(masks));
 }
 
-/* Writes a record, and returns the time that it got. @call is NULL except for an exit. */
-static u64 write_record(const struct tl_binding *binding, const struct tl_event *event, u8 type,
-			const struct tl_return *call, struct scratch *scratch, u32 fields)
+/*
+ * Writes a record, and returns the time that it got. @call is NULL except for an exit, and
+ * @split unless that has the time off the CPU.
+ */
+static __always_inline u64 write_record(const struct tl_binding *binding,
+					const struct tl_event *event, u8 type,
+					const struct tl_return *call,
+					const struct tracectl_record_sched *split,
+					struct scratch *scratch, u32 fields)
 {
-	const struct tl_values *values = &scratch->values;
+	const struct tl_values *values = &scratch->fetch.values;
 	const struct tl_rule *rule = binding->rule;
 	u32 exit_size = call ? sizeof(struct tracectl_record_exit) : 0;
 	u32 data_size = 0, stack_size = 0, fields_size, size, left;
@@ -178,7 +189,11 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 		flags |= TRACECTL_RECORD_F_MASKS;
 		fields_size += sizeof(struct tracectl_record_masks);
 	}
-	if (rule->judged_at_exit)
+	if (split) {
+		flags |= TRACECTL_RECORD_F_SCHED;
+		fields_size += sizeof(*split);
+	}
+	if (call && rule->judged_at_exit)
 		flags |= TRACECTL_RECORD_F_ARGS;
 	if (rule->stack && (!call || rule->judged_at_exit)) {
 		flags |= TRACECTL_RECORD_F_STACK;
@@ -203,6 +218,8 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 		tl_record_exit(record, call->began, event->regs);
 	write_fields(payload + exit_size, rule, values, fields, flags & TRACECTL_RECORD_F_MASKS,
 		     data_size);
+	if (split)
+		memcpy(payload + exit_size + fields_size - sizeof(*split), split, sizeof(*split));
 	if (stack_size)
 		tl_stack_write(&scratch->stack, payload + exit_size + fields_size);
 	if (flags & TRACECTL_RECORD_F_FRAME)
@@ -211,53 +228,83 @@ static u64 write_record(const struct tl_binding *binding, const struct tl_event 
 	return time;
 }
 
-/* Keeps the entry's values for a rule that is judged at the exit. */
-static struct tl_opened save_for_exit(const struct tl_binding *binding,
-				      const struct tl_event *event,
-				      const struct tl_values *values)
+/* Keeps what the exit needs of the entry, unless the hook does so by keeping the registers. */
+static struct tl_opened keep_for_exit(const struct tl_binding *binding, u64 time,
+				      const struct tl_fetch *fetch)
 {
-	struct tl_call *call = tl_call_with_values(binding->rule, values);
+	struct tl_opened opened = { .time = time };
+	const struct tl_rule *rule = binding->rule;
 
-	if (!call)
+	if (rule->keeps_in_call)
+		opened.call = tl_call_with_values(rule, &fetch->values);
+	else if (rule->keeps_in_stash)
+		opened.stash = tl_stash_fill(rule, &fetch->values,
+					     tl_arch_sp(fetch->regs) + (unsigned long)binding, time);
+	else
+		return opened;
+
+	if (!opened.call) {
 		tl_event_lose(binding->session, TRACECTL_LOST_DEPTH);
-	return (struct tl_opened) { .time = call ? event->time : 0, .call = call };
+		opened.time = 0;
+	}
+	return opened;
 }
 
-static struct tl_opened fetch_entry(struct tl_binding *binding, const struct tl_event *event,
-				    struct scratch *scratch)
+static __always_inline struct tl_opened fetch_entry(struct tl_binding *binding,
+						    const struct tl_event *event,
+						    struct scratch *scratch)
 {
-	struct tl_opened opened = { .time = event->time };
 	const struct tl_rule *rule = binding->rule;
-	u8 type = rule->entry_type;
+	struct tl_fetch *fetch = &scratch->fetch;
+	u64 time = event->time;
+	bool wanted;
 
-	tl_fetch(&scratch->values, rule, rule->at_entry, event->regs);
-	if (rule->judged_at_exit)
-		opened = save_for_exit(binding, event, &scratch->values);
-	else if (!select_hit(binding, &scratch->values, event->by_jump))
-		opened.time = 0;
-	else if (!rule->stat)
-		opened.time = write_record(binding, event, type, NULL, scratch, rule->at_entry);
-	return opened;
+	fetch->regs = event->regs;
+	fetch->pending = rule->at_entry;
+	wanted = !rule->nr_tests || tl_predicate(fetch, rule->entry_tests);
+	if (wanted && (!rule->stat || rule->kept))
+		tl_fetch(fetch, rule->at_entry);
+	if (unlikely(fetch->fault) && event->may_retry)
+		return (struct tl_opened) { .call = ERR_PTR(-EAGAIN) };
+	if (!wanted)
+		return (struct tl_opened) {};
+
+	if (!rule->judged_at_exit) {
+		if (!count_hit(binding, event->by_jump))
+			return (struct tl_opened) {};
+		if (!rule->stat)
+			time = write_record(binding, event, rule->entry_type, NULL, NULL, scratch,
+					    rule->at_entry);
+	}
+	return rule->keeps ? keep_for_exit(binding, time, fetch) : (struct tl_opened) { .time = time };
 }
 
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 				     const struct pt_regs *regs, unsigned long caller,
-				     u64 frame, bool by_jump)
+				     u64 frame, unsigned int how)
 {
-	const struct tl_event event = { time, regs, caller, frame, .by_jump = by_jump };
+	const struct tl_event event = {
+		time, regs, caller, frame,
+		.by_jump = how & TL_EVENT_BY_JUMP, .may_retry = how & TL_EVENT_MAY_RETRY,
+	};
 	const struct tl_rule *rule = binding->rule;
 	struct tl_opened opened = {};
 	struct scratch *scratch;
 
-	if (rule->max_rate && exceeds_rate(binding, &event))
-		return opened;
+	if (unlikely(rule->max_rate)) {
+		/* The hit must count against the rate only once. */
+		if (event.may_retry && rule->in_memory & rule->at_entry)
+			return (struct tl_opened) { .call = ERR_PTR(-EAGAIN) };
+		if (exceeds_rate(binding, time))
+			return opened;
+	}
 	if (rule->entry_only_timed)
 		return (struct tl_opened) { .time = time };
-	if (rule->stat && !rule->nr_tests && !rule->judged_at_exit)
-		return (struct tl_opened) { .time = select_hit(binding, NULL, by_jump) ? time : 0 };
+	if (tl_screen_rejects(&rule->screen, regs))
+		return opened;
 
-	scratch = get_scratch();
-	if (scratch)
+	scratch = get_scratch(rule, binding->session);
+	if (likely(scratch))
 		opened = fetch_entry(binding, &event, scratch);
 	else
 		tl_event_lose(binding->session, TRACECTL_LOST_RECURSION);
@@ -265,26 +312,67 @@ struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 	return opened;
 }
 
+/* Brings back the values of the entry. Under another rule, only its registers are of use. */
+static void restore_entry(struct tl_fetch *fetch, const struct tl_return *call)
+{
+	const struct tl_kept *kept = call->kept;
+	const struct tl_rule *rule = fetch->rule;
+
+	if (call->call)
+		tl_call_restore_values(call->call, rule, &fetch->values);
+	if (!kept || (kept->values && tl_values_unpack(&fetch->values, rule, kept->values)))
+		return;
+	fetch->regs = kept->regs;
+	fetch->pending = kept->regs ? rule->from_regs : 0;
+	tl_fetch(fetch, rule->from_regs);
+}
+
+/* Returns whether it is known how long the thread was off the CPU during @call. */
+static bool split_duration(struct tracectl_record_sched *split, const struct tl_event *event,
+			   const struct tl_return *call, u64 duration)
+{
+	const struct tracectl_record_sched *mark = call->kept ? call->kept->mark : NULL;
+
+	/* A user call may end in another thread, if it is in a fiber or a goroutine. */
+	if (call->call && call->call->saved & TL_SAVED_MARK &&
+	    (!event->frame || call->call->tid == current->pid))
+		mark = &call->call->mark;
+	return mark && !(call->flags & TRACECTL_RECORD_F_TAIL) &&
+	       tl_sched_split(split, *mark, call->began, duration);
+}
+
 static void fetch_exit(struct tl_binding *binding, const struct tl_event *event,
 		       const struct tl_return *call, struct scratch *scratch)
 {
 	const struct tl_rule *rule = binding->rule;
-	struct tl_values *values = &scratch->values;
+	struct tl_fetch *fetch = &scratch->fetch;
+	struct tracectl_record_sched split;
+	bool is_split;
 
-	if (rule->judged_at_exit && call->call)
-		tl_call_restore_values(call->call, rule, values);
-	else if (rule->judged_at_exit && call->entry_regs)
-		tl_fetch(values, rule, rule->at_entry, call->entry_regs);
-	if (!call->flags)
-		tl_fetch(values, rule, rule->at_exit, event->regs);
+	if (rule->kept)
+		restore_entry(fetch, call);
+	fetch->regs = event->regs;
+	fetch->duration = tl_duration(call->began, event->time);
+	fetch->pending = rule->at_exit;
+	if (call->flags)
+		fetch->pending &= ~rule->needs_result;
+	if (call->flags & TRACECTL_RECORD_F_TAIL)
+		fetch->pending &= ~rule->durations;
 
-	if (rule->judged_at_exit && !select_hit(binding, values, event->by_jump))
+	if (rule->judged_at_exit &&
+	    ((rule->nr_tests && !tl_predicate(fetch, U32_MAX)) || !count_hit(binding, event->by_jump)))
 		return;
-	if (rule->stat)
+
+	is_split = rule->sched && split_duration(&split, event, call, fetch->duration);
+	if (rule->stat) {
 		tl_event_add_duration(binding, event->time, *call);
-	else
-		write_record(binding, event, TRACECTL_RECORD_EXIT, call, scratch,
-			     rule->at_exit | (rule->judged_at_exit ? rule->at_entry : 0));
+		if (rule->sched && !(call->flags & TRACECTL_RECORD_F_TAIL))
+			tl_stat_add_sched(binding->probe->stat, is_split ? &split : NULL);
+		return;
+	}
+	tl_fetch(fetch, rule->at_exit);
+	write_record(binding, event, TRACECTL_RECORD_EXIT, call, is_split ? &split : NULL, scratch,
+		     rule->at_exit | (rule->judged_at_exit ? rule->at_entry : 0));
 }
 
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
@@ -294,11 +382,11 @@ void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_re
 	const struct tl_rule *rule = binding->rule;
 	struct scratch *scratch;
 
-	if (rule->slower_than && (call.flags & TRACECTL_RECORD_F_TAIL ||
-				  tl_duration(call.began, event.time) <= rule->slower_than))
+	if (rule->threshold && (call.flags & TRACECTL_RECORD_F_TAIL ||
+				tl_duration(call.began, event.time) <= rule->threshold))
 		return;
 
-	scratch = get_scratch();
+	scratch = get_scratch(rule, binding->session);
 	if (scratch)
 		fetch_exit(binding, &event, &call, scratch);
 	else
@@ -306,8 +394,37 @@ void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_re
 	put_scratch();
 }
 
+static unsigned long find_absent_page(const struct tl_rule *rule, u32 fields,
+				      const struct tl_call *call, const struct pt_regs *regs,
+				      unsigned int *skip)
+{
+	struct scratch *scratch = get_scratch(rule, NULL);
+	unsigned long fault = 0;
+	struct tl_fetch *fetch;
+
+	if (!scratch)
+		goto out;
+	fetch = &scratch->fetch;
+	if (call)
+		tl_call_restore_values(call, rule, &fetch->values);
+	fetch->regs = regs;
+	fetch->duration = 0;
+	fetch->pending = fields;
+	while (fetch->pending && !fault) {
+		tl_fetch(fetch, BIT(__ffs(fetch->pending)));
+		if (fetch->fault && *skip)
+			--*skip;
+		else if (fetch->fault)
+			fault = fetch->fault + 1;
+		fetch->fault = 0;
+	}
+out:
+	put_scratch();
+	return fault;
+}
+
 /*
- * Reads @fields without recording them, to find a page that is absent. It
+ * Reads @fields of an entry without recording them, to find a page that is absent. It
  * passes over the first *@skip fields that fail, and counts *@skip down. For
  * the next one it returns the address that could not be read, plus one. It
  * returns 0 if there is none.
@@ -315,16 +432,14 @@ void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_re
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip)
 {
-	struct scratch *scratch = get_scratch();
-	unsigned long fault = 0;
+	return rule->in_memory & fields ? find_absent_page(rule, fields, NULL, regs, skip) : 0;
+}
 
-	for (; scratch && fields && !fault; fields &= fields - 1) {
-		fault = tl_fetch(&scratch->values, rule, BIT(__ffs(fields)), regs);
-		if (fault && *skip) {
-			--*skip;
-			fault = 0;
-		}
-	}
-	put_scratch();
-	return fault;
+/* Does the same for the exit of @call. */
+unsigned long tl_event_absent_page_at_exit(const struct tl_rule *rule, const struct tl_call *call,
+					   const struct pt_regs *regs, unsigned int *skip)
+{
+	if (!(rule->in_memory & rule->at_exit))
+		return 0;
+	return find_absent_page(rule, rule->at_exit, call, regs, skip);
 }

@@ -30,34 +30,51 @@ struct tl_event {
 	bool has_frame;		/* the same as a test of @frame, but known to the compiler */
 	bool outermost;		/* it is known to have interrupted no other event */
 	bool by_jump;		/* a drain is serving it, and may not call the allocator */
+	bool may_retry;		/* the caller can bring in a page, and serve the entry again */
 };
 
 /* This is the result of an entry, which the caller keeps until the exit. */
 struct tl_opened {
 	u64 time;		/* as recorded; 0 if the exit is of no interest */
-	struct tl_call *call;	/* has the values, if the rule is judged at the exit */
+	union {
+		struct tl_call *call;	/* with rule->keeps_in_call */
+		unsigned long stash;	/* with rule->keeps_in_stash; it is busy */
+	};
+};
+
+/* This is what the hook of a kernel function has kept of a call. Each may be NULL. */
+struct tl_kept {
+	const struct pt_regs *regs;
+	const struct tl_packed_values *values;
+	const struct tracectl_record_sched *mark;
 };
 
 /*
- * This describes the call that an exit ends. Its arguments are in @entry_regs
- * or in @call, or else they are unknown.
+ * This describes the call that an exit ends. What is known of its entry is in @kept
+ * or in @call.
  */
 struct tl_return {
 	u64 began;
 	u8 flags;		/* TRACECTL_RECORD_F_TAIL, TRACECTL_RECORD_F_NO_VALUE */
-	const struct pt_regs *entry_regs;
+	const struct tl_kept *kept;
 	const struct tl_call *call;
 };
+
+/* These stand for the members of struct tl_event, in a call of tl_event_entry_slow(). */
+#define TL_EVENT_BY_JUMP	BIT(0)
+#define TL_EVENT_MAY_RETRY	BIT(1)
 
 int tl_events_open(void);
 void tl_events_close(void);
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 				     const struct pt_regs *regs, unsigned long caller,
-				     u64 frame, bool by_jump);
+				     u64 frame, unsigned int how);
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
 			unsigned long caller, u64 frame, bool by_jump, struct tl_return call);
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
 				   const struct pt_regs *regs, unsigned int *skip);
+unsigned long tl_event_absent_page_at_exit(const struct tl_rule *rule, const struct tl_call *call,
+					   const struct pt_regs *regs, unsigned int *skip);
 void tl_record_init(struct tracectl_record *record, const struct tl_session *session,
 		    struct task_struct *task, u64 head);
 
@@ -85,9 +102,27 @@ static __always_inline void tl_event_commit(struct tl_ring *ring, struct tl_even
 		tl_ring_commit(ring);
 }
 
-/* Serves the entry of a function, or a marker. */
-static __always_inline struct tl_opened tl_event_entry(struct tl_binding *binding,
-						       struct tl_event event)
+/* Tells whether an entry with @may_retry has found a page absent, and has done nothing. */
+static __always_inline bool tl_must_retry(struct tl_opened opened)
+{
+	return unlikely(opened.call == ERR_PTR(-EAGAIN));
+}
+
+/* These are the two halves of tl_event_entry(), for a caller that has looked at the binding. */
+static __always_inline struct tl_opened tl_event_other_entry(struct tl_binding *binding,
+							     struct tl_event event)
+{
+	tl_assert_guard();
+	if (!binding->rule->plain_stat)
+		return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
+					   event.frame, (event.by_jump ? TL_EVENT_BY_JUMP : 0) |
+					   (event.may_retry ? TL_EVENT_MAY_RETRY : 0));
+	this_cpu_inc(binding->hits[event.by_jump]);
+	return (struct tl_opened) { .time = event.time };
+}
+
+static __always_inline struct tl_opened tl_event_plain_entry(struct tl_binding *binding,
+							     struct tl_event event)
 {
 	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
 	u64 head = binding->plain_entry;
@@ -95,14 +130,6 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 	unsigned long i;
 
 	tl_assert_guard();
-	if (unlikely(!head)) {
-		if (!binding->rule->plain_stat)
-			return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
-						   event.frame, event.by_jump);
-		this_cpu_inc(binding->hits[event.by_jump]);
-		return (struct tl_opened) { .time = event.time };
-	}
-
 	this_cpu_inc(binding->hits[event.by_jump]);
 	if (event.has_frame)
 		head += tl_record_head(sizeof(event.frame), 0, TRACECTL_RECORD_F_FRAME, 0);
@@ -121,6 +148,15 @@ static __always_inline struct tl_opened tl_event_entry(struct tl_binding *bindin
 		tl_event_commit(ring, event);
 	}
 	return (struct tl_opened) { .time = event.time };
+}
+
+/* Serves the entry of a function, or a marker. */
+static __always_inline struct tl_opened tl_event_entry(struct tl_binding *binding,
+						       struct tl_event event)
+{
+	if (unlikely(!binding->plain_entry))
+		return tl_event_other_entry(binding, event);
+	return tl_event_plain_entry(binding, event);
 }
 
 static __always_inline u64 tl_duration(u64 began, u64 ended)
@@ -154,11 +190,11 @@ static __always_inline void tl_event_exit(struct tl_binding *binding, struct tl_
 
 	tl_assert_guard();
 	if (unlikely(!binding->plain_exit)) {
-		if (!binding->rule->stat || binding->rule->judged_at_exit)
+		if (!binding->rule->plain_duration)
 			tl_event_exit_slow(binding, event.time, event.regs, event.caller,
 					   event.frame, event.by_jump,
 					   (struct tl_return) { call.began, call.flags,
-								call.entry_regs, call.call });
+								call.kept, call.call });
 		else
 			tl_event_add_duration(binding, event.time, call);
 		return;

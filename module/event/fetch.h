@@ -12,9 +12,32 @@
 #include "model/rule.h"
 #include "model/values.h"
 
+struct tl_session;
+
+/*
+ * This is the reading of one hit's fields. They are read as they are asked for, so a hit
+ * that the predicate turns down costs only those that it has looked at.
+ */
+struct tl_fetch {
+	const struct tl_rule *rule;
+	const struct pt_regs *regs;
+	const struct tl_session *session;
+	u64 duration;
+	unsigned long fault;	/* the last user address that could not be read, or 0 */
+	u32 pending;		/* the fields that can be read now, and have not been yet */
+	struct tl_values values;
+};
+
 bool tl_read(void *to, unsigned long from, size_t size, bool kernel);
-unsigned long tl_fetch(struct tl_values *values, const struct tl_rule *rule, u32 fields,
-		       const struct pt_regs *regs);
-bool tl_predicate(const struct tl_rule *rule, const struct tl_values *values);
+void __tl_fetch(struct tl_fetch *fetch, u32 fields);
+bool tl_predicate(struct tl_fetch *fetch, u32 tests);
+
+/* Reads those of @fields that are pending. They must include their inputs. */
+static __always_inline void tl_fetch(struct tl_fetch *fetch, u32 fields)
+{
+	fields &= fetch->pending;
+	if (fields)
+		__tl_fetch(fetch, fields);
+}
 
 #endif /* TRACECTL_EVENT_FETCH_H */

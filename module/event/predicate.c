@@ -56,6 +56,7 @@ static bool test_holds(const struct tl_rule *rule, const struct tracectl_test *t
 {
 	bool constant = test->right == TRACECTL_TEST_CONSTANT;
 	const char *left, *right;
+	size_t length;
 
 	if (values->unreadable & (BIT(test->left) | (constant ? 0 : BIT(test->right))))
 		return false;
@@ -69,17 +70,27 @@ static bool test_holds(const struct tl_rule *rule, const struct tracectl_test *t
 	right = constant ? rule->strings + test->value : values->data + values->start[test->right];
 	if (test->op == TRACECTL_TEST_GLOB)
 		return glob_match(right, left);
-	return !strcmp(left, right) == (test->op == TRACECTL_TEST_EQ);
+
+	/* A string that is read with a length may have NULs in it. */
+	length = constant ? strlen(right) : values->slot[test->right];
+	return (length == values->slot[test->left] && !memcmp(left, right, length)) ==
+	       (test->op == TRACECTL_TEST_EQ);
 }
 
-bool tl_predicate(const struct tl_rule *rule, const struct tl_values *values)
+/*
+ * Reads the fields that the predicate looks at, and returns false if it rejects the hit.
+ * It gives up, and returns true, when it comes to a test that is not in the set @tests.
+ */
+bool tl_predicate(struct tl_fetch *fetch, u32 tests)
 {
+	const struct tl_rule *rule = fetch->rule;
 	unsigned int next = 0;
 
-	while (next < rule->nr_tests) {
+	while (next < rule->nr_tests && tests & BIT(next)) {
 		const struct tracectl_test *test = &rule->tests[next];
 
-		next = test_holds(rule, test, values) ? test->if_true : test->if_false;
+		tl_fetch(fetch, rule->test_needs[next]);
+		next = test_holds(rule, test, &fetch->values) ? test->if_true : test->if_false;
 	}
 	return next != TRACECTL_TEST_REJECT;
 }

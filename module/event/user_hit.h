@@ -41,6 +41,7 @@ struct tl_user_hit {
 	bool uretprobe;			/* the site has one, instead of exit sites */
 	u8 roles;			/* TL_ROLE_* */
 	bool leaves;			/* calls end here, this time */
+	bool must_retry;		/* with event.may_retry: nothing has been done */
 	u8 exit_flags;			/* TRACECTL_RECORD_F_TAIL or _NO_VALUE */
 	unsigned long slot;		/* where the return address is */
 	unsigned long go_slot;		/* its distance from the top of a Go stack */
@@ -54,10 +55,16 @@ struct tl_call *tl_calls_keep_tail_callers(struct tl_call *list, const struct tl
 					   const struct tl_binding *binding,
 					   unsigned long return_address);
 
-/* A function and a marker at one site are two bindings, so the key tells them apart. */
-static __always_inline unsigned long tl_user_key(const struct tl_site *site, bool marker)
+/* One site can have a binding of each of these kinds, so the key tells them apart. */
+enum tl_user_kind {
+	TL_AS_FUNCTION,
+	TL_AS_MARKER,
+	TL_AS_LINE,
+};
+
+static __always_inline unsigned long tl_user_key(const struct tl_site *site, enum tl_user_kind as)
 {
-	return (unsigned long)site + marker;
+	return (unsigned long)site + as;
 }
 
 static __always_inline struct tl_call_key tl_hit_call_key(const struct tl_user_hit *hit, bool go,
@@ -157,6 +164,7 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 						 member->lineage);
 	struct tl_event event = hit->event;
 	struct tl_call *open = NULL;
+	struct tl_opened opened;
 
 	if (likely(hit->calls))
 		open = tl_calls_take(hit->calls, key);
@@ -172,7 +180,12 @@ static __always_inline void tl_hit_open_call(struct tl_user_hit *hit,
 		if (open)
 			event.frame |= TRACECTL_FRAME_TAIL;
 	}
-	tl_hit_remember_call(hit, member, binding, tl_event_entry(binding, event), open);
+	opened = tl_event_entry(binding, event);
+	hit->must_retry = event.may_retry && tl_must_retry(opened);
+	if (!hit->must_retry)
+		tl_hit_remember_call(hit, member, binding, opened, open);
+	else if (open)
+		tl_calls_put_or_lose(hit->calls, open);
 }
 
 /* Serves the entry of a function that has no exit: none is wanted, or it never returns. */
@@ -180,8 +193,20 @@ static __always_inline void tl_hit_enter_only(struct tl_user_hit *hit, struct tl
 {
 	struct tl_opened opened = tl_event_entry(binding, hit->event);
 
-	if (unlikely(opened.call))
+	hit->must_retry = hit->event.may_retry && tl_must_retry(opened);
+	if (unlikely(opened.call) && !hit->must_retry)
 		tl_call_free(opened.call);
+}
+
+/* Serves a marker or a source line, and returns whether @session has a rule for it. */
+static __always_inline bool tl_hit_mark(struct tl_user_hit *hit, const struct tl_session *session,
+					enum tl_user_kind as)
+{
+	struct tl_binding *binding = tl_binding_find(tl_user_key(hit->site, as), session, hit->gen);
+
+	if (binding && tl_must_retry(tl_event_entry(binding, hit->event)) && hit->event.may_retry)
+		hit->must_retry = true;
+	return binding;
 }
 
 static __always_inline bool tl_binding_ends_at(const struct tl_binding *binding,
@@ -256,19 +281,17 @@ static __always_inline bool tl_hit_serve(struct tl_user_hit *hit, const struct t
 
 	tl_assert_guard();
 	if (hit->roles & TL_ROLES_ENTRY) {
-		binding = tl_binding_find(tl_user_key(hit->site, false), session, hit->gen);
+		binding = tl_binding_find(tl_user_key(hit->site, TL_AS_FUNCTION), session, hit->gen);
 		if (binding && (binding->nr_exits || hit->uretprobe))
 			tl_hit_open_call(hit, member, binding);
 		else if (binding)
 			tl_hit_enter_only(hit, binding);
 		used = binding;
 	}
-	if (hit->roles & TL_ROLE_MARKER) {
-		binding = tl_binding_find(tl_user_key(hit->site, true), session, hit->gen);
-		if (binding)
-			tl_event_entry(binding, hit->event);
-		used = used || binding;
-	}
+	if (hit->roles & TL_ROLE_LINE)
+		used |= tl_hit_mark(hit, session, TL_AS_LINE);
+	if (hit->roles & TL_ROLE_MARKER)
+		used |= tl_hit_mark(hit, session, TL_AS_MARKER);
 	if (hit->leaves && hit->calls) {
 		if (hit->roles & TL_ROLE_EXIT)
 			used |= tl_hit_close_calls(hit, member, false);

@@ -203,8 +203,7 @@ static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 add
 	binding->origin = origin;
 	prepare_plain_records(binding);
 	binding->simple_calls = binding->nr_exits && rule->has_exits &&
-				!(binding->flags & TRACECTL_SITE_LOOP) &&
-				(!rule->judged_at_exit || rule->entry_only_timed);
+				!(binding->flags & TRACECTL_SITE_LOOP) && !rule->keeps;
 	tl_life_begin(&binding->life);
 	rcu_assign_pointer(probe->binding, binding);
 	hlist_add_head_rcu(&binding->node, tl_binding_bucket(binding->key, session));

@@ -7,6 +7,7 @@
 
 #include "model/call.h"
 #include "model/rule.h"
+#include "model/sched.h"
 #include "model/values.h"
 
 #define GFP_CALLS	(GFP_ATOMIC | __GFP_NOWARN)
@@ -15,7 +16,7 @@
 struct tl_shared_values {
 	refcount_t refs;
 	struct tl_shared_values *next;	/* once it is to be freed */
-	u64 values[];			/* as much of a struct tl_values as is in use */
+	u64 values[];			/* a struct tl_packed_values */
 };
 
 DEFINE_PER_CPU(struct tl_call_stock, tl_call_stock);
@@ -30,7 +31,7 @@ static struct tl_call *new_call(void)
 	struct tl_call *call = kmalloc(sizeof(*call), GFP_CALLS);
 
 	if (call)
-		call->saved = TL_SAVED_NOTHING;
+		call->saved = 0;
 	return call;
 }
 
@@ -46,9 +47,9 @@ struct tl_call *tl_call_alloc_slow(void)
 /* Returns the call's values if it was the last to have them. */
 static struct tl_shared_values *drop_values(struct tl_call *call)
 {
-	bool last = call->saved == TL_SAVED_SHARED && refcount_dec_and_test(&call->shared->refs);
+	bool last = call->saved & TL_SAVED_SHARED && refcount_dec_and_test(&call->shared->refs);
 
-	call->saved = TL_SAVED_NOTHING;
+	call->saved = 0;
 	return last ? call->shared : NULL;
 }
 
@@ -117,20 +118,28 @@ void tl_call_stocks_free(void)
 		shrink_stock(per_cpu_ptr(&tl_call_stock, cpu), 0);
 }
 
-static bool share_values(struct tl_call *call, const struct tl_values *values)
+static bool share_values(struct tl_call *call, const struct tl_rule *rule,
+			 const struct tl_values *values)
 {
-	size_t size = tl_values_size(values);
+	size_t size = tl_values_packed_size(rule, values);
 
 	call->shared = may_use_allocator() ? kmalloc(sizeof(*call->shared) + size, GFP_CALLS) : NULL;
 	if (!call->shared)
 		return false;
 	refcount_set(&call->shared->refs, 1);
-	memcpy(call->shared->values, values, size);
+	tl_values_pack((void *)call->shared->values, rule, values);
 	call->saved = TL_SAVED_SHARED;
 	return true;
 }
 
-/* Returns a new call that keeps the values of @rule's entry fields, or NULL. */
+/* Notes the current thread's time off the CPU so far. */
+void tl_call_mark_sched(struct tl_call *call)
+{
+	call->mark = tl_sched_mark();
+	call->saved |= TL_SAVED_MARK;
+}
+
+/* Returns a new call that keeps what the exit of @rule needs, or NULL. */
 struct tl_call *tl_call_with_values(const struct tl_rule *rule, const struct tl_values *values)
 {
 	struct tl_call *call = tl_call_alloc();
@@ -139,18 +148,18 @@ struct tl_call *tl_call_with_values(const struct tl_rule *rule, const struct tl_
 
 	if (!call)
 		return NULL;
-	call->digest = rule->digest;
-	if (!rule->entry_fits_call) {
-		if (share_values(call, values))
-			return call;
+	if (rule->entry_fits_call) {
+		for (fields = rule->kept; fields; fields &= fields - 1)
+			call->numbers[n++] = values->slot[__ffs(fields)];
+		call->unreadable = values->unreadable | ~rule->kept;
+		call->digest = rule->digest;
+		call->saved = TL_SAVED_NUMBERS;
+	} else if (!share_values(call, rule, values)) {
 		tl_call_free(call);
 		return NULL;
 	}
-
-	for (fields = rule->at_entry; fields; fields &= fields - 1)
-		call->numbers[n++] = values->slot[__ffs(fields)];
-	call->unreadable = values->unreadable;
-	call->saved = TL_SAVED_NUMBERS;
+	if (rule->sched)
+		tl_call_mark_sched(call);
 	return call;
 }
 
@@ -161,16 +170,12 @@ void tl_call_restore_values(const struct tl_call *call, const struct tl_rule *ru
 	unsigned int n = 0;
 	u32 fields;
 
-	if (!call->saved || call->digest != rule->digest)
+	if (call->saved & TL_SAVED_SHARED)
+		tl_values_unpack(values, rule, (const void *)call->shared->values);
+	if (!(call->saved & TL_SAVED_NUMBERS) || call->digest != rule->digest)
 		return;
-	if (call->saved == TL_SAVED_SHARED) {
-		const struct tl_values *shared = (const void *)call->shared->values;
 
-		memcpy(values, shared, tl_values_size(shared));
-		return;
-	}
-
-	for (fields = rule->at_entry; fields; fields &= fields - 1)
+	for (fields = rule->kept; fields; fields &= fields - 1)
 		values->slot[__ffs(fields)] = call->numbers[n++];
 	values->unreadable = call->unreadable;
 }
@@ -182,7 +187,7 @@ struct tl_call *tl_call_duplicate(const struct tl_call *call)
 	if (!copy)
 		return NULL;
 	*copy = *call;
-	if (call->saved == TL_SAVED_SHARED)
+	if (call->saved & TL_SAVED_SHARED)
 		refcount_inc(&call->shared->refs);
 	return copy;
 }

@@ -17,9 +17,13 @@
 #include <linux/percpu.h>
 
 #include "base/guard.h"
+#include "uapi/record.h"
 
 /* A call has room for so many numbers. More, or strings, need an allocation. */
 #define TL_CALL_NUMBERS	12
+
+/* A mark of the thread's time off the CPU takes the place of the last few. */
+#define TL_MARK_NUMBERS	(sizeof(struct tracectl_record_sched) / sizeof(u64))
 
 /* A CPU's stock is kept from growing much beyond this. */
 #define TL_CALL_STOCK	1024
@@ -35,12 +39,10 @@ struct tl_call_key {
 	u32 lineage;
 };
 
-/* Where a call has the values of its entry, if its rule is judged at the exit. */
-enum tl_call_saved {
-	TL_SAVED_NOTHING,
-	TL_SAVED_NUMBERS,
-	TL_SAVED_SHARED,
-};
+/* These say what a call has kept of its entry. */
+#define TL_SAVED_NUMBERS	BIT(0)
+#define TL_SAVED_SHARED		BIT(1)
+#define TL_SAVED_MARK		BIT(2)
 
 struct tl_call {
 	struct tl_call *next;
@@ -53,12 +55,16 @@ struct tl_call {
 	u32 session;			/* 0 if it is to have no exit record */
 	pid_t tid;
 
-	u8 saved;			/* enum tl_call_saved */
+	u8 saved;			/* TL_SAVED_* */
 	u32 unreadable;			/* as in struct tl_values, for @numbers */
 	u64 digest;			/* of the rule whose values these are */
 	union {
 		u64 numbers[TL_CALL_NUMBERS];
 		struct tl_shared_values *shared;
+		struct {
+			u64 before_mark[TL_CALL_NUMBERS - TL_MARK_NUMBERS];
+			struct tracectl_record_sched mark;
+		};
 	};
 };
 
@@ -76,6 +82,7 @@ void tl_call_free_slow(struct tl_call *call);
 struct tl_call *tl_call_with_values(const struct tl_rule *rule, const struct tl_values *values);
 void tl_call_restore_values(const struct tl_call *call, const struct tl_rule *rule,
 			    struct tl_values *values);
+void tl_call_mark_sched(struct tl_call *call);
 struct tl_call *tl_call_duplicate(const struct tl_call *call);
 unsigned int tl_calls_in_stock(void);
 
@@ -88,6 +95,21 @@ void tl_calls_restock(unsigned int count);
  */
 void tl_call_destroy(struct tl_call *call);
 void tl_call_stocks_free(void);
+
+/* Returns how many numbers a call can keep, with or without a mark. */
+static inline unsigned int tl_call_room(bool with_mark)
+{
+	return TL_CALL_NUMBERS - (with_mark ? TL_MARK_NUMBERS : 0);
+}
+
+/* Makes the time off the CPU of @call, if it has any, count from the entry of @earlier. */
+static inline void tl_call_copy_sched(struct tl_call *call, const struct tl_call *earlier)
+{
+	if (!(earlier->saved & TL_SAVED_MARK))
+		call->saved &= ~TL_SAVED_MARK;
+	else if (call->saved & TL_SAVED_MARK)
+		call->mark = earlier->mark;
+}
 
 static __always_inline struct tl_call *tl_call_take_spare(struct tl_call_stock *stock)
 {

@@ -99,6 +99,7 @@ static struct tl_probe *create_probe(struct tl_probes *probes, struct tl_rule *r
 		if (!probe->stat)
 			goto fail;
 	}
+	WRITE_ONCE(probes->most_labels, max(probes->most_labels, rule->labels_size));
 	err = xa_insert(&probes->by_id, probe->id, probe, GFP_KERNEL);
 	if (err)
 		goto fail;

@@ -32,7 +32,7 @@ struct tl_probe {
 	atomic64_t missed;		/* calls of its function that a hook did not pass on */
 	u64 written;			/* tl_buffer_written() before it was made */
 	struct tl_counter hits;
-	struct tracectl_stat __percpu *stat;
+	struct tl_stat __percpu *stat;
 	struct tl_rule *rule;
 	struct tl_binding __rcu *binding;	/* the latest, until that is unlinked */
 	struct rhash_head index_node;
@@ -47,6 +47,7 @@ struct tl_probe {
 struct tl_probes {
 	struct xarray by_id;		/* queries read it under RCU */
 	u32 last_id;
+	u32 most_labels;		/* the largest A_LABELS that any of them has had */
 	u64 past_hits;			/* of the probes that have been freed */
 	u64 written;			/* for the probes that are born in @written_gen */
 	u64 written_gen;

@@ -12,17 +12,16 @@
 
 #include "arch/arch.h"
 #include "model/call.h"
-#include "model/rule.h"
+#include "model/fields.h"
 
-#define FIELD_FLAGS	(TRACECTL_FIELD_EXTEND | TRACECTL_FIELD_HIDDEN | \
-			 TRACECTL_FIELD_AT_EXIT | TRACECTL_FIELD_HIGH_BYTE)
 #define RULE_FLAGS	(TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_URETPROBE | \
-			 TRACECTL_RULE_STAT | TRACECTL_RULE_NO_JUMPS)
+			 TRACECTL_RULE_STAT | TRACECTL_RULE_NO_JUMPS | TRACECTL_RULE_SCHED)
 
 static const u8 rule_attrs[] = {
 	TRACECTL_A_KIND, TRACECTL_A_FLAGS, TRACECTL_A_FIELDS, TRACECTL_A_TESTS,
 	TRACECTL_A_STRINGS, TRACECTL_A_SLOWER_THAN, TRACECTL_A_SAMPLE, TRACECTL_A_MAX_RATE,
 	TRACECTL_A_STACK, TRACECTL_A_FILE, TRACECTL_A_TEXT, TRACECTL_A_RET_TYPE,
+	TRACECTL_A_LABELS,
 };
 
 static siphash_key_t digest_key __ro_after_init;
@@ -32,94 +31,20 @@ void __init tl_rule_init(void)
 	get_random_bytes(&digest_key, sizeof(digest_key));
 }
 
-static bool reg_in(u8 reg, unsigned long set)
-{
-	return reg == TRACECTL_REG_NONE || (reg < BITS_PER_LONG && set & BIT(reg));
-}
-
-static bool is_data_field(const struct tracectl_field *field)
-{
-	return field->type == TRACECTL_TYPE_STR || field->type == TRACECTL_TYPE_BYTES;
-}
-
-static const char *check_field(const struct tl_rule *rule, const struct tracectl_field *field)
-{
-	bool at_exit = field->flags & TRACECTL_FIELD_AT_EXIT;
-	unsigned long regs = at_exit ? rule->source->exit_regs : rule->source->entry_regs;
-
-	if (field->flags & ~FIELD_FLAGS || field->type > TRACECTL_TYPE_BYTES)
-		return "a field has an unknown type or flag";
-	if ((!reg_in(field->base, regs) && field->base != TRACECTL_REG_UNKNOWN) ||
-	    !reg_in(field->index, regs & TL_ARCH_GENERAL_REGS) || field->scale > 3)
-		return "a field uses a register that cannot be read there";
-	if (field->loads > TRACECTL_MAX_LOADS)
-		return "a field has too many dereferences";
-	if (is_data_field(field) ? !field->size || field->size > TRACECTL_MAX_LENGTH :
-			     !is_power_of_2(field->size) || field->size > 8)
-		return "a field has a bad size";
-	if (field->type == TRACECTL_TYPE_FLOAT && field->size < 4)
-		return "a floating-point field must have 4 or 8 bytes";
-	if (!memchr(field->name, 0, sizeof(field->name)))
-		return "a field's name is not terminated";
-	if (at_exit && !rule->has_exits)
-		return "a rule without exits cannot read the return value";
-	return NULL;
-}
-
-static unsigned long regs_of_field(const struct tracectl_field *field)
-{
-	return (field->base < BITS_PER_LONG ? BIT(field->base) : 0) |
-	       (field->index < BITS_PER_LONG ? BIT(field->index) : 0);
-}
-
-/* A stub logs general registers, and by the time of the drain all else has changed. */
+/*
+ * A stub logs general registers. By the time of the drain memory and the other registers
+ * have changed, and so may the user id, but not the CPU or the task's name and ids.
+ */
 static u8 find_trap_reason(const struct tl_rule *rule)
 {
 	if (rule->flags & TRACECTL_RULE_NO_JUMPS)
 		return TRACECTL_TRAP_ASKED;
-	if (rule->reads_memory || rule->stack || rule->flags & TRACECTL_RULE_URETPROBE ||
+	if (rule->in_memory || rule->reads_uid || rule->stack ||
+	    rule->flags & TRACECTL_RULE_URETPROBE ||
 	    (rule->entry_regs | rule->exit_regs) & ~TL_ARCH_GENERAL_REGS ||
-	    (rule->judged_at_exit && !rule->entry_fits_call))
+	    !rule->entry_fits_call || rule->max_record > TL_MAX_JUMP_RECORD)
 		return TRACECTL_TRAP_RULE;
 	return TRACECTL_TRAP_NONE;
-}
-
-static bool is_plain_field(const struct tracectl_field *field)
-{
-	return tl_arch_is_general_reg(field->base) && field->index == TRACECTL_REG_NONE &&
-	       !field->value && !field->loads && !is_data_field(field) &&
-	       !(field->flags & ~TRACECTL_FIELD_EXTEND);
-}
-
-static const char *compile_fields(struct tl_rule *rule)
-{
-	unsigned int i, data = 0;
-
-	for (i = 0; i < rule->nr_fields; i++) {
-		const struct tracectl_field *field = &rule->fields[i];
-		const char *fault = check_field(rule, field);
-
-		if (fault)
-			return fault;
-		if (field->flags & TRACECTL_FIELD_AT_EXIT) {
-			rule->at_exit |= BIT(i);
-			rule->exit_regs |= regs_of_field(field);
-		} else {
-			rule->at_entry |= BIT(i);
-			rule->entry_regs |= regs_of_field(field);
-		}
-		if (!(field->flags & TRACECTL_FIELD_HIDDEN))
-			rule->visible |= BIT(i);
-		if (is_data_field(field)) {
-			rule->has_data |= BIT(i);
-			data += field->size;
-		}
-		if (is_data_field(field) || field->loads)
-			rule->reads_memory = true;
-		if (is_plain_field(field))
-			rule->plain_regs[rule->nr_plain++] = tl_arch_reg_offset[field->base];
-	}
-	return data > TRACECTL_MAX_DATA ? "the strings and bytes of a rule are too long" : NULL;
 }
 
 static bool jumps_forward(const struct tl_rule *rule, unsigned int from, u8 to)
@@ -138,12 +63,17 @@ static bool operands_fit(const struct tl_rule *rule, const struct tracectl_test 
 	if (left->type == TRACECTL_TYPE_STR)
 		return (test->op <= TRACECTL_TEST_NE || test->op == TRACECTL_TEST_GLOB) &&
 		       (right ? right->type == TRACECTL_TYPE_STR : test->value < strings_size);
-	if (is_data_field(left) || (right && is_data_field(right)))
+	if (TRACECTL_TYPE_IS_DATA(left->type) || (right && TRACECTL_TYPE_IS_DATA(right->type)))
 		return false;
 	if (left->type == TRACECTL_TYPE_FLOAT)
 		return test->op <= TRACECTL_TEST_GE &&
 		       (!right || (right->type == left->type && right->size == left->size));
 	return test->op <= TRACECTL_TEST_AND;
+}
+
+static u32 operands_of(const struct tracectl_test *test)
+{
+	return BIT(test->left) | (test->right == TRACECTL_TEST_CONSTANT ? 0 : BIT(test->right));
 }
 
 static const char *compile_tests(struct tl_rule *rule, unsigned int strings_size)
@@ -166,8 +96,11 @@ static const char *compile_tests(struct tl_rule *rule, unsigned int strings_size
 			return "a predicate may only jump forwards";
 		if (!operands_fit(rule, test, strings_size))
 			return "a comparison does not fit the types of its operands";
-		if (rule->at_exit & (BIT(test->left) | (constant ? 0 : BIT(test->right))))
+		rule->test_needs[i] = tl_fields_with_inputs(rule, operands_of(test));
+		if (rule->at_exit & operands_of(test))
 			rule->judged_at_exit = true;
+		else
+			rule->entry_tests |= BIT(i);
 	}
 	return NULL;
 }
@@ -179,15 +112,63 @@ static u32 max_record(const struct tl_rule *rule)
 	unsigned int i;
 
 	for (i = 0; i < rule->nr_fields; i++) {
+		const struct tracectl_field *field = &rule->fields[i];
+
 		if (rule->visible & rule->has_data & BIT(i))
-			size += rule->fields[i].size;
+			size += field->base == TRACECTL_REG_COMM ? TASK_COMM_LEN : field->size;
 	}
+	if (rule->sched)
+		size += sizeof(struct tracectl_record_sched);
 	/* The record of a user probe ends in its frame. */
 	size += sizeof(u64);
 	if (rule->stack)
 		size += sizeof(struct tracectl_record_stack) + TL_KERNEL_FRAMES * sizeof(u64) +
 			rule->stack_size;
 	return round_up(size, 8);
+}
+
+/* Returns the fields of the entry that the exit records, tests or starts from. */
+static u32 find_kept_fields(const struct tl_rule *rule)
+{
+	u32 used = tl_fields_inputs(rule, rule->at_exit);
+	unsigned int i;
+
+	if (!rule->judged_at_exit)
+		return rule->stat ? 0 : used & rule->at_entry;
+	if (!rule->stat)
+		used |= rule->visible;
+	for (i = 0; i < rule->nr_tests; i++)
+		used |= operands_of(&rule->tests[i]);
+	return used & rule->at_entry;
+}
+
+static void plan_what_is_kept(struct tl_rule *rule)
+{
+	bool has_regs = rule->source->keeps_entry_regs;
+
+	rule->kept = find_kept_fields(rule);
+	rule->keeps = rule->kept || rule->sched;
+	rule->keeps_in_call = rule->keeps && !has_regs;
+	rule->keeps_in_stash = has_regs && rule->kept & ~rule->from_regs;
+	rule->entry_fits_call = !(rule->kept & rule->has_data) &&
+				hweight32(rule->kept) <= tl_call_room(rule->sched);
+}
+
+/* Works out which shortcuts the event path can take. */
+static void plan_shortcuts(struct tl_rule *rule)
+{
+	bool takes_all = !rule->nr_tests && !rule->judged_at_exit && rule->sample <= 1 &&
+			 !rule->max_rate && !rule->keeps;
+
+	rule->plain_stat = rule->stat && takes_all;
+	rule->plain_entry = !rule->stat && takes_all && !rule->stack &&
+			    rule->nr_plain == hweight32(rule->at_entry);
+	rule->plain_duration = rule->stat && !rule->judged_at_exit && !rule->sched;
+	rule->plain_exit = !rule->stat && !rule->judged_at_exit && !rule->sched && !rule->at_exit;
+	rule->selective = rule->entry_tests & BIT(0) || rule->keeps_in_stash ||
+			  (rule->sample > 1 && !rule->judged_at_exit);
+	rule->entry_only_timed = rule->judged_at_exit && !rule->selective && !rule->keeps_in_call;
+	tl_screen_compile(rule);
 }
 
 /*
@@ -198,6 +179,7 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 {
 	const struct nlattr *fields = attrs[TRACECTL_A_FIELDS], *tests = attrs[TRACECTL_A_TESTS];
 	const struct nlattr *strings = attrs[TRACECTL_A_STRINGS];
+	const struct nlattr *labels = attrs[TRACECTL_A_LABELS];
 	const struct tl_source *source = rule->source;
 	const char *fault;
 
@@ -221,6 +203,8 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	}
 	if (strings)
 		rule->strings = nla_data(strings);
+	if (labels)
+		rule->labels_size = nla_len(labels);
 
 	rule->stack = attrs[TRACECTL_A_STACK];
 	rule->stat = rule->flags & TRACECTL_RULE_STAT;
@@ -228,6 +212,7 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	rule->has_exits = source->has_exits && !(rule->flags & TRACECTL_RULE_ENTRY_ONLY);
 	rule->sched = rule->has_exits && rule->flags & TRACECTL_RULE_SCHED;
 	rule->reads_kernel = source->reads_kernel;
+	rule->reads_page_cache = source->reads_page_cache;
 	rule->entry_type = source->record_type;
 
 	if (rule->flags & ~RULE_FLAGS)
@@ -242,22 +227,16 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	if (rule->flags & TRACECTL_RULE_URETPROBE && (!source->takes_uretprobe || !rule->has_exits))
 		return "a uretprobe is for the exit of a user function";
 
-	fault = compile_fields(rule) ?: compile_tests(rule, strings ? nla_len(strings) : 0);
+	fault = tl_fields_compile(rule) ?: compile_tests(rule, strings ? nla_len(strings) : 0);
+	if (!fault && labels)
+		fault = tl_labels_check(rule, nla_data(labels), rule->labels_size);
 	if (fault)
 		return fault;
 
 	rule->max_record = rule->stat ? 0 : max_record(rule);
-	rule->plain_stat = rule->stat && !rule->nr_tests && !rule->judged_at_exit &&
-			   rule->sample <= 1 && !rule->max_rate;
-	rule->plain_exit = !rule->judged_at_exit && !rule->stat && !rule->at_exit;
-	rule->plain_entry = !rule->judged_at_exit && !rule->stat && !rule->stack &&
-			    !rule->nr_tests && rule->sample <= 1 && !rule->max_rate &&
-			    rule->nr_plain == hweight32(rule->at_entry);
-	rule->entry_fits_call = !(rule->at_entry & rule->has_data) &&
-				hweight32(rule->at_entry) <= TL_CALL_NUMBERS;
+	plan_what_is_kept(rule);
+	plan_shortcuts(rule);
 	rule->trap_reason = find_trap_reason(rule);
-	rule->entry_only_timed = rule->judged_at_exit &&
-				 (source->keeps_entry_regs || !rule->at_entry);
 	return NULL;
 }
 

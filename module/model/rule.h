@@ -9,6 +9,7 @@
 
 #include <linux/refcount.h>
 
+#include "model/screen.h"
 #include "model/source.h"
 #include "uapi/netlink.h"
 #include "uapi/record.h"
@@ -16,6 +17,9 @@
 
 /* A record holds at most this many frames of the kernel's stack. */
 #define TL_KERNEL_FRAMES	64
+
+/* A rule whose records can be larger than this stays on traps. */
+#define TL_MAX_JUMP_RECORD	384
 
 struct netlink_ext_ack;
 struct nlattr;
@@ -29,26 +33,50 @@ struct tl_rule {
 	bool plain_entry;
 	bool plain_exit;
 	bool plain_stat;	/* every entry counts, and does no more */
+	bool plain_duration;	/* every exit adds to the histogram, and does no more */
 	bool has_exits;
 	bool judged_at_exit;	/* the predicate or threshold needs the exit */
-	bool entry_only_timed;	/* and the entry has nothing to fetch for it */
-	bool entry_fits_call;	/* a struct tl_call has room for the entry's values */
+	bool entry_only_timed;	/* and the entry has nothing to fetch, test or keep */
+	bool selective;		/* some entries may leave nothing for an exit */
 	bool stat;
 	bool stack;
 	bool sched;		/* it has RULE_SCHED, and exits */
-	bool reads_memory;
+
+	/*
+	 * An exit may need more of the entry than its time: the fields in @kept, or the
+	 * thread's time off the CPU. These say so, and where that is kept.
+	 */
+	bool keeps;
+	bool keeps_in_call;	/* in a struct tl_call that the entry returns */
+	bool keeps_in_stash;	/* the hook keeps the registers, and those are not enough */
+	bool entry_fits_call;	/* a struct tl_call needs no allocation for it */
+
+	bool reads_uid;
 	bool reads_kernel;	/* copied from the source */
+	bool reads_page_cache;	/* likewise */
 	u8 entry_type;		/* likewise: its record_type */
 	u8 trap_reason;		/* why a stub cannot serve it, or 0 */
 	u8 nr_plain;
 	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
+	u8 base_offset[TRACECTL_MAX_FIELDS];	/* likewise, of the fields in @simple */
+
+	struct tl_screen screen;
+	u64 threshold;		/* no call is wanted that takes no longer; 0 if any may be */
 
 	/* These are sets of fields, with a bit for each index. */
 	u32 at_entry;
 	u32 at_exit;
 	u32 visible;
-	u32 has_data;		/* STR and BYTES */
+	u32 has_data;		/* see TRACECTL_TYPE_IS_DATA() */
+	u32 simple;		/* start from one general register, and are not rearranged */
+	u32 in_memory;
+	u32 from_regs;		/* of the entry, and determined by its registers alone */
+	u32 kept;		/* of the entry, and needed at the exit */
+	u32 needs_result;	/* of the exit, and wrong until the function has finished */
+	u32 durations;
+	u32 test_needs[TRACECTL_MAX_TESTS];	/* to be read before each test */
 
+	u32 entry_tests;	/* the set of tests that need nothing of the exit */
 	unsigned long entry_regs, exit_regs;	/* that its fields read */
 
 	u32 max_record;		/* the size of its largest record, in bytes */
@@ -62,6 +90,7 @@ struct tl_rule {
 	u64 slower_than;
 	unsigned int nr_fields;
 	unsigned int nr_tests;
+	unsigned int labels_size;
 	const struct tracectl_field *fields;
 	const struct tracectl_test *tests;
 	const char *strings;
@@ -78,6 +107,11 @@ struct tl_rule *tl_rule_parse(const struct tl_source *source, struct nlattr **at
 int tl_rule_describe(const struct tl_rule *rule, struct sk_buff *skb);
 u64 tl_rule_digest_at(const struct tl_rule *rule, u64 address, const char *name);
 void tl_rule_put(struct tl_rule *rule);
+
+static __always_inline bool tl_reg_is_field(u8 reg)
+{
+	return reg >= TRACECTL_REG_FIELD0 && reg < TRACECTL_REG_FIELD0 + TRACECTL_MAX_FIELDS;
+}
 
 static inline struct tl_rule *tl_rule_get(struct tl_rule *rule)
 {

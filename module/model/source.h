@@ -48,8 +48,10 @@ struct tl_target {
  * @takes_exit_sites: A target may list the instructions at which its calls end.
  * @takes_uretprobe: A rule may have TRACECTL_RULE_URETPROBE.
  * @reads_kernel: A rule's fields may be loaded from kernel memory.
- * @keeps_entry_regs: The hook keeps a call's argument registers until its exit. A
- *	rule that is judged at the exit then reads all its fields there.
+ * @reads_page_cache: Its handlers hold no lock, so a user page that is absent may be
+ *	read from the page cache.
+ * @keeps_entry_regs: The hook keeps a call's argument registers until its exit, and
+ *	has no struct tl_call. What else the exit needs goes into a stash.
  * @per_process: A site is hooked in each process separately, so its hook must be
  *	refreshed when the scope of a session that uses it changes.
  * @entry_regs: The set of registers that a field may read at a hit.
@@ -98,6 +100,7 @@ struct tl_source {
 	bool takes_exit_sites;
 	bool takes_uretprobe;
 	bool reads_kernel;
+	bool reads_page_cache;
 	bool keeps_entry_regs;
 	bool per_process;
 	unsigned long entry_regs;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Keeps what does not fit in a struct tl_kcall: the argument registers of a call that
- * is judged at its exit, and the lineages of a call that several sessions want.
+ * Keeps what does not fit in a struct tl_kcall: what the exit of a call needs of its
+ * entry, and the lineages of a call that several sessions want.
  *
  * The kernel reserves a hook's data for every call, and from Linux 6.14 on it does so
  * on a shadow stack of one page. So that data is as small as the usual call allows,
@@ -95,7 +95,7 @@ void tl_kcall_store(struct tl_kcall *call, const struct tl_kcall_details *detail
 	call->gen = details->gen;
 	call->lineage = details->lineage[0];
 	call->unusual = TL_KCALL_UNUSUAL;
-	if (details->count == 1 && !details->has_regs)
+	if (details->count == 1 && !details->has_regs && !details->has_mark)
 		return;
 
 	/* Without a slot, the call is as if it had been evicted at once. */
@@ -128,7 +128,9 @@ void tl_kcall_take(const struct tl_kcall *call, struct tl_kcall_details *details
 	details->gen = gen - (u32)(gen - call->gen);
 	details->count = 1;
 	details->lineage[0] = call->lineage;
+	details->stash[0] = 0;
 	details->has_regs = false;
+	details->has_mark = false;
 	details->overflowed = has_details;
 	details->evicted = has_details;
 }

@@ -9,6 +9,7 @@
 #include <linux/types.h>
 
 #include "arch/arch.h"
+#include "uapi/record.h"
 
 struct tl_binding;
 
@@ -33,11 +34,15 @@ struct tl_kcall {
 struct tl_kcall_details {
 	u64 time;
 	u64 gen;
+	const struct tl_kcall *owner;	/* of the stashes */
 	u8 count;
 	bool overflowed;	/* more sessions may want the exit than are listed */
 	bool has_regs;
-	bool evicted;		/* the registers and all lineages but the first are lost */
+	bool has_mark;
+	bool evicted;		/* only the times and the first lineage are left */
+	u16 stash[TL_KCALL_LINEAGES];	/* for each lineage, or 0; see model/stash.h */
 	u32 lineage[TL_KCALL_LINEAGES];
+	struct tracectl_record_sched mark;
 	struct tl_arch_args args;
 };
 

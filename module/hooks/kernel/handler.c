@@ -13,53 +13,64 @@
  * the members that wanted it (call.h). The exit looks the sessions and bindings up
  * afresh, and serves those whose lineage is listed. As a shortcut the usual entry
  * also stores its binding, which the exit uses if the generation is still the same.
+ *
+ * The list has room for only so many lineages. A selective rule turns some calls down at
+ * their entry, so its exit is known to be wanted only if it is listed. For any other rule,
+ * every call that began while it was alive was wanted, listed or not.
  */
 #include "hooks/kernel/handler.h"
-
-/*
- * Tells whether the rule turns some calls down at their entry. For such a rule,
- * an exit is known to be wanted only if the call's list has the member's
- * lineage. For any other rule, every call that began while it was alive was
- * wanted, listed or not.
- */
-static bool is_selective(const struct tl_rule *rule)
-{
-	return !rule->judged_at_exit && (rule->nr_tests || rule->sample > 1);
-}
+#include "model/sched.h"
+#include "model/stash.h"
 
 /* Serves an entry for one member. @call is NULL if the hook will report no exit. */
 static void enter_for_member(const struct tl_member *member, struct tl_binding *binding,
 			     struct tl_event event, struct tl_kcall_details *call)
 {
-	u64 time = tl_event_entry(binding, event).time;
+	struct tl_opened opened = tl_event_entry(binding, event);
+	const struct tl_rule *rule = binding->rule;
 
-	if (!call || !time)
+	if (!call || !opened.time)
 		return;
 
-	call->time = time;
-	if (tl_needs_saved_args(binding->rule)) {
+	call->time = opened.time;
+	if (rule->kept) {
 		call->has_regs = true;
 		tl_arch_save_args(&call->args, event.regs);
 	}
-	if (call->count < TL_KCALL_LINEAGES)
+	if (rule->sched) {
+		call->has_mark = true;
+		call->mark = tl_sched_mark();
+	}
+	if (call->count < TL_KCALL_LINEAGES) {
+		call->stash[call->count] = opened.stash;
 		call->lineage[call->count++] = member->lineage;
-	else if (is_selective(binding->rule))
+	} else if (rule->selective) {
 		tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
-	else
+		if (opened.stash)
+			tl_stash_free(opened.stash);
+	} else {
 		call->overflowed = true;
+	}
+}
+
+/* Returns where the list of @call has the lineage of @member, or else the list's length. */
+static unsigned int place_in_list(const struct tl_kcall_details *call,
+				  const struct tl_member *member)
+{
+	unsigned int i = 0;
+
+	while (i < call->count && call->lineage[i] != member->lineage)
+		i++;
+	return i;
 }
 
 /* Tells whether @member is to get the exit of @call. */
 static bool exit_wanted_by(const struct tl_kcall_details *call, const struct tl_member *member,
 			   const struct tl_binding *binding)
 {
-	unsigned int i;
-
-	for (i = 0; i < call->count; i++) {
-		if (call->lineage[i] == member->lineage)
-			return tl_event_may_end(binding, member->life.born, call->gen);
-	}
-	return call->overflowed && !is_selective(binding->rule) &&
+	if (place_in_list(call, member) < call->count)
+		return tl_event_may_end(binding, member->life.born, call->gen);
+	return call->overflowed && !binding->rule->selective &&
 	       member->life.born <= call->gen && binding->life.born <= call->gen;
 }
 
@@ -69,32 +80,44 @@ static bool exit_lost_to(const struct tl_kcall_details *call, const struct tl_me
 {
 	if (!call->evicted || !tl_event_may_end(binding, member->life.born, call->gen))
 		return false;
-	if (tl_needs_saved_args(binding->rule))
+	if (binding->rule->kept)
 		return true;
 	/* A member that is younger than the call may have been handed a lineage that was listed. */
 	return member->lineage != call->lineage[0] &&
-	       (is_selective(binding->rule) || member->life.born > call->gen);
+	       (binding->rule->selective || member->life.born > call->gen);
 }
 
-/*
- * Serves the exit for a rule that is judged there. Only the argument registers
- * could be kept since the entry, so what they point to is read now.
- */
-static noinline void exit_with_args(struct tl_binding *binding, struct tl_event event,
-				    const struct tl_kcall_details *call)
+/* Serves the exit for a rule that needs more of the entry than its time. */
+static noinline void exit_with_kept(const struct tl_member *member, struct tl_binding *binding,
+				    struct tl_event event, struct tl_kcall_details *call)
 {
+	struct tl_kept kept = { .mark = call->has_mark ? &call->mark : NULL };
+	unsigned int place = place_in_list(call, member);
+	u16 stash = place < call->count ? call->stash[place] : 0;
 	struct pt_regs regs;
 
-	tl_arch_restore_args(&regs, &call->args);
-	tl_event_exit(binding, event,
-		      (struct tl_return) { .began = call->time, .entry_regs = &regs });
+	if (call->has_regs) {
+		tl_arch_restore_args(&regs, &call->args);
+		kept.regs = &regs;
+	}
+	if (stash) {
+		call->stash[place] = 0;
+		kept.values = tl_stash_take(stash, call->owner);
+		if (!kept.values) {
+			tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
+			return;
+		}
+	}
+	tl_event_exit(binding, event, (struct tl_return) { .began = call->time, .kept = &kept });
+	if (stash)
+		tl_stash_free(stash);
 }
 
 /* Serves an entry, or with @ending an exit, for every session that holds the task. */
 static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 				       const struct pt_regs *regs,
 				       struct tl_kcall_details *opening,
-				       const struct tl_kcall_details *ending)
+				       struct tl_kcall_details *ending)
 {
 	struct tl_event event = { .regs = regs, .caller = caller };
 	struct tl_member *member;
@@ -126,8 +149,8 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 			event.time = tl_gen_time(gen);
 		if (!ending)
 			enter_for_member(member, binding, event, opening);
-		else if (ending->has_regs)
-			exit_with_args(binding, event, ending);
+		else if (binding->rule->keeps)
+			exit_with_kept(member, binding, event, ending);
 		else
 			tl_event_exit(binding, event, (struct tl_return) { .began = ending->time });
 	}
@@ -140,12 +163,19 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 			  struct tl_kcall *call)
 {
 	struct tl_kcall_details details;
+	unsigned int i;
 
 	details.count = 0;
 	details.overflowed = false;
 	details.has_regs = false;
+	details.has_mark = false;
 	details.evicted = false;
+	details.owner = call;
 	serve_all_holders(key, caller, regs, call ? &details : NULL, NULL);
+	for (i = 0; i < details.count; i++) {
+		if (details.stash[i])
+			tl_stash_hand_to(details.stash[i], call);
+	}
 	if (details.count)
 		tl_kcall_store(call, &details);
 }
@@ -154,9 +184,16 @@ void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct p
 			 const struct tl_kcall *call)
 {
 	struct tl_kcall_details details;
+	unsigned int i;
 
 	tl_kcall_take(call, &details);
 	serve_all_holders(key, caller, regs, NULL, &details);
+
+	/* These belong to sessions that have gone, or that no longer want the exit. */
+	for (i = 0; i < details.count; i++) {
+		if (details.stash[i] && tl_stash_take(details.stash[i], call))
+			tl_stash_free(details.stash[i]);
+	}
 }
 
 /* This is the ftrace callback, for rules that want no exit. */

@@ -30,12 +30,6 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
 			 const struct tl_kcall *call);
 
-/* Tells whether the rule reads a call's argument registers at its exit. */
-static __always_inline bool tl_needs_saved_args(const struct tl_rule *rule)
-{
-	return rule->judged_at_exit && rule->at_entry;
-}
-
 static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_regs *regs,
 						       unsigned long caller)
 {
@@ -53,6 +47,7 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 	u64 gen = tl_steady_gen();
 	struct tl_member *member = tl_sole_holder(process, gen);
 	struct tl_binding *binding;
+	u64 time;
 
 	if (unlikely(!member))
 		return false;
@@ -60,17 +55,21 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 	if (unlikely(!binding))
 		return true;
 
-	if (!returns) {
-		tl_event_entry(binding, outermost_event(gen, regs, caller));
-		return true;
+	if (returns) {
+		call->gen = gen;
+		call->lineage = member->lineage;
+		call->binding = binding;
 	}
-	if (unlikely(!binding->plain_entry) && tl_needs_saved_args(binding->rule))
+	if (likely(binding->plain_entry))
+		time = tl_event_plain_entry(binding, outermost_event(gen, regs, caller)).time;
+	else if (tl_screen_rejects(&binding->rule->screen, regs))
+		return true;
+	else if (returns && binding->rule->keeps)
 		return false;
-
-	call->gen = gen;
-	call->lineage = member->lineage;
-	call->binding = binding;
-	call->time = tl_event_entry(binding, outermost_event(gen, regs, caller)).time;
+	else
+		time = tl_event_other_entry(binding, outermost_event(gen, regs, caller)).time;
+	if (returns)
+		call->time = time;
 	return true;
 }
 

@@ -19,6 +19,7 @@
 #include "hooks/kernel/missed.h"
 #include "hooks/sources.h"
 #include "model/binding.h"
+#include "model/stash.h"
 
 static const char *kernel_check_target(const struct tl_rule *rule, struct file *file,
 				       const struct tl_target *target)
@@ -43,6 +44,12 @@ static bool kernel_hooks_return(const struct tl_rule *rule)
 static unsigned long kernel_binding_key(const struct tl_site *site)
 {
 	return tl_kernel_key(site->key.address, site->key.returns);
+}
+
+static int kernel_make_room(struct tl_binding *binding, const struct tl_rule *rule,
+			    const struct tl_target *target)
+{
+	return rule->keeps_in_stash ? tl_stashes_open(rule) : 0;
 }
 
 /* Tells whether @site is of the kind @returns and is to be hooked, or without @hook unhooked. */
@@ -187,6 +194,7 @@ const struct tl_source tl_kernel_source = {
 	.make_key = kernel_make_key,
 	.hooks_return = kernel_hooks_return,
 	.binding_key = kernel_binding_key,
+	.bind = kernel_make_room,
 
 	.arm = kernel_arm,
 	.disarm = kernel_disarm,

@@ -27,8 +27,8 @@ static unsigned long find_absent_page_at_exit(struct tl_user_hit *hit,
 		struct tl_binding *binding = tl_hit_ending_binding(hit, member, call);
 
 		if (binding)
-			fault = tl_event_absent_page(binding->rule, binding->rule->at_exit,
-						     hit->event.regs, skip);
+			fault = tl_event_absent_page_at_exit(binding->rule, call, hit->event.regs,
+							     skip);
 	}
 	if (open)
 		tl_calls_put_or_lose(hit->calls, open);
@@ -38,20 +38,27 @@ static unsigned long find_absent_page_at_exit(struct tl_user_hit *hit,
 /* Does what tl_event_absent_page() does, for all the rules that apply to the hit. */
 static unsigned long find_absent_page(struct tl_user_hit *hit, unsigned int skip)
 {
+	static const u8 roles[] = {
+		[TL_AS_FUNCTION] = TL_ROLES_ENTRY,
+		[TL_AS_MARKER] = TL_ROLE_MARKER,
+		[TL_AS_LINE] = TL_ROLE_LINE,
+	};
 	u32 outer = tl_guard_begin();
 	struct tl_binding *binding;
 	struct tl_member *member;
 	unsigned long fault = 0;
 	struct tl_walk walk;
-	int marker;
+	int as;
 
 	tl_walk_init(&walk, current);
 	tl_hit_set_process(hit, walk.process, tl_gen());
 	tl_for_each_holder(member, &walk, hit->gen) {
-		for (marker = 0; marker <= 1 && !fault; marker++) {
-			binding = tl_binding_find(tl_user_key(hit->site, marker), member->session,
+		for (as = 0; as < ARRAY_SIZE(roles) && !fault; as++) {
+			if (!(hit->roles & roles[as]))
+				continue;
+			binding = tl_binding_find(tl_user_key(hit->site, as), member->session,
 						  hit->gen);
-			if (binding && hit->roles & (marker ? TL_ROLE_MARKER : TL_ROLES_ENTRY))
+			if (binding)
 				fault = tl_event_absent_page(binding->rule, binding->rule->at_entry,
 							     hit->event.regs, &skip);
 		}

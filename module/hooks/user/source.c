@@ -66,7 +66,7 @@ static bool user_hooks_return(const struct tl_rule *rule)
 
 static unsigned long user_binding_key(const struct tl_site *site)
 {
-	return tl_user_key(site, false);
+	return tl_user_key(site, TL_AS_FUNCTION);
 }
 
 /*
@@ -126,12 +126,12 @@ static int user_bind(struct tl_binding *binding, const struct tl_rule *rule,
 {
 	bool go = target->flags & TRACECTL_SITE_GO;
 	struct tl_site_key key = binding->site->key;
-	u8 reads = rule->reads_memory ? TL_ROLE_READS : 0;
+	u8 reads = rule->in_memory ? TL_ROLE_READS : 0;
 
 	tl_site_add_roles(binding->site, (go ? TL_ROLE_GO_ENTRY : TL_ROLE_ENTRY) | reads |
 			  (target->nr_exits ? TL_ROLE_CALLS : 0), NULL);
 
-	if (!rule->at_exit)
+	if (!(rule->in_memory & rule->at_exit))
 		reads = 0;
 	while (binding->nr_exits < target->nr_exits) {
 		const struct tracectl_exit *exit = &target->exits[binding->nr_exits];

@@ -50,8 +50,8 @@ static bool deliver_to_all_holders(struct tl_user_hit *hit)
 
 /*
  * Serves the usual case, in which one session holds the task, and returns
- * whether it had a use for the hit. In any other case it does nothing, and
- * returns -EAGAIN.
+ * whether it had a use for the hit. In any other case, and if the rule finds a
+ * page absent, it does nothing, and returns -EAGAIN.
  */
 static __always_inline int deliver_to_sole_holder(struct tl_user_hit *hit)
 {
@@ -68,6 +68,8 @@ static __always_inline int deliver_to_sole_holder(struct tl_user_hit *hit)
 	if (likely(member)) {
 		hit->event.time = tl_steady_time(hit->gen);
 		used = tl_hit_serve(hit, member);
+		if (hit->must_retry)
+			used = -EAGAIN;
 	}
 	tl_guard_end(0);
 	return used;
@@ -92,7 +94,10 @@ static __always_inline int handle_trap(const struct tl_site *site, struct pt_reg
 {
 	/* User space was running, so this interrupts no event. */
 	struct tl_user_hit hit = {
-		.event = { .regs = regs, .has_frame = true, .outermost = true },
+		.event = {
+			.regs = regs, .has_frame = true, .outermost = true,
+			.may_retry = directly && roles & TL_ROLE_READS,
+		},
 		.site = site,
 		.uretprobe = !directly && site->key.returns,
 		.roles = roles,
@@ -134,6 +139,27 @@ static noinline bool handle_any_trap(const struct tl_site *site, struct pt_regs 
 	return handle_trap(site, regs, roles, false);
 }
 
+/*
+ * Where a site has only one rule for a session, its fields are read without first looking for
+ * absent pages. If there is one, the hit has had no effect yet, and can be served again.
+ */
+static noinline int handle_reading_trap(const struct tl_site *site, struct pt_regs *regs, u8 roles)
+{
+	switch (roles & ~TL_ROLE_READS) {
+	case TL_ROLE_ENTRY | TL_ROLE_CALLS:
+		return handle_trap(site, regs, TL_ROLE_ENTRY | TL_ROLE_CALLS | TL_ROLE_READS, true);
+	case TL_ROLE_ENTRY:
+		if (site->key.returns)
+			break;
+		return handle_trap(site, regs, TL_ROLE_ENTRY | TL_ROLE_READS, true);
+	case TL_ROLE_MARKER:
+		return handle_trap(site, regs, TL_ROLE_MARKER | TL_ROLE_READS, true);
+	case TL_ROLE_LINE:
+		return handle_trap(site, regs, TL_ROLE_LINE | TL_ROLE_READS, true);
+	}
+	return -EAGAIN;
+}
+
 /* Returns whether any session had a use for the hit. May emulate a ret. */
 bool tl_trap_hit(const struct tl_site *site, struct pt_regs *regs)
 {
@@ -152,6 +178,8 @@ bool tl_trap_hit(const struct tl_site *site, struct pt_regs *regs)
 		used = handle_trap(site, regs, TL_ROLE_ENTRY, true);
 	else if (roles == TL_ROLE_MARKER)
 		used = handle_trap(site, regs, TL_ROLE_MARKER, true);
+	else
+		used = handle_reading_trap(site, regs, roles);
 	return likely(used >= 0) ? used : handle_any_trap(site, regs, roles);
 }
 
