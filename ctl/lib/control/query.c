@@ -147,7 +147,8 @@ static struct probe *read_probe(const struct reply *reply)
 		.fields = fields ? nla_data(fields) : NULL,
 		.nr_fields = fields ? nla_len(fields) / sizeof(struct tracectl_field) : 0,
 		.ret_type = reply_u32(reply, TRACECTL_A_RET_TYPE),
-		.labels = { labels ? nla_data(labels) : NULL, labels ? nla_len(labels) : 0 },
+		.labels.data = labels ? nla_data(labels) : NULL,
+		.labels.size = labels ? nla_len(labels) : 0,
 	};
 
 	return probe_copy(&probe);

@@ -89,7 +89,9 @@ static void add_symbol(struct perfmap *map, uint64_t start, uint64_t end, const 
 	symbol = cost <= *map->room ? malloc(sizeof(*symbol) + length + 1) : NULL;
 	if (!symbol)
 		return;
-	*symbol = (struct perfmap_symbol){ start, end, table_string_key(name, length) };
+	*symbol = (struct perfmap_symbol){
+		.start = start, .end = end, .name_key = table_string_key(name, length),
+	};
 	*(char *)mempcpy(symbol->name, name, length) = '\0';
 	if (!tsearch(symbol, &map->symbols, compare_ranges)) {
 		free(symbol);
