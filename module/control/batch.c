@@ -37,6 +37,7 @@
 #include "hooks/jump/promote.h"
 #include "hooks/jump/review.h"
 #include "hooks/lifecycle.h"
+#include "hooks/names.h"
 #include "hooks/sched.h"
 #include "hooks/user/upkeep.h"
 #include "model/scope.h"
@@ -127,9 +128,11 @@ int tl_batch_prepare(struct tl_binding **refused)
 		err = tl_sched_hook_if_wanted();
 	if (!err && fatal_signal_pending(current))
 		err = -EINTR;
-	if (!err)
-		tl_cgroups_update_hook();
-	return err;
+	if (err)
+		return err;
+	tl_cgroups_update_hook();
+	tl_names_update_hook();
+	return 0;
 }
 
 /*
@@ -213,6 +216,7 @@ static void reap_dead_objects(struct work_struct *work)
 		more |= tl_sites_reap();
 		more |= tl_sessions_reap();
 		tl_cgroups_update_hook();
+		tl_names_update_hook();
 		tl_sched_unhook_if_unwanted();
 		if (!more && event_path_open && list_empty(&tl_sessions))
 			close_event_path();

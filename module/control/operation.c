@@ -188,7 +188,8 @@ static int count_members(struct run *run, int ret, u32 *count)
 	case -ENOENT:
 		return fail_with(run, ret, "the session does not hold it");
 	case -EBUSY:
-		return fail_with(run, ret, "the session holds it as part of everything or of a cgroup");
+		return fail_with(run, ret,
+				 "the session holds it as part of everything or of a cgroup, or by its name");
 	}
 	if (ret < 0)
 		return ret;

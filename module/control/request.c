@@ -16,6 +16,7 @@
 #define A(name)		BIT_ULL(TRACECTL_A_##name)
 #define COMMON_ATTRS	(A(PAD) | A(OP_TYPE) | A(TAG) | A(SESSION))
 #define SCOPE_ATTRS	(A(SCOPE) | A(FLAGS) | A(PID) | A(FD) | A(NAME))
+#define SCOPE_FLAGS	(TRACECTL_SCOPE_FOLLOW | TRACECTL_SCOPE_ON_EXEC | TRACECTL_SCOPE_CHILDREN)
 #define SITE_FLAGS	(TRACECTL_SITE_OPTIONAL | TRACECTL_SITE_GO | TRACECTL_SITE_LOOP)
 
 #define TEXT(length)	{ .type = NLA_NUL_STRING, .len = (length) }
@@ -46,7 +47,7 @@ const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_ON_FULL]	= NLA_POLICY_MAX(NLA_U32, TRACECTL_ON_FULL_BLOCK),
 	[TRACECTL_A_TIMEOUT]	= { .type = NLA_U32 },
 	[TRACECTL_A_COUNT]	= { .type = NLA_U32 },
-	[TRACECTL_A_SCOPE]	= NLA_POLICY_MAX(NLA_U32, TRACECTL_SCOPE_ALL),
+	[TRACECTL_A_SCOPE]	= NLA_POLICY_MAX(NLA_U32, TRACECTL_SCOPE_COMM),
 	[TRACECTL_A_PID]	= { .type = NLA_U32 },
 	[TRACECTL_A_FD]		= { .type = NLA_U32 },
 	[TRACECTL_A_KIND]	= NLA_POLICY_VALIDATE_FN(NLA_U32, validate_kind),
@@ -273,6 +274,15 @@ static int parse_cgroup(struct tl_op *op, struct nlattr **attrs, struct netlink_
 	return op->selector.cgroup ? 0 : refuse(extack, -EINVAL, "not a directory of cgroup2");
 }
 
+static int parse_glob(struct tl_op *op, struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
+	if (attrs[TRACECTL_A_NAME])
+		op->selector.label = nla_data(attrs[TRACECTL_A_NAME]);
+	if (!op->selector.label || !*op->selector.label)
+		return refuse(extack, -EINVAL, "the name of the processes is missing");
+	return 0;
+}
+
 static int parse_scope(struct tl_op *op, struct nlattr **attrs, struct netlink_ext_ack *extack)
 {
 	struct tl_selector *selector = &op->selector;
@@ -281,15 +291,23 @@ static int parse_scope(struct tl_op *op, struct nlattr **attrs, struct netlink_e
 		return refuse(extack, -EINVAL, "the kind of scope is missing");
 	selector->kind = nla_get_u32(attrs[TRACECTL_A_SCOPE]);
 	selector->flags = u32_or(attrs[TRACECTL_A_FLAGS], 0);
-	if (selector->flags & ~(TRACECTL_SCOPE_FOLLOW | TRACECTL_SCOPE_ON_EXEC))
+	if (selector->flags & ~SCOPE_FLAGS)
 		return refuse(extack, -EOPNOTSUPP, "unknown scope flag");
+	if (selector->flags & TRACECTL_SCOPE_CHILDREN) {
+		if (selector->kind != TRACECTL_SCOPE_PROCESS)
+			return refuse(extack, -EINVAL, "only a process has descendants");
+		selector->flags |= TRACECTL_SCOPE_FOLLOW;
+	}
 	if (selector->kind <= TRACECTL_SCOPE_THREAD)
 		return parse_pid(op, attrs, extack);
 
-	/* Children are in such a scope anyway, so the flag is ignored. */
-	selector->flags &= ~TRACECTL_SCOPE_FOLLOW;
-	if (selector->flags)
+	if (selector->flags & TRACECTL_SCOPE_ON_EXEC)
 		return refuse(extack, -EINVAL, "only a process can be attached from its exec on");
+	if (selector->kind == TRACECTL_SCOPE_COMM)
+		return parse_glob(op, attrs, extack);
+
+	/* Children are in such a scope anyway, so FOLLOW is ignored. */
+	selector->flags = 0;
 	return selector->kind == TRACECTL_SCOPE_CGROUP ? parse_cgroup(op, attrs, extack) : 0;
 }
 

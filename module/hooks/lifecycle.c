@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Follows tasks as they fork, exec, exit and move between cgroups, to keep scopes
- * up to date and to write the notices about them. A forked child is also made to
+ * Follows tasks as they fork, exec, exit, change names and move between cgroups, to keep
+ * scopes up to date and to write the notices about them. A forked child is also made to
  * take out the jumps that it has inherited (jump/fork.c).
  *
  * The probes run in tracepoints that may not sleep, and unless noted in task context.
@@ -18,6 +18,7 @@
 #include "hooks/cgroups.h"
 #include "hooks/jump/fork.h"
 #include "hooks/lifecycle.h"
+#include "hooks/names.h"
 #include "hooks/tracepoints.h"
 #include "hooks/user/attend.h"
 #include "hooks/user/debugger.h"
@@ -31,6 +32,12 @@ static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *pa
 {
 	guard(preempt)();
 	tl_cgroups_task_moved(task, cgroup);
+}
+
+static void on_task_rename(void *unused, struct task_struct *task, const char *name)
+{
+	guard(preempt)();
+	tl_names_task_renamed(task, name);
 }
 
 static void on_process_fork(void *unused, struct task_struct *parent, struct task_struct *child)
@@ -48,6 +55,7 @@ static void on_process_fork(void *unused, struct task_struct *parent, struct tas
 		tl_sched_fork(child);
 	tl_notice_fork(parent, child);
 	tl_cgroups_task_forked(parent, child);
+	tl_names_task_forked(parent, child);
 }
 
 static void on_process_exec(void *unused, struct task_struct *task, pid_t old_pid,
@@ -108,6 +116,7 @@ static struct tl_tracepoint hooks[] = {
 	{ .name = "sched_process_exec", .probe = on_process_exec },
 	{ .name = "sched_process_fork", .probe = on_process_fork },
 	{ .name = "signal_generate", .probe = on_signal_generate },
+	{ .name = "task_rename", .probe = on_task_rename },
 	{ .name = "cgroup_attach_task", .probe = on_cgroup_attach },
 };
 

@@ -5,6 +5,7 @@
  * RCU, or preemption off, and change nothing. The event path asks them in any
  * context.
  */
+#include <linux/glob.h>
 #include <linux/ptrace.h>
 
 #include "model/file.h"
@@ -13,15 +14,28 @@
 
 struct tl_scopes tl_scopes;
 
+static bool process_has_name(const struct task_struct *task, const char *glob)
+{
+	/* The main thread may be freed once @task has been reaped, even while that still runs. */
+	const struct task_struct *leader = pid_alive(task) ? READ_ONCE(task->group_leader) : task;
+	char name[TASK_COMM_LEN];
+
+	/* The name can change at any time, but its last byte is always a NUL. */
+	memcpy(name, leader->comm, sizeof(name));
+	return glob_match(glob, name);
+}
+
 /* Tells whether @member, found on a walk that has come to @cgroup, names @task's process. */
-static bool member_covers(const struct tl_member *member, struct task_struct *task,
-			  const struct cgroup *cgroup)
+bool tl_member_covers(const struct tl_member *member, struct task_struct *task,
+		      const struct cgroup *cgroup)
 {
 	const struct pid_namespace *ns = member->session->pid_ns;
 
 	if (member->process)
 		return true;
 	if (member->kind == TRACECTL_SCOPE_CGROUP && member->cgroup != cgroup_id(cgroup))
+		return false;
+	if (member->kind == TRACECTL_SCOPE_COMM && !process_has_name(task, member->label))
 		return false;
 	/* A session does not trace tasks outside its PID namespace, which it cannot name. */
 	return !ns || tl_pid_in(READ_ONCE(task->thread_pid), ns);
@@ -31,7 +45,7 @@ static bool member_fits(const struct tl_member *member, struct task_struct *task
 			const struct cgroup *cgroup)
 {
 	return !(READ_ONCE(member->flags) & TRACECTL_SCOPE_ON_EXEC) &&
-	       (!member->thread || member->thread == task) && member_covers(member, task, cgroup);
+	       (!member->thread || member->thread == task) && tl_member_covers(member, task, cgroup);
 }
 
 static const struct tl_member *first_holder(const struct tl_session *session,
@@ -111,7 +125,7 @@ static bool owner_wants_site(const struct tl_site *site, struct task_struct *own
 		return false;
 	tl_for_each_candidate(member, &walk) {
 		if (READ_ONCE(member->life.dead) > gen &&
-		    member_covers(member, owner, walk.cgroup) &&
+		    tl_member_covers(member, owner, walk.cgroup) &&
 		    tl_site_used_by(site, &member->session->uses))
 			return true;
 	}

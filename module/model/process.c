@@ -68,18 +68,28 @@ void tl_process_free_if_unused(struct tl_process *process)
 	call_rcu(&process->rcu, free_process);
 }
 
-static bool is_descendant(struct pid *pid, const struct pid *ancestor)
+/* Tells whether the process @pid is @ancestor, or a descendant by the kernel's parent links. */
+bool tl_pid_descends(struct pid *pid, const struct pid *ancestor)
 {
 	struct task_struct *task;
-	bool below;
 
-	rcu_read_lock();
+	guard(rcu)();
 	task = pid_task(pid, PIDTYPE_TGID);
-	while (task && pid_alive(task) && !is_idle_task(task) && task_tgid(task) != ancestor)
-		task = rcu_dereference(task->real_parent);
-	below = task && task_tgid(task) == ancestor;
-	rcu_read_unlock();
-	return below;
+	while (task && pid_alive(task) && !is_idle_task(task) && task_tgid(task) != ancestor) {
+		struct task_struct *parent = rcu_dereference(task->real_parent);
+
+		/* A parent that has just been reaped has given its children to another. */
+		if (pid_alive(parent) || parent == rcu_access_pointer(task->real_parent))
+			task = parent;
+	}
+	return task && task_tgid(task) == ancestor;
+}
+
+/* Returns the entry of the parent of @task, or NULL. */
+struct tl_process *tl_process_of_parent(struct task_struct *task)
+{
+	tl_assert_rcu();
+	return pid_alive(task) ? tl_process_find(rcu_dereference(task->real_parent)) : NULL;
 }
 
 /* Tells whether @process is @from or a descendant of it. */
@@ -87,7 +97,7 @@ bool tl_process_descends(const struct tl_process *process, const struct tl_proce
 {
 	lockdep_assert_held(&tl_scope_lock);
 	for (; process; process = process->ancestor) {
-		if (process == from || is_descendant(process->pid, from->pid))
+		if (process == from || tl_pid_descends(process->pid, from->pid))
 			return true;
 	}
 	return false;

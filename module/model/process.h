@@ -76,6 +76,9 @@ static inline u32 tl_pid_in(const struct pid *pid, const struct pid_namespace *n
 	return pid->numbers[ns->level].nr;
 }
 
+bool tl_pid_descends(struct pid *pid, const struct pid *ancestor);
+struct tl_process *tl_process_of_parent(struct task_struct *task);
+
 /* These need tl_scope_lock. */
 struct tl_process *tl_process_get(struct task_struct *task);
 void tl_process_free_if_unused(struct tl_process *process);

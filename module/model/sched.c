@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reading a thread's time off the CPU at the entry and the exit of a call; see sched.h. */
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "model/sched.h"
 

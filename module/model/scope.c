@@ -33,9 +33,9 @@ static struct hlist_head *member_list(const struct tl_member *member)
 {
 	if (member->process)
 		return &member->process->members;
-	if (member->kind == TRACECTL_SCOPE_ALL)
-		return &tl_scopes.all;
-	return tl_cgroup_bucket(member->cgroup);
+	if (member->kind == TRACECTL_SCOPE_CGROUP)
+		return tl_cgroup_bucket(member->cgroup);
+	return &tl_scopes.all;
 }
 
 /* Updates the pointer to the sole member, after a change to the list of @member. */
@@ -48,7 +48,7 @@ static void update_sole(const struct tl_member *member)
 		first = NULL;
 	if (member->process)
 		rcu_assign_pointer(member->process->sole, first);
-	else if (member->kind == TRACECTL_SCOPE_ALL)
+	else if (list == &tl_scopes.all)
 		rcu_assign_pointer(tl_scopes.sole, first);
 }
 
@@ -58,7 +58,7 @@ static void update_conditional(struct tl_member *member)
 	WRITE_ONCE(member->conditional,
 		   member->session->scope.overlaps || member->thread ||
 		   member->flags & TRACECTL_SCOPE_ON_EXEC ||
-		   member->kind == TRACECTL_SCOPE_CGROUP ||
+		   member->kind == TRACECTL_SCOPE_CGROUP || member->kind == TRACECTL_SCOPE_COMM ||
 		   (member->kind == TRACECTL_SCOPE_ALL && member->session->pid_ns));
 	update_sole(member);
 }
@@ -69,6 +69,8 @@ static void count_member(const struct tl_member *member, int delta)
 		WRITE_ONCE(tl_scopes.nr_wide, tl_scopes.nr_wide + delta);
 	if (member->kind == TRACECTL_SCOPE_CGROUP)
 		WRITE_ONCE(tl_scopes.nr_cgroups, tl_scopes.nr_cgroups + delta);
+	if (member->kind == TRACECTL_SCOPE_COMM)
+		WRITE_ONCE(tl_scopes.nr_names, tl_scopes.nr_names + delta);
 	if (member->flags & TRACECTL_SCOPE_FOLLOW)
 		WRITE_ONCE(tl_scopes.nr_following, tl_scopes.nr_following + delta);
 }
@@ -98,17 +100,17 @@ static void allow_overlaps(struct tl_session *session)
  */
 static struct tl_member *add_member(const struct tl_member *tmpl)
 {
-	struct tl_member *member = kmemdup(tmpl, sizeof(*tmpl), GFP_ATOMIC | __GFP_NOWARN);
+	size_t label_size = tmpl->label ? strlen(tmpl->label) + 1 : 0;
+	struct tl_member *member = kmalloc(sizeof(*member) + label_size, GFP_ATOMIC | __GFP_NOWARN);
 	struct tl_session *session = tmpl->session;
 
 	lockdep_assert_held(&tl_scope_lock);
 	if (!member)
 		return NULL;
-	member->label = kstrdup(tmpl->label, GFP_ATOMIC | __GFP_NOWARN);
-	if (tmpl->label && !member->label) {
-		kfree(member);
-		return NULL;
-	}
+	*member = *tmpl;
+	/* Events read the label, so it must last as long as the member. */
+	if (tmpl->label)
+		member->label = memcpy(member + 1, tmpl->label, label_size);
 
 	member->serial = ++last_serial;
 	if (!member->lineage)
@@ -167,8 +169,15 @@ static void remove_member(struct tl_member *member)
 	hlist_del_rcu(&member->node);
 	update_sole(member);
 	count_member(member, -1);
-	kfree(member->label);
 	kfree_rcu(member, rcu);
+}
+
+/* Tells whether two members on one list name the same cgroup or glob, or both name neither. */
+static bool names_same_group(const struct tl_member *a, const struct tl_member *b)
+{
+	if (a->kind == TRACECTL_SCOPE_COMM || b->kind == TRACECTL_SCOPE_COMM)
+		return a->kind == b->kind && !strcmp(a->label, b->label);
+	return a->cgroup == b->cgroup;
 }
 
 /* Finds the member of @tmpl's session that names the same thing and will outlive the batch. */
@@ -179,7 +188,7 @@ static struct tl_member *find_member(const struct tl_member *tmpl)
 	lockdep_assert_held(&tl_scope_lock);
 	hlist_for_each_entry(member, member_list(tmpl), node) {
 		if (member->session == tmpl->session && tl_stays(&member->life) &&
-		    member->thread == tmpl->thread && member->cgroup == tmpl->cgroup)
+		    member->thread == tmpl->thread && names_same_group(member, tmpl))
 			return member;
 	}
 	return NULL;
@@ -300,9 +309,64 @@ static int attach_member(struct tl_member *tmpl, struct tl_session *unused)
 	return begin_member(tmpl) ?: 1;
 }
 
+static int attach_descendant(struct tl_member *tmpl, struct tl_session *unused)
+{
+	struct task_struct *task = pid_task(tmpl->process->pid, PIDTYPE_TGID);
+	struct tl_member *old = find_member(tmpl);
+
+	/* The tracer itself may well be a descendant, of the shell that it is to trace. */
+	if (!task || tmpl->process->clients)
+		return 0;
+	if (!tmpl->process->ancestor)
+		tl_process_set_ancestor(tl_process_of_parent(task), tmpl->process);
+	if (old)
+		tmpl->flags |= old->flags;
+	return attach_member(tmpl, NULL);
+}
+
+/*
+ * Attaches the descendants of @root, which follows forks already.
+ *
+ * No fork can slip through. The kernel lists processes in the order of their birth, and
+ * lists a child before its fork tracepoint. So when a process is attached here, each of
+ * its children either is still ahead in the list, or has yet to inherit its members.
+ */
+static int attach_descendants(struct tl_session *session, const struct pid *root)
+{
+	struct tl_selector selector = {
+		.kind = TRACECTL_SCOPE_PROCESS,
+		.flags = TRACECTL_SCOPE_FOLLOW,
+	};
+	struct task_struct *task;
+	int attached = 0, ret;
+
+	guard(rcu)();
+	for_each_process(task) {
+		selector.pid = task_tgid(task);
+		if (!selector.pid || selector.pid == root || !tl_pid_descends(selector.pid, root))
+			continue;
+		ret = change_scope(session, &selector, attach_descendant, NULL);
+		if (ret == -ESRCH)
+			continue;
+		if (ret < 0)
+			return ret;
+		attached += ret;
+		/* Pairs with tl_scope_fork(): it sees the member, or we see its child. */
+		smp_mb();
+	}
+	return attached;
+}
+
 int tl_scope_attach(struct tl_session *session, const struct tl_selector *selector)
 {
-	return change_scope(session, selector, attach_member, NULL);
+	int attached = change_scope(session, selector, attach_member, NULL), more;
+
+	if (attached < 0 || !(selector->flags & TRACECTL_SCOPE_CHILDREN))
+		return attached;
+	/* Pairs with tl_scope_fork(), as in attach_descendants(). */
+	smp_mb();
+	more = attach_descendants(session, selector->pid);
+	return more < 0 ? more : attached + more;
 }
 
 /* Tells whether a wide member of the session would go on holding the process. */
@@ -317,12 +381,25 @@ static bool held_widely(const struct tl_member *tmpl)
 	tl_walk_init(&walk, task);
 	tl_for_each_candidate(member, &walk) {
 		if (member->session == tmpl->session && !member->process &&
-		    tl_stays(&member->life) &&
-		    (member->kind == TRACECTL_SCOPE_ALL ||
-		     member->cgroup == cgroup_id(walk.cgroup)))
+		    tl_stays(&member->life) && tl_member_covers(member, task, walk.cgroup))
 			return true;
 	}
 	return false;
+}
+
+static int detach_family(const struct tl_member *root)
+{
+	struct tl_member *member;
+	int ended = 0;
+
+	list_for_each_entry(member, &root->session->scope.members, session_node) {
+		if (tl_stays(&member->life) && member->process &&
+		    tl_process_descends(member->process, root->process)) {
+			end_member(member);
+			ended++;
+		}
+	}
+	return ended ?: -ENOENT;
 }
 
 static int detach_members(struct tl_member *tmpl, struct tl_session *unused)
@@ -332,11 +409,13 @@ static int detach_members(struct tl_member *tmpl, struct tl_session *unused)
 
 	if (tmpl->process && held_widely(tmpl))
 		return -EBUSY;
+	if (tmpl->flags & TRACECTL_SCOPE_CHILDREN)
+		return detach_family(tmpl);
 
 	/* A process takes along its threads that were attached by themselves. */
 	hlist_for_each_entry(member, member_list(tmpl), node) {
 		if (member->session == tmpl->session && tl_stays(&member->life) &&
-		    member->cgroup == tmpl->cgroup &&
+		    names_same_group(member, tmpl) &&
 		    (!tmpl->thread || member->thread == tmpl->thread)) {
 			end_member(member);
 			ended++;
@@ -472,13 +551,20 @@ bool tl_scopes_reap(void)
  */
 static bool inherit_member(const struct tl_member *from, struct tl_process *child)
 {
-	struct tl_member tmpl = *from, *member;
+	struct tl_member tmpl = *from, *member, *twin;
 
 	tmpl.kind = TRACECTL_SCOPE_PROCESS;
+	tmpl.flags &= ~TRACECTL_SCOPE_CHILDREN;
+	tmpl.label = NULL;
 	tmpl.thread = NULL;
 	tmpl.process = child;
 	/* The child's PID is visible a moment before this, so it may be attached already. */
-	if (tl_stays(&tmpl.life) && find_member(&tmpl))
+	twin = tl_stays(&tmpl.life) ? find_member(&tmpl) : NULL;
+	/* Or it has had the same member from its parent's name and from its parent's PID. */
+	if (twin && twin->flags == tmpl.flags && twin->lineage == tmpl.lineage &&
+	    twin->life.born <= tmpl.life.born)
+		return true;
+	if (twin)
 		allow_overlaps(tmpl.session);
 	member = add_member(&tmpl);
 	if (member && !list_empty(&from->batch_node))
@@ -486,38 +572,50 @@ static bool inherit_member(const struct tl_member *from, struct tl_process *chil
 	return member;
 }
 
-/* Gives @child, a new process that has not run yet, its parent's members that follow forks. */
-void tl_scope_fork(struct task_struct *parent, struct task_struct *child)
+/* Gives @child those members of @list that hold @parent and follow forks. */
+static void inherit_members(struct hlist_head *list, struct task_struct *parent,
+			    struct task_struct *child)
 {
-	struct tl_process *ancestor, *process = NULL;
+	struct tl_process *process;
 	struct tl_member *member;
-	u64 gen;
+	u64 gen = tl_gen();
 
-	lockdep_assert_preemption_disabled();
-	if (!READ_ONCE(tl_scopes.nr_following) || !tl_process_find(parent))
-		return;
-
-	spin_lock(&tl_scope_lock);
-	ancestor = tl_process_find(parent);
-	if (!ancestor)
-		goto out;
-
-	gen = tl_gen();
-	hlist_for_each_entry(member, &ancestor->members, node) {
+	hlist_for_each_entry(member, list, node) {
 		if (!(member->flags & TRACECTL_SCOPE_FOLLOW) || member->life.dead <= gen ||
-		    (member->thread && member->thread != parent))
+		    (member->thread && member->thread != parent) ||
+		    !tl_member_covers(member, parent, NULL))
 			continue;
-		if (!process)
-			process = tl_process_get(child);
+		process = tl_process_get(child);
 		if (!process || !inherit_member(member, process))
 			tl_ring_lose(tl_buffer_ring(&member->session->buffer),
 				     TRACECTL_LOST_NOTICE);
 	}
+}
+
+/* Gives @child, a new process that has not run yet, its parent's members that follow forks. */
+void tl_scope_fork(struct task_struct *parent, struct task_struct *child)
+{
+	struct tl_process *ancestor, *process;
+
+	lockdep_assert_preemption_disabled();
+	/* Pairs with attach_descendants(). */
+	smp_mb();
+	if (!READ_ONCE(tl_scopes.nr_following) ||
+	    (!tl_process_find(parent) && !READ_ONCE(tl_scopes.nr_names)))
+		return;
+
+	spin_lock(&tl_scope_lock);
+	ancestor = tl_process_find(parent);
+	if (ancestor)
+		inherit_members(&ancestor->members, parent, child);
+	if (tl_scopes.nr_names && !(ancestor && ancestor->clients))
+		inherit_members(&tl_scopes.all, parent, child);
+
+	process = tl_process_find(child);
 	if (process) {
 		tl_process_set_ancestor(ancestor, process);
 		tl_process_free_if_unused(process);
 	}
-out:
 	spin_unlock(&tl_scope_lock);
 }
 
@@ -545,71 +643,6 @@ void tl_scope_exec(struct task_struct *task)
 		tl_process_free_if_unused(process);
 	}
 	spin_unlock(&tl_scope_lock);
-}
-
-static bool is_within(struct cgroup *cgroup, u64 id)
-{
-	while (cgroup && cgroup_id(cgroup) != id)
-		cgroup = cgroup_parent(cgroup);
-	return cgroup;
-}
-
-/* Kernel functions are hooked for all processes, so only user sites need a refresh. */
-static bool mark_crossed(struct tl_member *member)
-{
-	if (list_empty(&member->session->uses.list))
-		return false;
-	WRITE_ONCE(member->session->scope.crossed, true);
-	return true;
-}
-
-/* Marks the members that hold @inside but not @outside, which may be NULL. */
-static bool mark_members_over(struct cgroup *inside, struct cgroup *outside)
-{
-	struct tl_member *member;
-	bool marked = false;
-
-	for (; inside; inside = cgroup_parent(inside)) {
-		u64 id = cgroup_id(inside);
-
-		hlist_for_each_entry_rcu_notrace(member, tl_cgroup_bucket(id), node) {
-			if (member->cgroup == id && !is_within(outside, id))
-				marked |= mark_crossed(member);
-		}
-	}
-	return marked;
-}
-
-/* Marks all the members that name a cgroup and do not hold @outside. */
-static bool mark_members_beside(struct cgroup *outside)
-{
-	struct tl_member *member;
-	bool marked = false;
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(tl_scopes.cgroups); i++) {
-		hlist_for_each_entry_rcu_notrace(member, &tl_scopes.cgroups[i], node) {
-			if (!is_within(outside, member->cgroup))
-				marked |= mark_crossed(member);
-		}
-	}
-	return marked;
-}
-
-/*
- * Marks the scopes whose breakpoints have to be refreshed because a task has gone from
- * one cgroup to another, and returns TL_SCOPE_* for what it found. @from is NULL if it
- * is not known. This takes no lock.
- */
-unsigned int tl_scope_mark_crossed(struct cgroup *from, struct cgroup *to)
-{
-	bool left;
-
-	tl_assert_rcu();
-	/* A batch adds a site to its session before the uprobe filter asks for the cgroup. */
-	smp_mb();
-	left = from ? mark_members_over(from, to) : mark_members_beside(to);
-	return (mark_members_over(to, from) ? TL_SCOPE_ENTERED : 0) | (left ? TL_SCOPE_LEFT : 0);
 }
 
 /* Removes the members that name the exiting thread, or if it is the @last, its process. */

@@ -3,9 +3,9 @@
  * Scopes: which sessions trace which tasks.
  *
  * A session's scope is a set of members. A member names a process, a thread, a
- * cgroup or everything, and has a lifetime. A session "holds" a task if one of
- * its living members names it. The members for a cgroup or for everything are
- * called wide.
+ * cgroup, the processes whose name matches a glob, or everything, and has a
+ * lifetime. A session "holds" a task if one of its living members names it. The
+ * members for a cgroup, a glob or everything are called wide.
  *
  * Every hit of a hooked kernel function, in any task, must find the sessions
  * that hold that task, and there may be thousands that do not. So members are
@@ -16,11 +16,15 @@
  * member holds the task and no other could. A pointer to that sole member is
  * kept ready, and then there is no walk at all.
  *
- * A member on a list may still not apply to the task: it may name another
- * thread, wait for an exec, or share a hash bucket with another cgroup. And a
- * session that holds a task by two members must get each event once. A member
- * for which any of this is possible is marked conditional, and only those cost
- * the event a further check.
+ * The members for globs are on the list for everything, and each event compares
+ * them with the name of its process's main thread. So nothing has to be kept up
+ * to date as processes start or rename themselves.
+ *
+ * A member on a list may still not apply to the task: it may be for another
+ * thread or name, wait for an exec, or share a hash bucket with another cgroup.
+ * And a session that holds a task by two members must get each event once. A
+ * member for which any of this is possible is marked conditional, and only those
+ * cost the event a further check.
  *
  * Members are changed under tl_scope_lock, by batches and also by the
  * tracepoints of fork, exec and exit, which cannot wait for the batch mutex.
@@ -37,7 +41,7 @@
 
 #define TL_CGROUP_BITS	10
 
-/* A task that changes its cgroup may do both, for different sessions. */
+/* A task that changes its cgroup or name may do both, for different sessions. */
 #define TL_SCOPE_ENTERED	BIT(0)
 #define TL_SCOPE_LEFT		BIT(1)
 
@@ -68,7 +72,7 @@ struct tl_member {
 	struct tl_process *process;
 	struct task_struct *thread;	/* not counted: its exit removes the member */
 	u64 cgroup;
-	char *label;
+	char *label;			/* the path of the cgroup, or the glob */
 	u64 serial;
 	struct tl_session *handed_to;	/* if the batch hands it over */
 	struct list_head session_node;
@@ -77,8 +81,9 @@ struct tl_member {
 };
 
 struct tl_scopes {
-	unsigned int nr_wide;		/* members for everything or a cgroup */
+	unsigned int nr_wide;		/* members for everything, a cgroup or a glob */
 	unsigned int nr_cgroups;
+	unsigned int nr_names;
 	unsigned int nr_following;
 	struct hlist_head all;
 	struct tl_member __rcu *sole;	/* as in struct tl_process */
@@ -96,6 +101,8 @@ struct tl_walk {
 	struct cgroup *cgroup;
 };
 
+bool tl_member_covers(const struct tl_member *member, struct task_struct *task,
+		      const struct cgroup *cgroup);
 bool tl_member_applies(const struct tl_member *member, struct task_struct *task,
 		       const struct cgroup *cgroup, u64 gen);
 
@@ -248,6 +255,9 @@ bool tl_scopes_reap(void);
 void tl_scope_fork(struct task_struct *parent, struct task_struct *child);
 void tl_scope_exec(struct task_struct *task);
 void tl_scope_exit(struct task_struct *task, bool last);
+
+/* These are in crossing.c, and need RCU. */
 unsigned int tl_scope_mark_crossed(struct cgroup *from, struct cgroup *to);
+unsigned int tl_scope_mark_renamed(const char *from, const char *to);
 
 #endif /* TRACECTL_MODEL_SCOPE_H */

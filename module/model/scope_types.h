@@ -8,9 +8,9 @@
 /* This is changed under tl_scope_lock, except where noted. */
 struct tl_scope {
 	struct list_head members;	/* in the order of their serials */
-	unsigned int nr_non_process;	/* members that are a thread, a cgroup or everything */
+	unsigned int nr_non_process;	/* members that are a thread, or wide */
 	bool overlaps;			/* two members may hold the same task */
-	bool crossed;			/* a task has entered or left one of its cgroups; no lock */
+	bool crossed;			/* a task has entered or left a wide member; no lock */
 	u64 last_exit;			/* the time at which an exit last removed a member */
 };
 
