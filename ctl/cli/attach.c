@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * tracectl attach adds processes, threads or cgroups to the scope of a session. This
- * file only adds the operations to a batch. change.c commits it, for this command or
+ * tracectl attach adds processes, threads, names or cgroups to the scope of a session.
+ * This file only adds the operations to a batch. change.c commits it, for this command or
  * for a whole apply file.
  */
 #include "cli/change.h"
@@ -15,11 +15,12 @@ const char help_attach[] =
 "\n"
 "Scope:\n"
 HELP_PLACES
+HELP_CHILDREN
 HELP_FOLLOW
 "\n"
 "Examples:\n"
 "  tracectl attach web -p $(pidof redis-server) --follow\n"
-"  tracectl attach web --cgroup /sys/fs/cgroup/system.slice/nginx.service\n";
+"  tracectl attach web --unit nginx --comm 'php-fpm*'\n";
 
 static int stage_attach(struct change *change, const struct request *request)
 {
@@ -33,7 +34,7 @@ static int stage_attach(struct change *change, const struct request *request)
 		if (change_add_scope(change, op, request, &request->scopes[i]))
 			return EXIT_FAILURE;
 	}
-	if (request->follow)
+	if (request->follow && !request->children)
 		family_note_children(request);
 	return 0;
 }

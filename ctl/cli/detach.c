@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * tracectl detach takes processes, threads or cgroups out of the scope of a session.
- * This file only adds the operations to a batch. change.c commits it, for this command
- * or for a whole apply file.
+ * tracectl detach takes processes, threads, names or cgroups out of the scope of a
+ * session. This file only adds the operations to a batch. change.c commits it, for this
+ * command or for a whole apply file.
  */
 #include "cli/change.h"
 #include "cli/help.h"
@@ -11,10 +11,11 @@ const char help_detach[] =
 "Usage: tracectl detach NAME SCOPE...\n"
 "\n"
 "Stops tracing what was attached or followed, and removes its breakpoints. A\n"
-"process that is held by -a or by a cgroup cannot be detached on its own.\n"
+"process that is held by -a, a name or a cgroup cannot be detached on its own.\n"
 "\n"
 "Scope:\n"
 HELP_PLACES
+"      --children             with -p: its traced descendants too\n"
 "\n"
 "Examples:\n"
 "  tracectl detach web -p 4242\n"

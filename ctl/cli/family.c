@@ -96,6 +96,6 @@ void family_note_children(const struct request *request)
 			used += sprintf(list + used, "%s%d", used ? "," : "", birth->pid);
 	}
 	if (count)
-		cli_note("--follow takes only new children, and %zu exist%s already; add -p %s%s",
+		cli_note("unlike --children, --follow takes only new children, and %zu exist%s already; add -p %s%s",
 			 count, count == 1 ? "s" : "", list, count > MAX_NAMED ? ",..." : "");
 }

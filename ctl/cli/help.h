@@ -34,8 +34,14 @@ HELP_EXCLUDE \
 #define HELP_PLACES \
 "  -p, --pid PID              a process, with all its threads; repeatable\n" \
 "      --tid TID              one thread; repeatable\n" \
-"      --cgroup PATH          a cgroup and those below it\n" \
+"      --comm GLOB            the processes of that name, now or later\n" \
+"      --unit NAME            a systemd unit that is running\n" \
+"      --cgroup PATH          a cgroup and those below it; PATH is its directory,\n" \
+"                             or as in /proc/PID/cgroup\n" \
 "  -a, --all                  everything but tracectl\n"
+
+#define HELP_CHILDREN \
+"      --children             with -p: its descendants too, present and future\n"
 
 #define HELP_FOLLOW \
 "  -f, --follow               also the children started from now on\n"
@@ -45,6 +51,7 @@ HELP_EXCLUDE \
 HELP_PLACES \
 "  -- COMMAND...              run COMMAND and trace it; with another scope,\n" \
 "                             trace that scope for as long as COMMAND runs\n" \
+HELP_CHILDREN \
 HELP_FOLLOW
 
 #define HELP_BUFFER \

@@ -260,7 +260,8 @@ static void explain_silence(struct oneoff *run)
 	if (tctl_batch_explain(run->change.batch) <= 0)
 		cli_note("no events: %s", filtered ? "no call passed the filters" :
 			 "nothing in the scope reached a probe");
-	if (run->sink.forks && !request->follow && request->scopes[0].opts.pid)
+	if (run->sink.forks && !request->follow &&
+	    (request->scopes[0].opts.pid || request->scopes[0].opts.kind == TCTL_SCOPE_COMM))
 		cli_note("the children that were started were not traced; add --follow");
 }
 

@@ -17,7 +17,10 @@
 enum {
 	OPT_WORD = 1,
 	OPT_TID = 256,
+	OPT_COMM,
+	OPT_UNIT,
 	OPT_CGROUP,
+	OPT_CHILDREN,
 	OPT_EXCLUDE,
 	OPT_ENTRY_ONLY,
 	OPT_SLOWER_THAN,
@@ -50,8 +53,11 @@ static const struct {
 } options[] = {
 	{ "pid",		true,	'p',			TAKES_PID },
 	{ "tid",		true,	OPT_TID,		TAKES_PLACES },
+	{ "comm",		true,	OPT_COMM,		TAKES_PLACES },
+	{ "unit",		true,	OPT_UNIT,		TAKES_PLACES },
 	{ "cgroup",		true,	OPT_CGROUP,		TAKES_PLACES },
 	{ "all",		false,	'a',			TAKES_PLACES },
+	{ "children",		false,	OPT_CHILDREN,		TAKES_PLACES },
 	{ "follow",		false,	'f',			TAKES_FOLLOW },
 	{ "exclude",		true,	OPT_EXCLUDE,		TAKES_EXCLUDE },
 	{ "entry-only",		false,	OPT_ENTRY_ONLY,		TAKES_FILTERS },
@@ -127,6 +133,12 @@ static int add_pids(struct request *request, const char *option, uint32_t kind, 
 				  at);
 		at += length + strspn(at + length, separators);
 	} while (*at);
+	return 0;
+}
+
+static int add_named_scope(struct request *request, uint32_t kind, const char *name)
+{
+	request_add_scope(request, (struct tctl_scope_opts){ .kind = kind, .path = name }, name);
 	return 0;
 }
 
@@ -275,9 +287,15 @@ static int set_option(struct request *request, int key, const char *text)
 		return add_pids(request, "-p", TCTL_SCOPE_PROCESS, text);
 	case OPT_TID:
 		return add_pids(request, "--tid", TCTL_SCOPE_THREAD, text);
+	case OPT_COMM:
+		return add_named_scope(request, TCTL_SCOPE_COMM, text);
+	case OPT_UNIT:
+		return add_named_scope(request, TCTL_SCOPE_UNIT, text);
 	case OPT_CGROUP:
-		request_add_scope(request, (struct tctl_scope_opts){ .kind = TCTL_SCOPE_CGROUP,
-								     .path = text }, text);
+		return add_named_scope(request, TCTL_SCOPE_CGROUP, text);
+	case OPT_CHILDREN:
+		request->children = true;
+		request->follow = true;
 		return 0;
 	case 'a':
 		request_add_scope(request, (struct tctl_scope_opts){ .kind = TCTL_SCOPE_ALL },
@@ -400,6 +418,24 @@ static int check_consistent(const struct request *request)
 	return 0;
 }
 
+/* --children may come before or after the processes that it is for. */
+static int apply_children(struct request *request)
+{
+	bool applied = false;
+
+	if (!request->children)
+		return 0;
+	for (size_t i = 0; i < request->nr_scopes; i++) {
+		struct tctl_scope_opts *scope = &request->scopes[i].opts;
+
+		if (scope->kind == TCTL_SCOPE_PROCESS) {
+			scope->flags |= TCTL_SCOPE_CHILDREN;
+			applied = true;
+		}
+	}
+	return applied ? 0 : cli_usage("--children needs -p PID");
+}
+
 int request_parse(struct request *request, const struct syntax *syntax, int argc, char **argv)
 {
 	int status;
@@ -418,7 +454,8 @@ int request_parse(struct request *request, const struct syntax *syntax, int argc
 		request->file = NULL;
 	}
 	cli_at = request->verb;
-	status = check_complete(request, syntax) ?: check_consistent(request);
+	status = check_complete(request, syntax) ?: check_consistent(request) ?:
+		 apply_children(request);
 	if (status)
 		return status;
 

@@ -11,7 +11,7 @@
 /* The options that a command takes. */
 enum {
 	TAKES_PID	= 1 << 0,
-	TAKES_PLACES	= 1 << 1,	/* --tid, --cgroup and -a */
+	TAKES_PLACES	= 1 << 1,	/* the scopes but -p, and --children */
 	TAKES_FOLLOW	= 1 << 2,
 	TAKES_EXCLUDE	= 1 << 3,
 	TAKES_FILTERS	= 1 << 4,
@@ -37,7 +37,7 @@ enum {
 #define MAX_NAMES 2
 
 #define NEEDS_RULE	"a rule, such as k:vfs_read or u:libc:open"
-#define NEEDS_SCOPE	"-p PID, --tid TID, --cgroup PATH or -a"
+#define NEEDS_SCOPE	"-p PID, --tid TID, --comm GLOB, --unit NAME, --cgroup PATH or -a"
 
 struct syntax {
 	unsigned int takes;
@@ -61,7 +61,7 @@ struct request {
 	size_t nr_rules;
 	struct request_scope *scopes;
 	size_t nr_scopes;
-	bool follow;
+	bool follow, children;
 	const char **excludes;
 	size_t nr_excludes;
 	struct tctl_rule_opts rule;

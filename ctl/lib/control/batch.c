@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Builds the list of operations of a batch. Each function checks the form of its
- * arguments and copies them. No name is looked up and nothing is sent until the
- * commit; batch.h has the whole picture.
+ * arguments and copies them. No name but a cgroup's is looked up, and nothing is sent,
+ * until the commit; batch.h has the whole picture.
  */
 #include <errno.h>
 #include <limits.h>
@@ -11,9 +11,11 @@
 
 #include "lib/base/error.h"
 #include "lib/control/batch.h"
+#include "lib/control/cgroup.h"
 
 #define RULE_FLAGS (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_URETPROBE | TCTL_RULE_STACK | \
 		    TCTL_RULE_STAT | TCTL_RULE_NO_JUMPS | TCTL_RULE_SCHED)
+#define SCOPE_FLAGS (TCTL_SCOPE_FOLLOW | TCTL_SCOPE_ON_EXEC | TCTL_SCOPE_CHILDREN)
 
 struct tctl_batch *tctl_batch_new(struct tctl *tctl)
 {
@@ -175,6 +177,18 @@ static int check_pid(pid_t pid)
 	return pid > 0 ? 0 : lib_error(EINVAL, "%d is not a PID", pid);
 }
 
+static int prepare_glob(struct op *op, const char *glob)
+{
+	int err = proc_check_glob(glob);
+
+	if (err)
+		return err;
+	if (strlen(glob) > TRACECTL_MAX_TEXT)
+		return lib_error(EINVAL, "a glob has at most %d bytes", TRACECTL_MAX_TEXT);
+	op->text = strdup(glob);
+	return op->text ? 0 : lib_no_memory();
+}
+
 static int prepare_scope(struct op *op, const struct tctl_scope_opts *given)
 {
 	struct tctl_scope_opts *scope = &op->scope;
@@ -182,16 +196,20 @@ static int prepare_scope(struct op *op, const struct tctl_scope_opts *given)
 
 	if (err)
 		return err;
-	if (scope->kind > TCTL_SCOPE_ALL ||
-	    (scope->flags & ~(uint64_t)(TCTL_SCOPE_FOLLOW | TCTL_SCOPE_ON_EXEC)))
+	if (scope->kind > TCTL_SCOPE_UNIT || (scope->flags & ~(uint64_t)SCOPE_FLAGS))
 		return lib_unknown_option();
+	if (scope->flags & TCTL_SCOPE_CHILDREN && scope->kind != TCTL_SCOPE_PROCESS)
+		return lib_error(EINVAL, "--children needs a process");
 
-	if (scope->kind == TCTL_SCOPE_CGROUP) {
-		if (!scope->path)
-			return lib_error(EINVAL, "a cgroup needs a path");
-		op->text = realpath(scope->path, NULL);
-		return op->text ? 0 : lib_error(errno, "cannot open cgroup %s: %m", scope->path);
+	if (scope->kind == TCTL_SCOPE_UNIT) {
+		scope->kind = TCTL_SCOPE_CGROUP;
+		return cgroup_find_unit(scope->path ?: "", &op->text);
 	}
+	if (scope->kind == TCTL_SCOPE_CGROUP)
+		return scope->path ? cgroup_find(scope->path, &op->text) :
+				     lib_error(EINVAL, "a cgroup needs a path");
+	if (scope->kind == TCTL_SCOPE_COMM)
+		return prepare_glob(op, scope->path);
 	if (scope->kind == TCTL_SCOPE_ALL)
 		return 0;
 	if (scope->path && (scope->flags & TCTL_SCOPE_ON_EXEC)) {

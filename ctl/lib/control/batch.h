@@ -19,6 +19,7 @@
 #define LIB_CONTROL_BATCH_H
 
 #include "lib/control/client.h"
+#include "lib/control/procs.h"
 #include "lib/rule/rule.h"
 
 /* Every pointer in an operation is its own copy. */
@@ -26,7 +27,7 @@ struct op {
 	enum tracectl_op type;
 	char session[TRACECTL_MAX_SESSION + 1];
 	char other[TRACECTL_MAX_SESSION + 1];	/* to copy, or to hand over to */
-	char *text;				/* the rule, or the scope's path */
+	char *text;				/* the rule, or the scope's path or glob */
 	union {
 		struct tctl_create_opts create;
 		struct tctl_rule_opts rule;
@@ -53,6 +54,7 @@ struct tctl_batch {
 	/* These describe the last commit. */
 	struct sym_context *symbols;
 	struct planned_scope *scopes;
+	struct procs procs;			/* read only if a scope needs them */
 	struct tctl_changes total;
 	uint64_t commit;			/* its number; 0 if it failed */
 	int nr_committed;
@@ -69,6 +71,7 @@ struct tctl_batch {
 
 /* scope.c. Gives the scope of operation @index's session, as the batch will leave it. */
 int batch_scope(struct tctl_batch *batch, int index, struct sym_scope *scope);
+void batch_note_absent_names(struct tctl_batch *batch);
 void batch_forget_scopes(struct tctl_batch *batch);
 
 /*

@@ -17,6 +17,7 @@ SAME(TCTL_FULL_BLOCK - TCTL_FULL_DROP, TRACECTL_ON_FULL_BLOCK);
 SAME(TCTL_SCOPE_ALL, TRACECTL_SCOPE_ALL);
 SAME(TCTL_SCOPE_FOLLOW, TRACECTL_SCOPE_FOLLOW);
 SAME(TCTL_SCOPE_ON_EXEC, TRACECTL_SCOPE_ON_EXEC);
+SAME(TCTL_SCOPE_CHILDREN, TRACECTL_SCOPE_CHILDREN);
 
 static void put_create(struct nl_msg *message, const struct tctl_create_opts *opts)
 {
@@ -29,15 +30,32 @@ static void put_create(struct nl_msg *message, const struct tctl_create_opts *op
 		nla_put_u32(message, TRACECTL_A_TIMEOUT, opts->timeout_ms);
 }
 
-/* Only a process or a thread takes flags. A cgroup, or everything, holds children anyway. */
+/* A cgroup, or everything, holds children anyway, and takes no flags. */
 static void put_scope(struct nl_msg *message, const struct op *op)
 {
+	uint32_t flags = op->scope.flags;
+
 	nla_put_u32(message, TRACECTL_A_SCOPE, op->scope.kind);
-	if (op->scope.kind != TCTL_SCOPE_PROCESS && op->scope.kind != TCTL_SCOPE_THREAD)
+	if (op->scope.kind == TCTL_SCOPE_CGROUP || op->scope.kind == TCTL_SCOPE_ALL)
 		return;
-	nla_put_u32(message, TRACECTL_A_PID, op->scope.pid);
-	if (op->type == TRACECTL_OP_ATTACH)
-		nla_put_u32(message, TRACECTL_A_FLAGS, op->scope.flags);
+	if (op->scope.kind == TCTL_SCOPE_COMM)
+		nla_put_string(message, TRACECTL_A_NAME, op->text);
+	else
+		nla_put_u32(message, TRACECTL_A_PID, op->scope.pid);
+	nla_put_u32(message, TRACECTL_A_FLAGS,
+		    op->type == TRACECTL_OP_ATTACH ? flags : flags & TCTL_SCOPE_CHILDREN);
+}
+
+static int check_module_has_scope(const struct tctl *tctl, const struct op *op)
+{
+	bool by_name = op->scope.kind == TCTL_SCOPE_COMM;
+
+	if ((op->type != TRACECTL_OP_ATTACH && op->type != TRACECTL_OP_DETACH) ||
+	    (!by_name && !(op->scope.flags & TCTL_SCOPE_CHILDREN)) ||
+	    tctl->features & TRACECTL_FEATURE_COMM)
+		return 0;
+	return lib_error(EOPNOTSUPP, "the module is too old for %s: upgrade it",
+			 by_name ? "--comm" : "--children");
 }
 
 /*
@@ -78,7 +96,7 @@ static int stage_op(struct tctl_batch *batch, int index)
 
 	if (op->type == TRACECTL_OP_ENABLE || op->type == TRACECTL_OP_DISABLE)
 		return stage_rule(batch, index);
-	err = stage_begin(batch, index);
+	err = check_module_has_scope(batch->tctl, op) ?: stage_begin(batch, index);
 	if (err)
 		return err;
 	if (*op->other)
@@ -214,6 +232,7 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 	batch->commit = batch->tctl->commits;
 	batch->nr_committed = batch->nr_ops;
 
+	batch_note_absent_names(batch);
 	note_withheld(batch);
 	note_ignored_options(batch);
 	/* The module meets the earlier rule as it binds the new one, and has counted it. */

@@ -5,7 +5,8 @@
  * A rule such as u:libc:open means the libc that those processes map, so the answer is
  * needed before the module has seen the batch. This file asks the module for the scope
  * as it is, applies the batch's attaches, detaches and hand-overs to a copy, and reads
- * the PIDs of cgroups from their directories. It changes nothing in the module.
+ * the PIDs of cgroups from their directories. Names and descendants are looked up in
+ * /proc. It changes nothing in the module.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -21,7 +22,7 @@
 struct member {
 	enum tctl_scope_kind kind;
 	pid_t pid;
-	char *path;		/* the cgroup, or the program that @pid will run */
+	char *path;		/* the cgroup, the glob, or the program that @pid will run */
 };
 
 /* The scope that holds for the operations between @first and @last that name @session. */
@@ -58,7 +59,8 @@ static void remove_from_plan(struct planned_scope *plan, const struct tctl_scope
 
 		if (member->kind != scope->kind)
 			continue;
-		if (member->kind == TCTL_SCOPE_CGROUP ? strcmp(member->path, scope->path) :
+		if (member->kind == TCTL_SCOPE_CGROUP || member->kind == TCTL_SCOPE_COMM ?
+		    strcmp(member->path, scope->path) :
 		    member->kind != TCTL_SCOPE_ALL && member->pid != scope->pid)
 			continue;
 		free(member->path);
@@ -66,19 +68,41 @@ static void remove_from_plan(struct planned_scope *plan, const struct tctl_scope
 	}
 }
 
-static int apply_op(struct planned_scope *plan, const struct op *op)
+static int apply_to_descendants(struct planned_scope *plan, struct procs *procs,
+				const struct op *op)
+{
+	int err = procs_read(procs);
+
+	for (size_t i = 0; !err && i < procs->count; i++) {
+		struct tctl_scope scope = { .kind = TCTL_SCOPE_PROCESS, .pid = procs->all[i].pid };
+
+		if (!proc_descends(procs, &procs->all[i], op->scope.pid))
+			continue;
+		if (op->type == TRACECTL_OP_ATTACH)
+			err = add_to_plan(plan, &scope);
+		else
+			remove_from_plan(plan, &scope);
+	}
+	return err;
+}
+
+static int apply_op(struct planned_scope *plan, struct procs *procs, const struct op *op)
 {
 	struct tctl_scope scope = { .path = op->text,
 				    .kind = op->scope.kind,
 				    .pid = op->scope.pid };
 	bool ours = !strcmp(op->session, plan->session);
+	bool attach = ours && op->type == TRACECTL_OP_ATTACH;
+	bool detach = ours && op->type == TRACECTL_OP_DETACH;
+	int err = 0;
 
-	if (ours && (op->type == TRACECTL_OP_DETACH || op->type == TRACECTL_OP_HANDOVER))
+	if (detach || (ours && op->type == TRACECTL_OP_HANDOVER))
 		remove_from_plan(plan, &scope);
-	if ((ours && op->type == TRACECTL_OP_ATTACH) ||
-	    (op->type == TRACECTL_OP_HANDOVER && !strcmp(op->other, plan->session)))
-		return add_to_plan(plan, &scope);
-	return 0;
+	if (attach || (op->type == TRACECTL_OP_HANDOVER && !strcmp(op->other, plan->session)))
+		err = add_to_plan(plan, &scope);
+	if (!err && (attach || detach) && op->scope.flags & TCTL_SCOPE_CHILDREN)
+		err = apply_to_descendants(plan, procs, op);
+	return err;
 }
 
 static int add_pid(struct planned_scope *plan, pid_t pid)
@@ -138,8 +162,23 @@ static int add_cgroup(struct planned_scope *plan, int parent, const char *path)
 	return err;
 }
 
-static int add_member_pids(struct planned_scope *plan, const struct member *member)
+/* Any program may take the name later, so the list is not complete. */
+static int add_named(struct planned_scope *plan, struct procs *procs, const char *glob)
 {
+	int err = procs_read(procs);
+
+	plan->scope.all = true;
+	for (size_t i = 0; !err && i < procs->count; i++)
+		if (proc_has_name(&procs->all[i], glob))
+			err = add_pid(plan, procs->all[i].pid);
+	return err;
+}
+
+static int add_member_pids(struct planned_scope *plan, struct procs *procs,
+			   const struct member *member)
+{
+	if (member->kind == TCTL_SCOPE_COMM)
+		return add_named(plan, procs, member->path ?: "");
 	if (member->kind == TCTL_SCOPE_CGROUP)
 		return add_cgroup(plan, AT_FDCWD, member->path);
 	if (member->kind == TCTL_SCOPE_ALL)
@@ -171,9 +210,9 @@ static int plan_session(struct tctl_batch *batch, int index, struct planned_scop
 	if (first < 0)
 		err = tctl_query_scope(batch->tctl, plan->session, add_to_plan, plan);
 	for (int i = first + 1; !err && i < last; i++)
-		err = apply_op(plan, &ops[i]);
+		err = apply_op(plan, &batch->procs, &ops[i]);
 	for (size_t i = 0; !err && i < plan->nr_members; i++)
-		err = add_member_pids(plan, &plan->members[i]);
+		err = add_member_pids(plan, &batch->procs, &plan->members[i]);
 	plan->first = first;
 	plan->last = err ? first : last;
 	return err;
@@ -199,8 +238,31 @@ int batch_scope(struct tctl_batch *batch, int index, struct sym_scope *scope)
 	return err;
 }
 
+/* A name that no process has is no error, since one may take it later. */
+void batch_note_absent_names(struct tctl_batch *batch)
+{
+	struct procs *procs = &batch->procs;
+
+	for (int i = 0; i < batch->nr_ops; i++) {
+		const struct op *op = &batch->ops[i];
+		bool found = false;
+
+		if (op->type != TRACECTL_OP_ATTACH || op->scope.kind != TCTL_SCOPE_COMM ||
+		    procs_read(procs))
+			continue;
+		for (size_t j = 0; !found && j < procs->count; j++)
+			found = proc_has_name(&procs->all[j], op->text);
+		if (!found)
+			client_message(batch->tctl, TCTL_NOTE, i,
+				       "no process is named '%s' now; any that takes the name will be traced",
+				       op->text);
+	}
+}
+
 void batch_forget_scopes(struct tctl_batch *batch)
 {
+	free(batch->procs.all);
+	batch->procs = (struct procs){};
 	while (batch->scopes) {
 		struct planned_scope *plan = batch->scopes;
 
