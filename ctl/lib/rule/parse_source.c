@@ -26,12 +26,12 @@ struct value_parser {
  */
 static bool parse_numbered(const char *word, const char *prefix, unsigned int *number)
 {
-	size_t length = strlen(prefix), digits;
 	unsigned int value = 0;
+	size_t digits;
 
-	if (strncmp(word, prefix, length))
-		return false;
-	word += length;
+	while (*prefix)
+		if (*word++ != *prefix++)
+			return false;
 	for (digits = 0; word[digits] >= '0' && word[digits] <= '9'; digits++)
 		value = value * 10 + (word[digits] - '0');
 	*number = digits > 6 ? 1000000 : value;
@@ -80,9 +80,10 @@ static int parse_type(struct scanner *s, struct rule_type *type)
 	if (!word)
 		return scan_expected(s, "a type");
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
+		if (*word != *fixed[i].name || strcmp(word, fixed[i].name))
+			continue;
 		*type = fixed[i].type;
-		if (!strcmp(word, fixed[i].name))
-			return 0;
+		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sized); i++) {
 		if (!parse_numbered(word, sized[i].name, &n))
@@ -200,17 +201,17 @@ static int parse_builtin(struct scanner *s, struct rule_expr *node)
 		const char *name;
 		enum tracectl_reg reg;
 	} builtins[] = {
-		{ "pid", TRACECTL_REG_PID }, { "tid", TRACECTL_REG_TID }, { "uid", TRACECTL_REG_UID },
-		{ "cpu", TRACECTL_REG_CPU }, { "comm", TRACECTL_REG_COMM },
-		{ "duration", TRACECTL_REG_DURATION },
+		{ "$pid", TRACECTL_REG_PID }, { "$tid", TRACECTL_REG_TID }, { "$uid", TRACECTL_REG_UID },
+		{ "$cpu", TRACECTL_REG_CPU }, { "$comm", TRACECTL_REG_COMM },
+		{ "$duration", TRACECTL_REG_DURATION },
 	};
 	const char *name = starts_word(*s->at) ? scan_word(s) : "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++) {
-		if (strcmp(name, builtins[i].name))
+		if (strcmp(name, builtins[i].name + 1))
 			continue;
 		node->kind = RULE_BUILTIN;
-		node->name = name;
+		node->name = builtins[i].name;
 		node->number = builtins[i].reg;
 		return 0;
 	}

@@ -6,7 +6,6 @@
  * is compared with. It becomes a hidden field, unless an existing field already reads it.
  */
 #include <arpa/inet.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "lib/rule/compiler.h"
@@ -14,14 +13,14 @@
 #define UNTYPED_RESULT	"there is no prototype, so ret is compared as an s64, in which an int is not negative; for an int write ret:s32"
 #define NEVER_NEGATIVE	"the predicate asks whether an unsigned value is negative, which it never is; give it a type such as s32 or s64"
 
-/* Gives the name of the value that @source starts from. */
-static void spell_root(const struct rule_source *source, char name[TRACECTL_FIELD_NAME])
+/* Returns the name of the value that @source starts from. */
+static const char *root_name(const struct rule_source *source)
 {
 	const struct rule_expr *expr = source->expr;
 
 	while (expr->operand)
 		expr = expr->operand;
-	snprintf(name, TRACECTL_FIELD_NAME, "%s%s", expr->kind == RULE_BUILTIN ? "$" : "", expr->name);
+	return expr->name;
 }
 
 static bool same_expr(const struct rule_expr *a, const struct rule_expr *b)
@@ -50,14 +49,12 @@ static bool records_source(const struct declared *declared, const struct rule_so
 static struct declared *find_recording(struct compiler *c, const struct rule_source *source,
 				       const struct value *value, bool string)
 {
-	char name[TRACECTL_FIELD_NAME];
 	struct declared *found;
 
 	if (source->type.size)
 		return NULL;
 	if (!source->expr->operand && !source->at_exit) {
-		spell_root(source, name);
-		found = find_declared(c, name);
+		found = find_declared(c, source->expr->name);
 		if (found && (string || !is_data(found->value.field.type)))
 			return found;
 	}
@@ -110,7 +107,6 @@ static int emit_compared(struct compiler *c, const struct rule_source *source, s
 {
 	struct declared *declared = find_recording(c, source, value, other->kind == RULE_STRING);
 	struct tracectl_field *field = &value->field;
-	char name[TRACECTL_FIELD_NAME];
 	int err = 0;
 
 	if (declared && declared->index != NOT_EMITTED)
@@ -132,8 +128,7 @@ static int emit_compared(struct compiler *c, const struct rule_source *source, s
 		   sym_returned(c->site->args)->kind == SYM_RETURNS_UNKNOWN) {
 		add_note(c->program, UNTYPED_RESULT);
 	}
-	spell_root(source, name);
-	return err ?: emit_operand(c, value, name, source->column);
+	return err ?: emit_operand(c, value, root_name(source), source->column);
 }
 
 static int compile_string(struct program *program, const struct rule_test *given,

@@ -29,7 +29,7 @@ enum rule_expr_kind {
 	RULE_ARG,		/* arg@number */
 	RULE_RET,
 	RULE_NAME,		/* a field or a variable */
-	RULE_BUILTIN,		/* $@name, whose enum tracectl_reg is @number */
+	RULE_BUILTIN,		/* the $ variable @name, whose enum tracectl_reg is @number */
 	/* The rest apply to @operand. */
 	RULE_DOT,		/* .@name */
 	RULE_ARROW,		/* ->@name */

@@ -14,33 +14,6 @@
 #define DIGITS	"0123456789"
 #define WORD	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
-char scan_peek(struct scanner *s)
-{
-	/* The first test is for speed, since a file may hold thousands of rules. */
-	if (*s->at <= ' ')
-		s->at += strspn(s->at, SPACE);
-	return *s->at;
-}
-
-unsigned int scan_column(struct scanner *s)
-{
-	scan_peek(s);
-	return s->at - s->text + 1;
-}
-
-bool scan_accept(struct scanner *s, const char *token)
-{
-	const char *at;
-
-	scan_peek(s);
-	for (at = s->at; *token; at++, token++) {
-		if (*at != *token)
-			return false;
-	}
-	s->at = at;
-	return true;
-}
-
 int scan_expected(struct scanner *s, const char *what)
 {
 	int length;
@@ -197,9 +170,9 @@ int scan_number(struct scanner *s, struct rule_operand *number)
 		number->kind = RULE_INTEGER;
 		number->integer = strtoull(at, &end, base);
 	}
-	if (base == 10)
+	if (base == 10 && (starts_word(*end) || *end & 0x80))
 		scan_time_unit(&end, number);
-	if (strspn(end, WORD "."))
+	if (is_word_byte(*end) || *end == '.')
 		return scan_error(s, "'%.*s' is not a number%s", (int)strspn(s->at, WORD "."), s->at,
 				  *end == '.' ? "; an address goes in quotes" : "");
 	if (errno == ERANGE)

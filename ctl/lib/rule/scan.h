@@ -20,10 +20,34 @@ struct scanner {
 
 #define scan_error(s, ...) lib_error_at(scan_column(s), EINVAL, __VA_ARGS__)
 
-/* These return the next character and its column, and do not consume it. */
-char scan_peek(struct scanner *s);
-unsigned int scan_column(struct scanner *s);
-bool scan_accept(struct scanner *s, const char *token);
+/* These three are inline, since a file may hold thousands of rules. This one consumes nothing. */
+static inline char scan_peek(struct scanner *s)
+{
+	while (*s->at == ' ' || *s->at == '\t' || *s->at == '\r' || *s->at == '\n')
+		s->at++;
+	return *s->at;
+}
+
+/* Returns the column of the next character. */
+static inline unsigned int scan_column(struct scanner *s)
+{
+	scan_peek(s);
+	return s->at - s->text + 1;
+}
+
+static inline bool scan_accept(struct scanner *s, const char *token)
+{
+	const char *at;
+
+	scan_peek(s);
+	for (at = s->at; *token; at++, token++) {
+		if (*at != *token)
+			return false;
+	}
+	s->at = at;
+	return true;
+}
+
 /* Fails, saying what is there instead of @what. */
 int scan_expected(struct scanner *s, const char *what);
 
