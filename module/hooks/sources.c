@@ -9,6 +9,7 @@
 const struct tl_source *const tl_sources[] = {
 	&tl_user_source,
 	&tl_marker_source,
+	&tl_line_source,
 	&tl_kernel_source,
 	&tl_tracepoint_source,
 	&tl_syscall_source,

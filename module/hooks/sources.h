@@ -6,6 +6,7 @@
 #include "model/source.h"
 
 extern const struct tl_source tl_kernel_source;
+extern const struct tl_source tl_line_source;
 extern const struct tl_source tl_marker_source;
 extern const struct tl_source tl_syscall_source;
 extern const struct tl_source tl_tracepoint_source;
