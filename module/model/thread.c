@@ -119,8 +119,11 @@ void tl_thread_free(const struct task_struct *task)
 	smp_store_release(&tl_threads.slots[index].task, NULL);
 }
 
-/* Allocates @size bytes of zeroes for each slot, or returns an error pointer. */
-static void *alloc_array(size_t size)
+/*
+ * Allocates @size bytes of zeroes for each slot, or returns an error pointer.
+ * /proc/vmallocinfo shows the memory under this function's name.
+ */
+static noinline void *alloc_thread_array(size_t size)
 {
 	size_t bytes = (tl_threads.mask + 1) * size;
 	int err = tl_quota_charge(bytes);
@@ -134,7 +137,7 @@ static void *alloc_array(size_t size)
 	return array ?: ERR_PTR(-ENOMEM);
 }
 
-static void free_array(void *array, size_t size)
+static void free_thread_array(void *array, size_t size)
 {
 	vfree(array);
 	tl_quota_uncharge((tl_threads.mask + 1) * size);
@@ -147,7 +150,7 @@ static int open_table(void)
 	if (tl_threads.slots)
 		return 0;
 	tl_threads.mask = roundup_pow_of_two(clamp(READ_ONCE(max_threads), MIN_SLOTS, MAX_SLOTS)) - 1;
-	slots = alloc_array(sizeof(*slots));
+	slots = alloc_thread_array(sizeof(*slots));
 	if (IS_ERR(slots))
 		return PTR_ERR(slots);
 	tl_threads.slots = slots;
@@ -158,7 +161,7 @@ static void close_table_if_unused(void)
 {
 	if (!list_empty(&open_parts))
 		return;
-	free_array(tl_threads.slots, sizeof(*tl_threads.slots));
+	free_thread_array(tl_threads.slots, sizeof(*tl_threads.slots));
 	tl_threads.slots = NULL;
 }
 
@@ -173,7 +176,7 @@ int tl_thread_part_open(struct tl_thread_part *part)
 	err = open_table();
 	if (err)
 		return err;
-	states = alloc_array(part->size);
+	states = alloc_thread_array(part->size);
 	if (IS_ERR(states)) {
 		close_table_if_unused();
 		return PTR_ERR(states);
@@ -200,6 +203,6 @@ void tl_thread_part_close(struct tl_thread_part *part)
 	cpus_read_unlock();
 	for (i = 0; part->release && i <= tl_threads.mask; i++)
 		part->release(states + i * part->size);
-	free_array(states, part->size);
+	free_thread_array(states, part->size);
 	close_table_if_unused();
 }
