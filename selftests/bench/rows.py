@@ -71,6 +71,14 @@ TABLES = [
         Row("stat-user", "Latency histogram, user", Target(0.15, "bpftrace")),
         Row("user-traps", "Traps alone, for a user entry and exit", Target(0.02), fractions=True),
     ]),
+    Table("values", "{cost} added to an entry (traps)", [
+        Row("kernel-reject", "Kernel, a predicate that rejects", Target(0.8, "bpftrace")),
+        Row("kernel-string", "Kernel, a string", Target(0.8, "bpftrace")),
+        Row("kernel-members", "Kernel, three members deep", Target(0.8, "bpftrace")),
+        Row("user-reject", "User, a predicate that rejects", Target(0.8, "bpftrace")),
+        Row("user-string", "User, a string", Target(0.8, "bpftrace")),
+        Row("user-members", "User, three members deep", Target(0.8, "bpftrace")),
+    ]),
     Table("compiled-in", "{cost} added to a call", [
         Row("compiled-in", "Entry and exit; one event for LTTng"),
     ]),

@@ -18,11 +18,12 @@ import large
 import server
 import switching
 import syscall
+import values
 from machine import COUNTED, WORK, Failure, set_realtime
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for module in (calls, syscall, switching, large, growth, server, footprint)
+    for module in (calls, values, syscall, switching, large, growth, server, footprint)
     for experiment in module.EXPERIMENTS
 }
 

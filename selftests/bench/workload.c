@@ -43,6 +43,22 @@ static long target_marker(long value)
 	return value;
 }
 
+static long target_string(long value)
+{
+	return value + target_push((long)"/var/lib/service/data.db");
+}
+
+/* Each of three members is at offset 8. */
+static long target_members(long value)
+{
+	static const struct link {
+		long id;
+		const struct link *next;
+	} links[] = { { 1, &links[1] }, { 2, &links[2] }, { 3, &links[0] } };
+
+	return value + target_push((long)links);
+}
+
 static long target_sites(long value)
 {
 	return ((target_fn)((char *)site_0000 + value % HOT_SITES * SITE_SIZE))(value);
@@ -57,6 +73,8 @@ static const struct {
 	{ "push", target_push },
 	{ "endbr", target_endbr },
 	{ "marker", target_marker },
+	{ "string", target_string },
+	{ "members", target_members },
 	{ "compiled", target_compiled },
 	{ "site", site_0000 },
 	{ "sites", target_sites },
