@@ -12,7 +12,7 @@ workloads := workload workload-low workload-pg workload-xray workload-lttng
 library := $(LIB_SOURCES:%.c=$(CTL)/build/obj/%.o)
 common := $(O)/workload.o $(O)/targets.o
 
-all: $(addprefix $(O)/,$(workloads) workload.symbols stopwatch floor merge longtrace)
+all: $(addprefix $(O)/,$(workloads) workload.symbols stopwatch floor switches merge longtrace)
 
 $(O):
 	mkdir -p $@
@@ -23,7 +23,7 @@ $(O)/%.o: %.c clock.h targets.h | $(O)
 $(O)/%.o: %.S | $(O)
 	$(CC) -c -o $@ $<
 
-$(O)/stopwatch $(O)/floor: $(O)/%: %.c clock.h | $(O)
+$(O)/stopwatch $(O)/floor $(O)/switches: $(O)/%: %.c clock.h | $(O)
 	$(CC) $(CFLAGS) -o $@ $<
 
 $(O)/merge $(O)/longtrace: $(O)/%: %.c clock.h $(library) | $(O)

@@ -79,6 +79,11 @@ TABLES = [
         Row("user-string", "User, a string", Target(0.8, "bpftrace")),
         Row("user-members", "User, three members deep", Target(0.8, "bpftrace")),
     ]),
+    Table("sched", "{cost} for a context switch and its wake-up", [
+        Row("sched-untraced", "Untraced"),
+        Row("sched-switch", "Added by `--sched`, both threads in scope"),
+        Row("sched-bystander", "Added by `--sched`, process out of scope"),
+    ]),
     Table("compiled-in", "{cost} added to a call", [
         Row("compiled-in", "Entry and exit; one event for LTTng"),
     ]),

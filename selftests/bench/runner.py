@@ -15,6 +15,7 @@ import calls
 import footprint
 import growth
 import large
+import offcpu
 import server
 import switching
 import syscall
@@ -23,7 +24,7 @@ from machine import COUNTED, WORK, Failure, set_realtime
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for module in (calls, values, syscall, switching, large, growth, server, footprint)
+    for module in (calls, values, syscall, offcpu, switching, large, growth, server, footprint)
     for experiment in module.EXPERIMENTS
 }
 

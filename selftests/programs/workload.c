@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -314,6 +315,14 @@ static long exec_self(long unused)
 	return unused;
 }
 
+static long set_name(long number)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "name-%ld", number);
+	return prctl(PR_SET_NAME, name);
+}
+
 static long end_thread(long unused)
 {
 	pthread_exit((void *)unused);
@@ -405,6 +414,7 @@ static const struct command commands[] = {
 	/* N call twice each; answers how many still held a breakpoint after the first call */
 	{ "grandchildren", grandchildren },
 	{ "exec", exec_self },
+	{ "name", set_name },		/* names the thread "name-N"; answers 0 */
 	{ "end", end_thread },		/* no answer */
 	{ "exit", end_process },	/* no answer */
 };
