@@ -21,13 +21,29 @@ static size_t least(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-/* Returns Levenshtein's distance, ignoring case, or SIZE_MAX if it is above @limit. */
+static bool has_letters_swapped(const struct sym_suggestions *s, const char *name)
+{
+	size_t i = 0;
+
+	while (name[i] && tolower((unsigned char)name[i]) == s->wanted[i])
+		i++;
+	return i + 1 < s->length && tolower((unsigned char)name[i]) == s->wanted[i + 1] &&
+	       tolower((unsigned char)name[i + 1]) == s->wanted[i] &&
+	       !strcasecmp(name + i + 2, s->wanted + i + 2);
+}
+
+/*
+ * Returns Levenshtein's distance, ignoring case, or SIZE_MAX if it is above @limit. To swap
+ * two letters counts as one edit, if there is no other.
+ */
 static size_t edit_distance(const struct sym_suggestions *s, const char *name, size_t limit)
 {
 	size_t row[sizeof(s->wanted)], length = strlen(name), i, j;
 
 	if (length > s->length + limit || s->length > length + limit)
 		return SIZE_MAX;
+	if (length == s->length && has_letters_swapped(s, name))
+		return 1;
 	for (j = 0; j <= s->length; j++)
 		row[j] = j;
 	for (i = 0; i < length; i++) {

@@ -13,7 +13,7 @@
  *
  *  - In code that is not optimized nothing needs to, as a line has no copies.
  *  - gcc marks each statement, so the mark of another line does. Only the marks of the line's
- *    first statement are candidates.
+ *    first statement are candidates. A line that has none is treated as LLVM's are.
  *  - LLVM mingles the instructions of several lines, so another line proves nothing. A row is
  *    taken for a copy if it is in a loop that no chosen row is in, or if it has the column of a
  *    chosen row and comes after both a call on this line and then another line.
@@ -59,6 +59,7 @@ struct sym_flow_graph {
 	/* This is the question that is being answered. */
 	const char *path;
 	uint32_t line, copy, column;
+	enum sym_row_style style;
 };
 
 static uint32_t node_at(const struct sym_flow_graph *g, uint64_t address)
@@ -143,21 +144,32 @@ static bool is_of_line(const struct sym_flow_graph *g, const struct sym_row *row
 
 static bool is_candidate(const struct sym_flow_graph *g, const struct sym_row *row)
 {
-	return row->is_statement && is_of_line(g, row) &&
-	       (g->table->style != SYM_ROWS_MARKED || row->column == g->column);
+	return sym_begins_line(row) && is_of_line(g, row) &&
+	       (g->style != SYM_ROWS_MARKED || row->column == g->column);
 }
 
 /* What was inlined into the line's function may be a call that the line makes. */
 static bool is_elsewhere(const struct sym_flow_graph *g, const struct sym_row *row)
 {
-	return sym_begins_line(row) && !row->is_stray && !is_of_line(g, row) &&
-	       !sym_is_inlined_in(g->table, row->copy, g->copy);
+	return (g->style == SYM_ROWS_MARKED ? row->is_statement : row->line) && !row->is_stray &&
+	       !is_of_line(g, row) && !sym_is_inlined_in(g->table, row->copy, g->copy);
+}
+
+static bool is_work_of_line(const struct sym_flow_graph *g, const struct sym_row *row)
+{
+	const struct sym_copy *copy = &g->table->copies.v[row->copy];
+
+	if (!sym_is_inlined_in(g->table, row->copy, g->copy))
+		return is_of_line(g, row);
+	while (copy->parent != g->copy)
+		copy = &g->table->copies.v[copy->parent];
+	return copy->call_line == g->line;
 }
 
 static uint8_t step_over_rows(struct sym_flow_graph *g, const struct node *node, uint8_t states)
 {
 	const struct sym_row *rows = g->table->rows.v;
-	enum sym_row_style style = g->table->style;
+	enum sym_row_style style = g->style;
 
 	for (uint32_t i = node->first_row; i < node->end_row; i++) {
 		if (is_candidate(g, &rows[i])) {
@@ -174,7 +186,7 @@ static uint8_t step_over_rows(struct sym_flow_graph *g, const struct node *node,
 		}
 	}
 	if (style == SYM_ROWS_MINGLED && node->flow.is_call && states & WITHIN && node->end_row &&
-	    is_of_line(g, &rows[node->end_row - 1]))
+	    is_work_of_line(g, &rows[node->end_row - 1]))
 		states = (states & ~WITHIN) | CALLED;
 	return states;
 }
@@ -260,13 +272,13 @@ static void choose_column(struct sym_flow_graph *g)
 	const struct sym_line_table *table = g->table;
 
 	g->column = UINT32_MAX;
-	if (table->style == SYM_ROWS_MINGLED)
+	if (g->style == SYM_ROWS_MINGLED)
 		mark_rows(g);
 	for (size_t i = 0; i < table->rows.n; i++) {
 		const struct sym_row *row = &table->rows.v[i];
 
-		if (row->is_statement && is_of_line(g, row) &&
-		    (table->style != SYM_ROWS_MINGLED || g->marks[i].states & OUTSIDE))
+		if (sym_begins_line(row) && is_of_line(g, row) &&
+		    (g->style != SYM_ROWS_MINGLED || g->marks[i].states & OUTSIDE))
 			g->column = MIN(g->column, row->column);
 	}
 }
@@ -284,12 +296,12 @@ static void choose_rows(struct sym_flow_graph *g, struct sym_passes *passes)
 	for (size_t i = 0; i < table->rows.n; i++) {
 		struct row_mark *mark = &g->marks[i];
 
-		if (mark->states && !mark->chosen && table->style == SYM_ROWS_MINGLED &&
+		if (mark->states && !mark->chosen && g->style == SYM_ROWS_MINGLED &&
 		    is_in_own_loop(g, &rows[i])) {
 			mark->chosen = true;
 			passes->doubt = SPREAD;
 		}
-		if (mark->chosen && table->style == SYM_ROWS_MARKED && may_precede_label(g, &rows[i]))
+		if (mark->chosen && g->style == SYM_ROWS_MARKED && may_precede_label(g, &rows[i]))
 			passes->doubt = JOINED;
 		if (mark->chosen)
 			sym_append(table->file->ctx, &passes->rows, &rows[i]);
@@ -306,10 +318,13 @@ void sym_find_passes(struct sym_flow_graph *g, const char *path, uint32_t line,
 	g->line = line;
 	for (uint32_t first = 0;; first = g->copy + 1) {
 		g->copy = UINT32_MAX;
-		sym_for_each(row, &table->rows)
-			if (row->line == line && row->is_statement && row->copy >= first &&
-			    sym_is_same_source(row->path, path))
-				g->copy = MIN(g->copy, row->copy);
+		sym_for_each(row, &table->rows) {
+			if (row->line != line || !sym_begins_line(row) || row->copy < first ||
+			    !sym_is_same_source(row->path, path))
+				continue;
+			g->copy = MIN(g->copy, row->copy);
+			g->style = row->is_unmarked ? SYM_ROWS_MINGLED : table->style;
+		}
 		if (g->copy == UINT32_MAX)
 			return;
 		choose_rows(g, passes);

@@ -160,6 +160,11 @@ static bool push_thread_local(struct machine *m)
 
 	if (!pop_constant(m, &offset) || !sym_program_header(m->point->file, PT_TLS, &block))
 		return false;
+	/* With split DWARF, gcc gives the address in the file's image of the block instead. */
+	if (offset >= block.p_memsz)
+		offset -= block.p_vaddr;
+	if (offset >= block.p_memsz)
+		return false;
 	if (sym_is_program(m->point->file))
 		return push_place(m, TRACECTL_REG_FS_BASE, offset + sym_tls_block_offset(&block));
 	m->obstacle = LIBRARY_TLS;

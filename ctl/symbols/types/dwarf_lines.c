@@ -282,10 +282,43 @@ static void add_call_rows(struct sym_line_table *table)
 				sym_append(table->file->ctx, &table->rows, (struct sym_row){
 					.address = span->low, .path = copy->call_path,
 					.line = copy->call_line, .copy = copy->parent,
-					.column = sym_die_number(&copy->die, DW_AT_call_column),
 					.is_statement = true, .is_call = true,
 				});
 	}
+}
+
+/* An inlined call is begun anew only where the same part of the callee comes again. */
+static void locate_call_rows(struct sym_line_table *table)
+{
+	struct sym_row *row;
+
+	sym_for_each(row, &table->rows) {
+		const struct sym_row *last = row->is_call ? sym_last_up_to(&table->rows, row->address) :
+							    NULL;
+
+		if (last && !last->is_call)
+			row->column = 1U << 31 | last->line << 10 | last->column;
+	}
+}
+
+static uint64_t key_of_line(const struct sym_row *row)
+{
+	return table_string_key(row->path, strlen(row->path)) + row->line;
+}
+
+/* gcc marks no line that continues a statement, and none at all in some templates. */
+static void find_unmarked_rows(struct sym_line_table *table)
+{
+	struct table marked = { 0 };
+	struct sym_row *row;
+
+	sym_for_each(row, &table->rows)
+		if (row->is_statement)
+			sym_table_put(table->file->ctx, &marked, key_of_line(row), row);
+	sym_for_each(row, &table->rows)
+		row->is_unmarked = row == sym_last_up_to(&table->rows, row->address) &&
+				   !table_find(&marked, key_of_line(row));
+	table_free(&marked, NULL);
 }
 
 static enum sym_row_style style_of(struct sym_subprogram *function)
@@ -339,6 +372,10 @@ static struct sym_line_table *table_of(struct sym_file *file, struct sym_subprog
 		else if (!row->is_call)
 			row->copy = innermost_copy(table, row->address);
 	}
+	if (table->style == SYM_ROWS_MARKED)
+		find_unmarked_rows(table);
+	else
+		locate_call_rows(table);
 	sym_table_put(file->ctx, &file->dwarf->lines, (uintptr_t)function->die.addr, table);
 	return table;
 }
@@ -448,7 +485,7 @@ static void search_unit_lines(struct sym_file *file, struct sym_unit *unit,
 	if (dwarf_getsrclines(&unit->skeleton, &lines, &count))
 		return;
 	for (size_t i = 0; i < count; i++) {
-		if (!read_row(lines, i, &row) || !sym_begins_line(&row) || !is_wanted_source(&m, row.path))
+		if (!read_row(lines, i, &row) || !row.line || !is_wanted_source(&m, row.path))
 			continue;
 		if (row.address < range.start || row.address >= range.end) {
 			range.end = 0;
@@ -457,7 +494,8 @@ static void search_unit_lines(struct sym_file *file, struct sym_unit *unit,
 		}
 		if (!function || function->unit != unit)
 			continue;
-		note_neighbour(search, row.line);
+		if (row.is_statement)
+			note_neighbour(search, row.line);
 		if (row.line != search->line && style_of(function) == SYM_ROWS_MARKED)
 			continue;
 		table = table_of(file, function);

@@ -13,10 +13,12 @@
 struct sym_row {
 	uint64_t address;
 	const char *path;	/* of the source; it may be relative */
-	uint32_t line, column;
+	uint32_t line;
+	uint32_t column;	/* for a call, this stands for the place in the callee */
 	uint32_t view;		/* how many rows have this address before it */
 	uint32_t copy;		/* the index of the copy of a function that the line is of */
 	bool is_statement;
+	bool is_unmarked;	/* gcc has marked no statement of its line in this function */
 	bool is_call;		/* it is not in the table, but begins a call that was inlined */
 	bool is_stray;		/* DWARF has no scope for its function there */
 };
@@ -61,7 +63,7 @@ static inline bool sym_is_inlined_in(const struct sym_line_table *table, uint32_
 /* Tells whether a pass through the line of @row can begin at it. */
 static inline bool sym_begins_line(const struct sym_row *row)
 {
-	return row->is_statement && row->line;
+	return (row->is_statement || row->is_unmarked) && row->line;
 }
 
 static inline bool sym_is_same_source(const char *a, const char *b)
