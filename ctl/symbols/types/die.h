@@ -223,6 +223,23 @@ static inline bool sym_die_flag(Dwarf_Die *die, unsigned int name)
 	return !dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &value) && value;
 }
 
+/*
+ * Gives an attribute that holds a location, or NULL. Go writes it as a block, which libdw
+ * refuses since DWARF 4. A short block has the same bytes as an expression.
+ */
+static inline Dwarf_Attribute *sym_die_location(Dwarf_Die *die, unsigned int name,
+						Dwarf_Attribute *attribute)
+{
+	Dwarf_Block block;
+
+	if (!dwarf_attr_integrate(die, name, attribute))
+		return NULL;
+	if (attribute->form == DW_FORM_block1 && !dwarf_formblock(attribute, &block) &&
+	    block.length < 0x80)
+		attribute->form = DW_FORM_exprloc;
+	return attribute;
+}
+
 /* Follows a reference that @die has itself. @target may be @die. */
 static inline bool sym_die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *target)
 {

@@ -113,7 +113,7 @@ static bool push_frame_base(struct machine *m)
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!m->point->function || !dwarf_attr(m->point->function, DW_AT_frame_base, &base) ||
+	if (!m->point->function || !sym_die_location(m->point->function, DW_AT_frame_base, &base) ||
 	    dwarf_getlocation_addr(&base, m->point->probe, &ops, &count, 1) != 1 ||
 	    !push_result(m, &base, ops, count))
 		return false;

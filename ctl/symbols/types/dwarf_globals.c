@@ -141,7 +141,7 @@ static void place_by_dwarf(struct global_search *s, Dwarf_Die *die, struct sym_v
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!dwarf_getlocation(dwarf_attr(die, DW_AT_location, &attribute), &ops, &count)) {
+	if (!dwarf_getlocation(sym_die_location(die, DW_AT_location, &attribute), &ops, &count)) {
 		sym_evaluate_location(&s->point, &attribute, ops, count, variable);
 		follow_got(&s->point, variable);
 	} else if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute)) {

@@ -254,7 +254,7 @@ static void place_local(struct sym_line_place *place, struct local *local,
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!dwarf_attr_integrate(&local->die, DW_AT_location, &attribute)) {
+	if (!sym_die_location(&local->die, DW_AT_location, &attribute)) {
 		if (dwarf_attr_integrate(&local->die, DW_AT_const_value, &attribute))
 			sym_evaluate_constant(&attribute, variable);
 		else
