@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The batches that no client sends. The module runs one when a probe has
- * exceeded its rate, a process has entered or left a traced cgroup, the owner of a
- * session has gone, or a kernel module comes or goes.
+ * exceeded its rate, a process has entered or left a traced cgroup or name, the owner
+ * of a session has gone, or a kernel module comes or goes.
  *
  * The first two are noticed where a batch cannot run, and arrive here as deferred
  * work (base/deferred.h). None of these batches adds a binding or a member, so none
