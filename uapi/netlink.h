@@ -63,7 +63,7 @@
  *	Consecutive OP_DISABLE with one tag fail if, together, they match
  *	nothing.
  * OP_ATTACH, OP_DETACH: A_SCOPE, [A_FLAGS (TRACECTL_SCOPE_*)], and A_PID, or
- *	A_FD (a cgroup2 directory) with [A_NAME]
+ *	A_FD (a cgroup2 directory) with [A_NAME], or for SCOPE_COMM A_NAME
  * OP_HANDOVER: A_OTHER (the receiving session), A_PID
  */
 #ifndef _UAPI_TRACECTL_NETLINK_H

@@ -10,7 +10,7 @@
 static unsigned int max_memory_mb;
 module_param(max_memory_mb, uint, 0644);
 MODULE_PARM_DESC(max_memory_mb,
-		 "Most memory for rings and histograms, in MiB (0: a quarter of RAM)");
+		 "Most memory for rings, histograms and threads, in MiB (0: a quarter of RAM)");
 
 static atomic64_t charged;
 
