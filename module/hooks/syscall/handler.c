@@ -107,13 +107,11 @@ static __always_inline struct tl_call *remember_call(const struct tl_member *mem
 	return call;
 }
 
-/* Serves an entry for one member. Returns the call that waits for the exit, if there is one. */
-static __always_inline struct tl_call *open_call(const struct tl_member *member,
-						 struct tl_binding *binding, u64 gen,
-						 struct tl_event event)
+/* Ends the work of an entry. Returns the call that waits for the exit, if there is one. */
+static __always_inline struct tl_call *finish_entry(const struct tl_member *member,
+						    struct tl_binding *binding, u64 gen,
+						    struct tl_opened opened)
 {
-	struct tl_opened opened = tl_event_entry(binding, event);
-
 	if (opened.time && likely(binding->rule->has_exits))
 		return remember_call(member, binding, gen, opened, false);
 	if (unlikely(opened.call))
@@ -144,17 +142,33 @@ static noinline bool waits_for_page(const struct tl_binding *binding, const stru
 	return false;
 }
 
+static noinline void enter_with_absent_page(const struct tl_member *member,
+					    struct tl_binding *binding, u64 gen, u64 time,
+					    const struct pt_regs *regs)
+{
+	struct tl_call *call;
+
+	if (!waits_for_page(binding, regs)) {
+		finish_entry(member, binding, gen, tl_event_entry(binding, syscall_event(time, regs)));
+		return;
+	}
+	call = remember_call(member, binding, gen, (struct tl_opened) { .time = time }, true);
+	if (call && binding->rule->sched)
+		tl_call_mark_sched(call);
+}
+
 static __always_inline void enter_for_member(const struct tl_member *member,
 					     struct tl_binding *binding, u64 gen,
 					     struct tl_event event, bool may_postpone)
 {
-	const struct tl_rule *rule = binding->rule;
+	struct tl_opened opened;
 
-	if (unlikely(!binding->plain_entry && rule->has_data & rule->at_entry) && may_postpone &&
-	    waits_for_page(binding, event.regs))
-		remember_call(member, binding, gen, (struct tl_opened) { .time = event.time }, true);
+	event.may_retry = may_postpone;
+	opened = tl_event_entry(binding, event);
+	if (tl_must_retry(opened))
+		enter_with_absent_page(member, binding, gen, event.time, event.regs);
 	else
-		open_call(member, binding, gen, event);
+		finish_entry(member, binding, gen, opened);
 }
 
 /* Returns the registers in which rules find the arguments. They may be put in @copy. */
@@ -285,9 +299,12 @@ static noinline void serve_postponed(struct thread_state *state, const struct pt
 
 		if (!binding)
 			continue;
-		call = open_call(member, binding, gen, syscall_event(tl_gen_time(gen), regs));
-		if (call)
+		call = finish_entry(member, binding, gen,
+				    tl_event_entry(binding, syscall_event(tl_gen_time(gen), regs)));
+		if (call) {
 			call->time = postponed->time;
+			tl_call_copy_sched(call, postponed);
+		}
 	}
 	free_calls(&state->postponed);
 }

@@ -118,6 +118,7 @@ const struct tl_source tl_syscall_source = {
 	.features = TRACECTL_FEATURE_SYSCALLS,
 	.record_type = TRACECTL_RECORD_ENTRY,
 	.has_exits = true,
+	.reads_page_cache = true,
 	.entry_regs = TL_ARCH_SYSCALL_ENTRY_REGS,
 	.exit_regs = TL_ARCH_SYSCALL_EXIT_REGS,
 	.refusal = "the kernel has no such system call",
