@@ -13,10 +13,10 @@
  *
  *  - In code that is not optimized nothing needs to, as a line has no copies.
  *  - gcc marks each statement, so the mark of another line does. Only the marks of the line's
- *    first statement are candidates. A line that has none is treated as LLVM's are.
+ *    first statement are candidates. A function with none is treated as LLVM's are.
  *  - LLVM mingles the instructions of several lines, so another line proves nothing. A row is
  *    taken for a copy if it is in a loop that no chosen row is in, or if it has the column of a
- *    chosen row and comes after both a call on this line and then another line.
+ *    chosen row, and lies between two calls of this line with another line before it.
  */
 #include <sys/param.h>
 
@@ -25,7 +25,7 @@
 #define NO_NODE		UINT32_MAX
 
 #define JOINED		"has no instruction of its own at a place where paths join, so it may also be hit from the other path"
-#define SPREAD		"has code both in a loop and before it, so its hits may not be one for each pass"
+#define UNMARKED	"is in optimized code that does not mark its statements, so it is hit when its instructions run, which may not be once for each pass"
 
 /* These are the states. */
 #define OUTSIDE		(1 << 0)
@@ -170,9 +170,11 @@ static uint8_t step_over_rows(struct sym_flow_graph *g, const struct node *node,
 {
 	const struct sym_row *rows = g->table->rows.v;
 	enum sym_row_style style = g->style;
+	bool is_padding = style != SYM_ROWS_MARKED && node->flow.is_nop && node->flow.length > 1 &&
+			  node->address != g->table->start;
 
 	for (uint32_t i = node->first_row; i < node->end_row; i++) {
-		if (is_candidate(g, &rows[i])) {
+		if (is_candidate(g, &rows[i]) && !is_padding) {
 			g->marks[i].states |= states;
 			if (style != SYM_ROWS_MINGLED || rows[i].column == g->column)
 				states = WITHIN;
@@ -253,6 +255,17 @@ static bool is_in_own_loop(struct sym_flow_graph *g, const struct sym_row *row)
 	return index != NO_NODE && g->nodes.v[index].states & LEFT;
 }
 
+static bool leads_to_call(const struct sym_flow_graph *g, const struct sym_row *row)
+{
+	for (size_t i = node_at(g, row->address); i < g->nodes.n; i++) {
+		const struct node *node = &g->nodes.v[i];
+
+		if (node->flow.is_call || !node->flow.goes_on)
+			return is_work_of_line(g, &g->table->rows.v[node->end_row - 1]);
+	}
+	return false;
+}
+
 /* The table does not say whether a mark stands before a label at its address, or after it. */
 static bool may_precede_label(const struct sym_flow_graph *g, const struct sym_row *row)
 {
@@ -288,19 +301,20 @@ static void choose_rows(struct sym_flow_graph *g, struct sym_passes *passes)
 	const struct sym_line_table *table = g->table;
 	const struct sym_row *rows = table->rows.v;
 
+	if (g->style == SYM_ROWS_MINGLED)
+		passes->doubt = UNMARKED;
 	choose_column(g);
 	mark_rows(g);
 	for (size_t i = 0; i < table->rows.n; i++)
 		g->marks[i].chosen = g->marks[i].states & OUTSIDE ||
-				     (g->marks[i].states & LEFT && rows[i].column == g->column);
+				     (g->marks[i].states & LEFT && rows[i].column == g->column &&
+				      leads_to_call(g, &rows[i]));
 	for (size_t i = 0; i < table->rows.n; i++) {
 		struct row_mark *mark = &g->marks[i];
 
 		if (mark->states && !mark->chosen && g->style == SYM_ROWS_MINGLED &&
-		    is_in_own_loop(g, &rows[i])) {
+		    is_in_own_loop(g, &rows[i]))
 			mark->chosen = true;
-			passes->doubt = SPREAD;
-		}
 		if (mark->chosen && g->style == SYM_ROWS_MARKED && may_precede_label(g, &rows[i]))
 			passes->doubt = JOINED;
 		if (mark->chosen)

@@ -301,24 +301,21 @@ static void locate_call_rows(struct sym_line_table *table)
 	}
 }
 
-static uint64_t key_of_line(const struct sym_row *row)
-{
-	return table_string_key(row->path, strlen(row->path)) + row->line;
-}
-
-/* gcc marks no line that continues a statement, and none at all in some templates. */
+/*
+ * gcc marks no statement at all in some templates. Elsewhere a line without a mark has been
+ * merged with others, and its instructions also run when it does not.
+ */
 static void find_unmarked_rows(struct sym_line_table *table)
 {
-	struct table marked = { 0 };
+	uint32_t opening = table->rows.n ? table->rows.v[0].line : 0;
 	struct sym_row *row;
 
 	sym_for_each(row, &table->rows)
-		if (row->is_statement)
-			sym_table_put(table->file->ctx, &marked, key_of_line(row), row);
+		if (row->is_statement && !row->copy && !row->is_stray && row->line != opening)
+			return;
 	sym_for_each(row, &table->rows)
-		row->is_unmarked = row == sym_last_up_to(&table->rows, row->address) &&
-				   !table_find(&marked, key_of_line(row));
-	table_free(&marked, NULL);
+		row->is_unmarked = !row->copy && row->line != opening && !row->is_statement &&
+				   row == sym_last_up_to(&table->rows, row->address);
 }
 
 static enum sym_row_style style_of(struct sym_subprogram *function)

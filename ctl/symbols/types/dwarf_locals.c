@@ -15,6 +15,7 @@
 #include "symbols/types/die.h"
 
 #define MAX_DEPTH	128
+#define MAX_PADDING	16
 
 #define NOT_SET		"it gets its value on this line or later, and a probe fires before the line runs"
 #define NOT_IN_SCOPE	"it is not in scope on this line"
@@ -217,6 +218,17 @@ static bool is_last_statement(const struct sym_line_place *place)
 	return true;
 }
 
+/* A list may have the address before the padding that aligns a loop, with a view after it. */
+static uint64_t address_of_view(const struct sym_line_table *table, uint64_t address, uint64_t view)
+{
+	const struct sym_row *row = view ? sym_last_up_to(&table->rows, address) : NULL;
+
+	if (!row || row + 1 == table->rows.v + table->rows.n ||
+	    (row->address == address && row->view + 1 >= view))
+		return address;
+	return row[1].address - address < MAX_PADDING ? row[1].address : address;
+}
+
 /* Returns NULL, or the obstacle. */
 static const char *search_list(const struct sym_line_place *place, Dwarf_Die *die,
 			       Dwarf_Attribute *list, uint64_t bias, Dwarf_Op **ops, size_t *count)
@@ -229,6 +241,8 @@ static const char *search_list(const struct sym_line_place *place, Dwarf_Die *di
 	while ((next = dwarf_getlocations(list, next, &base, &low, &high, ops, count)) > 0) {
 		uint64_t first = next_view(&views), end = next_view(&views);
 
+		low = address_of_view(place->table, low, first);
+		high = address_of_view(place->table, high, end);
 		if (address < low || (address == low && view < first) ||
 		    address > high || (address == high && view >= end))
 			continue;

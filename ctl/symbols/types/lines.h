@@ -18,7 +18,7 @@ struct sym_row {
 	uint32_t view;		/* how many rows have this address before it */
 	uint32_t copy;		/* the index of the copy of a function that the line is of */
 	bool is_statement;
-	bool is_unmarked;	/* gcc has marked no statement of its line in this function */
+	bool is_unmarked;	/* gcc has marked no statement in its function */
 	bool is_call;		/* it is not in the table, but begins a call that was inlined */
 	bool is_stray;		/* DWARF has no scope for its function there */
 };
