@@ -163,7 +163,7 @@ static unsigned int check_program(const char *program, const char *source, unsig
 	for (int line = 1; fgets(text, sizeof(text), in); line++) {
 		const char *rule = rule_in(text, source, line, name), *remarks;
 
-		if (!rule || (!strcmp(name, "before") && strstr(program, "clang-O2")))
+		if (!rule || (!strcmp(name, "before") && (strstr(program, "clang-O2") || strstr(program, "dwp"))))
 			continue;
 		like.name = sym_format(owner, "%s", name);
 		remarks = add_stops(&s, program, rule, &like);
@@ -205,6 +205,8 @@ static void other_forms_of_dwarf_do_too(void **state)
 {
 	assert_int_equal(check_program("server-lto", "server.c", 15) +
 			 check_program("server-split", "server.c", 15) +
+			 check_program("server-dwp", "server.c", 30) +
+			 check_program("server-dwz", "server.c", 15) +
 			 check_program("server-zlib", "server.c", 15), 0);
 }
 
