@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Probes on source lines, and the kernel's globals, with the module.
+"""Probes on source lines, listings of lines and types, and the kernel's globals.
 
 selftests/unit/values.c holds the same rules against many more builds of the program.
 """
@@ -59,6 +59,17 @@ def a_listed_line_is_a_rule():
     hits = [text for text in out.splitlines() if line in text]
     equal([re.search(r"\bn=(\d+)", text)[1] for text in hits], ["1", "3"])
     assert all("count=4" in text and "READING" in text for text in hits), out
+
+
+@test(jumps="off")
+def types_are_listed():
+    members = parse(tracectl("list", "-k", "--type", "struct list_head", "--format", "json").out)
+    equal(members, [
+        {"type": "type", "name": "struct list_head", "size": 16},
+        *({"type": "member", "name": name, "declared": "struct list_head *", "offset": offset,
+           "size": 8} for name, offset in (("next", 0), ("prev", 8)))])
+    text = tracectl("list", program("values/server-gcc-O2-5"), "--type", "state").out
+    assert "\n      12  level  int  5 bits from bit 1\n" in text, text
 
 
 @test(jumps="off")
