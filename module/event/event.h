@@ -4,8 +4,8 @@
  *
  * This code runs in any context, NMIs included, inside the recursion guard and
  * so with preemption off. It takes no lock. A plain event, which only stores
- * registers, is written by the inline code here, and event.c has everything
- * else.
+ * registers, is written by the inline code here, and direct.c has the entries
+ * that are plain but for their loads. event.c has everything else.
  *
  * Structures are passed by value to the functions that are out of line, here
  * and in the callers. A local variable whose address escapes would have to live
@@ -64,6 +64,9 @@ struct tl_return {
 #define TL_EVENT_BY_JUMP	BIT(0)
 #define TL_EVENT_MAY_RETRY	BIT(1)
 
+u64 tl_direct_kernel_entry(struct tl_binding *binding, u64 time, const struct pt_regs *regs);
+u64 tl_direct_user_entry(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
+			 u64 frame);
 int tl_events_open(void);
 void tl_events_close(void);
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,

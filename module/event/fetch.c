@@ -4,10 +4,8 @@
  * them. The rule has been checked, but the addresses come from the traced code
  * and may be anything. This works in any context, and never takes a page fault.
  *
- * The usual loads are single instructions here: those of a kernel rule from the kernel,
- * and those of any other rule from its process. All others, and any that fail, go through
- * the kernel's functions. A kernel rule needs those for user memory, because only they
- * know whether the page tables are the current task's.
+ * The usual loads are those of load.h. All others, and any that fail, go through the
+ * kernel's functions.
  */
 #include <linux/compat.h>
 #include <linux/cred.h>
@@ -20,6 +18,7 @@
 
 #include "arch/arch.h"
 #include "event/fetch.h"
+#include "event/load.h"
 #include "event/page_cache.h"
 #include "model/process.h"
 #include "model/session.h"
@@ -39,16 +38,10 @@ bool tl_read(void *to, unsigned long from, size_t size, bool kernel)
 	return kernel && !copy_from_kernel_nofault(to, (void *)from, size);
 }
 
-/* This is a null pointer, or a member of one. Trying it would cost a fault. */
-static __always_inline bool is_null(unsigned long address)
-{
-	return address < PAGE_SIZE;
-}
-
 /* The bytes lie within one page. */
 static bool read_piece(struct tl_fetch *fetch, void *to, unsigned long from, size_t size)
 {
-	if (is_null(from))
+	if (tl_is_null(from))
 		return false;
 	if (tl_read(to, from, size, fetch->rule->reads_kernel))
 		return true;
@@ -72,49 +65,6 @@ static noinline bool read_bytes(struct tl_fetch *fetch, void *to, unsigned long 
 	return true;
 }
 
-#define load_sized(load, value, from, size) do {	\
-	if (likely((size) == 8))			\
-		load(value, from, u64);			\
-	else if ((size) == 4)				\
-		load(value, from, u32);			\
-	else if ((size) == 2)				\
-		load(value, from, u16);			\
-	else						\
-		load(value, from, u8);			\
-} while (0)
-
-/* These two go to the label "failed" if there is a fault. */
-#define load_kernel(value, from, type) do {				\
-	type __loaded;							\
-									\
-	__get_kernel_nofault(&__loaded, (void *)(from), type, failed);	\
-	(value) = __loaded;						\
-} while (0)
-
-#define load_user(value, from, type)	unsafe_get_user(value, (type __user *)(from), failed)
-
-static __always_inline bool try_kernel_number(u64 *value, unsigned long from, unsigned int size)
-{
-	if (unlikely(!tl_arch_is_kernel_memory(from)))
-		return false;
-	load_sized(load_kernel, *value, from, size);
-	return true;
-failed:
-	return false;
-}
-
-static __always_inline bool try_user_number(u64 *value, unsigned long from, unsigned int size)
-{
-	if (unlikely(is_null(from) || !user_read_access_begin((void __user *)from, sizeof(u64))))
-		return false;
-	load_sized(load_user, *value, from, size);
-	user_read_access_end();
-	return true;
-failed:
-	user_read_access_end();
-	return false;
-}
-
 /* Replaces *@value with the number of @size bytes at that address. */
 static __always_inline bool dereference(struct tl_fetch *fetch, u64 *value, unsigned int size,
 					bool kernel)
@@ -122,7 +72,7 @@ static __always_inline bool dereference(struct tl_fetch *fetch, u64 *value, unsi
 	unsigned long from = *value;
 	u64 loaded;
 
-	if (likely(kernel ? try_kernel_number(value, from, size) : try_user_number(value, from, size)))
+	if (likely(tl_try_number(value, size, kernel)))
 		return true;
 	loaded = 0;
 	if (!read_bytes(fetch, &loaded, from, size))
@@ -131,41 +81,7 @@ static __always_inline bool dereference(struct tl_fetch *fetch, u64 *value, unsi
 	return true;
 }
 
-/* Returns a word whose lowest bit that is set, if any, is in the first NUL of @word. */
-static __always_inline u64 find_nul(u64 word)
-{
-	return (word - REPEAT_BYTE(0x01)) & ~word & REPEAT_BYTE(0x80);
-}
-
-/*
- * Copies whole words of a string, at most @size bytes. It returns the string's length if it
- * has met the NUL, and otherwise the complement of how many bytes it has copied.
- */
-static __always_inline long try_string(char *to, unsigned long from, size_t size, bool kernel)
-{
-	size_t done = 0;
-	u64 word, nul = 0;
-
-	if (kernel ? !tl_arch_is_kernel_memory(from) :
-		     is_null(from) || !user_read_access_begin((void __user *)from, size))
-		return ~0L;
-	for (; done < size; done += sizeof(word)) {
-		if (kernel)
-			load_kernel(word, from + done, u64);
-		else
-			load_user(word, from + done, u64);
-		*(u64 *)(to + done) = word;
-		nul = find_nul(word);
-		if (nul)
-			break;
-	}
-failed:
-	if (!kernel)
-		user_read_access_end();
-	return nul ? done + __ffs(nul) / BITS_PER_BYTE : ~done;
-}
-
-/* Goes on where try_string() has stopped, after @done bytes, and returns what that does. */
+/* Goes on where tl_try_string() has stopped, after @done bytes, and returns what that does. */
 static noinline long read_rest_of_string(struct tl_fetch *fetch, char *to, unsigned long from,
 					 size_t size, size_t done)
 {
@@ -189,8 +105,7 @@ static noinline long read_rest_of_string(struct tl_fetch *fetch, char *to, unsig
 static __always_inline long read_string(struct tl_fetch *fetch, char *to, unsigned long from,
 					size_t size, bool *cut, bool kernel)
 {
-	size_t in_page = PAGE_SIZE - offset_in_page(from);
-	long length = try_string(to, from, round_down(min(size + 8, in_page), 8), kernel);
+	long length = tl_try_string(to, from, size, kernel);
 
 	if (likely((unsigned long)length <= size))
 		return length;
@@ -318,7 +233,7 @@ static noinline void fetch_data(struct tl_fetch *fetch, unsigned int i, unsigned
 
 	if (field->base == TRACECTL_REG_COMM)
 		length = read_comm(to, length, &cut);
-	else if (is_null(from))
+	else if (tl_is_null(from))
 		return;
 	else if (field->flags & TRACECTL_FIELD_VECTOR)
 		length = read_vector(fetch, to, from, length, &cut);

@@ -163,6 +163,8 @@ static void prepare_plain_records(struct tl_binding *binding)
 	if (rule->plain_entry)
 		binding->plain_entry = tl_record_head(size + rule->nr_plain * sizeof(u64), type, 0,
 						      binding->id);
+	if (rule->nr_direct)
+		binding->direct_entry = tl_record_head(0, type, 0, binding->id);
 	if (rule->plain_exit)
 		binding->plain_exit = tl_record_head(size + sizeof(struct tracectl_record_exit),
 						     TRACECTL_RECORD_EXIT, 0, binding->id);

@@ -41,6 +41,7 @@ struct tl_binding {
 	 */
 	u64 plain_entry;
 	u64 plain_exit;
+	u64 direct_entry;		/* likewise, without the size; see event/direct.c */
 	struct tl_ring __percpu *rings;
 	const struct tl_rule *rule;
 	u64 __percpu *hits;

@@ -154,6 +154,22 @@ static void plan_what_is_kept(struct tl_rule *rule)
 				hweight32(rule->kept) <= tl_call_room(rule->sched);
 }
 
+/* Returns how many fields the entry has, if it can be direct, and otherwise 0. */
+static unsigned int count_direct_fields(const struct tl_rule *rule)
+{
+	unsigned int count = hweight32(rule->at_entry), i;
+
+	/* A stub's hits never come this way, as a rule that reads memory has no jumps. */
+	if (count > TL_DIRECT_FIELDS || !(rule->at_entry & rule->in_memory))
+		return 0;
+	for (i = 0; i < count; i++) {
+		if (!(rule->at_entry & rule->simple & rule->visible & BIT(i)) ||
+		    (rule->has_data & BIT(i) && rule->fields[i].type != TRACECTL_TYPE_STR))
+			return 0;
+	}
+	return count;
+}
+
 /* Works out which shortcuts the event path can take. */
 static void plan_shortcuts(struct tl_rule *rule)
 {
@@ -163,6 +179,8 @@ static void plan_shortcuts(struct tl_rule *rule)
 	rule->plain_stat = rule->stat && takes_all;
 	rule->plain_entry = !rule->stat && takes_all && !rule->stack &&
 			    rule->nr_plain == hweight32(rule->at_entry);
+	if (!rule->stat && takes_all && !rule->stack)
+		rule->nr_direct = count_direct_fields(rule);
 	rule->plain_duration = rule->stat && !rule->judged_at_exit && !rule->sched;
 	rule->plain_exit = !rule->stat && !rule->judged_at_exit && !rule->sched && !rule->at_exit;
 	rule->selective = rule->entry_tests & BIT(0) || rule->keeps_in_stash ||

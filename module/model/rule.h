@@ -18,6 +18,9 @@
 /* A record holds at most this many frames of the kernel's stack. */
 #define TL_KERNEL_FRAMES	64
 
+/* An entry with more fields than this is not direct. */
+#define TL_DIRECT_FIELDS	8
+
 /* A rule whose records can be larger than this stays on traps. */
 #define TL_MAX_JUMP_RECORD	384
 
@@ -56,6 +59,7 @@ struct tl_rule {
 	bool reads_page_cache;	/* likewise */
 	u8 entry_type;		/* likewise: its record_type */
 	u8 trap_reason;		/* why a stub cannot serve it, or 0 */
+	u8 nr_direct;		/* the fields of its entry, if that is direct */
 	u8 nr_plain;
 	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
 	u8 base_offset[TRACECTL_MAX_FIELDS];	/* likewise, of the fields in @simple */
