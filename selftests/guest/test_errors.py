@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from harness import MODULE, Process, equal, run, test, tracectl
+from harness import MODULE, Process, equal, program, run, test, tracectl
 from machine import assert_untouched
 from workload import Workload, probe
 
@@ -38,6 +38,11 @@ def not_elf():
     Path("script").write_text("#!/bin/sh\n" * 20)
     assert_refused(["-p", workload.pid, probe(), "u:./script:main"], "script", "ELF")
     assert_untouched(workload.pid)
+
+
+@test(each=["fields", "labels"], jumps="off")
+def malformed(part):
+    equal(run(program("bad_client"), part).out, "ok\n")
 
 
 @test(jumps="default")

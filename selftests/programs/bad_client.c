@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: bad_client messages|windows|mutations|cursors|mappings|outlive|instruction
+ * Usage: bad_client messages|windows|fields|labels|mutations|cursors|mappings|outlive|instruction
  *
  * A client of the module that gets everything wrong. A second, well-behaved
  * session traces the same function throughout, and must miss nothing. Prints "ok".
@@ -55,13 +55,13 @@ static void messages(void)
 		{ TRACECTL_A_FLAGS, 3, 1, 0x80 }, { TRACECTL_A_OP_TYPE, 0, 1, 0 },
 		{ TRACECTL_A_OP_TYPE, 0, 1, 99 }, { TRACECTL_A_SESSION, 0, 4, 'x' },
 		{ TRACECTL_A_SESSION, 0, 1, 0 }, { TRACECTL_A_BUFFER, 0, 4, 0xff },
-		{ TRACECTL_A_ON_FULL, 0, 1, 3 }, { TRACECTL_A_SCOPE, 0, 1, 4 },
+		{ TRACECTL_A_ON_FULL, 0, 1, 3 }, { TRACECTL_A_SCOPE, 0, 1, 99 },
 		{ TRACECTL_A_PID, 0, 4, 0 }, { TRACECTL_A_PID, 0, 4, 0xff },
-		{ TRACECTL_A_KIND, 0, 1, 3 }, { TRACECTL_A_KIND, 0, 1, TRACECTL_KIND_KERNEL },
+		{ TRACECTL_A_KIND, 0, 1, 99 }, { TRACECTL_A_KIND, 0, 1, TRACECTL_KIND_KERNEL },
 		{ TRACECTL_A_FD, 0, 4, 0xff }, { TRACECTL_A_FD, 0, 4, 0 },
 		{ TRACECTL_A_ADDRESS, 0, 8, 0xff }, { TRACECTL_A_NAME, 0, 6, 'x' },
 		FIELD(base, 1, 17), FIELD(base, 1, 48), FIELD(index, 1, 32),
-		FIELD(scale, 1, 4), FIELD(loads, 1, 5), FIELD(type, 1, 8),
+		FIELD(scale, 1, 4), FIELD(loads, 1, 5), FIELD(type, 1, __TRACECTL_TYPE_MAX),
 		FIELD(flags, 1, 0x80), FIELD(size, 1, 0), FIELD(size, 1, 3),
 		FIELD(size, 2, 0xff), FIELD(name, 32, 'x'),
 		TEST(op, 1, 8), TEST(op, 1, TRACECTL_TEST_GLOB), TEST(left, 1, 2),
@@ -165,6 +165,222 @@ static void windows(void)
 	build_batch(device, "bad", PAGE, TRACECTL_ON_FULL_DROP);
 	add_windows(&right, sizeof(right));
 	check(!call() && exists("bad"));
+}
+
+#define NONE		TRACECTL_REG_NONE
+#define DI		TRACECTL_REG_DI
+#define NTH(n)		(TRACECTL_REG_FIELD0 + (n))
+#define AT_EXIT		TRACECTL_FIELD_AT_EXIT
+#define BITS		TRACECTL_FIELD_BITS
+#define LENGTH		TRACECTL_FIELD_LENGTH
+#define SWAP		TRACECTL_FIELD_SWAP
+#define VECTOR		TRACECTL_FIELD_VECTOR
+
+#define VALUE(type_, size_, base_, index_, flags_, ...)				\
+	{ .type = TRACECTL_TYPE_##type_, .size = size_, .base = base_,		\
+	  .index = index_, .flags = flags_, __VA_ARGS__ }
+
+/* Fields 0 to 2 of every rule below: a number, a string, and a number of the exit. */
+static const struct tracectl_field first_fields[] = {
+	VALUE(SIGNED, 8, DI, NONE, 0),
+	VALUE(STR, 16, TRACECTL_REG_SI, NONE, 0),
+	VALUE(SIGNED, 8, TRACECTL_REG_AX, NONE, AT_EXIT),
+};
+
+#define NR_FIRST	(sizeof(first_fields) / sizeof(*first_fields))
+
+/* A rule for twice(). It has @copies of @field after the first fields, or else one. */
+struct rule {
+	struct tracectl_field field;
+	unsigned int copies;
+	const struct tracectl_test *test;
+	const void *labels;
+	size_t labels_size;
+	__u32 flags;
+	bool line;		/* it has @field alone, at the function's first instruction */
+	bool exits;		/* even so, it has an exit */
+	__u64 semaphore;
+};
+
+/* Enables the rule in a session of its own, and returns 0 or the errno. */
+static int try_rule(const struct rule *rule)
+{
+	struct tracectl_exit exit = { .offset = twice_ret - __executable_start };
+	struct tracectl_field all[TRACECTL_MAX_FIELDS + 1];
+	size_t count = rule->line ? 0 : NR_FIRST;
+	__u64 entry = (const char *)twice - __executable_start;
+	static int device, self, serial;
+	struct nlattr *op, *site;
+	char name[16];
+	int err;
+
+	device = device ?: open(TRACECTL_DEVICE, O_RDWR);
+	self = self ?: open("/proc/self/exe", O_RDONLY);
+	snprintf(name, sizeof(name), "bad-%d", serial++);
+	memcpy(all, first_fields, sizeof(first_fields));
+	for (unsigned int n = rule->copies ?: 1; n; n--)
+		all[count++] = rule->field;
+
+	begin(TRACECTL_CMD_BATCH, 0);
+	put_u32(TRACECTL_A_DEVICE, device);
+	put_u32(TRACECTL_A_FLAGS, TRACECTL_BATCH_COMMIT);
+	op = begin_op(TRACECTL_OP_CREATE, name);
+	put_u32(TRACECTL_A_FLAGS, TRACECTL_SESSION_OWNED);
+	put_u32(TRACECTL_A_BUFFER, 8 * PAGE);
+	unnest(op);
+	op = begin_op(TRACECTL_OP_ATTACH, name);
+	put_u32(TRACECTL_A_SCOPE, TRACECTL_SCOPE_PROCESS);
+	put_u32(TRACECTL_A_PID, getpid());
+	unnest(op);
+
+	op = begin_op(TRACECTL_OP_ENABLE, name);
+	put_u32(TRACECTL_A_KIND, rule->line ? TRACECTL_KIND_LINE : TRACECTL_KIND_USER);
+	put_u32(TRACECTL_A_FLAGS, rule->flags);
+	put_u32(TRACECTL_A_FD, self);
+	put(TRACECTL_A_FIELDS, all, count * sizeof(*all));
+	if (rule->test)
+		put(TRACECTL_A_TESTS, rule->test, sizeof(*rule->test));
+	if (rule->labels)
+		put(TRACECTL_A_LABELS, rule->labels, rule->labels_size);
+	site = nest(TRACECTL_A_SITE);
+	put(TRACECTL_A_ADDRESS, &entry, sizeof(entry));
+	put_string(TRACECTL_A_NAME, "twice");
+	if (rule->semaphore)
+		put(TRACECTL_A_SEMAPHORE, &rule->semaphore, sizeof(rule->semaphore));
+	if (!rule->line || rule->exits)
+		put(TRACECTL_A_EXITS, &exit, sizeof(exit));
+	unnest(site);
+	unnest(op);
+
+	err = call();
+	if (err)
+		check(!exists(name));
+	work(1);
+	return err;
+}
+
+static void expect(const struct rule *rules, size_t count, bool accepted)
+{
+	bool all_as_expected = true;
+
+	for (size_t i = 0; i < count; i++) {
+		int err = try_rule(&rules[i]);
+
+		if (accepted ? err : err != EINVAL && err != ERANGE) {
+			fprintf(stderr, "%s rule %zu: %s\n", accepted ? "good" : "bad", i,
+				strerror(err));
+			all_as_expected = false;
+		}
+	}
+	check(all_as_expected);
+}
+
+#define RULE(...)	{ .field = VALUE(__VA_ARGS__) }
+#define NUMBER		.field = VALUE(UNSIGNED, 8, DI, NONE, 0)
+
+/* The good rules lie just within the bounds that the bad ones break. All of them get hit. */
+static void fields(void)
+{
+	static const struct tracectl_test equal = {
+		.left = NR_FIRST, .right = TRACECTL_TEST_CONSTANT,
+		.if_true = TRACECTL_TEST_ACCEPT, .if_false = TRACECTL_TEST_REJECT,
+	};
+	static const struct rule good[] = {
+		RULE(UNSIGNED, 8, NTH(0), NTH(0), 0, .scale = 3, .loads = TRACECTL_MAX_LOADS),
+		RULE(UNSIGNED, 8, NTH(2), NTH(0), AT_EXIT),
+		RULE(UNSIGNED, 4, TRACECTL_REG_PID, NONE, 0),
+		RULE(UNSIGNED, 8, TRACECTL_REG_DURATION, NONE, AT_EXIT),
+		RULE(STR, 1, TRACECTL_REG_COMM, NONE, 0),
+		RULE(STR, 8, TRACECTL_REG_SI, NTH(2), LENGTH | AT_EXIT),
+		RULE(STR, 8, TRACECTL_REG_SP, NONE, VECTOR),
+		RULE(UNSIGNED, 8, DI, 0, BITS, .scale = 64),
+		RULE(UNSIGNED, 2, DI, 15, BITS | SWAP, .scale = 1),
+		RULE(SOCKADDR, TRACECTL_SOCKADDR_SIZE, TRACECTL_REG_SP, NTH(0), LENGTH),
+		RULE(IPV6, 16, TRACECTL_REG_SP, NONE, 0),
+		{ .field = VALUE(IPV4, 4, DI, NONE, 0), .test = &equal },
+		{ .field = VALUE(SYM, 8, DI, NONE, 0), .test = &equal },
+		{ NUMBER, .copies = TRACECTL_MAX_FIELDS - NR_FIRST, .flags = TRACECTL_RULE_SCHED },
+		{ .field = VALUE(UNSIGNED, 8, TRACECTL_REG_XMM0 + 15, NONE, 0), .line = true },
+	}, bad[] = {
+		RULE(UNSIGNED, 8, NTH(1), NONE, 0), RULE(UNSIGNED, 8, DI, NTH(1), 0),
+		RULE(UNSIGNED, 8, NTH(2), NONE, 0), RULE(UNSIGNED, 8, DI, NTH(2), 0),
+		RULE(UNSIGNED, 8, NTH(3), NONE, 0), RULE(UNSIGNED, 8, DI, NTH(3), AT_EXIT),
+		RULE(UNSIGNED, 8, NTH(31), NONE, 0), RULE(UNSIGNED, 8, NTH(32), NONE, 0),
+		RULE(UNSIGNED, 8, NTH(-1), NONE, 0), RULE(UNSIGNED, 8, DI, NTH(0), 0, .scale = 4),
+		RULE(UNSIGNED, 8, TRACECTL_REG_PID - 1, NONE, 0),
+		RULE(UNSIGNED, 8, TRACECTL_REG_DURATION + 1, NONE, AT_EXIT),
+		RULE(UNSIGNED, 8, DI, TRACECTL_REG_PID, 0),
+		RULE(UNSIGNED, 8, TRACECTL_REG_DURATION, NONE, 0),
+		RULE(UNSIGNED, 8, TRACECTL_REG_COMM, NONE, 0),
+		RULE(BYTES, 8, TRACECTL_REG_COMM, NONE, 0), RULE(STR, 8, TRACECTL_REG_COMM, DI, 0),
+		RULE(STR, 8, TRACECTL_REG_COMM, NONE, 0, .loads = 1),
+		RULE(STR, 8, TRACECTL_REG_COMM, NONE, 0, .value = 1),
+		RULE(STR, 8, TRACECTL_REG_COMM, NTH(0), LENGTH),
+		RULE(STR, 8, TRACECTL_REG_COMM, NONE, VECTOR),
+		RULE(IPV4, 8, DI, NONE, 0), RULE(IPV6, 17, DI, NONE, 0), RULE(SYM, 4, DI, NONE, 0),
+		RULE(SOCKADDR, 16, DI, NONE, 0), RULE(STR, 8, DI, NONE, SWAP),
+		RULE(STR, 8, DI, 0, BITS, .scale = 1), RULE(FLOAT, 8, DI, 0, BITS, .scale = 1),
+		RULE(UNSIGNED, 8, DI, 0, BITS), RULE(UNSIGNED, 8, DI, 0, BITS, .scale = 65),
+		RULE(UNSIGNED, 2, DI, 16, BITS, .scale = 1),
+		RULE(UNSIGNED, 8, DI, NONE, BITS, .scale = 1),
+		RULE(UNSIGNED, 8, DI, NTH(0), LENGTH), RULE(IPV6, 16, DI, NTH(0), LENGTH),
+		RULE(STR, 8, DI, NONE, LENGTH), RULE(STR, 8, DI, DI, LENGTH),
+		RULE(STR, 8, DI, NTH(1), LENGTH), RULE(STR, 8, DI, NTH(2), LENGTH),
+		RULE(STR, 8, DI, NTH(0), LENGTH, .scale = 1),
+		RULE(STR, 8, DI, NTH(0), LENGTH | VECTOR), RULE(BYTES, 8, DI, NONE, VECTOR),
+		{ .field = VALUE(IPV6, 16, DI, NONE, 0), .test = &equal },
+		{ .field = VALUE(SOCKADDR, TRACECTL_SOCKADDR_SIZE, DI, NONE, 0), .test = &equal },
+		{ .field = VALUE(STR, TRACECTL_MAX_LENGTH, DI, NONE, 0), .copies = 4 },
+		{ NUMBER, .copies = TRACECTL_MAX_FIELDS + 1 - NR_FIRST },
+		{ NUMBER, .flags = TRACECTL_RULE_SCHED << 1 },
+		{ NUMBER, .line = true, .exits = true }, { NUMBER, .line = true, .semaphore = 2 },
+		{ NUMBER, .line = true, .flags = TRACECTL_RULE_URETPROBE },
+		{ .field = VALUE(UNSIGNED, 8, DI, NONE, AT_EXIT), .line = true },
+	};
+
+	expect(bad, sizeof(bad) / sizeof(*bad), false);
+	expect(good, sizeof(good) / sizeof(*good), true);
+}
+
+#define LABEL(member, byte)	{ offsetof(struct tracectl_label, member), byte, 0 }
+#define LABEL_SIZE		(sizeof(struct tracectl_label) + 8)
+
+/* Each of these spoils the second of two labels. */
+static void labels(void)
+{
+	static const struct {
+		int offset, byte, more_bytes;
+	} faults[] = {
+		LABEL(size, 0), LABEL(size, LABEL_SIZE - 8), LABEL(size, LABEL_SIZE - 1),
+		LABEL(size, LABEL_SIZE + 8), LABEL(style, TRACECTL_LABEL_HEX + 1),
+		LABEL(fields, 1 << 1), LABEL(fields, 1 << (NR_FIRST + 1)),
+		LABEL(name[7], 'x'), LABEL(name[0], 0),
+		{ -1, 0, -1 }, { -1, 0, -8 }, { -1, 0, 1 }, { -1, 0, 8 },
+	};
+	const struct tracectl_label label = { .value = 7, .fields = 1, .size = LABEL_SIZE };
+	char right[3][LABEL_SIZE] = {}, spoilt[3][LABEL_SIZE];
+	struct rule rule = { NUMBER, .labels = spoilt };
+	__u32 session;
+
+	for (int i = 0; i < 2; i++) {
+		memcpy(right[i], &label, sizeof(label));
+		strcpy(right[i] + sizeof(label), "SEVENTH");
+	}
+	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
+		memcpy(spoilt, right, sizeof(right));
+		if (faults[i].offset >= 0)
+			spoilt[1][faults[i].offset] = faults[i].byte;
+		rule.labels_size = 2 * LABEL_SIZE + faults[i].more_bytes;
+		check(try_rule(&rule) == EINVAL);
+	}
+
+	rule.labels = right;
+	rule.labels_size = 2 * LABEL_SIZE;
+	check(!try_rule(&rule));
+	session = *(const __u32 *)get(TRACECTL_A_SESSION_ID);
+	begin(TRACECTL_CMD_PROBES, NLM_F_DUMP);
+	put_u32(TRACECTL_A_SESSION_ID, session);
+	check(!call() && !memcmp(get(TRACECTL_A_LABELS), right, rule.labels_size));
 }
 
 /*
@@ -363,7 +579,7 @@ int main(int argc, char **argv)
 	} modes[] = {
 		{ "messages", messages }, { "mutations", mutations }, { "cursors", cursors },
 		{ "mappings", mappings }, { "outlive", outlive }, { "instruction", instruction },
-		{ "windows", windows },
+		{ "windows", windows }, { "fields", fields }, { "labels", labels },
 	};
 	size_t i = 0;
 
