@@ -20,7 +20,7 @@ def context_switch(tool: str) -> Figures:
             inside, outside = traced.cost("switch"), bystander.cost("switch")
             lines = session.tracectl("stream", session.NAME, "--drain", "--format", "json")
     exits = [event for event in map(json.loads, lines.splitlines()) if event["type"] == "exit"]
-    if len({event["tid"] for event in exits}) < 2 or not all("asleep" in e for e in exits):
+    if len({event["tid"] for event in exits}) < 2 or any(e["asleep"] is None for e in exits):
         raise Failure("the time off the CPU was not kept for every thread")
     return {
         "sched-untraced": base,
