@@ -244,6 +244,8 @@ static void read_dwarf_member(struct dwarf_node *self, Dwarf_Die *die, struct sy
 			     (self->language == SYM_LANGUAGE_GO &&
 			      sym_die_flag(die, DW_AT_GO_EMBEDDED_FIELD)),
 	};
+	if (dwarf_tag(die) == DW_TAG_inheritance)
+		raw->name = raw->type->name;
 	if (!read_member_offset(die, &offset))
 		raw->obstacle = sym_die_number(die, DW_AT_virtuality) ? VIRTUAL_BASE : NO_OFFSET;
 	raw->bit_offset = 8 * offset + sym_die_number(die, DW_AT_data_bit_offset);

@@ -12,7 +12,7 @@
 
 /* This is a member as its own structure declares it. */
 struct sym_raw_member {
-	const char *name;	/* NULL if it is anonymous, or a base class */
+	const char *name;	/* NULL if it is anonymous */
 	const struct sym_type *type;
 	uint64_t bit_offset, bit_size;
 	bool inherited;		/* its members count too, unless the structure has their names */

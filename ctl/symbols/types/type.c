@@ -4,7 +4,8 @@
  *
  * The members of a structure are flattened once, into the list of all that a program could
  * name with one dot: its own, those of its anonymous members, and those of its base classes
- * that it does not hide. A search and a listing both use that list, and so cannot disagree.
+ * that it does not hide. A base class is also a member by its own name, since a cast in a rule
+ * does not move a pointer. A search and a listing both use that list, and so cannot disagree.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -15,7 +16,7 @@
 #define MAX_MEMBERS	65536
 #define MAX_NAMED	8	/* members or constants that a message lists */
 
-#define AMBIGUOUS	"several base classes have a member of that name; cast to the one that you mean"
+#define AMBIGUOUS	"several base classes have a member of that name; put the name of one before it, as in this->Base.member"
 #define WIDE_BITS	"it is a bit field that spans more than eight bytes"
 
 const struct sym_type *sym_void_type(void)

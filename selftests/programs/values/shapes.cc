@@ -17,11 +17,13 @@ struct Box : Named, Sized, virtual Shared {
 
 	// base: u:geo::Box::grow(a=this->width, b=this->id)
 	// reference: u:geo::Box::grow(a=other.id, b=by)
+	// hidden: u:geo::Box::grow(a=this->Named.id, b=this->Sized.tag)
 	// scoped: u:geo::Box::grow(a=made, b=boxes)
 	KEEP void grow(const Named &other, int by)
 	{
 		saw("base", width, id);
 		saw("reference", other.id, by);
+		saw("hidden", Named::id, Sized::tag);
 		saw("scoped", made, boxes);
 		width += by;
 	}
