@@ -38,10 +38,9 @@ struct request {
 										\
 		return sum * size;						\
 	}
-#define TEN(n) STEP(n##0) STEP(n##1) STEP(n##2) STEP(n##3) STEP(n##4)		\
-	       STEP(n##5) STEP(n##6) STEP(n##7) STEP(n##8) STEP(n##9)
 
-TEN(1) TEN(2)
+STEP(10) STEP(11) STEP(12) STEP(13) STEP(14) STEP(15) STEP(16) STEP(17) STEP(18) STEP(19)
+STEP(20) STEP(21) STEP(22) STEP(23) STEP(24) STEP(25) STEP(26) STEP(27) STEP(28) STEP(29)
 #else
 __attribute__((noipa)) long handle(struct request *request, int size)
 {

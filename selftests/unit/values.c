@@ -130,7 +130,7 @@ static void compare_hits(const char *program, const char *name, FILE *printed, F
 	rewind(seen);
 	for (; next_of(printed, name, wanted); hits++) {
 		if (!next_of(seen, name, got))
-			strcpy(got[1], "no hit");
+			memcpy(got[1], "no hit", sizeof("no hit"));
 		for (int i = 1; i < 3; i++) {
 			bool null = !strcmp(got[i], "null"), wrong = !null && strcmp(got[i], wanted[i]);
 

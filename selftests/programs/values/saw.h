@@ -8,3 +8,7 @@
 extern "C"
 #endif
 void saw(const char *name, long first, long second);
+
+/* Only saw.c defines these, and the structure. */
+extern struct hidden the_hidden;
+extern int exported;

@@ -26,14 +26,11 @@ struct state {
 
 struct pair { int low, high; long wide; };
 struct large { long a[4]; };
-struct hidden;
 
-extern struct hidden the_hidden;
-extern int exported;
 static long twice = 1000;
 __thread int depth = 9;
 struct state last = { "last", CLOSED, 1, -7, { { 3, -4 } }, { { 1, 2, 3 }, { 4, 5, 6 } }, NULL };
-volatile int rounds = 4;
+_Atomic int rounds = 4;
 
 static inline __attribute__((always_inline)) int scale(int value, int by)
 {
