@@ -167,7 +167,7 @@ static const struct constant_set {
 	SET("*", "prot", protections),
 	SET("mmap", "flags", map_flags),
 	SET("*madvise", "behavior", advices),
-	SET("*", "sig", signals),
+	SET("!(rseq)", "sig", signals),
 	SET("rt_sigprocmask", "how", mask_changes),
 	SET("*", "clone_flags", clone_flags),
 	SET("unshare", "unshare_flags", clone_flags),
