@@ -13,6 +13,7 @@ library := $(LIB_SOURCES:%.c=$(CTL)/build/obj/%.o)
 common := $(O)/workload.o $(O)/targets.o
 
 all: $(addprefix $(O)/,$(workloads) workload.symbols stopwatch floor switches merge longtrace)
+all: $(O)/named-100 $(O)/named-1000
 
 $(O):
 	mkdir -p $@
@@ -52,5 +53,12 @@ $(O)/events.h: | $(O)
 
 $(O)/workload-lttng: tracepoints.c $(common) tracepoints.h $(O)/events.h
 	$(CC) $(CFLAGS) -I. -I$(O) -o $@ $< $(common) -llttng-ust -llttng-ust-common -ldl
+
+$(O)/named.o: CFLAGS += -g
+$(O)/named-unit.o: named.c | $(O)
+	$(CC) $(CFLAGS) -g -DUNIT -c -o $@ $<
+
+$(O)/named-100 $(O)/named-1000: $(O)/named-%: $(O)/named.o $(O)/named-unit.o
+	cd $(O) && $(CC) -o $(@F) $$(yes named-unit.o | head -n $*) named.o
 
 .PHONY: all

@@ -15,6 +15,7 @@ import calls
 import footprint
 import growth
 import large
+import names
 import offcpu
 import server
 import switching
@@ -24,7 +25,9 @@ from machine import COUNTED, WORK, Failure, set_realtime
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for module in (calls, values, syscall, offcpu, switching, large, growth, server, footprint)
+    for module in (
+        calls, values, syscall, offcpu, switching, large, names, growth, server, footprint,
+    )  # fmt: skip
     for experiment in module.EXPERIMENTS
 }
 
