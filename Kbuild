@@ -14,7 +14,7 @@ hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   jump/signal jump/text jump/fork jump/demote jump/review \
 	   syscall/source syscall/handler syscall/table
 event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block \
-	   page_cache
+	   direct page_cache
 model	:= session binding probe rule fields screen values stash site scope holder process \
 	   calls call plan thread sched crossing space file image
 base	:= context deferred generation buffer ring counter stat quota resume pages
