@@ -58,6 +58,7 @@ TABLES = [
         Row("kernel-bystander", "Kernel entry, process out of scope", Target(0.5, "bpftrace")),
         Row("syscall", "System call, entry and exit", Target(0.8, "bpftrace")),
         Row("syscall-bystander", "System call, process out of scope", Target(0.5, "bpftrace")),
+        Row("tracepoint", "Tracepoint", Target(0.8, "bpftrace")),
         Row("user-entry", "User entry, `push`", ENTRY),
         Row("user-endbr", "User entry, `endbr64; push`", ENTRY),
         Row("user-entry-low", "User entry, at a low address", ENTRY),

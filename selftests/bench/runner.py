@@ -20,13 +20,15 @@ import offcpu
 import server
 import switching
 import syscall
+import tracepoint
 import values
 from machine import COUNTED, WORK, Failure, set_realtime
 
 EXPERIMENTS = {
     experiment.name: experiment
     for module in (
-        calls, values, syscall, offcpu, switching, large, names, growth, server, footprint,
+        calls, values, syscall, tracepoint, offcpu, switching, large, names, growth, server,
+        footprint,
     )  # fmt: skip
     for experiment in module.EXPERIMENTS
 }

@@ -8,6 +8,7 @@
  *	fork			the PID of a child that sleeps until we exit
  */
 #include <err.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -35,6 +36,14 @@ static long target_kernel(long value)
 static long target_syscall(long value)
 {
 	return value + getpgid(0);
+}
+
+/* This passes the tracepoint filelock:fcntl_setlk once, which nothing else here does. */
+static long target_tracepoint(long value)
+{
+	struct flock lock = { .l_type = F_UNLCK };
+
+	return value + fcntl(STDIN_FILENO, F_SETLK, &lock);
 }
 
 static long target_marker(long value)
@@ -70,6 +79,7 @@ static const struct {
 } targets[] = {
 	{ "kernel", target_kernel },
 	{ "syscall", target_syscall },
+	{ "tracepoint", target_tracepoint },
 	{ "push", target_push },
 	{ "endbr", target_endbr },
 	{ "marker", target_marker },
