@@ -285,6 +285,6 @@ int sym_list_kernel(struct sym_context *ctx, const char *pattern, sym_list_fn fn
 	if (pattern && sym_starts_with(pattern, "t:"))
 		return sym_finish(ctx, sym_list_tracepoints(ctx, pattern + strlen("t:"), fn, data));
 	if (pattern && sym_starts_with(pattern, "sys:"))
-		return sym_finish(ctx, sym_list_syscalls(ctx, pattern + strlen("sys:"), true, fn, data));
+		return sym_finish(ctx, sym_list_syscalls(ctx, pattern + strlen("sys:"), fn, data));
 	return sym_finish(ctx, list_kernel_functions(ctx, pattern, fn, data));
 }

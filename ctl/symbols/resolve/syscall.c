@@ -152,8 +152,7 @@ static void write_syscall_prototype(const struct sym_syscall *call, struct sym_t
 	sym_text_add(text, ")");
 }
 
-int sym_list_syscalls(struct sym_context *ctx, const char *pattern, bool only, sym_list_fn fn,
-		      void *data)
+int sym_list_syscalls(struct sym_context *ctx, const char *pattern, sym_list_fn fn, void *data)
 {
 	const struct sym_syscalls *list;
 	const struct sym_syscall *call;
@@ -162,7 +161,7 @@ int sym_list_syscalls(struct sym_context *ctx, const char *pattern, bool only, s
 	int result = sym_syscalls(ctx, &list);
 
 	if (result)
-		return only ? result : 0;
+		return result;
 	sym_pattern_init(&wanted, pattern, false);
 	sym_for_each(call, &list->all) {
 		if (!syscall_matches(&wanted, call))

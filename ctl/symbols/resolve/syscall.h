@@ -10,12 +10,8 @@
 int sym_resolve_syscalls(struct sym_resolver *r);
 int sym_no_syscall(struct sym_resolver *r);
 
-/*
- * @pattern is a glob on the name. Unless the caller has asked for @only the system calls, it
- * is no error that the module is not loaded, and then there are none.
- */
-int sym_list_syscalls(struct sym_context *ctx, const char *pattern, bool only, sym_list_fn fn,
-		      void *data);
+/* @pattern is a glob on the name. */
+int sym_list_syscalls(struct sym_context *ctx, const char *pattern, sym_list_fn fn, void *data);
 
 /* syscall_args.c */
 
