@@ -283,6 +283,9 @@ struct tctl_probe {
 	uint32_t max_rate;
 };
 
+/* The rule has TCTL_RULE_SCHED, and the duration of every timed call could be split. */
+#define TCTL_STAT_HAS_SCHED	(1U << 0)
+
 /* Durations in nanoseconds. Bucket i starts at tctl_stat_bucket_start(i). */
 struct tctl_stat {
 	uint64_t count;		/* calls that were timed; if 0, so is the rest */
@@ -291,7 +294,8 @@ struct tctl_stat {
 	uint64_t max;
 	const uint64_t *buckets;
 	uint32_t nr_buckets;
-	uint64_t asleep;	/* under TCTL_RULE_SCHED, the parts of @total off the CPU */
+	uint64_t flags;
+	uint64_t asleep;	/* with HAS_SCHED, the parts of @total off the CPU */
 	uint64_t runnable;
 };
 
