@@ -51,7 +51,7 @@ static void convert(struct tctl_reader *reader, const char *format, enum path_we
 	struct tctl_writer *writer = tctl_writer_open("/dev/null", reader, NULL);
 	bool directory = !strcmp(format, "ctf");
 	const struct tctl_event *event;
-	struct output *out;
+	struct output *out = NULL;
 
 	check(writer && !output_open(&out, output_format(format), fd,
 				     directory ? "/tmp/tracectl-fuzz-ctf" : NULL));

@@ -114,8 +114,12 @@ const struct tracectl_record_stack *event_stack(const struct tctl_event *event);
 /* Returns the event with its values decoded. */
 const struct event *event_with_fields(const struct tctl_event *event);
 
-/* reader.c */
+/* code.c */
 
+/* Gives an unwinder to a reader that has none, and returns whether it could. */
+bool reader_start_unwinder(struct tctl_reader *reader);
+/* Warns if the unwinder has something to say about its last look-up. */
+void reader_pass_on_warning(struct tctl_reader *reader);
 /* Names the code at @address, which is the next SYM of the reader's event, or returns NULL. */
 const struct tctl_frame *reader_symbol(struct tctl_reader *reader, uint64_t address);
 
