@@ -19,6 +19,8 @@
  * A call that seccomp refuses passes sys_exit but not sys_enter. So under a filter a thread
  * notes which of the two it has passed last, and a second exit in a row stands for both.
  */
+#include <linux/nospec.h>
+
 #include "event/block.h"
 #include "event/drain.h"
 #include "event/event.h"
