@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from experiment import Experiment, Figures
-from machine import resident
+from machine import WORK, resident
 from tracers import Bpftrace, Job, Tracectl, Tracer
 from workload import Workload, untraced_cost
 
@@ -38,6 +38,14 @@ class BpftraceSyscall(Bpftrace):
         self.way = way
         super().__init__(job)
 
+    def command(self) -> list[str]:
+        """It takes types from BTF, but insists on this header if the kernel has a build tree."""
+        header = WORK / "include/linux/kconfig.h"
+        header.parent.mkdir(parents=True, exist_ok=True)
+        header.touch()
+        env, *rest = super().command()
+        return [env, f"BPFTRACE_KERNEL_SOURCE={WORK}", *rest]
+
     def program(self) -> str:
         return "\n".join(
             f"{probe} /pid == {self.job.pids[0]}{condition}/"
@@ -62,7 +70,6 @@ def cheapest(tool: str) -> Figures:
     if tool == "tracectl":
         return costs(TracectlSyscall, base)
     results = [costs(partial(BpftraceSyscall, way), base) for way in WAYS]
-    print(results)
     return {row: min(figures[row] for figures in results) for row in results[0]}
 
 
