@@ -48,7 +48,9 @@ static struct nlattr *find_in(const struct nlattr *nest, int type)
 static struct sent stage(uint32_t module_flags, const char *probe, uint32_t rule_flags)
 {
 	struct tctl_rule_opts opts = { .size = sizeof(opts), .flags = rule_flags };
-	struct tctl tctl = { .module.flags = module_flags, .family = 100 };
+	struct tctl tctl = {
+		.module.flags = module_flags, .family = 100, .features = TRACECTL_FEATURE_VALUES,
+	};
 	struct tctl_batch *batch = tctl_batch_new(&tctl);
 	struct sent sent = { 0 };
 	struct nlattr *op;
@@ -85,6 +87,8 @@ static void only_rules_on_registers_get_windows(void **state)
 		{ "simple", TCTL_RULE_ENTRY_ONLY, 1 },
 		{ "simple", TCTL_RULE_STAT, 2 },
 		{ "simple(arg1, arg6:x32) if arg2 > 3 && ret != 0", 0, 2 },
+		{ "simple(arg1:be16, arg2 @exit, $pid, $comm) if $duration > 1ms", 0, 2 },
+		{ "simple($uid)", 0, 0 },
 		{ "simple(arg7)", 0, 0 },
 		{ "simple(*(arg1))", 0, 0 },
 		{ "simple(arg1:str)", 0, 0 },
@@ -110,6 +114,39 @@ static void an_older_module_hears_nothing_of_jumps(void **state)
 {
 	assert_int_equal(stage(0, "simple", 0).windows, 0);
 	assert_int_equal(stage(0, "simple", TCTL_RULE_NO_JUMPS).flags, 0);
+}
+
+/* Returns the error that a module of the first release causes, or "" if there is none. */
+static const char *refusal_by_first_release(const char *text, uint32_t flags)
+{
+	struct tctl_rule_opts opts = { .size = sizeof(opts), .flags = flags };
+	struct tctl tctl = { .family = 100 };
+	struct tctl_batch *batch = tctl_batch_new(&tctl);
+	struct rule *rule = rule_parse(text);
+	int err;
+
+	assert_int_equal(tctl_batch_create(batch, "s", NULL), 0);
+	assert_int_equal(tctl_batch_enable(batch, "s", text, &opts), 1);
+	batch->symbols = sym_context_new();
+	err = stage_enable(batch, 1, rule);
+	stage_discard(batch);
+	tctl_batch_free(batch);
+	free(rule);
+	return err ? tctl_last_error()->message : "";
+}
+
+static void an_older_module_is_named_as_the_obstacle(void **state)
+{
+	static const char *const rules[] = {
+		"sys:read", "t:sched:*", "line:a.c:1", "u:/proc/self/exe:simple($pid)",
+		"u:/proc/self/exe:simple(arg1:be16)", "u:/proc/self/exe:simple(arg1:str[ret])",
+	};
+
+	for (size_t i = 0; i < sizeof(rules) / sizeof(*rules); i++)
+		assert_non_null(strstr(refusal_by_first_release(rules[i], 0), "upgrade the module"));
+	assert_non_null(strstr(refusal_by_first_release("k:f", TCTL_RULE_SCHED), "--sched"));
+	/* Members are only offsets and loads, which any module can follow. */
+	assert_string_equal(refusal_by_first_release("u:/proc/self/exe:collect_note(message[1])", 0), "");
 }
 
 static void the_most_exits_fit_one_operation(void **state)
@@ -180,6 +217,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_rules_on_registers_get_windows),
 		cmocka_unit_test(an_older_module_hears_nothing_of_jumps),
+		cmocka_unit_test(an_older_module_is_named_as_the_obstacle),
 		cmocka_unit_test(the_most_exits_fit_one_operation),
 		cmocka_unit_test(an_option_that_suits_no_rule_gets_a_note),
 	};

@@ -70,7 +70,7 @@ static int check_features(const struct tctl *tctl, enum tracectl_kind kind, unsi
 	if (kind == TRACECTL_KIND_LINE && !(tctl->features & TRACECTL_FEATURE_VALUES))
 		return module_lacks(tctl, "line: probes");
 	if (kind == TRACECTL_KIND_SYSCALL && !(tctl->features & TRACECTL_FEATURE_SYSCALLS))
-		return module_lacks(tctl, "sys: probes, or was built for a kernel without them");
+		return module_lacks(tctl, "sys: probes");
 	if (kind == TRACECTL_KIND_TRACEPOINT && !(tctl->features & TRACECTL_FEATURE_TRACEPOINTS))
 		return module_lacks(tctl, "t: probes");
 	if (flags & TRACECTL_RULE_SCHED && !(tctl->features & TRACECTL_FEATURE_SCHED))

@@ -234,9 +234,10 @@ bool program_needs_only_registers(const struct program *program)
 	for (unsigned int i = 0; i < program->nr_fields; i++) {
 		const struct tracectl_field *field = &program->fields[i];
 
-		if (field->base != TRACECTL_REG_UNKNOWN &&
-		    (field->loads || is_data(field->type) ||
-		     (field->base >= TRACECTL_REG_XMM0 && field->base <= TRACECTL_REG_FS_BASE)))
+		if (field->base == TRACECTL_REG_UNKNOWN || field->base == TRACECTL_REG_COMM)
+			continue;
+		if (field->loads || is_data(field->type) || field->base == TRACECTL_REG_UID ||
+		    (field->base >= TRACECTL_REG_XMM0 && field->base <= TRACECTL_REG_FS_BASE))
 			return false;
 	}
 	return true;

@@ -176,7 +176,7 @@ int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct 
 		 unsigned int flags, struct program *program);
 bool program_equal(const struct program *a, const struct program *b);
 
-/* Returns whether the general registers, which are all that a stub can log, are enough. */
+/* Returns whether the general registers and the task's ids, which a jump can give, are enough. */
 bool program_needs_only_registers(const struct program *program);
 /* Returns whether the fields need a module with TRACECTL_FEATURE_VALUES. */
 bool program_needs_values(const struct program *program);
