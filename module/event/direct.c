@@ -5,8 +5,8 @@
  *
  * The fields are read onto the stack just as the record will have them, which takes less than
  * half of the instructions that event.c needs. If one is unreadable or truncated, or the strings
- * are long, nothing has happened yet, and the entry goes to event.c after all. Like that, this
- * runs in any context, inside the recursion guard.
+ * are long, nothing has happened yet, and the entry goes to event.c after all. This runs in any
+ * context, inside the recursion guard, for an event that has interrupted no other.
  */
 #include "event/event.h"
 #include "event/load.h"
@@ -101,7 +101,7 @@ static __always_inline u64 direct_entry(struct tl_binding *binding, u64 time,
 		/* WRITE_ONCE() keeps the compiler from calling memcpy() for these few words. */
 		while (count--)
 			WRITE_ONCE(words[count], payload.words[count]);
-		tl_ring_commit(ring);
+		tl_ring_commit_outermost(ring);
 	}
 	return time;
 }

@@ -116,6 +116,14 @@ static __always_inline struct tl_opened tl_event_other_entry(struct tl_binding *
 							     struct tl_event event)
 {
 	tl_assert_guard();
+	if (event.outermost && !event.by_jump && binding->direct_entry) {
+		u64 time = !event.has_frame && binding->rule->reads_kernel ?
+			   tl_direct_kernel_entry(binding, event.time, event.regs) :
+			   tl_direct_user_entry(binding, event.time, event.regs, event.frame);
+
+		if (likely(time))
+			return (struct tl_opened) { .time = time };
+	}
 	if (!binding->rule->plain_stat)
 		return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
 					   event.frame, (event.by_jump ? TL_EVENT_BY_JUMP : 0) |

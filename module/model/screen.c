@@ -36,31 +36,31 @@ static u8 opposite_of(u8 op)
 static void set_screen(struct tl_screen *screen, const struct tracectl_field *field, u8 op,
 		       u64 constant)
 {
-	unsigned int shift = 64 - BITS_PER_BYTE * field->size;
+	unsigned int top = BITS_PER_BYTE * field->size - 1;
 	bool extend = field->flags & TRACECTL_FIELD_EXTEND;
-	u64 value = constant << shift, one = BIT_ULL(shift), lowest, high;
+	u64 mask = GENMASK_ULL(top, 0), low, high;
 
-	if ((extend ? (s64)value >> shift : value >> shift) != constant)
+	if ((extend ? sign_extend64(constant, top) : constant & mask) != constant)
 		return;
 
 	/* A narrow number that was extended with zeroes is never negative. */
-	lowest = has_sign(field) && (extend || !shift) ? BIT_ULL(63) : 0;
-	screen->low = lowest;
-	high = lowest - one;
+	low = has_sign(field) && (extend || field->size == sizeof(u64)) ? BIT_ULL(top) : 0;
+	high = low - 1;
 
 	/* An empty range, such as that below the lowest value, wraps around to pass everything. */
 	if (op == TRACECTL_TEST_EQ || op == TRACECTL_TEST_GE)
-		screen->low = value;
+		low = constant;
 	else if (op == TRACECTL_TEST_NE || op == TRACECTL_TEST_GT)
-		screen->low = value + one;
+		low = constant + 1;
 	if (op == TRACECTL_TEST_EQ || op == TRACECTL_TEST_LE)
-		high = value;
+		high = constant;
 	else if (op == TRACECTL_TEST_NE || op == TRACECTL_TEST_LT)
-		high = value - one;
+		high = constant - 1;
 
-	screen->span = high - screen->low;
+	screen->mask = mask;
+	screen->low = low & mask;
+	screen->span = (high & mask) - screen->low;
 	screen->offset = tl_arch_reg_offset[field->base];
-	screen->shift = shift;
 }
 
 static void raise_threshold(struct tl_rule *rule, u8 op, u64 constant)

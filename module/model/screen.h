@@ -16,10 +16,10 @@ struct tl_rule;
  * around, so this can stand for any comparison, with a sign or without.
  */
 struct tl_screen {
+	u64 mask;	/* the number's bits */
 	u64 low;
 	u64 span;
 	u8 offset;	/* in struct pt_regs */
-	u8 shift;	/* moves the number to the top of the word, where @low is too */
 };
 
 void tl_screen_compile(struct tl_rule *rule);
@@ -27,7 +27,7 @@ void tl_screen_compile(struct tl_rule *rule);
 static __always_inline bool tl_screen_rejects(const struct tl_screen *screen,
 					      const struct pt_regs *regs)
 {
-	return (tl_arch_reg_at(regs, screen->offset) << screen->shift) - screen->low > screen->span;
+	return (tl_arch_reg_at(regs, screen->offset) & screen->mask) - screen->low > screen->span;
 }
 
 #endif /* TRACECTL_MODEL_SCREEN_H */

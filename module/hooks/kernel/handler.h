@@ -38,6 +38,35 @@ static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_
 	};
 }
 
+/* Serves an entry under @binding, which was found in @gen, unless the case is not the usual one. */
+static __always_inline bool enter_binding(struct tl_binding *binding, u64 gen, bool plain,
+					  unsigned long caller, const struct pt_regs *regs,
+					  bool returns, struct tl_kcall *call)
+{
+	struct tl_event event = { .regs = regs, .caller = caller, .outermost = true };
+	bool steady;
+
+	if (unlikely(raw_cpu_read(tl_guard) || tl_drain_may_be_pending()))
+		return false;
+	tl_guard_enter();
+	event.time = ktime_get_mono_fast_ns();
+
+	/*
+	 * @gen was read outside the guard. If a commit has come since, a flush may have
+	 * promised that there are no more events of that generation.
+	 */
+	steady = gen == tl_steady_gen();
+	if (likely(steady)) {
+		u64 time = plain ? tl_event_plain_entry(binding, event).time :
+				   tl_event_other_entry(binding, event).time;
+
+		if (returns)
+			call->time = time;
+	}
+	tl_guard_leave(0);
+	return steady;
+}
+
 /* Serves an entry in the usual case. In any other it does nothing, and returns false. */
 static __always_inline bool enter_for_sole_holder(const struct tl_process *process,
 						  unsigned long key, unsigned long caller,
@@ -47,7 +76,6 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 	u64 gen = tl_steady_gen();
 	struct tl_member *member = tl_sole_holder(process, gen);
 	struct tl_binding *binding;
-	u64 time;
 
 	if (unlikely(!member))
 		return false;
@@ -61,16 +89,12 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 		call->binding = binding;
 	}
 	if (likely(binding->plain_entry))
-		time = tl_event_plain_entry(binding, outermost_event(gen, regs, caller)).time;
-	else if (tl_screen_rejects(&binding->rule->screen, regs))
+		return enter_binding(binding, gen, true, caller, regs, returns, call);
+	if (tl_screen_rejects(&binding->rule->screen, regs))
 		return true;
-	else if (returns && binding->rule->keeps)
+	if (returns && binding->rule->keeps)
 		return false;
-	else
-		time = tl_event_other_entry(binding, outermost_event(gen, regs, caller)).time;
-	if (returns)
-		call->time = time;
-	return true;
+	return enter_binding(binding, gen, false, caller, regs, returns, call);
 }
 
 static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
@@ -79,7 +103,6 @@ static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
 {
 	unsigned long key = tl_kernel_key(ip, returns);
 	struct tl_process *process;
-	bool done = false;
 
 	preempt_disable_notrace();
 	if (!tl_rcu_watching())
@@ -88,12 +111,7 @@ static __always_inline void handle_entry(unsigned long ip, unsigned long caller,
 	if (!tl_may_be_held(process))
 		goto out;
 
-	if (likely(!raw_cpu_read(tl_guard) && !tl_drain_may_be_pending())) {
-		tl_guard_enter();
-		done = enter_for_sole_holder(process, key, caller, regs, returns, call);
-		tl_guard_leave(0);
-	}
-	if (unlikely(!done))
+	if (unlikely(!enter_for_sole_holder(process, key, caller, regs, returns, call)))
 		tl_kernel_entry_slow(key, caller, regs, call);
 out:
 	preempt_enable_notrace();
