@@ -44,7 +44,7 @@ static __always_inline bool enter_binding(struct tl_binding *binding, u64 gen, b
 					  bool returns, struct tl_kcall *call)
 {
 	struct tl_event event = { .regs = regs, .caller = caller, .outermost = true };
-	bool steady;
+	u64 time;
 
 	if (unlikely(raw_cpu_read(tl_guard) || tl_drain_may_be_pending()))
 		return false;
@@ -53,18 +53,20 @@ static __always_inline bool enter_binding(struct tl_binding *binding, u64 gen, b
 
 	/*
 	 * @gen was read outside the guard. If a commit has come since, a flush may have
-	 * promised that there are no more events of that generation.
+	 * promised that there are no more events of that generation. Starting again from
+	 * here, with the binding's key, spares every call a saved register.
 	 */
-	steady = gen == tl_steady_gen();
-	if (likely(steady)) {
-		u64 time = plain ? tl_event_plain_entry(binding, event).time :
-				   tl_event_other_entry(binding, event).time;
-
-		if (returns)
-			call->time = time;
+	if (unlikely(gen != tl_steady_gen())) {
+		tl_guard_leave(0);
+		tl_kernel_entry_slow(binding->key, caller, regs, call);
+		return true;
 	}
+	time = plain ? tl_event_plain_entry(binding, event).time :
+		       tl_event_other_entry(binding, event).time;
+	if (returns)
+		call->time = time;
 	tl_guard_leave(0);
-	return steady;
+	return true;
 }
 
 /* Serves an entry in the usual case. In any other it does nothing, and returns false. */
