@@ -10,8 +10,9 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import KERNEL, TOP, Tracer, equal, run, test, tracectl, undo, wait_until
+from harness import KERNEL, TOP, Process, Tracer, equal, run, test, tracectl, undo, wait_until
 from shop import Shop
+from store import Store
 
 DOCUMENTATION = TOP / "Documentation"
 BLOCK = re.compile(r"^```sh\n(.*?)^```", re.M | re.S)
@@ -41,12 +42,16 @@ def start(line, pid=None):
     return Tracer(*shlex.split(line.replace("$PID", str(pid)))[1:])
 
 
-def watch(line, *commands):
-    """What the line prints while a shop carries out the commands."""
-    shop = Shop()
-    tracer = start(line, shop.pid)
+def watch(line, *commands, server=Shop):
+    """What the line prints while a server carries out the commands."""
+    process = server()
+    tracer = start(line, process.pid)
     for command in commands:
-        shop.ask(command)
+        process.ask(command)
+    return finish(tracer)
+
+
+def finish(tracer):
     tracer.stop()
     show(tracer.out)
     return tracer.out
@@ -68,6 +73,84 @@ def files(by_libc, by_kernel):
     assert re.search(r'"/etc/passwd".*= 3\b.*"/etc/shop.conf".*= -1\b', out, re.S)
     failures = watch(by_kernel, "open")
     assert re.search('"/etc/shop.conf".*ENOENT', failures) and "passwd" not in failures
+
+
+# Each kernel has the members of these two at other offsets.
+@recipe("Who opens this file?", jumps="default")
+def opener(line):
+    names = "shadows", "shadow"
+    for name in names:
+        Path(name).touch()
+    tracer = start(line)
+    for name in names:
+        Path(name).read_text()
+    equal(re.findall(r"(\d+)/\d+ +-> k:do_dentry_open(.*)", finish(tracer)),
+          [(str(os.getpid()), '(name="shadow")')])
+
+
+@recipe("Where does it connect to?", jumps="default")
+def connections(line):
+    store, tracer = Store(), start(line)
+    port = store.ask("replicaof")
+    equal(re.findall("-> k:tcp_connect(.*)", finish(tracer)), [f"(to=127.0.0.9, port={port})"])
+
+
+@recipe("What does it read and write?", jumps="forced")
+def buffers(line):
+    # The read() that takes the first command may have begun before the trace.
+    out = watch(line, "get", "save", "set", server=Store)
+    equal(re.findall(r'<- read = (\d+) \(data="(s.*)"\)', out), [("5", "save\\n"), ("4", "set\\n")])
+    equal(re.findall("-> write(.*)", out), ['(data="0\\n")'] * 3)
+    equal(set(re.findall("-> read(.*)", out)), {"(fd=0)"})
+
+
+@recipe("Which Redis commands are slow?", jumps="forced")
+def slow_commands(line):
+    out = watch(line, "get", "get", "get", "save", server=Store)
+    # A busy host can make any call slow.
+    assert '<- call(cmd="save")' in out and " us>" not in out
+
+
+# The tests of each source run the next five on every kernel.
+@recipe("Does it get to this line, and with what?", when=KERNEL == "6.12", jumps="off")
+def source_line(line):
+    out = watch(line, "set", "get", server=Store)
+    equal(re.findall(r"c.id=(\d+), c.cmd->access=(\w+)", out), [("2", "WRITES"), ("3", "READS")])
+
+
+@recipe("Which system calls fail?", when=KERNEL == "6.12", jumps="default")
+def failing_calls(line):
+    out = watch(line, "open")
+    assert re.search('openat.*"/etc/shop.conf".*= -ENOENT', out) and "passwd" not in out
+
+
+@recipe("Who sends this signal?", when=KERNEL == "6.12", jumps="default")
+def sender(line):
+    shop, tracer = Shop(), start(line)
+    shop.kill()
+    assert re.search(rf" {os.getpid()}/\d+ .*signal_generate\(sig=9,", finish(tracer))
+
+
+@recipe("What does this service run?", when=KERNEL == "6.12", jumps="default")
+def service(line):
+    unit = Path("/sys/fs/cgroup/system.slice/cron.service")
+    for group in unit.parent, unit:
+        if not group.exists():
+            group.mkdir()
+            undo.callback(group.rmdir)
+    cron = Process("sh")
+    cron.ask(f"echo $$ >{unit}/cgroup.procs; echo moved")
+    tracer = start(line)
+    run("/bin/true", "elsewhere")
+    cron.ask("/bin/true --daily; echo done")
+    equal(re.findall('argv="(.*?)"', finish(tracer)), ["/bin/true --daily"])
+
+
+@recipe("Did a slow request compute, sleep or wait for a CPU?", when=KERNEL == "6.12", jumps="off")
+def time_off_the_cpu(line):
+    out = watch(line, "serve 8")
+    assert re.search(r"handle_request\(\) \{\n.*timerfd_create.*\n.*timerfd_settime.*\n.*read", out)
+    assert re.match("# DURATION +ON_CPU +ASLEEP +RUNNABLE", out)
 
 
 @recipe("Who makes large reads?")
