@@ -6,9 +6,11 @@
  * leaves prctl() and /proc/PID/comm, and a fork from a thread that has a name of its own.
  * The kernel's tracepoint comes before the name changes, when the uprobe filter would
  * still see the old one. So the task that caused the change sees to it on its way back
- * to user space, and waits there if its process needs new breakpoints.
+ * to user space, and waits there if its process needs new breakpoints. Where it cannot be
+ * asked to, the breakpoints are refreshed at once, and again when the name must have changed.
  */
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 
 #include "arch/arch.h"
 #include "base/deferred.h"
@@ -17,6 +19,8 @@
 #include "hooks/functions.h"
 #include "hooks/names.h"
 #include "model/scope.h"
+
+#define SECOND_REFRESH_DELAY	(HZ / 10)
 
 struct renaming {
 	struct tl_resume resume;
@@ -27,8 +31,7 @@ struct renaming {
 /* Tells whether a new name for @task is a new name for a program that is running. */
 static bool names_running_program(const struct task_struct *task)
 {
-	return task == task->group_leader && task->mm && !(task->flags & PF_KTHREAD) &&
-	       !task->in_execve;
+	return task == task->group_leader && !(task->flags & PF_KTHREAD) && !task->in_execve;
 }
 
 /*
@@ -55,6 +58,17 @@ static struct tl_function_set rename_hook = {
 	.addresses = &rename_address,
 };
 
+static void refresh_all_names(struct work_struct *work)
+{
+	guard(rcu)();
+	if (tl_scope_mark_named()) {
+		tl_defer(TL_DEFER_DROP_UNWATCHED);
+		tl_defer(TL_DEFER_REFRESH_CGROUPS);
+	}
+}
+
+static DECLARE_DELAYED_WORK(second_refresh, refresh_all_names);
+
 /* Hooks the function that renames tasks if any name is traced, and else unhooks it. */
 void tl_names_update_hook(void)
 {
@@ -67,6 +81,9 @@ void tl_names_update_hook(void)
 		tl_functions_unhook(&rename_hook);
 		hooked = false;
 	}
+	/* The reaper calls this once more, a grace period after the last name has gone. */
+	if (!wanted)
+		cancel_delayed_work_sync(&second_refresh);
 }
 
 /* Starts the refresh of the scopes that are concerned, and returns TL_SCOPE_* for them. */
@@ -107,7 +124,8 @@ static void begin_renaming(struct task_struct *waiter, const char *from, const c
 			return;
 		kfree(renaming);
 	}
-	refresh_scopes(from, to);
+	if (refresh_scopes(from, to))
+		mod_delayed_work(system_long_wq, &second_refresh, SECOND_REFRESH_DELAY);
 }
 
 /*

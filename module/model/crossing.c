@@ -93,3 +93,17 @@ unsigned int tl_scope_mark_renamed(const char *from, const char *to)
 	}
 	return crossed;
 }
+
+/* Marks every scope that has a glob, and returns whether any needs a refresh. */
+bool tl_scope_mark_named(void)
+{
+	struct tl_member *member;
+	bool marked = false;
+
+	tl_assert_rcu();
+	hlist_for_each_entry_rcu_notrace(member, &tl_scopes.all, node) {
+		if (member->kind == TRACECTL_SCOPE_COMM)
+			marked |= mark_crossed(member);
+	}
+	return marked;
+}

@@ -221,8 +221,9 @@ static int resolve_selector(struct tl_member *tmpl, struct tl_session *session,
 		return -ESRCH;
 	tmpl->thread = thread ? task : NULL;
 	tmpl->process = tl_process_get(task);
+	/* The process may have been reaped just now. */
 	if (!tmpl->process)
-		return -ENOMEM;
+		return READ_ONCE(task->signal->pids[PIDTYPE_TGID]) ? -ENOMEM : -ESRCH;
 
 	/* Pairs with tl_scope_exit(): it finds the process, or we see the exit. */
 	smp_mb();
@@ -478,9 +479,9 @@ static int hand_over_members(struct tl_member *root, struct tl_session *to)
 		tmpl = *member;
 		tmpl.session = to;
 		/*
-		 * The process was attached while in a cgroup of the old
-		 * session, and has the lineage of that. It may return there, so
-		 * it needs a new one.
+		 * The process was attached or born while a wide member of the
+		 * old session held it, and has the lineage of that. It may
+		 * return there, so it needs a new one.
 		 */
 		if (tmpl.lineage == stays)
 			tmpl.lineage = 0;

@@ -259,5 +259,6 @@ void tl_scope_exit(struct task_struct *task, bool last);
 /* These are in crossing.c, and need RCU. */
 unsigned int tl_scope_mark_crossed(struct cgroup *from, struct cgroup *to);
 unsigned int tl_scope_mark_renamed(const char *from, const char *to);
+bool tl_scope_mark_named(void);
 
 #endif /* TRACECTL_MODEL_SCOPE_H */

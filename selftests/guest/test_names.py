@@ -19,7 +19,7 @@ from harness import (
     undo,
     wait_until,
 )
-from machine import changed_code, move_to_cgroup
+from machine import all_hooks, changed_code, move_to_cgroup
 from workload import KERNEL_RULE, Task, Workload, trace_into
 
 CGROUPS = Path("/sys/fs/cgroup")
@@ -80,6 +80,7 @@ def comm_follows_a_change_of_name():
     workload, parent = Workload(), Workload()
     thread, forker = workload.start("thread"), parent.start("thread")
     assert "no process is named 'name-1'" in apply(*trace_into("s", "--comm", "name-1"), BOTH).err
+    assert "__set_task_comm" in all_hooks()
     workload.do("name 1")
     forker.do("name 1")
     child = forker.start("fork")
@@ -87,6 +88,8 @@ def comm_follows_a_change_of_name():
     workload.do("name 2")
     equal(traced(workload, thread), [])
     wait_until(lambda: not changed_code(workload.pid), "the breakpoints to go")
+    tracectl("detach", "s", "--comm", "name-1")
+    wait_until(lambda: "__set_task_comm" not in all_hooks(), "the hook of names to go")
 
 
 @test(jumps="off")

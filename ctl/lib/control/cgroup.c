@@ -36,7 +36,7 @@ static bool is_cgroup(const char *path)
 
 static bool find_mount(char path[PATH_MAX])
 {
-	bool found = is_cgroup(strcpy(path, USUAL_MOUNT));
+	bool found = is_cgroup(memcpy(path, USUAL_MOUNT, sizeof(USUAL_MOUNT)));
 	FILE *mounts = found ? NULL : setmntent("/proc/self/mounts", "re");
 	char line[2 * PATH_MAX];
 	struct mntent mount;
@@ -112,7 +112,7 @@ static bool search_template(char path[PATH_MAX], const char *name)
 		else
 			*end++ = *name;
 	}
-	strcpy(end, ".slice");
+	stpcpy(end, ".slice");
 	return search_slice(path, slice);
 }
 
