@@ -119,11 +119,11 @@ void tl_tracepoint_count_missed(void)
 {
 	struct tracepoint_hook *hook;
 
-	/* Pairs with tracepoint_probe(). */
-	if (!atomic_read(&some_missed) || !atomic_xchg(&some_missed, 0))
-		return;
-
+	/* The lock comes first: no caller may return while another is still charging. */
 	guard(mutex)(&hooks_lock);
+	/* Pairs with tracepoint_probe(). */
+	if (!atomic_xchg(&some_missed, 0))
+		return;
 	list_for_each_entry(hook, &hooks, node) {
 		if (atomic_read(&hook->missed))
 			charge_idle_hits(hook->key, atomic_xchg(&hook->missed, 0));
