@@ -28,15 +28,16 @@ static struct sym_kernel_function functions[] = {
 
 static int make_kernel(void **state)
 {
-	static char events[] = "kprobes:sched_switch\nsecond:twice\nfirst:twice\ncore:twice\n"
-			       "sched:sched_switch\nsyscalls:sys_enter_read\nmine:bare\n";
+	const char *events = "kprobes:sched_switch\nsecond:twice\nfirst:twice\ncore:twice\n"
+			     "sched:sched_switch\nsyscalls:sys_enter_read\nmine:bare\n";
 	static struct sym_kernel_list list = {
 		.v = functions, .n = sizeof(functions) / sizeof(*functions),
 	};
 	const char *dynamic = "p:kprobes/sched_switch __schedule\np:mine/bare vfs_read\n";
 	struct sym_context *ctx = sym_context_new();
 
-	list.tracepoints = sym_pair_tracepoints(ctx, &list, events, dynamic);
+	list.tracepoints = sym_pair_tracepoints(ctx, &list, (char *)sym_format(ctx, "%s", events),
+						dynamic);
 	ctx->kallsyms = &list;
 	ctx->hookable = &list;
 	*state = ctx;
