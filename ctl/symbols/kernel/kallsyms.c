@@ -92,6 +92,8 @@ static struct sym_kernel_list *read_kernel_list(struct sym_context *ctx, int fd,
 	if (!line || !list || !sym_reserve(ctx, list, size / 32))
 		return NULL;
 	list->traceable = traceable;
+	list->text = line;
+	list->end = line + size;
 	for (; (end = strchr(line, '\n')); line = end + 1) {
 		uint64_t address = 0;
 

@@ -19,6 +19,7 @@ struct sym_kernel_list {
 	size_t n, room;
 	bool traceable;		/* it is ftrace's list, not all functions */
 	bool sorted;
+	char *text, *end;	/* what was read, with a NUL for each newline; see variables.c */
 	struct sym_index *index;
 	struct sym_tracepoints *tracepoints;	/* those that it tells of, once they are needed */
 };

@@ -2,11 +2,11 @@
 /*
  * The global variables of the running kernel, from /proc/kallsyms.
  *
+ * The text is the one that kallsyms.c has read, as the kernel is slow to print it.
  * That file lists data only with CONFIG_KALLSYMS_ALL. BTF mostly has the types of per-CPU
  * variables alone, so a rule must give the type of any other.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "symbols/kernel/kallsyms.h"
@@ -70,17 +70,18 @@ static struct sym_kernel_data *load_kernel_data(struct sym_context *ctx)
 {
 	struct sym_kernel_data *data = ctx->kernel_data;
 	struct data_symbol *symbol;
-	char *line, *end;
+	struct sym_kernel_list *list;
+	char *end;
 
-	if (data)
+	if (data || sym_all_kernel_functions(ctx, &list))
 		return data;
-	line = sym_read_all(ctx, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC), NULL);
-	data = line ? sym_alloc(ctx, sizeof(*data)) : NULL;
+	data = sym_alloc(ctx, sizeof(*data));
 	if (!data || !sym_defer(ctx, release_kernel_data, data))
 		return NULL;
-	for (; (end = strchr(line, '\n')); line = end + 1) {
-		*end = '\0';
-		if (end - line > NAME_COLUMN)
+	/* The line of a module's function has been cut in two, and its second part is no line. */
+	for (char *line = list->text; line < list->end; line = end + 1) {
+		end = line + strlen(line);
+		if (end - line > NAME_COLUMN && line[TYPE_COLUMN - 1] == ' ')
 			add_data_symbol(ctx, data, line, end);
 	}
 	sym_for_each(symbol, &data->symbols) {
@@ -141,7 +142,7 @@ int sym_find_kernel_variable(struct sym_context *ctx, const char *module, const 
 	size_t count = 0;
 
 	if (!data)
-		return sym_fail(ctx, EIO, "cannot read /proc/kallsyms: %m");
+		return -EIO;
 	symbol = table_find(&data->by_name, table_string_key(name, strlen(name)));
 	for (; symbol; symbol = symbol->next) {
 		int lead = best ? rank_of_symbol(symbol, module) - rank_of_symbol(best, module) : 1;
