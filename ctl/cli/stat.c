@@ -56,6 +56,7 @@ struct reading {
 	uint64_t max;
 	uint64_t asleep;
 	uint64_t runnable;
+	bool lacks_split;	/* some timed call is in neither of those */
 	uint64_t buckets[TRACECTL_STAT_BUCKETS];
 };
 
@@ -128,6 +129,7 @@ static int read_probe(void *unused, const struct tctl_probe_status *status)
 	if (!stat || !stat->count)
 		return 0;
 	now->total += stat->total;
+	now->lacks_split |= !(stat->flags & TCTL_STAT_HAS_SCHED);
 	now->asleep += stat->asleep;
 	now->runnable += stat->runnable;
 	now->min = MIN(now->min, stat->min);
@@ -165,6 +167,7 @@ static struct stat_row take_row(struct function *function)
 		.count = growth(now->calls, before->calls),
 		.total = growth(now->total, before->total),
 		.has_sched = function->has_sched,
+		.lacks_split = now->lacks_split,
 		.asleep = growth(now->asleep, before->asleep),
 		.runnable = growth(now->runnable, before->runnable),
 	};

@@ -99,6 +99,7 @@ struct stat_row {
 	bool has_sched;		/* its rule splits @total, so that the next two mean something */
 	uint64_t asleep;
 	uint64_t runnable;
+	bool lacks_split;	/* they are unknown, because some call could not be split */
 };
 
 enum stat_order {

@@ -375,8 +375,10 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 		return;
 	}
 	function->self += self;
-	if (call->fate == CALL_RETURNED && !(event->flags & TCTL_EVENT_TAIL))
+	if (call->fate == CALL_RETURNED && !(event->flags & TCTL_EVENT_TAIL)) {
 		add_duration(profile, &function->stat, time);
+		function->lacks_split |= !(event->flags & TCTL_EVENT_HAS_SCHED);
+	}
 	set_total(profile, span, function, time, event);
 }
 

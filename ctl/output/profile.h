@@ -24,6 +24,7 @@ struct function {
 
 	/* The rest is used only in a flat profile. */
 	bool has_split;		/* it was traced with --sched, and its nodes have a split */
+	bool lacks_split;	/* one of its calls returned without one */
 	uint64_t begun;		/* calls whose start was seen */
 	uint64_t self;
 	bool open;		/* in the thread being compacted */

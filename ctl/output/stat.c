@@ -91,7 +91,9 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 	p = put_json_time(put_key(p, "p50"), percentile(&stat, 50), &stat);
 	p = put_json_time(put_key(p, "p90"), percentile(&stat, 90), &stat);
 	p = put_json_time(put_key(p, "p99"), percentile(&stat, 99), &stat);
-	if (row->has_sched) {
+	if (row->has_sched && row->lacks_split) {
+		p = put_literal(p, ",\"on_cpu\":null,\"asleep\":null,\"runnable\":null");
+	} else if (row->has_sched) {
 		p = put_json_time(put_key(p, "on_cpu"), split.on_cpu, &stat);
 		p = put_json_time(put_key(p, "asleep"), split.asleep, &stat);
 		p = put_json_time(put_key(p, "runnable"), split.runnable, &stat);
@@ -130,7 +132,8 @@ static void put_row(struct output *out, const struct stat_row *row, bool has_spl
 	p = put_time_cell(p, percentile(&stat, 99), stat.count);
 	p = put_time_cell(p, stat.max, stat.count);
 	if (has_split)
-		p = put_split_cells(p, row->has_sched && stat.count ? &split : NULL);
+		p = put_split_cells(p, row->has_sched && !row->lacks_split && stat.count ?
+				       &split : NULL);
 	p = put_row_name(put_literal(p, "  "), row);
 	if (row->unfinished)
 		p = put_literal(put_unsigned(put_literal(p, " (no return seen: "), row->unfinished), ")");

@@ -15,9 +15,14 @@ static uint64_t calls_of(const struct function *function)
 	return function->begun > function->stat.count ? function->begun : function->stat.count;
 }
 
+static bool knows_split(const struct function *function)
+{
+	return function->has_split && !function->lacks_split;
+}
+
 static uint64_t sort_key(const struct node *node, enum summary_order order)
 {
-	const struct split *split = node->function->has_split ? node->split : &(struct split){};
+	const struct split *split = knows_split(node->function) ? node->split : &(struct split){};
 
 	switch (order) {
 	case SUMMARY_BY_TOTAL:
@@ -65,7 +70,7 @@ static void put_row(struct output *out, const struct node *node, bool has_split)
 	p = put_time_cell(p, timed ? tctl_stat_percentile(stat, 99) : 0, timed);
 	p = put_time_cell(p, stat->max, timed);
 	if (has_split)
-		p = put_split_cells(p, function->has_split && timed ? node->split : NULL);
+		p = put_split_cells(p, timed && knows_split(function) ? node->split : NULL);
 	p = put_string(put_literal(p, "  "), function->prefix);
 	p = put_string(p, function->name);
 	if (*function->file) {

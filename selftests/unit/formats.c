@@ -341,9 +341,9 @@ static const char *print_stat(const struct stat_options *options)
 	/* 1,024 to 1,151 ns, and 4,096 to 4,607 ns. */
 	uint64_t buckets[TRACECTL_STAT_BUCKETS] = { [64] = 90, [80] = 10 };
 	struct stat_row rows[] = {
-		{ "u:app:idle", "idle", 0, 0, UINT64_MAX, 0, NULL, 0 },
-		{ "k:read", "read", 100, 140000, 1024, 4100, buckets, 0 },
-		{ "u:app:untimed", "untimed", 500, 0, UINT64_MAX, 0, NULL, 0 },
+		{ "u:app:idle", "idle", 0, 0, UINT64_MAX, 0, NULL, .unfinished = 0 },
+		{ "k:read", "read", 100, 140000, 1024, 4100, buckets, .unfinished = 0 },
+		{ "u:app:untimed", "untimed", 500, 0, UINT64_MAX, 0, NULL, .unfinished = 0 },
 	};
 	int fd = creat("out", 0600);
 

@@ -219,7 +219,9 @@ DEFINE_TEST(stacks_give_the_path)
 	source.stack = stack;
 	for (int by_calls = 0; by_calls < 2; by_calls++) {
 		print_as("folded");
-		output_set_options(output, &(struct output_options){ .by_calls = by_calls });
+		output_set_options(output, &(struct output_options){
+			.weight = by_calls ? WEIGHT_CALLS : WEIGHT_TIME,
+		});
 		enter(start, 10);
 		source.depth = 3;
 		call(read, 20, 50);

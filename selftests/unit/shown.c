@@ -456,18 +456,20 @@ DEFINE_TEST(times_that_do_not_add_up_are_null)
 {
 	show(impossible_times, "json");
 	assert_string_equal(shell("grep -c '\"on_cpu\":null,\"asleep\":null,\"runnable\":null' out"), "4\n");
+	assert_has(show(impossible_times, "summary"), "           -           -  f (app)\n");
 }
 
 static const char *stat_as(bool json)
 {
 	static const uint64_t buckets[STAT_BUCKETS] = { [80] = 2 };
 	struct stat_row rows[] = {
-		{ "sys:read", "read", 2, 9000, 4000, 5000, buckets, 0, true, 5000, 1000 },
+		{ "sys:read", "read", 2, 9000, 4000, 5000, buckets, 0, true, 5000, 1000, false },
+		{ "u:go", "go", 2, 8000, 4000, 4000, buckets, 0, true, 0, 0, true },
 		{ .probe = "t:sched:sched_switch", .name = "sched:sched_switch", .count = 1 },
 	};
 	int fd = creat("out", 0600);
 
-	assert_int_equal(stat_print(fd, rows, 2, &(struct stat_options){ .json = json }), 0);
+	assert_int_equal(stat_print(fd, rows, 3, &(struct stat_options){ .json = json }), 0);
 	close(fd);
 	return shell("cat out");
 }
@@ -477,10 +479,11 @@ DEFINE_TEST(stat_has_the_three_times)
 	const char *text = stat_as(false);
 
 	assert_has(text, "    3.000 us    5.000 us    1.000 us  sys:read\n");
+	assert_has(text, "           -  go\n");
 	assert_has(text, "           -  sched:sched_switch\n");
 	stat_as(true);
 	assert_string_equal(shell("jq -c '[.total, .on_cpu, .asleep, .runnable]' out"),
-			    "[9000,3000,5000,1000]\n[null,null,null,null]\n");
+			    "[8000,null,null,null]\n[9000,3000,5000,1000]\n[null,null,null,null]\n");
 }
 
 int main(void)

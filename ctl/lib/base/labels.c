@@ -101,7 +101,7 @@ bool labels_name(const struct labels *labels, uint32_t field, uint64_t number, u
 		named |= label->mask;
 	}
 
-	rest = number & ~named & UINT64_MAX >> (64 - 8 * bytes);
+	rest = number & ~named & (UINT64_MAX >> (64 - 8 * bytes));
 	if (has_flags && rest)
 		end += snprintf(end, NUMBER_ROOM, "%s%#" PRIx64, end > text ? "|" : "", rest);
 	return end > text;

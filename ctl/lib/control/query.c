@@ -170,6 +170,7 @@ static void read_stat(const struct reply *reply, struct tracectl_stat *raw, stru
 	stat->total = raw->total;
 	stat->min = raw->min < raw->max ? raw->min : raw->max;
 	stat->max = raw->max;
+	stat->flags = reply->attrs[TRACECTL_A_SCHED] ? TCTL_STAT_HAS_SCHED : 0;
 	/* The module goes on counting while it reads the sums, so they may be a call apart. */
 	stat->asleep = MIN(sched.asleep, stat->total);
 	stat->runnable = MIN(sched.runnable, stat->total - stat->asleep);

@@ -134,7 +134,8 @@ static struct known_frame *compiled_frame(struct unwinder *unwinder, const struc
 	known = new_frame(unwinder, &unwinder->compiled, key, address);
 	names = (char *)(known + 1);
 	known->frame.pub.function = names;
-	known->frame.pub.file = strcpy(stpcpy(names, symbol->name) + 1, path);
+	names = stpcpy(names, symbol->name) + 1;
+	known->frame.pub.file = memcpy(names, path, strlen(path) + 1);
 	known->frame.pub.offset = address - symbol->start;
 	return known;
 }
