@@ -263,7 +263,10 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	err = source->bind ? source->bind(binding, rule, target) : 0;
 	if (err) {
 		discard_binding(binding);
-		return err;
+		if (err != -ENOENT || !(target->flags & TRACECTL_SITE_OPTIONAL))
+			return err;
+		origin->changes.skipped++;
+		return 0;
 	}
 
 	binding->replaces = old;
