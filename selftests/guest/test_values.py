@@ -5,7 +5,7 @@ import operator
 import os
 from pathlib import Path
 
-from harness import TOP, Process, apply, drain, equal, only, program, sessions, test
+from harness import KERNEL, TOP, Process, apply, drain, equal, only, program, sessions, test
 from hot import by_jump, by_trap, probes, repeat_until
 from machine import wait_for_read
 from workload import Task
@@ -14,6 +14,9 @@ AT_ONCE, FAIL, FORK, WAIT = range(4)
 FILL = "(before=arg1:str, after=arg1:str[ret], was=*(arg2):s32, is=*(arg2):s32 @exit)"
 BEFORE, AFTER = {"before": "old", "was": 1}, {"after": "new\0text", "is": 2}
 NAP = 2_000_000
+
+# Some tests are of code that is the same on every kernel.
+ONE_KERNEL = KERNEL in ("6.12", "debug")
 
 
 class Keeper(Task):
@@ -81,13 +84,14 @@ def kernel_calls_keep_their_entry():
         Path("fifo").write_text("new")
         equal(keeper.answer(), 3)
 
-    whole = [("exit", {"before": size * "o", "again": size * "o", "after": "new"}) for size in sizes]
+    whole = [("exit", {"before": size * "o", "again": size * "o", "after": "new"})
+             for size in sizes]
     equal([args for kind, args in arguments("a") if kind == "exit"], 3 * [{"after": "new"}])
     equal((arguments("judged"), arguments("b"), arguments("timed")), (whole[:2], whole[2:], whole))
     equal([name for name, session in sessions().items() if any(session["lost"].values())], [])
 
 
-@test(jumps="default")
+@test(jumps="default", when=ONE_KERNEL)
 def a_kernel_call_keeps_values_for_eleven_sessions():
     keeper = Keeper()
     os.mkfifo("fifo")
@@ -112,7 +116,7 @@ def strings_at_the_edge_of_memory():
     equal([i for i, event in enumerate(events) if event.get("truncated")], [17, 18, 19, 21])
 
 
-@test(jumps="off")
+@test(jumps="off", when=ONE_KERNEL)
 def comparisons_of_a_register():
     """The module makes these ahead of the predicate, in a way of their own."""
     keeper = Keeper()
@@ -139,7 +143,7 @@ def comparisons_of_a_register():
           {case: sum(holds(*case, n) for n in numbers) for case in cases.values()})
 
 
-@test(jumps="forced")
+@test(jumps="forced", when=ONE_KERNEL)
 def variables_stay_on_jumps():
     keeper = Keeper()
     os.sched_setaffinity(keeper.pid, {1})

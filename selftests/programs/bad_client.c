@@ -364,7 +364,7 @@ static void labels(void)
 
 	for (int i = 0; i < 2; i++) {
 		memcpy(right[i], &label, sizeof(label));
-		strcpy(right[i] + sizeof(label), "SEVENTH");
+		memcpy(right[i] + sizeof(label), "SEVENTH", 8);
 	}
 	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
 		memcpy(spoilt, right, sizeof(right));

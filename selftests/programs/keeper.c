@@ -45,7 +45,7 @@ static long call_fill(enum how how)
 	int status = 1;
 	long length;
 
-	strcpy(buffer, "old");
+	memcpy(buffer, "old", 4);
 	length = fill(buffer, &status, how);
 	if (!child)
 		_exit(0);
