@@ -29,6 +29,7 @@ struct sym_kernel_data {
 	DECLARE_VECTOR(struct data_symbol, symbols);
 	struct table by_name;
 	struct sym_span per_cpu, init;
+	bool in_data;		/* the line that is being read is of the section .data */
 };
 
 static void release_kernel_data(void *data)
@@ -41,9 +42,15 @@ static void add_data_symbol(struct sym_context *ctx, struct sym_kernel_data *dat
 			    char *end)
 {
 	struct data_symbol symbol = { .name = line + NAME_COLUMN };
-	bool is_data = strchr("AaBbDdRrVv", line[TYPE_COLUMN]);
+	bool is_data;
 	char *tab;
 
+	/* Some kernels mark .data as executable, so that its symbols have the type of code. */
+	if (!strcmp(symbol.name, "_sdata"))
+		data->in_data = true;
+	else if (!strcmp(symbol.name, "_edata") || !strcmp(symbol.name, "__init_begin"))
+		data->in_data = false;
+	is_data = data->in_data || strchr("AaBbDdRrVv", line[TYPE_COLUMN]);
 	if (!is_data && !sym_starts_with(symbol.name, "__init_"))
 		return;
 	symbol.address = strtoull(line, NULL, 16);
