@@ -687,12 +687,16 @@ static int read_number(struct compiler *c, struct object *object, struct rule_ty
 {
 	struct tracectl_field *field = &object->field;
 	const struct sym_type *own = object->type;
+	unsigned int width;
 	int err;
 
 	if (!type.size)
 		err = load(c, object, column);
 	else
 		err = load_for_type(c, object, type, starred, at_exit, column);
+	width = field->flags & TRACECTL_FIELD_BITS ? field->scale : 8U * field->size;
+	if (!err && type.type == TRACECTL_TYPE_FLOAT && field->flags & TRACECTL_FIELD_BITS)
+		return lib_error_at(column, EINVAL, "this is a bit field, which is no float");
 	if (!err && type.size && (field->flags & TRACECTL_FIELD_SWAP ||
 				  (field->flags & TRACECTL_FIELD_BITS && needs_full_width(type))))
 		err = restart_from_link(c, object, column);
@@ -704,7 +708,7 @@ static int read_number(struct compiler *c, struct object *object, struct rule_ty
 					    own->name);
 		type.size = own->size;
 	}
-	if (needs_full_width(type) && !is_data(field->type) && field->size < type.size)
+	if (needs_full_width(type) && !is_data(field->type) && width < 8 * type.size)
 		return too_narrow(type, column);
 	if (type.size)
 		set_type(field, type);

@@ -155,7 +155,7 @@ struct program {
 	struct tracectl_field fields[TRACECTL_MAX_FIELDS];
 	struct tracectl_test tests[TRACECTL_MAX_TESTS];
 	char strings[TRACECTL_MAX_STRINGS];
-	_Alignas(struct tracectl_label) char labels[TRACECTL_MAX_LABELS];
+	char labels[TRACECTL_MAX_LABELS] __attribute__((aligned(8)));
 	/* These are not sent, and program_equal() ignores them. */
 	unsigned int nr_notes;
 	struct rule_note notes[RULE_MAX_NOTES];

@@ -127,13 +127,13 @@ static void scan_time_unit(char **end, struct rule_operand *number)
 
 	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
 		size_t length = strlen(units[i].name);
-		long double time;
+		double time;
 
 		if (strncmp(*end, units[i].name, length) || is_word_byte((*end)[length]))
 			continue;
-		time = number->kind == RULE_FLOAT ? number->real : (long double)number->integer;
-		time = time * units[i].factor + 0.5L;
-		if (time < 0x1p64L)
+		time = number->kind == RULE_FLOAT ? number->real : (double)number->integer;
+		time = time * units[i].factor + 0.5;
+		if (time < 0x1p64)
 			number->integer = time;
 		else
 			errno = ERANGE;

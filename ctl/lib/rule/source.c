@@ -3,8 +3,8 @@
  * What the names in a rule mean at a site, and the walk over the operators of a value.
  *
  * A name is a field of the rule, or else a variable of the traced code. A field's name alone
- * stands for the value that the field records. With an operator, or with @exit, it stands
- * for the field's source instead, so that p->next works whatever type p is shown in.
+ * stands for the value that the field records. With an operator it stands for
+ * the field's source instead, so that p->next works whatever type p is shown in.
  */
 #include <stdio.h>
 #include <string.h>
@@ -208,12 +208,24 @@ static int start_at_parameter(struct compiler *c, struct walk *walk, const struc
 	return 0;
 }
 
+/* Tells whether the name @expr of a field means its @value, rather than its source. */
+static bool starts_at_recorded_value(const struct walk *walk, const struct rule_expr *expr,
+				     const struct value *value)
+{
+	unsigned int type = value->field.type;
+
+	/* With these types the source alone is another number, or in another register. */
+	if (value->field.flags & TRACECTL_FIELD_SWAP || (type == TRACECTL_TYPE_FLOAT && !value->type))
+		return true;
+	return walk->source->expr == expr && !walk->at_exit && !is_data(type) &&
+	       !is_data(walk->source->type.type);
+}
+
 static int start_at_name(struct compiler *c, struct walk *walk, const struct rule_expr *expr,
 			 struct object *object)
 {
 	struct declared *declared = find_declared(c, expr->name), *outer = c->current;
 	const struct rule_source *source;
-	unsigned int type;
 	int err;
 
 	if (!declared)
@@ -223,11 +235,7 @@ static int start_at_name(struct compiler *c, struct walk *walk, const struct rul
 		return err;
 	if (!declared->given)
 		return start_at_parameter(c, walk, expr, declared, object);
-	type = declared->value.field.type;
-	/* As a float, an argN is in another register than its source alone would be. */
-	if (!walk->at_exit &&
-	    ((type == TRACECTL_TYPE_FLOAT && !declared->value.type) ||
-	     (walk->source->expr == expr && !is_data(type) && !is_data(walk->source->type.type)))) {
+	if (starts_at_recorded_value(walk, expr, &declared->value)) {
 		start_at_value(&declared->value, object);
 		return 0;
 	}
@@ -261,7 +269,8 @@ static int evaluate_count(struct compiler *c, const struct rule_expr *expr, stru
 		source.type = result->given->source.type;
 	if (!source.type.size && is_plain_register(c, expr))
 		source.type = plain_type(TRACECTL_TYPE_SIGNED, 4);
-	source.at_exit = at_exit;
+	/* A field gives the number that it has recorded, even to a value of the exit. */
+	source.at_exit = at_exit && !(expr->kind == RULE_NAME && find_declared(c, expr->name));
 	err = evaluate_source(c, &source, value);
 	if (err)
 		return err;
@@ -309,12 +318,6 @@ static bool uses_exit(const struct rule_expr *expr)
 	return false;
 }
 
-/* Tells whether @source is the name of a field, and asks for nothing that the field lacks. */
-static bool is_field_as_recorded(const struct rule_source *source, const struct declared *declared)
-{
-	return !source->type.size && (!source->at_exit || is_at_exit(&declared->value.field));
-}
-
 static int walk_source(struct compiler *c, const struct rule_source *source, struct value *value)
 {
 	struct object object;
@@ -335,6 +338,20 @@ static int walk_source(struct compiler *c, const struct rule_source *source, str
 	return err;
 }
 
+/* Reads at the exit what a field reads at the entry. */
+static int read_again(struct compiler *c, struct declared *declared, struct value *value)
+{
+	struct rule_source source = declared->given->source;
+	struct declared *outer = c->current;
+	int err;
+
+	source.at_exit = true;
+	c->current = declared;
+	err = evaluate_source(c, &source, value);
+	c->current = outer;
+	return err;
+}
+
 int evaluate_source(struct compiler *c, const struct rule_source *source, struct value *value)
 {
 	const struct rule_expr *expr = source->expr;
@@ -345,8 +362,10 @@ int evaluate_source(struct compiler *c, const struct rule_source *source, struct
 		err = use_declared(c, declared, expr->column);
 	if (err)
 		return err;
-	if (!declared || !is_field_as_recorded(source, declared))
+	if (!declared || source->type.size)
 		return walk_source(c, source, value);
+	if (source->at_exit && !is_at_exit(&declared->value.field))
+		return declared->given ? read_again(c, declared, value) : walk_source(c, source, value);
 	*value = declared->value;
 	return 0;
 }
