@@ -16,7 +16,7 @@ OPTIONS = -$(call part,2) -gdwarf-$(call part,3) $(COMMON)
 
 all: $(addprefix $(O)/,$(BUILDS:%=members-%) $(CXX_BUILDS:%=classes-%) orders-0 orders-2 tickets store)
 
-$(O)/libledger.so: ledger.c show.h | $(O)
+$(O)/libledger.so: ledger.c ledger.h show.h | $(O)
 	gcc -O2 -g $(COMMON) -shared -fPIC -o $@ $<
 
 $(O)/members-%: members.c show.h $(O)/libledger.so

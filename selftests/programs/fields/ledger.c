@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A library with variables of its own, for members.c. */
+#include "ledger.h"
 #include "show.h"
 
 static struct {

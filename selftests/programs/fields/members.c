@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ledger.h"
 #include "show.h"
 
 enum kind { GET, PUT = 5, DROP = -2 };
@@ -25,7 +26,7 @@ struct user {
 	struct user *boss;
 };
 
-typedef struct request {
+struct request {
 	int id;
 	enum kind kind;
 	struct user *user;
@@ -55,17 +56,13 @@ typedef struct request {
 	uint8_t digest[3];
 	char unended[4], after[4];
 	struct request *next;
-} request_t;
-
-extern int ledger_entries;
-void ledger_open(const char *owner);
-void ledger_add(int amount);
+};
 
 long served = 40;
 static struct user admin = { "root", "nobody yet", 50, NULL };
 const char *weekdays[] = { "Monday", "Tuesday" };
 
-TRACED void members(const request_t *request, int n)
+TRACED void members(const struct request *request, int n)
 {
 	INTEGER(request->id);
 	INTEGER(request->kind);
@@ -189,6 +186,7 @@ int main(void)
 		.unended = { 'f', 'u', 'l', 'l' }, .after = "end", .next = &request,
 	};
 	char buffer[16] = "...............";
+	static const enum kind kinds[] = { GET, PUT, DROP };
 	int status = 1;
 
 	inet_pton(AF_INET6, "2001:db8::7", &request.ip6);
@@ -204,7 +202,7 @@ int main(void)
 	ledger_open("Ada");
 	ledger_add(23);
 	for (request.id = 0; request.id < 6; request.id++) {
-		request.kind = (enum kind[]){ GET, PUT, DROP }[request.id % 3];
+		request.kind = kinds[request.id % 3];
 		request.user = request.id < 4 ? &ada : NULL;
 		handle(&request);
 	}

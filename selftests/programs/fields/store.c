@@ -12,19 +12,17 @@
 
 enum access { READS, WRITES, ADMINISTERS };
 
-typedef char *sds;
-
 struct command {
-	sds fullname;
+	char *fullname;
 	enum access access;
 	int (*proc)(void);
 };
 
-typedef struct client {
+struct client {
 	unsigned long id;
 	struct command *cmd;
 	int reply;
-} client;
+};
 
 static int do_nothing(void)
 {
@@ -58,7 +56,7 @@ static struct command commands[] = {
 	{ "replicaof", ADMINISTERS, do_connect },
 };
 
-TRACED void call(client *c)
+TRACED void call(struct client *c)
 {
 	c->reply = c->cmd->proc();
 }
@@ -74,7 +72,7 @@ TRACED struct command *lookup(const char *name)
 int main(void)
 {
 	char line[64], reply[16];
-	client c = { 0 };
+	struct client c = { 0 };
 	ssize_t length;
 
 	while ((length = read(STDIN_FILENO, line, sizeof(line))) > 0) {
