@@ -99,8 +99,6 @@ static bool exceeds_rate(struct tl_binding *binding, u64 time)
 {
 	u64 rate = binding->rule->max_rate;
 
-	if (READ_ONCE(binding->throttled))
-		return true;
 	if ((s64)(time - READ_ONCE(binding->window)) >= NSEC_PER_SEC) {
 		WRITE_ONCE(binding->window, time);
 		atomic_set(&binding->in_window, 0);
@@ -292,6 +290,8 @@ struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 	struct scratch *scratch;
 
 	if (unlikely(rule->max_rate)) {
+		if (READ_ONCE(binding->throttled))
+			return opened;
 		/* The hit must count against the rate only once. */
 		if (event.may_retry && rule->in_memory & rule->at_entry)
 			return (struct tl_opened) { .call = ERR_PTR(-EAGAIN) };
