@@ -230,11 +230,10 @@ static noinline void serve_entry(const struct pt_regs *regs, unsigned int nr,
 	tl_guard_leave(0);
 }
 
-void tl_syscall_on_enter(void *unused, struct pt_regs *regs, long id)
+static noinline void examine_entry(struct pt_regs *regs, unsigned int nr)
 {
 	const struct tl_process *process;
 	struct thread_state *state;
-	unsigned int nr = id;
 	u8 wanted;
 
 	preempt_disable_notrace();
@@ -259,6 +258,13 @@ void tl_syscall_on_enter(void *unused, struct pt_regs *regs, long id)
 	serve_entry(regs, nr, process);
 out:
 	preempt_enable_notrace();
+}
+
+/* Most tasks return from here, which follows no pointer and so needs no protection. */
+void tl_syscall_on_enter(void *unused, struct pt_regs *regs, long nr)
+{
+	if (!hlist_empty(tl_process_bucket(current)) || tl_may_be_held(NULL) || is_under_seccomp())
+		examine_entry(regs, nr);
 }
 
 /* Returns the binding under which @member has a part in one of @calls, and that call. */
