@@ -9,9 +9,11 @@
 #include "arch/x86/syscall.h"
 
 #undef __SYSCALL
-#define __SYSCALL(nr, entry)			[nr] = #entry,
-#define __SYSCALL_NORETURN(nr, entry)		__SYSCALL(nr, entry)
-#define __SYSCALL_WITH_COMPAT(nr, entry, compat) __SYSCALL(nr, compat)
+#define __SYSCALL(nr, entry) \
+	[nr] = #entry,
+#define __SYSCALL_NORETURN(nr, entry) __SYSCALL(nr, entry)
+#define __SYSCALL_WITH_COMPAT(nr, native, compat) \
+	[nr] = IS_ENABLED(CONFIG_IA32_EMULATION) ? #compat : #native,
 
 const char *const tl_arch_syscall_names[NR_syscalls] = {
 #include <asm/syscalls_64.h>
