@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What a traced system call costs: its entry and its exit, with time, thread and one value.
 
-bpftrace has three ways to see a call, and its figure is that of the cheapest.
+bpftrace has two cheap ways to see a call, and its figure in each row is that of the cheaper.
+Its third way, tracepoint:syscalls, builds a record for perf first and costs several times more.
 """
 
 from collections.abc import Callable
@@ -18,8 +19,6 @@ REGS = "((struct pt_regs *)arg0)"
 
 # Each way gives the probe, the condition and the value, for the entry and for the exit.
 WAYS = {
-    "event": [(f"tracepoint:syscalls:sys_enter_{NAME}", "", "args.pid"),
-              (f"tracepoint:syscalls:sys_exit_{NAME}", "", "args.ret")],
     "raw": [("rawtracepoint:sys_enter", f" && arg1 == {NUMBER}", f"{REGS}->di"),
             ("rawtracepoint:sys_exit", f" && {REGS}->orig_ax == {NUMBER}", "arg1")],
     "function": [(f"fentry:__x64_sys_{NAME}", "", "args.regs->di"),
