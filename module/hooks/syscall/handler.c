@@ -25,6 +25,7 @@
 #include "event/drain.h"
 #include "event/event.h"
 #include "event/page_cache.h"
+#include "event/user_hit.h"
 #include "hooks/syscall/handler.h"
 #include "model/scope.h"
 
@@ -48,7 +49,14 @@ static void destroy_calls(struct tl_call *call)
 static void release_thread_state(void *data)
 {
 	struct thread_state *state = data;
+	const struct tl_call *call;
+	u32 outer;
 
+	for (call = state->postponed; call; call = call->next) {
+		outer = tl_guard_begin();
+		tl_call_lose_exit(call);
+		tl_guard_end(outer);
+	}
 	destroy_calls(state->calls);
 	destroy_calls(state->postponed);
 	state->calls = NULL;
@@ -155,7 +163,10 @@ static noinline void enter_with_absent_page(const struct tl_member *member,
 		return;
 	}
 	call = remember_call(member, binding, gen, (struct tl_opened) { .time = time }, true);
-	if (call && binding->rule->sched)
+	if (!call)
+		return;
+	call->session = member->session->id;
+	if (binding->rule->sched)
 		tl_call_mark_sched(call);
 }
 
@@ -292,7 +303,10 @@ static __always_inline void free_calls(struct tl_call **list)
 	}
 }
 
-/* The entries get the present time, but the durations count from the start of the call. */
+/*
+ * The entries get the present time, but the durations count from the start of the call. An
+ * entry whose rule or member has gone meanwhile is counted as lost.
+ */
 static noinline void serve_postponed(struct thread_state *state, const struct pt_regs *regs, u64 gen)
 {
 	struct tl_call *postponed, *call;
@@ -307,6 +321,7 @@ static noinline void serve_postponed(struct thread_state *state, const struct pt
 
 		if (!binding)
 			continue;
+		postponed->session = 0;
 		call = finish_entry(member, binding, gen,
 				    tl_event_entry(binding, syscall_event(tl_gen_time(gen), regs)));
 		if (call) {
@@ -314,7 +329,8 @@ static noinline void serve_postponed(struct thread_state *state, const struct pt
 			tl_call_copy_sched(call, postponed);
 		}
 	}
-	free_calls(&state->postponed);
+	tl_calls_lose(state->postponed);
+	state->postponed = NULL;
 }
 
 bool tl_syscall_on_exec(struct pt_regs *unused)
@@ -337,13 +353,24 @@ static __always_inline void close_call(struct tl_binding *binding, const struct 
 	block_if_full(binding->session);
 }
 
-/* A batch may have committed during the call, so the sessions and bindings are found afresh. */
+/*
+ * A call that began in this generation ends where it began, even if it has taken the task out
+ * of the scope, as an execve can. For an older one the session and binding are found afresh.
+ */
 static noinline void exit_for_all_holders(struct thread_state *state, const struct pt_regs *regs,
 					  u64 gen, u64 time, u8 flags)
 {
 	struct tl_member *member;
 	struct tl_call *call;
 	struct tl_walk walk;
+
+	while ((call = state->calls) && call->gen == gen) {
+		close_call(call->binding, call, syscall_event(time, regs), flags);
+		state->calls = call->next;
+		tl_call_free(call);
+	}
+	if (!state->calls)
+		return;
 
 	tl_walk_init(&walk, current);
 	tl_for_each_holder(member, &walk, gen) {
