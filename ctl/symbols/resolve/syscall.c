@@ -17,6 +17,12 @@ static bool syscall_matches(const struct sym_pattern *pattern, const struct sym_
 	       (!pattern->glob && sym_pattern_test(pattern, call->kernel_name));
 }
 
+/* The kernel's own code for uprobes makes these calls, and their results are not theirs. */
+static bool is_probe_trampoline(const struct sym_syscall *call)
+{
+	return !strcmp(call->name, "uretprobe") || !strcmp(call->name, "uprobe");
+}
+
 /* Returns the site of the native call that a thread sleeps in, or NULL. */
 static const struct sym_site *site_in_progress(struct sym_resolver *r, pid_t pid, const char *tid)
 {
@@ -78,7 +84,8 @@ int sym_resolve_syscalls(struct sym_resolver *r)
 	if (error)
 		return error;
 	sym_for_each(call, &list->all) {
-		if (!syscall_matches(&r->pattern, call))
+		if (!syscall_matches(&r->pattern, call) ||
+		    (!r->named && !locate && is_probe_trampoline(call)))
 			continue;
 		if (sym_is_excluded(r, call->name, NULL, true) ||
 		    sym_is_excluded(r, call->kernel_name, NULL, false)) {
