@@ -3,12 +3,25 @@
 
 import collections
 import errno
+import os
 import re
 import shlex
 from pathlib import Path
 
-from harness import (KERNEL, Process, Tracer, apply, drain, equal, only, parse, program, test,
-                     tracectl, wait_until)
+from harness import (
+    KERNEL,
+    Process,
+    Tracer,
+    apply,
+    drain,
+    equal,
+    only,
+    parse,
+    program,
+    test,
+    tracectl,
+    wait_until,
+)
 from machine import all_hooks, assert_untouched, tracefs_probe, wait_for_read
 
 ERESTARTSYS, ERESTART_RESTARTBLOCK = 512, 516
@@ -55,7 +68,7 @@ def compare_decoded(call, shown):
     if all(text.isascii() for text in theirs):
         equal([text.encode() for text in ours], theirs)
     for label in call.entry.get("labels", {}).values():
-        assert label == "0" or set(label.split("|")) <= set(re.findall(r"\w+", shown)), (label, shown)
+        assert set(label.split("|")) <= {"0", *re.findall(r"\w+", shown)}, (label, shown)
 
 
 def compare_numbers(call, shown):
@@ -74,8 +87,9 @@ def equal_to_strace():
     Path("file").write_text("one\ntwo\n")
     script = "mkdir made; cat file missing; rmdir made"
     result = tracectl("trace", "--format", "json", "-o", "events", "--follow", "--buffer", "4M",
-                      "sys:*", "--", "strace", "-ff", "-o", "strace", "-xx", "-s", 64, "-E", "LC_ALL=C",
-                      "-e", "signal=none", "-e", "raw=!" + ",".join(DECODED), "sh", "-c", script)
+                      "sys:*", "--", "strace", "-ff", "-o", "strace", "-xx", "-s", 64,
+                      "-E", "LC_ALL=C", "-e", "signal=none", "-e", "raw=!" + ",".join(DECODED),
+                      "sh", "-c", script)
     equal(result.out, "one\ntwo\n")
     calls = calls_by_process(parse(Path("events").read_text()))
     logs = list(Path().glob("strace.*"))
@@ -134,7 +148,8 @@ def check_32_bits(cases):
           [("execve", 0), ("open", -errno.ENOENT), ("getuid", 0), ("compat", -errno.EBADF),
            ("execve", -errno.ENOENT), ("exit", "?")])
     equal(opened.args, {"filename": "/missing/32", "flags": 0, "mode": 0})
-    equal((seek.args["nr"], seek.entry["labels"], seek.args["arg1"]), (140, {"nr": "llseek"}, "0x63"))
+    equal((seek.args["nr"], seek.args["arg1"]), (140, "0x63"))
+    equal(seek.entry["labels"], {"nr": "llseek"})
     equal(failed.args["argv"], "/missing/32 word")
 
 
@@ -149,7 +164,8 @@ def check_memory(cases, ports):
     equal([call.args["uservaddr"] for call in named(calls, "connect")], [server, "/missing/socket"])
     equal([call.args["peer"] for call in named(calls, "accept")], [None, client])
     equal(named(calls, "getsockname")[0].args["local"], server)
-    equal([named(calls, "sendto")[0].args["buff"], named(calls, "read")[0].args["data"]], ["a\0b"] * 2)
+    equal(named(calls, "sendto")[0].args["buff"], "a\0b")
+    equal(named(calls, "read")[0].args["data"], "a\0b")
 
 
 @test(jumps="default")
@@ -234,13 +250,27 @@ def options_and_hand_over():
     equal([row["count"] for row in stat.events()], [2])
 
 
+@test(jumps="default")
+def postponed_entry_is_counted():
+    os.mkfifo("fifo")
+    apply("create s", "attach s --comm awkward", "enable s sys:open")
+    opener = Process(program("syscalls/awkward"), "fifo", "open")
+    syscall = Path(f"/proc/{opener.pid}/syscall")
+    wait_until(lambda: syscall.read_text().startswith("2 "), "the open to sleep")
+    apply("disable s sys:open")
+    Path("fifo").write_text("")
+    opener.wait()
+    equal([(event["type"], event.get("count")) for event in only(drain("s"), "entry", "lost")],
+          [("lost", 1)])
+
+
 @test(jumps="default", timeout=120)
 def everything_under_load():
     awkward = shlex.join([program("syscalls/awkward"), program("syscalls/i386")])
     apply("create all --buffer 64K", "attach all -a", "enable all sys:*",
           "create failures --buffer 256K", "attach failures -a")
     rounds = 1 if KERNEL != "debug" else 5
-    loads = [Process("sh", "-ec", f"for i in {'x ' * rounds}; do {awkward}; done") for _ in range(2)]
+    loads = [Process("sh", "-ec", "; ".join([awkward] * rounds)) for _ in range(2)]
     while any(load.popen.poll() is None for load in loads):
         apply("enable failures --sched --stack 'sys:* if ret < 0'", "disable all sys:*e*")
         apply("disable failures sys:*", "enable all sys:*")
