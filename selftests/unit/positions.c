@@ -46,7 +46,7 @@ static const char *paths_of(void (*emit_all)(void))
 {
 	reset_source();
 	print_as("folded");
-	output_set_options(output, &(struct output_options){ .by_calls = true });
+	output_set_options(output, &(struct output_options){ .weight = WEIGHT_CALLS });
 	emit_all();
 	assert_int_equal(output_close(output), 0);
 	return shell("LC_ALL=C sort out");
@@ -225,7 +225,7 @@ DEFINE_TEST(side_stacks_end_with_their_program_and_are_bounded)
 	uint32_t f = function("f"), g = function("g");
 
 	print_as("folded");
-	output_set_options(output, &(struct output_options){ .by_calls = true });
+	output_set_options(output, &(struct output_options){ .weight = WEIGHT_CALLS });
 	enter_at(f, 10, GO(5, 64));
 	emit(TRACECTL_RECORD_EXEC, 0, 0, 20, "/bin/sh", 8);
 	call_at(g, 30, 40, GO(5, 128));
