@@ -74,9 +74,12 @@ def types_are_listed():
 
 @test(jumps="off")
 def kernel_globals():
-    rule = "k:do_exit(most=max_threads:s32, first=((struct task_struct *)&init_task)->comm)"
-    events = parse(tracectl("trace", "--format", "json", rule, "--", "true").out)
-    equal(only(events, "entry")[0]["args"],
-          {"most": int(Path("/proc/sys/kernel/threads-max").read_text()), "first": "swapper/0"})
+    result = tracectl("trace", "--format", "json", "k:do_exit(most=max_threads:s32, "
+                      "first=((struct task_struct *)&init_task)->comm, queue=*((int *)&runqueues))",
+                      "--", "true")
+    most = int(Path("/proc/sys/kernel/threads-max").read_text())
+    equal(only(parse(result.out), "entry")[0]["args"],
+          {"most": most, "first": "swapper/0", "queue": None})
+    assert "it is a per-CPU variable" in result.err, result.err
     error = tracectl("trace", "k:do_exit(max_threads)", "--", "true", status=None).err
     assert "no type for the variable max_threads, so give it one" in error, error
