@@ -40,6 +40,7 @@ static struct scratches __percpu *scratches;
 int tl_events_open(void)
 {
 	tl_assert_batch();
+	tl_arch_find_kernel_memory();
 	scratches = alloc_percpu(struct scratches);
 	return scratches ? 0 : -ENOMEM;
 }

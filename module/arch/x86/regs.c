@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The parts of arch/x86/regs.h that are not inline. */
+/* The parts of arch/x86/regs.h and task.h that are not inline. */
 #include <linux/lockdep.h>
 #include <asm/fpu/types.h>
 #include <asm/fsgsbase.h>
 
 #include "arch/x86/compat.h"
 #include "arch/x86/regs.h"
+#include "arch/x86/task.h"
 
 #define AT(member)	offsetof(struct pt_regs, member)
 
@@ -13,6 +14,8 @@ const u8 tl_arch_reg_offset[TRACECTL_REG_IP + 1] = {
 	AT(ax), AT(cx), AT(dx), AT(bx), AT(sp), AT(bp), AT(si), AT(di),
 	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15), AT(ip),
 };
+
+unsigned long tl_x86_kernel_floor __read_mostly;
 
 #define XMM(n) ({								\
 	u64 __low;								\
