@@ -72,8 +72,9 @@ void tl_process_free_if_unused(struct tl_process *process)
 bool tl_pid_descends(struct pid *pid, const struct pid *ancestor)
 {
 	struct task_struct *task;
+	bool descends;
 
-	guard(rcu)();
+	rcu_read_lock();
 	task = pid_task(pid, PIDTYPE_TGID);
 	while (task && pid_alive(task) && !is_idle_task(task) && task_tgid(task) != ancestor) {
 		struct task_struct *parent = rcu_dereference(task->real_parent);
@@ -82,7 +83,9 @@ bool tl_pid_descends(struct pid *pid, const struct pid *ancestor)
 		if (pid_alive(parent) || parent == rcu_access_pointer(task->real_parent))
 			task = parent;
 	}
-	return task && task_tgid(task) == ancestor;
+	descends = task && task_tgid(task) == ancestor;
+	rcu_read_unlock();
+	return descends;
 }
 
 /* Returns the entry of the parent of @task, or NULL. */

@@ -341,7 +341,7 @@ static int attach_descendants(struct tl_session *session, const struct pid *root
 	struct task_struct *task;
 	int attached = 0, ret;
 
-	guard(rcu)();
+	rcu_read_lock();
 	for_each_process(task) {
 		selector.pid = task_tgid(task);
 		if (!selector.pid || selector.pid == root || !tl_pid_descends(selector.pid, root))
@@ -349,12 +349,15 @@ static int attach_descendants(struct tl_session *session, const struct pid *root
 		ret = change_scope(session, &selector, attach_descendant, NULL);
 		if (ret == -ESRCH)
 			continue;
-		if (ret < 0)
-			return ret;
+		if (ret < 0) {
+			attached = ret;
+			break;
+		}
 		attached += ret;
 		/* Pairs with tl_scope_fork(): it sees the member, or we see its child. */
 		smp_mb();
 	}
+	rcu_read_unlock();
 	return attached;
 }
 
