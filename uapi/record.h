@@ -136,6 +136,7 @@ enum tracectl_gap_cause {
 	TRACECTL_GAP_CODE_DISCARDED,	/* it discarded the pages that held breakpoints */
 	TRACECTL_GAP_DEBUGGER,		/* it has no breakpoints while a debugger has it */
 	TRACECTL_GAP_MODULE,		/* the kernel module with the tracepoint @probe has gone */
+	TRACECTL_GAP_CGROUP,		/* a cgroup of the scope has been removed */
 	__TRACECTL_GAP_MAX
 };
 

@@ -232,6 +232,7 @@ enum tctl_gap_cause {
 	TCTL_GAP_CODE_DISCARDED,	/* a process discarded the pages that held probes */
 	TCTL_GAP_DEBUGGER,		/* a process has no probes while a debugger has it */
 	TCTL_GAP_MODULE,		/* a kernel module was unloaded, with its tracepoints */
+	TCTL_GAP_CGROUP,		/* a cgroup of the scope was removed */
 };
 
 /* "ftrace", "file_changed" and so on; "unknown" for a cause of a later module. */

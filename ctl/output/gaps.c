@@ -38,6 +38,10 @@ static const struct {
 		"a kernel module was unloaded, and took its tracepoints with it",
 		"enable their rules again once it is loaded",
 	},
+	[TCTL_GAP_CGROUP] = {
+		"a traced cgroup was removed, as a unit's is when it stops or restarts",
+		"attach the new one, or trace by --comm or by the unit's slice",
+	},
 };
 
 char *put_gap(char *p, unsigned int cause, const struct tctl_probe *probe, pid_t pid)

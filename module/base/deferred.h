@@ -19,7 +19,7 @@
 enum tl_deferred_flag {
 	TL_DEFER_UNHOOK_THROTTLED,	/* A binding has exceeded its rule's rate. */
 	TL_DEFER_DROP_UNWATCHED,	/* A process may have left a scope with calls open. */
-	TL_DEFER_REFRESH_CGROUPS,	/* A process has entered or left a traced cgroup or name. */
+	TL_DEFER_REFRESH_CROSSED,	/* A process has entered or left a traced cgroup or name. */
 	TL_DEFER_REVIEW_JUMPS,		/* Jumps are wanted, or some have to go. */
 	TL_DEFER_REPORT_GAPS,		/* Hooks have been switched off from outside. */
 	TL_DEFER_REVIEW_IMAGES,		/* A traced file or process may have changed. */

@@ -122,7 +122,7 @@ int __init tl_maintenance_init(void)
 {
 	tl_deferred_register(TL_DEFER_UNHOOK_THROTTLED, unhook_throttled);
 	tl_deferred_register(TL_DEFER_DROP_UNWATCHED, tl_unwatched_drop_all);
-	tl_deferred_register(TL_DEFER_REFRESH_CGROUPS, refresh_cgroups);
+	tl_deferred_register(TL_DEFER_REFRESH_CROSSED, refresh_cgroups);
 	tl_deferred_register(TL_DEFER_REVIEW_JUMPS, review_jumps);
 	tl_deferred_register(TL_DEFER_REPORT_GAPS, report_gaps);
 	tl_deferred_register(TL_DEFER_REVIEW_IMAGES, review_images);

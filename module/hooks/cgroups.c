@@ -9,10 +9,14 @@
  * is hooked as well. Without that hook, a task may have come from anywhere.
  *
  * The handlers may not sleep, so the refresh is deferred.
+ *
+ * A scope holds a cgroup, not its path. So the removal of a traced cgroup is a gap: one that
+ * is made in its place, as when systemd restarts a unit, is not traced.
  */
 #include "arch/arch.h"
 #include "base/deferred.h"
 #include "base/resume.h"
+#include "event/notice.h"
 #include "hooks/cgroups.h"
 #include "hooks/functions.h"
 #include "model/scope.h"
@@ -62,9 +66,9 @@ static void wait_for_cgroup_refresh(void *unused)
 {
 	/* A task that is exiting will hit nothing, and a signal could no longer end its wait. */
 	if (current->flags & PF_EXITING)
-		tl_defer(TL_DEFER_REFRESH_CGROUPS);
+		tl_defer(TL_DEFER_REFRESH_CROSSED);
 	else
-		tl_defer_and_wait(TL_DEFER_REFRESH_CGROUPS);
+		tl_defer_and_wait(TL_DEFER_REFRESH_CROSSED);
 }
 
 /*
@@ -84,7 +88,7 @@ static void on_cgroup_change(struct task_struct *waiter, struct cgroup *from, st
 	tl_defer(TL_DEFER_DROP_UNWATCHED);
 	if (!(crossed & TL_SCOPE_ENTERED) || waiter->flags & PF_KTHREAD ||
 	    !tl_on_resume(waiter, wait_for_cgroup_refresh, NULL))
-		tl_defer(TL_DEFER_REFRESH_CGROUPS);
+		tl_defer(TL_DEFER_REFRESH_CROSSED);
 }
 
 /* The current task has moved @task or its process, in any hierarchy. Only the unified one matters. */
@@ -95,6 +99,21 @@ void tl_cgroups_task_moved(struct task_struct *task, struct cgroup *to)
 
 	if (to->root == tl_task_cgroup(task)->root)
 		on_cgroup_change(current, seen ? move.from : NULL, to);
+}
+
+/* @cgroup has been removed, from any hierarchy. */
+void tl_cgroups_removed(struct cgroup *cgroup)
+{
+	u64 id = cgroup_id(cgroup), gen = tl_gen();
+	struct tl_member *member;
+
+	rcu_read_lock();
+	hlist_for_each_entry_rcu(member, tl_cgroup_bucket(id), node) {
+		if (member->cgroup == id && cgroup->root == tl_task_cgroup(current)->root &&
+		    tl_alive(&member->life, gen))
+			tl_notice_gap(member->session, NULL, TRACECTL_GAP_CGROUP, 0);
+	}
+	rcu_read_unlock();
 }
 
 /* A child can be born into another cgroup than its parent's. */

@@ -11,6 +11,7 @@ void tl_cgroups_update_hook(void);
 
 /* These need preemption off. */
 void tl_cgroups_task_moved(struct task_struct *task, struct cgroup *to);
+void tl_cgroups_removed(struct cgroup *cgroup);
 void tl_cgroups_task_forked(struct task_struct *parent, struct task_struct *child);
 
 #endif /* TRACECTL_HOOKS_CGROUPS_H */

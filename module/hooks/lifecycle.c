@@ -34,6 +34,12 @@ static void on_cgroup_attach(void *unused, struct cgroup *cgroup, const char *pa
 	tl_cgroups_task_moved(task, cgroup);
 }
 
+static void on_cgroup_rmdir(void *unused, struct cgroup *cgroup, const char *path)
+{
+	guard(preempt)();
+	tl_cgroups_removed(cgroup);
+}
+
 static void on_task_rename(void *unused, struct task_struct *task, const char *name)
 {
 	guard(preempt)();
@@ -118,6 +124,7 @@ static struct tl_tracepoint hooks[] = {
 	{ .name = "signal_generate", .probe = on_signal_generate },
 	{ .name = "task_rename", .probe = on_task_rename },
 	{ .name = "cgroup_attach_task", .probe = on_cgroup_attach },
+	{ .name = "cgroup_rmdir", .probe = on_cgroup_rmdir },
 };
 
 int __init tl_lifecycle_init(void)

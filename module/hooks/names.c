@@ -60,11 +60,12 @@ static struct tl_function_set rename_hook = {
 
 static void refresh_all_names(struct work_struct *work)
 {
-	guard(rcu)();
+	rcu_read_lock();
 	if (tl_scope_mark_named()) {
 		tl_defer(TL_DEFER_DROP_UNWATCHED);
-		tl_defer(TL_DEFER_REFRESH_CGROUPS);
+		tl_defer(TL_DEFER_REFRESH_CROSSED);
 	}
+	rcu_read_unlock();
 }
 
 static DECLARE_DELAYED_WORK(second_refresh, refresh_all_names);
@@ -96,7 +97,7 @@ static unsigned int refresh_scopes(const char *from, const char *to)
 	rcu_read_unlock();
 	if (crossed) {
 		tl_defer(TL_DEFER_DROP_UNWATCHED);
-		tl_defer(TL_DEFER_REFRESH_CGROUPS);
+		tl_defer(TL_DEFER_REFRESH_CROSSED);
 	}
 	return crossed;
 }
@@ -109,7 +110,7 @@ static void finish_renaming(struct tl_resume *resume)
 	kfree(renaming);
 	/* A task that is exiting will hit nothing, and a signal could no longer end its wait. */
 	if (crossed & TL_SCOPE_ENTERED && !(current->flags & PF_EXITING))
-		tl_defer_and_wait(TL_DEFER_REFRESH_CGROUPS);
+		tl_defer_and_wait(TL_DEFER_REFRESH_CROSSED);
 }
 
 static void begin_renaming(struct task_struct *waiter, const char *from, const char *to)

@@ -183,6 +183,18 @@ def what_does_this_service_run():
 
 
 @test(jumps="off")
+def removed_cgroup_is_a_gap():
+    unit, other = make_cgroup("system.slice/cron.service"), make_cgroup("other")
+    apply("create s", "attach s --unit cron")
+    other.rmdir()
+    other.mkdir()
+    assert not sessions()["s"].get("gaps")
+    unit.rmdir()
+    unit.mkdir()
+    equal(sessions()["s"]["gaps"], ["cgroup_removed"])
+
+
+@test(jumps="off")
 def bad_scopes_are_refused():
     make_cgroup("machine.slice/box.scope/system.slice/inner.service")
     apply("create s")

@@ -26,6 +26,7 @@ SAME(TCTL_VALUE_BYTES, TRACECTL_TYPE_BYTES);
 SAME(TCTL_VALUE_SYM, TRACECTL_TYPE_SYM);
 SAME(TCTL_LOST_MISSED, TRACECTL_LOST_MISSED);
 SAME(TCTL_GAP_MODULE, TRACECTL_GAP_MODULE);
+SAME(TCTL_GAP_CGROUP, TRACECTL_GAP_CGROUP);
 
 #define PUBLIC_FLAGS (TCTL_EVENT_HAS_STACK | TCTL_EVENT_NO_ENTRY | TCTL_EVENT_TAIL)
 
@@ -407,7 +408,8 @@ const char *tctl_lost_cause_name(unsigned int cause)
 const char *tctl_gap_cause_name(unsigned int cause)
 {
 	static const char *const names[] = { "ftrace", "kprobes", "file_changed", "code_copied",
-					     "code_discarded", "debugger", "module_unloaded" };
+					     "code_discarded", "debugger", "module_unloaded",
+					     "cgroup_removed" };
 
-	return cause <= TCTL_GAP_MODULE ? names[cause] : "unknown";
+	return cause <= TCTL_GAP_CGROUP ? names[cause] : "unknown";
 }
