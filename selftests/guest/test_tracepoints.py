@@ -70,7 +70,9 @@ def who_sends_this_signal():
     equal([event["args"] for event in events],
           [{"sig": sig, "to": "cat", "parent": os.getpid()}
            for sig in (signal.SIGURG, signal.SIGKILL)])
-    stack = [name for name in functions(events[1]) if name != "__traceiter_signal_generate"]
+    # A kernel that is built for debugging leaves the tracepoint's own function out of line.
+    dispatchers = "__traceiter_signal_generate", "trace_signal_generate"
+    stack = [name for name in functions(events[1]) if name not in dispatchers]
     assert stack[0].startswith("__send_signal"), stack
     assert stack.index("__x64_sys_kill") < stack.index("kill"), stack
 
