@@ -78,11 +78,22 @@ def kinds_of_window(layout):
     functions = "tiny", "with_endbr", "relative", "branching"
     hot = Hot(layout)
     hot.trace(*functions)
+    hot.do("pin 0")  # The buffer for another CPU would take a trap.
     for function in functions:
         hot.heat(function, command=f"call_{function} 2")
-    with by_jump(*functions), counting_breakpoints() as breakpoints:
-        calls = hot.do(*(f"call_{function} 100" for function in functions))
-        equal(breakpoints(), 0)
+    with counting_breakpoints() as breakpoints:
+        counts = [0]
+
+        def call_each(times):
+            calls = hot.do(*(f"call_{function} {times}" for function in functions))
+            counts.append(breakpoints())
+            return calls
+
+        # An exit may get its jump later than the entry.
+        repeat_until(lambda: call_each(2), lambda: counts[-1] == counts[-2], "an exit")
+        with by_jump(*functions):
+            calls = call_each(100)
+        equal(counts[-1], counts[-2])
     all_arrived(calls, prefix="")
 
 
