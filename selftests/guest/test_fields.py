@@ -105,7 +105,8 @@ def kernel_globals_casts_and_exits():
         " lost=((struct file *)file->private_data)->f_inode->i_ino,"
         " release=((struct uts_namespace *)&init_uts_ns)->name.release,"
         ' $pid, $tid, $uid, $comm) if name == "notes"',
-        "k:__sys_connect_file(to=address:sockaddr, by=file->f_op->release:sym)")
+        # This is called through a pointer, so no kernel has inlined it.
+        "k:inet_dgram_connect(to=uaddr:sockaddr, by=sock->file->f_op->release:sym)")
     with open("notes", "rb", 0) as file:
         file.seek(6)
         file.read(100)

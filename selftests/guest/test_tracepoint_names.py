@@ -3,7 +3,7 @@
 
 import os
 
-from harness import TOP, equal, only, parse, test, tracectl
+from harness import KERNEL, TOP, equal, only, parse, test, tracectl
 
 
 @test(jumps="default")
@@ -11,7 +11,8 @@ def listing():
     listed = {site["probe"]: site for site in parse(tracectl("list", "--format=json", "t:*:*").out)}
     equal(listed["t:signal:signal_generate"]["arguments"],
           "(int sig, struct kernel_siginfo *info, struct task_struct *task, int group, int result)")
-    equal(listed["t:9p:9p_client_req"]["module"], "9pnet")
+    # The debug kernel has 9P built in.
+    equal(listed["t:9p:9p_client_req"].get("module"), None if KERNEL == "debug" else "9pnet")
     assert "t:vmlinux:pelt_cfs_tp" in listed
 
 
@@ -25,9 +26,12 @@ def near_misses():
         assert f"did you mean {right}" in tracectl("trace", wrong, status=None).err.replace("'", "")
 
 
-@test(jumps="default")
+@test(when=KERNEL != "debug", jumps="default")
 def without_btf():
-    """The modules that a guest boots with have none. Its host's files come by 9P."""
+    """The modules that a guest boots with have none. Its host's files come by 9P.
+
+    The debug kernel has 9P built in, and so has its BTF.
+    """
     walk = 110  # P9_TWALK
     result = tracectl("trace", "--format", "json", "t:9p:9p_client_req(type=arg2:u8)",
                       "t:9p:9p_client_res", "--", "test", "!", "-e", TOP / f"absent.{os.getpid()}")
