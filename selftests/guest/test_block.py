@@ -27,11 +27,15 @@ def blocking_session(workload, timeout="600s"):
     workload.do("pin 0")
 
 
-def fill(workload, calls=CALLS):
-    """Returns when the thread sleeps, and not in a system call."""
-    workload.send(f"call {calls}")
+def wait_until_blocked(workload):
+    """A blocked thread sleeps, and not in a system call. It also wakes briefly to poll."""
     syscall = Path(f"/proc/{workload.pid}/syscall")
     wait_until(lambda: syscall.read_text().startswith("-1 "), "the workload to block")
+
+
+def fill(workload, calls=CALLS):
+    workload.send(f"call {calls}")
+    wait_until_blocked(workload)
 
 
 @test(timeout=120)
@@ -83,7 +87,7 @@ def stalls_nobody_else():
     free.do("call 100")
     save("other")
     exactly_once(100, "other")
-    assert Path(f"/proc/{blocked.pid}/syscall").read_text().startswith("-1 ")
+    wait_until_blocked(blocked)
     tracectl("destroy", "s")
     equal(blocked.answer(), CALLS)
 
