@@ -6,6 +6,7 @@
  *   compile.c     the rule's list of fields, and its result
  *   predicate.c   comparisons
  *   source.c      what names mean, and the walk over a value's operators
+ *   read.c        how an object is read into a field
  *   object.c      C's operators and types, as offsets and loads
  *   program.c     the program's fields, labels and notes
  *
@@ -170,7 +171,8 @@ int object_from_variable(struct compiler *c, struct object *object,
 			 const struct sym_variable *variable, bool at_exit, unsigned int column);
 int object_apply(struct compiler *c, struct object *object, const struct rule_expr *expr,
 		 const struct value *index, bool at_exit);
-/* Reads @object as @source says. @length is NULL unless it has one. */
+
+/* read.c. This reads @object as @source says. @length is NULL unless it has one. */
 int object_read(struct compiler *c, const struct object *object, const struct rule_source *source,
 		const struct value *length, bool at_exit, struct value *value);
 /* Makes data into the pointer to it. */
