@@ -124,10 +124,19 @@ def wait_for_state(pid, states):
     wait_until(lambda: state(pid) in states, f"{pid} to be in state {states}")
 
 
-def wait_for_read(pid):
-    """Until the thread sleeps in read()."""
+def wait_for_syscall(pid, call, what):
+    """Until the thread sleeps in a call: its number, and perhaps its first arguments."""
     path = Path(f"/proc/{pid}/syscall")
-    wait_until(lambda: path.read_text().startswith("0 "), f"{pid} to sleep in read()")
+    wait_until(lambda: path.read_text().startswith(f"{call} "), what)
+
+
+def wait_for_read(pid):
+    wait_for_syscall(pid, 0, f"{pid} to sleep in read()")
+
+
+def wait_until_blocked(pid):
+    """A full ring has a thread sleep outside any system call. It also wakes briefly to poll."""
+    wait_for_syscall(pid, -1, f"{pid} to block")
 
 
 def kernel_memory():

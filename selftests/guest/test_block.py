@@ -2,10 +2,9 @@
 """--on-full block: the traced thread waits for the reader, and nobody else does."""
 
 import signal
-from pathlib import Path
 
-from harness import apply, equal, sessions, test, tracectl, wait_until
-from machine import wait_for_state
+from harness import apply, equal, sessions, test, tracectl
+from machine import wait_for_state, wait_until_blocked
 from workload import (
     KERNEL_RULE,
     Workload,
@@ -27,15 +26,9 @@ def blocking_session(workload, timeout="600s"):
     workload.do("pin 0")
 
 
-def wait_until_blocked(workload):
-    """A blocked thread sleeps, and not in a system call. It also wakes briefly to poll."""
-    syscall = Path(f"/proc/{workload.pid}/syscall")
-    wait_until(lambda: syscall.read_text().startswith("-1 "), "the workload to block")
-
-
 def fill(workload, calls=CALLS):
     workload.send(f"call {calls}")
-    wait_until_blocked(workload)
+    wait_until_blocked(workload.pid)
 
 
 @test(timeout=120)
@@ -87,7 +80,7 @@ def stalls_nobody_else():
     free.do("call 100")
     save("other")
     exactly_once(100, "other")
-    wait_until_blocked(blocked)
+    wait_until_blocked(blocked.pid)
     tracectl("destroy", "s")
     equal(blocked.answer(), CALLS)
 

@@ -48,6 +48,7 @@ from machine import (
     counting_breakpoints,
     move_to_cgroup,
     new_cgroup,
+    wait_until_blocked,
 )
 from workload import exactly_once, lost, numbers, save, stream, tally
 
@@ -222,8 +223,7 @@ def full_ring_blocks():
     hot.heat("plain")
     with by_jump("plain"):
         hot.send("call_plain 20000")
-        syscall = Path(f"/proc/{hot.pid}/syscall")
-        wait_until(lambda: syscall.read_text().startswith("-1 "), "the process to block")
+        wait_until_blocked(hot.pid)
         reader = stream("s")
         calls = hot.answer()
     reader.stop()

@@ -23,6 +23,7 @@ from harness import (
     undo,
     wait_until,
 )
+from machine import wait_for_syscall
 
 TEN_DAYS = 864000
 
@@ -107,8 +108,7 @@ def probes_go_while_nobody_reads(command):
     os.close(writer)
     os.getpgid(0)
     if "-d" not in command:
-        wait_until(lambda: Path(f"/proc/{tracer.pid}/syscall").read_text().startswith("1 0x1 "),
-                   "its write to wait")
+        wait_for_syscall(tracer.pid, "1 0x1", "its write to wait")
         tracer.send_signal(signal.SIGTERM)
     wait_until(lambda: not sessions(), "the session to go")
     while os.read(reader, 65536):

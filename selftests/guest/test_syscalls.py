@@ -22,7 +22,7 @@ from harness import (
     tracectl,
     wait_until,
 )
-from machine import all_hooks, assert_untouched, tracefs_probe, wait_for_read
+from machine import all_hooks, assert_untouched, tracefs_probe, wait_for_read, wait_for_syscall
 
 ERESTARTSYS, ERESTART_RESTARTBLOCK = 512, 516
 
@@ -255,8 +255,7 @@ def postponed_entry_is_counted():
     os.mkfifo("fifo")
     apply("create s", "attach s --comm awkward", "enable s sys:open")
     opener = Process(program("syscalls/awkward"), "fifo", "open")
-    syscall = Path(f"/proc/{opener.pid}/syscall")
-    wait_until(lambda: syscall.read_text().startswith("2 "), "the open to sleep")
+    wait_for_syscall(opener.pid, 2, "the open to sleep")
     apply("disable s sys:open")
     Path("fifo").write_text("")
     opener.wait()
