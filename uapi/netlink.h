@@ -42,6 +42,16 @@
  *	up before moving the cursor past it. This works on a destroyed session
  *	while a reader has it open.
  *
+ * CMD_GROUPS (dump): A_SESSION_ID, [A_GROUP_ID], [A_COUNT], [A_FLAGS (QUERY_KEYS)]
+ *	For at most A_COUNT groups from that id upwards: A_GROUP and [A_BUCKETS].
+ *	The groups with GROUP_OTHER follow, unless there is an A_COUNT. With
+ *	QUERY_KEYS, each has A_KEY instead of A_BUCKETS, and none is OTHER. The key
+ *	is the record that the group's first hit would have written: an ENTRY, a
+ *	MARKER or an EXIT with F_ARGS. Groups of forgotten probes are left out.
+ *
+ * CMD_FRAMES: A_SESSION_ID, A_FRAMES
+ *	Tells the session how to unwind these frames; see group.h.
+ *
  * An A_OP holds A_OP_TYPE, A_TAG (any number, echoed in replies), A_SESSION
  * and what follows. An attribute holds under 64 KiB: send a long list of sites
  * as several operations.
@@ -53,8 +63,9 @@
  * OP_DESTROY
  * OP_ENABLE: the rule, [A_FD], any number of A_SITE
  *	The rule is A_KIND, [A_FLAGS (TRACECTL_RULE_*)], [A_FIELDS], [A_TESTS],
- *	[A_STRINGS], [A_SLOWER_THAN], [A_SAMPLE], [A_MAX_RATE], [A_STACK], and
- *	for readers [A_FILE], [A_TEXT], [A_RET_TYPE] and [A_LABELS]. A site is
+ *	[A_STRINGS], [A_SLOWER_THAN], [A_SAMPLE], [A_MAX_RATE], [A_STACK],
+ *	[A_ROLE] and [A_VALUE], and for readers [A_FILE], [A_TEXT], [A_RET_TYPE],
+ *	[A_LABELS] and [A_SPAN]. A site is
  *	A_ADDRESS, A_NAME, [A_FLAGS (TRACECTL_SITE_*)], [A_SEMAPHORE], [A_EXITS]
  *	and, with FEATURE_JUMPS, [A_WINDOWS]: the window of the site and then that
  *	of each exit, one after another (see jump.h). The rule replaces any that the
@@ -94,6 +105,8 @@ enum tracectl_cmd {
 	TRACECTL_CMD_SESSIONS,
 	TRACECTL_CMD_SCOPE,
 	TRACECTL_CMD_PROBES,
+	TRACECTL_CMD_GROUPS,
+	TRACECTL_CMD_FRAMES,
 };
 
 enum tracectl_attr {
@@ -150,6 +163,14 @@ enum tracectl_attr {
 	TRACECTL_A_GAPS,	/* u32: bit n if the session has had a gap of cause n */
 	TRACECTL_A_LABELS,	/* struct tracectl_label, one after another */
 	TRACECTL_A_SCHED,	/* struct tracectl_record_sched: sums over the calls in A_STAT */
+	TRACECTL_A_ROLE,	/* u32: enum tracectl_role */
+	TRACECTL_A_SPAN,	/* struct tracectl_span */
+	TRACECTL_A_VALUE,	/* u32: the index of an integer field, with RULE_GROUP */
+	TRACECTL_A_GROUP,	/* struct tracectl_group */
+	TRACECTL_A_GROUP_ID,	/* u32 */
+	TRACECTL_A_BUCKETS,	/* u64[] */
+	TRACECTL_A_KEY,		/* a record */
+	TRACECTL_A_FRAMES,	/* struct tracectl_frame_rule[] */
 	__TRACECTL_A_MAX
 };
 
@@ -165,6 +186,8 @@ enum tracectl_attr {
 #define TRACECTL_FEATURE_TRACEPOINTS	(1 << 4)	/* KIND_TRACEPOINT */
 #define TRACECTL_FEATURE_SCHED		(1 << 5)	/* RULE_SCHED */
 #define TRACECTL_FEATURE_COMM		(1 << 6)	/* SCOPE_COMM and SCOPE_CHILDREN */
+/* A_ROLE, RULE_UNDER, RULE_GROUP, and the commands and ioctls that go with them. */
+#define TRACECTL_FEATURE_QUESTIONS	(1 << 7)
 
 #define TRACECTL_BATCH_COMMIT		(1 << 0)
 #define TRACECTL_BATCH_DRY_RUN		(1 << 1)	/* with COMMIT */
@@ -172,6 +195,7 @@ enum tracectl_attr {
 
 #define TRACECTL_QUERY_HITS		(1 << 0)
 #define TRACECTL_QUERY_STAT		(1 << 1)
+#define TRACECTL_QUERY_KEYS		(1 << 2)
 
 enum tracectl_op {
 	TRACECTL_OP_UNSPEC,
@@ -236,6 +260,35 @@ enum tracectl_kind {
 #define TRACECTL_RULE_STAT		(1 << 2)	/* count and time; no records */
 #define TRACECTL_RULE_NO_JUMPS		(1 << 3)	/* its sites stay traps */
 #define TRACECTL_RULE_SCHED		(1 << 4)	/* exits have the time off the CPU */
+#define TRACECTL_RULE_UNDER		(1 << 5)	/* only hits within a call of a ROOT count */
+#define TRACECTL_RULE_GROUP		(1 << 6)	/* with STAT; see group.h */
+
+/*
+ * A role is what a rule does besides recording. Within one batch, a rule with a role cannot
+ * be replaced by another (EEXIST). Only SPAN goes with UNDER, and none with STAT but ROOT.
+ *
+ * ROOT		A call that passes the tests of its entry begins a tree in its thread, and has
+ *		an ENTRY and an EXIT, never with F_ARGS. The rest of the predicate and
+ *		A_SLOWER_THAN give the verdict, which a TREE record tells. With STAT there
+ *		are no records, and the verdict must not need the exit.
+ * TRIGGER	The first record that passes the predicate freezes the rings; see ring.h. The
+ *		session must overwrite, and the sites stay traps.
+ * SPAN		A hit gives one record, which readers pair by A_SPAN: an ENTRY or MARKER, or if
+ *		the rule has exits, an EXIT with F_ARGS.
+ * UNWINDER	For KIND_LINE, at the entry of a function such as longjmp(), which leaves calls
+ *		without their exits. It has no record, is in no count or query, and is
+ *		disabled when the session has no ROOT on a user function.
+ *
+ * If a ROOT or TRIGGER replaces a rule without a role, it also records the calls that its
+ * predicate turns down, as that rule would have: always, or with UNDER within a tree.
+ */
+enum tracectl_role {
+	TRACECTL_ROLE_NONE,
+	TRACECTL_ROLE_ROOT,
+	TRACECTL_ROLE_TRIGGER,
+	TRACECTL_ROLE_SPAN,
+	TRACECTL_ROLE_UNWINDER,
+};
 
 /* Skip the site if the kernel cannot hook it, instead of failing. */
 #define TRACECTL_SITE_OPTIONAL		(1 << 0)

@@ -22,6 +22,9 @@ enum tracectl_record_type {
 	TRACECTL_RECORD_HANDOVER,	/* tracectl_record_handover */
 	TRACECTL_RECORD_THROTTLE,	/* u64: the rate that @probe exceeded */
 	TRACECTL_RECORD_GAP,		/* tracectl_record_gap */
+	TRACECTL_RECORD_SPAN,		/* never in a ring: readers make it, and files hold it */
+	TRACECTL_RECORD_OPEN,		/* never in a ring: see TRACECTL_IOC_LIST_OPEN */
+	TRACECTL_RECORD_TREE,		/* tracectl_record_tree */
 };
 
 #define TRACECTL_RECORD_F_MASKS		(1 << 0)
@@ -117,6 +120,7 @@ enum tracectl_lost_cause {
 	TRACECTL_LOST_RECURSION,	/* hit from within the event path */
 	TRACECTL_LOST_NOTICE,		/* a FORK, RULES or such; not a hit */
 	TRACECTL_LOST_MISSED,		/* calls that the kernel's hook did not pass on */
+	TRACECTL_LOST_FROZEN,		/* the rings were frozen by a trigger */
 	__TRACECTL_LOST_MAX
 };
 
@@ -143,6 +147,48 @@ enum tracectl_gap_cause {
 struct tracectl_record_gap {
 	__u32 cause;
 	__u32 reserved;
+};
+
+/*
+ * A tree is what a thread does within its outermost call of a ROOT. TREE records bracket it,
+ * and give the verdicts. A hit with RULE_UNDER, or of a ROOT, is wanted if any call of a ROOT
+ * around it is kept; the call's own records count as within it.
+ *
+ * The records that begin a tree come before its ENTRY. After a hand-over or a fork they come
+ * before the first hit that the session gets of it. Those that end it come after its EXIT,
+ * and go to the last three sessions that have had a part of it.
+ */
+enum tracectl_tree_state {
+	TRACECTL_TREE_PENDING,		/* it begins, and its verdict comes with its exit */
+	TRACECTL_TREE_WANTED,		/* it begins, and is kept whatever happens */
+	TRACECTL_TREE_KEPT,		/* it has ended */
+	TRACECTL_TREE_DROPPED,		/* likewise */
+	/* It has ended with no exit to judge: by an exception or a tail call, or its rule has gone. */
+	TRACECTL_TREE_LEFT,
+	/* A call of a ROOT within it, which began at @began, is kept. Its EXIT may be yet to come. */
+	TRACECTL_TREE_INNER_WANTED,
+	TRACECTL_TREE_INNER_KEPT,	/* likewise, and its EXIT came last */
+};
+
+/*
+ * A thread can have a few trees at once: in fibers, and in interrupts. The idle tasks of all
+ * CPUs have the TID 0. The record names no probe.
+ */
+struct tracectl_record_tree {
+	__u64 began;		/* the time of the call's ENTRY, or just before; it identifies the tree */
+	__u64 threshold;	/* the rule keeps no call that is this short; 0 if it may */
+	__u32 state;
+	__u32 reserved;
+};
+
+/*
+ * An OPEN record is a call that is still running, and its time is that of the listing. The
+ * fields of the entry follow this if the record has F_ARGS, which it has if the call has had
+ * no ENTRY. It has F_NO_VALUE, and never the fields of the exit. A user call ends in its frame.
+ */
+struct tracectl_record_open {
+	__u64 age;
+	__u64 reserved;
 };
 
 struct tracectl_record_handover {

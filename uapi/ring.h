@@ -32,6 +32,8 @@
  * poll() gives the consumer POLLIN while a ring is a quarter full; and, until
  * the next TRACECTL_IOC_FLUSH, when records have waited for 10 to 100 ms or the
  * scope has become empty. It gives POLLHUP once the session is destroyed.
+ * A session that has had a ROLE_TRIGGER gives POLLPRI while it is frozen or its
+ * scope is empty.
  */
 #ifndef _UAPI_TRACECTL_RING_H
 #define _UAPI_TRACECTL_RING_H
@@ -92,7 +94,43 @@ struct tracectl_flush {
 	__u32 reserved;
 };
 
+/*
+ * When a trigger fires, the rings freeze: they give up no record for one that is later than
+ * the trigger's. Some later records may still fit, and the rest are lost. A flush then makes
+ * sure of all that came before. Only the consumer can thaw the rings.
+ */
+struct tracectl_trigger {
+	__u64 time;		/* of its record; 0 if the rings are not frozen */
+	__u64 missed;		/* times that a trigger has found them frozen, in the session's life */
+	__u32 cpu;		/* these three describe its record too */
+	__u32 probe;
+	__u32 type;
+	__u32 reserved;
+};
+
+/*
+ * Lists the session's calls that are running, as OPEN records:
+ *
+ *  - user calls and system calls whose entry was recorded;
+ *  - calls of any kind whose rule is judged at the exit, if it would keep them now, with the
+ *    time so far as their duration and no result.
+ *
+ * The other kernel calls cannot be listed, and a reader must go by their records. So that it can
+ * tell which threads still exist, there is a record with probe 0 for each that the session holds.
+ */
+struct tracectl_list_open {
+	__u64 buffer;		/* in: the address */
+	__u32 size;		/* in: of the buffer, at most MAX_LIST; out: of the records */
+	__u32 left_out;		/* records that did not fit */
+	__u64 time;
+};
+
+#define TRACECTL_MAX_LIST	(1U << 28)
+
 #define TRACECTL_IOC_OPEN	_IOWR(0xb7, 0xc0, struct tracectl_open)
 #define TRACECTL_IOC_FLUSH	_IOR(0xb7, 0xc1, struct tracectl_flush)
+#define TRACECTL_IOC_TRIGGER	_IOR(0xb7, 0xc2, struct tracectl_trigger)
+#define TRACECTL_IOC_THAW	_IO(0xb7, 0xc3)
+#define TRACECTL_IOC_LIST_OPEN	_IOWR(0xb7, 0xc4, struct tracectl_list_open)
 
 #endif /* _UAPI_TRACECTL_RING_H */

@@ -188,6 +188,24 @@ struct tracectl_test {
 	__u8 reserved[3];
 };
 
+#define TRACECTL_SPAN_BEGINS	(1 << 0)
+#define TRACECTL_SPAN_ENDS	(1 << 1)	/* with BEGINS: it ends one span and begins the next */
+#define TRACECTL_SPAN_KEYED	(1 << 2)	/* pair by @key in the process, not by thread */
+#define TRACECTL_SPAN_STAT	(1 << 3)	/* give the spans as groups, not as events */
+#define TRACECTL_SPAN_BY_STACK	(1 << 4)	/* with STAT: the stack is part of the key */
+#define TRACECTL_SPAN_VALUE	(1 << 5)	/* with STAT: the histogram is of @value */
+
+/* A_SPAN tells readers how to pair the records of a ROLE_SPAN. The module only stores it. */
+struct tracectl_span {
+	__u64 pair;		/* the same in a rule that begins spans and one that ends them */
+	__u64 slower_than;	/* of the spans that this rule begins */
+	__u32 flags;
+	__u32 by;		/* with STAT, bit i: field i is part of a group's key */
+	__u8 key;		/* these are indexes of fields that are not HIDDEN */
+	__u8 value;
+	__u8 reserved[6];
+};
+
 enum tracectl_exit_kind {
 	/* A ret that pops only its address: the module may emulate it. */
 	TRACECTL_EXIT_RET,

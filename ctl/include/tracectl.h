@@ -115,6 +115,19 @@ struct tctl_create_opts {
 #define TCTL_RULE_STAT		(1U << 3)	/* count and time calls; no events */
 #define TCTL_RULE_NO_JUMPS	(1U << 4)	/* user probes stay traps, however hot */
 #define TCTL_RULE_SCHED		(1U << 5)	/* split durations by what the thread was doing */
+/*
+ * A call that a ROOT keeps is the root of a tree. Rules with UNDER see only what its thread
+ * does within that call. Add those to a batch first, as their globs may match the root too.
+ */
+#define TCTL_RULE_ROOT		(1U << 6)
+#define TCTL_RULE_UNDER		(1U << 7)
+/* Its event freezes the session, which must overwrite; see TCTL_READ_TRIGGERED. Add it last. */
+#define TCTL_RULE_TRIGGER	(1U << 8)
+/* These are only in a struct tctl_probe, for the two sides of "RULE until RULE". */
+#define TCTL_RULE_BEGINS_SPAN	(1U << 9)
+#define TCTL_RULE_ENDS_SPAN	(1U << 10)
+/* This is only there too: the rule has STAT, and its counts come from tctl_reader_groups(). */
+#define TCTL_RULE_GROUPED	(1U << 11)
 
 /* tctl_batch_disable() uses only @exclude. */
 struct tctl_rule_opts {
@@ -125,6 +138,9 @@ struct tctl_rule_opts {
 	uint32_t max_rate;		/* calls a second that switch a probe off */
 	uint32_t stack_size;		/* bytes of user stack that STACK copies */
 	uint32_t flags;
+	/* These need STAT. Each is a field's name, or a value such as "ret" or "$comm". */
+	const char *const *by;		/* the keys, which may include "$stack"; ends with NULL */
+	const char *value;		/* what the histogram is of, in place of the duration */
 };
 
 enum tctl_scope_kind {
@@ -218,6 +234,10 @@ enum tctl_lost_cause {
 	TCTL_LOST_RECURSION,
 	TCTL_LOST_NOTICE,	/* a fork, rules or such event, not a hit */
 	TCTL_LOST_MISSED,	/* calls that the kernel's hook did not pass on */
+	TCTL_LOST_FROZEN,	/* they came while a trigger had frozen the session */
+	/* The causes from here on are the reader's own, and no session counts them. */
+	TCTL_LOST_TREE = 32,	/* a tree outgrew the room for it; the event has its thread */
+	TCTL_LOST_SPAN,		/* too many spans or calls were open, or a key was unreadable */
 };
 
 /* "full", "overwritten" and so on; "unknown" for a cause of a later module. */
@@ -424,12 +444,18 @@ enum tctl_event_type {
 	TCTL_EVENT_HANDOVER,
 	TCTL_EVENT_THROTTLE,
 	TCTL_EVENT_GAP,		/* its PID is 0 if it concerns any process */
+	TCTL_EVENT_SPAN,	/* with the probe, task, fields and stack of its first hit */
+	TCTL_EVENT_OPEN,	/* a call or span that was unfinished at the end; likewise */
 };
 
 #define TCTL_EVENT_HAS_STACK	(1U << 1)
 #define TCTL_EVENT_NO_ENTRY	(1U << 2)	/* an exit that stands for the whole call */
 #define TCTL_EVENT_TAIL		(1U << 3)	/* an exit with no duration and no value */
 #define TCTL_EVENT_HAS_SCHED	(1U << 6)	/* an exit whose duration is split */
+/* These are for an OPEN. */
+#define TCTL_EVENT_INEXACT	(1U << 8)	/* its end may be among events that were lost */
+#define TCTL_EVENT_NO_ARGS	(1U << 9)	/* only the event of its entry has its fields */
+#define TCTL_EVENT_HAS_TOTAL	(1U << 10)
 
 /* An event, and all that comes from it, lasts until the reader's next one. */
 struct tctl_event {
@@ -439,7 +465,7 @@ struct tctl_event {
 	pid_t pid;
 	pid_t tid;
 	char comm[16];
-	/* Of ENTRY, EXIT, MARKER, THROTTLE and some GAPs, else NULL. Lasts as the reader. */
+	/* Of ENTRY, EXIT, MARKER, SPAN, OPEN, THROTTLE and some GAPs. Lasts as the reader. */
 	const struct tctl_probe *probe;
 	uint32_t cpu;
 	union {
@@ -478,6 +504,15 @@ struct tctl_event {
 		struct {
 			uint32_t cause;	/* enum tctl_gap_cause */
 		} gap;
+		struct {
+			uint64_t duration;
+		} span;
+		struct {
+			uint64_t age;
+			/* It may stand for several with one stack, and is then the oldest. */
+			uint64_t count;
+			uint64_t total;	/* with HAS_TOTAL, the sum of their fields named "size" */
+		} open;
 		uint64_t reserved[4];
 	};
 };
@@ -583,10 +618,19 @@ enum tctl_read_mode {
 	TCTL_READ_LIVE,		/* be the session's one reader, or fail with EBUSY */
 	TCTL_READ_DRAIN,	/* likewise, but only for what is there now */
 	TCTL_READ_SNAPSHOT,	/* a copy of what is there now; takes nothing away */
+	/*
+	 * Be the one reader, but read nothing until a rule with TRIGGER fires. A round then gives
+	 * what led up to it, with its event last, and the session records again.
+	 */
+	TCTL_READ_TRIGGERED,
 };
 
 /* Note the processes' mappings from now on, not from the first stack or SYM. */
 #define TCTL_READER_STACKS	(1U << 0)
+/* Give no hit and no span, but only what is open at the end, with its fields and stack. */
+#define TCTL_READER_OPEN	(1U << 1)
+/* The caller will use tctl_reader_finish(). Without this, most kernel calls are not listed. */
+#define TCTL_READER_FINISHES	(1U << 2)
 
 struct tctl_reader_opts {
 	size_t size;
@@ -598,6 +642,8 @@ struct tctl_file_opts {
 	size_t size;
 	tctl_message_fn *message;	/* told of damage, a cut end, and what is skipped */
 	void *context;
+	const char *const *more;	/* files to read after the first; ends with NULL */
+	uint64_t flags;			/* TCTL_READER_OPEN */
 };
 
 struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
@@ -611,8 +657,46 @@ void tctl_reader_close(struct tctl_reader *reader);
  * Returns 1 and the next event in time order, or 0 at the end of a round: all
  * that had been recorded when the round began has been given. The following
  * call begins a new round. It never waits for events.
+ *
+ * There is one exception to the order. A tree whose verdict comes at its end is given
+ * then, whole, and so after later events of other threads.
  */
 int tctl_reader_next(struct tctl_reader *reader, const struct tctl_event **event);
+
+/*
+ * Notes which calls of the session are running now, and so must come before the session is
+ * destroyed. The next round to begin is the last. It ends with the undecided trees that are
+ * slow enough already, and an OPEN for each call that is still running.
+ */
+int tctl_reader_finish(struct tctl_reader *reader);
+
+#define TCTL_GROUP_OTHER	(1U << 0)	/* no key: the hits whose keys did not fit */
+#define TCTL_GROUP_HAS_STACK	(1U << 1)
+#define TCTL_GROUP_STACK_CUT	(1U << 2)
+#define TCTL_GROUP_OF_VALUES	(1U << 3)	/* the histograms are not of durations */
+
+/* The counts of one function for one key, since the rule was enabled. */
+struct tctl_group {
+	const struct tctl_probe *probe;	/* the first of those with its spec */
+	const struct tctl_value *keys;	/* each is named as it was given in @by */
+	const struct tctl_frame *const *frames;	/* innermost first */
+	uint32_t nr_keys;
+	uint32_t nr_frames;
+	uint32_t index;			/* 0, 1, ... as the reader meets groups */
+	uint32_t flags;
+	uint64_t count;			/* of hits; one with no exit yet, or no value, is in no histogram */
+	const struct tctl_stat *stat;
+	const struct tctl_stat *negative;	/* the magnitudes of the values below 0 */
+};
+
+typedef int tctl_group_fn(void *context, const struct tctl_group *group);
+
+/*
+ * Calls @fn, as a query does, for each group of the rules with STAT that have keys or a value
+ * or are spans. Keys and frames last as the reader. Spans are counted by the reader, as far as
+ * it has read. Going on with its rounds also keeps the table of stacks small.
+ */
+int tctl_reader_groups(struct tctl_reader *reader, tctl_group_fn *fn, void *context);
 
 enum tctl_reader_state {
 	TCTL_READER_LIVE,	/* more may come */
@@ -645,6 +729,10 @@ struct tctl_reader_info {
 	uint64_t unknown_fields;	/* of an unknown type; once for each probe */
 	const char *arch;		/* where the events come from, as in tctl_module */
 	uint32_t flags;			/* TCTL_INFO_* */
+	uint64_t triggers;		/* that have ended a round, or the snapshot */
+	uint64_t missed_triggers;	/* that came while the session was frozen */
+	uint64_t undecided_trees;	/* dropped, since they were young or the reader closed */
+	uint64_t superseded_spans;	/* whose key began another before they had ended */
 };
 
 const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader);
@@ -656,6 +744,9 @@ const struct tctl_reader_info *tctl_reader_info(const struct tctl_reader *reader
 struct tctl_writer_opts {
 	size_t size;
 	uint64_t flags;
+	/* With a size, the files are named by tctl_numbered_path(), and each reads alone. */
+	uint64_t max_size;		/* bytes at which the next file is begun */
+	uint64_t max_files;		/* older files of this writer are removed; 0 keeps all */
 };
 
 /*
@@ -664,6 +755,9 @@ struct tctl_writer_opts {
  */
 struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,
 				     const struct tctl_writer_opts *opts);
+/* Returns "app.000003.trace" for "app.trace" and 3, to be freed. Numbers begin at 1. */
+char *tctl_numbered_path(const char *path, uint64_t number);
+
 /* Has @fn called whenever a signal interrupts a write that waits. The write then goes on. */
 void tctl_writer_on_interrupt(struct tctl_writer *writer, void (*fn)(void *context), void *context);
 int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event);
