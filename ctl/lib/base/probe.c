@@ -20,11 +20,21 @@ static bool valid_type(unsigned int type, unsigned int size)
 	return type == TRACECTL_TYPE_FLOAT ? size == 4 || size == 8 : is_number_size(size);
 }
 
+static bool valid_span(const struct probe *probe)
+{
+	const struct tracectl_span *span = &probe->span;
+
+	return (!(span->flags & TRACECTL_SPAN_KEYED) || span->key < probe->nr_fields) &&
+	       (!(span->flags & TRACECTL_SPAN_VALUE) || span->value < probe->nr_fields) &&
+	       !((uint64_t)span->by >> probe->nr_fields);
+}
+
 static bool valid_probe(const struct probe *probe)
 {
 	unsigned int ret = probe->ret_type & 0xff;
 
-	if (probe->nr_fields > TRACECTL_MAX_FIELDS)
+	if (probe->nr_fields > TRACECTL_MAX_FIELDS || !valid_span(probe) ||
+	    (probe->has_value && probe->value_field >= probe->nr_fields))
 		return false;
 	if (probe->ret_type && (type_is_data(ret) || !valid_type(ret, probe->ret_type >> 8)))
 		return false;

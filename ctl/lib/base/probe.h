@@ -20,6 +20,10 @@ struct probe {
 	uint32_t nr_fields;
 	uint32_t ret_type;			/* as TRACECTL_A_RET_TYPE */
 	struct labels labels;
+	struct tracectl_span span;		/* zeroes unless it is a side of a span */
+	/* With @has_value, the histograms of its groups are of this field. A span's is in @span. */
+	uint32_t value_field;
+	bool has_value;
 	/* probe_copy() sets these. */
 	bool has_text;				/* some value may have a text */
 	bool has_symbols;			/* some value is a SYM */

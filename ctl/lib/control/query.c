@@ -121,11 +121,30 @@ int tctl_query_scope(struct tctl *tctl, const char *name, tctl_scope_fn *fn, voi
 	return err;
 }
 
+/* The module records the hits of a span, even of one that readers only count. */
+static uint32_t read_rule_flags(const struct reply *reply, const struct tracectl_span *span)
+{
+	uint32_t flags = reply_u32(reply, TRACECTL_A_FLAGS), role = reply_u32(reply, TRACECTL_A_ROLE);
+
+	return (flags & TRACECTL_RULE_ENTRY_ONLY ? TCTL_RULE_ENTRY_ONLY : 0) |
+	       (flags & TRACECTL_RULE_URETPROBE ? TCTL_RULE_URETPROBE : 0) |
+	       (flags & TRACECTL_RULE_STAT ? TCTL_RULE_STAT : 0) |
+	       (flags & TRACECTL_RULE_NO_JUMPS ? TCTL_RULE_NO_JUMPS : 0) |
+	       (flags & TRACECTL_RULE_SCHED ? TCTL_RULE_SCHED : 0) |
+	       (flags & TRACECTL_RULE_UNDER ? TCTL_RULE_UNDER : 0) |
+	       (flags & TRACECTL_RULE_GROUP ? TCTL_RULE_GROUPED : 0) |
+	       (reply->attrs[TRACECTL_A_STACK] ? TCTL_RULE_STACK : 0) |
+	       (role == TRACECTL_ROLE_ROOT ? TCTL_RULE_ROOT : 0) |
+	       (role == TRACECTL_ROLE_TRIGGER ? TCTL_RULE_TRIGGER : 0) |
+	       (span->flags & TRACECTL_SPAN_BEGINS ? TCTL_RULE_BEGINS_SPAN : 0) |
+	       (span->flags & TRACECTL_SPAN_ENDS ? TCTL_RULE_ENDS_SPAN : 0) |
+	       (span->flags & TRACECTL_SPAN_STAT ? TCTL_RULE_STAT | TCTL_RULE_GROUPED : 0);
+}
+
 static struct probe *read_probe(const struct reply *reply)
 {
 	const struct nlattr *fields = reply->attrs[TRACECTL_A_FIELDS];
 	const struct nlattr *labels = reply->attrs[TRACECTL_A_LABELS];
-	uint32_t flags = reply_u32(reply, TRACECTL_A_FLAGS);
 	struct probe probe = {
 		.pub = {
 			.name = reply_string(reply, TRACECTL_A_NAME),
@@ -135,12 +154,6 @@ static struct probe *read_probe(const struct reply *reply)
 			.slower_than = reply_u64(reply, TRACECTL_A_SLOWER_THAN),
 			.id = reply_u32(reply, TRACECTL_A_PROBE_ID),
 			.kind = reply_u32(reply, TRACECTL_A_KIND),
-			.flags = (flags & TRACECTL_RULE_ENTRY_ONLY ? TCTL_RULE_ENTRY_ONLY : 0) |
-				 (flags & TRACECTL_RULE_URETPROBE ? TCTL_RULE_URETPROBE : 0) |
-				 (flags & TRACECTL_RULE_STAT ? TCTL_RULE_STAT : 0) |
-				 (flags & TRACECTL_RULE_NO_JUMPS ? TCTL_RULE_NO_JUMPS : 0) |
-				 (flags & TRACECTL_RULE_SCHED ? TCTL_RULE_SCHED : 0) |
-				 (reply->attrs[TRACECTL_A_STACK] ? TCTL_RULE_STACK : 0),
 			.sample = reply_u32(reply, TRACECTL_A_SAMPLE),
 			.max_rate = reply_u32(reply, TRACECTL_A_MAX_RATE),
 		},
@@ -149,8 +162,12 @@ static struct probe *read_probe(const struct reply *reply)
 		.ret_type = reply_u32(reply, TRACECTL_A_RET_TYPE),
 		.labels.data = labels ? nla_data(labels) : NULL,
 		.labels.size = labels ? nla_len(labels) : 0,
+		.value_field = reply_u32(reply, TRACECTL_A_VALUE),
+		.has_value = reply->attrs[TRACECTL_A_VALUE],
 	};
 
+	reply_copy(reply, TRACECTL_A_SPAN, &probe.span, sizeof(probe.span));
+	probe.pub.flags = read_rule_flags(reply, &probe.span);
 	return probe_copy(&probe);
 }
 
