@@ -96,7 +96,9 @@ static int print_plan(struct script *script, struct change *change)
 		lexer_locate(&script->lexer, lexer_offset(&script->lexer, op->word));
 		printf("line %u: ", script->lexer.line);
 		print_op(op);
-		if (op->request->nr_rules)
+		if (op->rule_flags & (TCTL_RULE_ROOT | TCTL_RULE_TRIGGER))
+			fputs(op->rule_flags & TCTL_RULE_ROOT ? " --under" : " --snapshot-on", stdout);
+		if (request_has_rules(op->request))
 			print_rule(op->word);
 		effect = change_describe(changes);
 		if (!*effect && op->word != op->request->names[0])

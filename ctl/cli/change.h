@@ -13,6 +13,7 @@ struct change_op {
 	const struct request *request;
 	const char *word;
 	const struct tctl_scope_opts *scope;	/* if it has one */
+	uint32_t rule_flags;	/* the TCTL_RULE_* that it enables its rule with */
 	bool kernel_exits;	/* it enables exits of kernel functions */
 };
 

@@ -10,18 +10,22 @@
 "  usdt:[FILE:]PROVIDER:NAME  SDT markers\n" \
 "  PROBE(name=arg1:TYPE, ...) with these fields; PROBE(*) takes the prototype's\n" \
 "  PROBE if PREDICATE         only the calls for which it holds\n" \
+"  RULE until RULE [on FIELD] a span, from one hit to the other in that thread,\n" \
+"                             or to the one whose FIELD has the same value\n" \
 "  TYPE is s8..s64, u8..u64, x8..x64, ptr, str, errno, f32, f64 or bytesN.\n"
 
 #define HELP_EXCLUDE \
 "      --exclude GLOB         leave out these names; repeatable\n"
 
 #define HELP_FILTERS \
+"      --under RULE           trace RULE, and the other rules only within the\n" \
+"                             calls that it keeps; repeatable\n" \
 HELP_EXCLUDE \
 "      --entry-only           no exits, and so no durations\n" \
 "      --slower-than TIME     only the calls that last longer\n" \
 "      --sched                split each duration into time on the CPU, asleep,\n" \
 "                             and waiting for a CPU\n" \
-"      --sample N             keep one call in N\n" \
+"      --sample N             keep one call in N; with --under, one tree\n" \
 "      --max-rate N           switch off a probe hit over N times a second\n" \
 "      --no-jumps             keep user probes on traps, however hot they are\n" \
 "      --uretprobe            catch user exits by replacing the return address;\n" \
@@ -30,6 +34,21 @@ HELP_EXCLUDE \
 #define HELP_STACK \
 "      --stack                record the callers\n" \
 "      --stack-size SIZE      the same, from SIZE bytes of the user's stack\n"
+
+#define HELP_GROUPS \
+"      --by KEY,...           a row for each distinct key: a field, ret, a\n" \
+"                             variable such as $comm, or $stack; repeatable\n" \
+"      --value FIELD          add up that field instead of the duration\n"
+
+#define HELP_GROUP_STACK \
+"      --stack-size SIZE      find $stack in SIZE bytes of the user's stack\n"
+
+#define HELP_SPAN_BUFFER \
+"      --buffer SIZE          the ring of each CPU, which only spans need\n"
+
+#define HELP_SESSION \
+"      --session NAME         show the counts of a named session, whose rules\n" \
+"                             were enabled with --stat; takes no rule or scope\n"
 
 #define HELP_PLACES \
 "  -p, --pid PID              a process, with all its threads; repeatable\n" \

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "cli/oneoff.h"
+#include "cli/rule_text.h"
 #include "cli/stop.h"
 #include "uapi/netlink.h"
 
@@ -49,12 +50,10 @@ static void complete_request(struct oneoff *run)
 		 (unsigned int)cli_now() & 0xffffff);
 	request->names[0] = run->session;
 	request->create.flags = TCTL_SESSION_OWNED;
-	if (run->mode->report) {
-		request->rule.flags |= TCTL_RULE_STAT;
+	if (run->mode->report && !rules_have_span(request))
 		request->create.buffer = TRACECTL_MIN_BUFFER;
-	} else if (!request->create.buffer) {
+	else if (!request->create.buffer)
 		request->create.buffer = default_buffer();
-	}
 
 	run->child_is_timer = request->command && request->nr_scopes;
 	if (request->command)
@@ -172,6 +171,9 @@ static void remove_probes(struct oneoff *run)
 
 	stop_interrupts_end();
 	run->removed = true;
+	/* The reader counts spans, so it must have seen all their hits. */
+	if (sink_works(sink) && sink->counts_only)
+		sink_round(sink, false);
 	if (sink_works(sink) && sink->counts_only)
 		collect_counts(run);
 	else if (sink_works(sink))
@@ -340,7 +342,9 @@ int oneoff_run(const struct oneoff_mode *mode, int argc, char **argv)
 	struct oneoff run = { .mode = mode };
 	int status = request_parse(&run.request, &mode->syntax, argc, argv);
 
-	if (!status)
+	if (!status && run.request.session)
+		status = request_connect(&run.request, mode->show_session);
+	else if (!status)
 		status = run.request.command ? trace_command(&run) : run_session(&run);
 	else if (has_command(argc, argv))
 		status = EXIT_CANCELED;

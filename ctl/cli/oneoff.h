@@ -32,6 +32,8 @@ struct oneoff_mode {
 	 */
 	int (*collect)(struct oneoff *run);
 	int (*report)(struct oneoff *run);
+	/* With --session there is no run, and this is called instead. It returns the status. */
+	int (*show_session)(struct tctl *tctl, const struct request *request);
 };
 
 /* Returns the exit status. */

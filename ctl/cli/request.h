@@ -28,6 +28,12 @@ enum {
 	TAKES_VERBOSE	= 1 << 15,
 	TAKES_COMMAND	= 1 << 16,
 	TAKES_OUTPUT	= 1 << 17,	/* -o, for what would go to stdout */
+	TAKES_COUNTING	= 1 << 18,	/* --stat, --by and --value */
+	TAKES_OPEN	= 1 << 19,
+	TAKES_TRIGGER	= 1 << 20,
+	TAKES_WAIT	= 1 << 21,
+	TAKES_COUNT	= 1 << 22,
+	TAKES_ROTATION	= 1 << 23,
 
 	TAKES_SCOPE	= TAKES_PID | TAKES_PLACES | TAKES_FOLLOW,
 	TAKES_ONE_OFF	= TAKES_SCOPE | TAKES_EXCLUDE | TAKES_FILTERS | TAKES_DURATION |
@@ -53,12 +59,19 @@ struct request_scope {
 	const char *word;
 };
 
-/* The strings of a request point into argv. */
+/* The strings of a request point into argv, except for its keys. */
 struct request {
 	const char *verb;
 	const char *names[MAX_NAMES];
 	const char **rules;
 	size_t nr_rules;
+	const char **roots;		/* the rules of --under */
+	size_t nr_roots;
+	const char **triggers;		/* the rules of --snapshot-on */
+	size_t nr_triggers;
+	const char **keys;		/* of --by */
+	size_t nr_keys;
+	const char *session;		/* whose counts stat shows, in place of a run of its own */
 	struct request_scope *scopes;
 	size_t nr_scopes;
 	bool follow, children;
@@ -73,7 +86,10 @@ struct request {
 	uint64_t duration;
 	uint64_t interval;
 	struct stat_options stat;
-	bool zstd, drain, dry_run, verbose;
+	uint64_t max_size;
+	uint32_t max_files;
+	uint32_t count;			/* of snapshots; 0 if none was given */
+	bool zstd, drain, dry_run, verbose, open, fold, wait;
 };
 
 /* Returns 0, or EXIT_USAGE after a message. Either way, call request_free(). */
@@ -83,7 +99,15 @@ void request_free(struct request *request);
 void request_add_scope(struct request *request, struct tctl_scope_opts opts, const char *word);
 bool request_wants_json(const struct request *request);
 
-/* Parses, connects to the module and calls @run. Returns the exit status. */
+static inline bool request_has_rules(const struct request *request)
+{
+	return request->nr_rules || request->nr_roots || request->nr_triggers;
+}
+
+/* Connects to the module and calls @run. Returns the exit status. */
+int request_connect(const struct request *request,
+		    int (*run)(struct tctl *tctl, const struct request *request));
+/* The same, for a request that it parses first. */
 int request_run(const struct syntax *syntax, int argc, char **argv,
 		int (*run)(struct tctl *tctl, const struct request *request));
 

@@ -9,30 +9,27 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cli/rule_text.h"
 #include "cli/sink.h"
 #include "cli/stop.h"
 
 #define OVERWRITE_POLL_MS 100
 
-static bool rule_names_code(const char *text, uint32_t flags)
-{
-	return flags & TCTL_RULE_STACK || strstr(text, ":sym") || strstr(text, ": sym");
-}
-
 static int probe_names_code(void *unused, const struct tctl_probe_status *status)
 {
 	(void)unused;
-	return rule_names_code(status->probe->text, status->probe->flags);
+	return status->probe->flags & TCTL_RULE_STACK || rule_names_code(status->probe->text);
 }
 
 /* A reader that expects addresses of code from the start can name those of a brief process. */
 static bool expects_code(struct tctl *tctl, const struct request *request)
 {
-	for (size_t i = 0; i < request->nr_rules; i++)
-		if (rule_names_code(request->rules[i], request->rule.flags))
+	if (!request_has_rules(request))
+		return tctl_query_probes(tctl, request->names[0], 0, probe_names_code, NULL) > 0;
+	for (size_t i = 0; i < request->nr_keys; i++)
+		if (rule_names_code(request->keys[i]))
 			return true;
-	return !request->nr_rules &&
-	       tctl_query_probes(tctl, request->names[0], 0, probe_names_code, NULL) > 0;
+	return request->rule.flags & TCTL_RULE_STACK || rules_any(request, rule_names_code);
 }
 
 int sink_open(struct sink *sink, struct tctl *tctl, const struct request *request,
