@@ -18,7 +18,7 @@ KVER ?= $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 endif
 
 VERSION := $(shell sed -n 's/.*TRACECTL_VERSION "\(.*\)"/\1/p' uapi/version.h)
-MODULE_SOURCES := Kbuild $(sort $(shell find module uapi -name '*.[chS]' ! -name '*.mod.c'))
+MODULE_SOURCES := Kbuild $(sort $(shell find module uapi -name '*.[chS]' ! -name '*.mod.c' -o -name '*.mk'))
 MODULE_FILE = $(DESTDIR)/lib/modules/$(KVER)/extra/tracectl.ko
 DKMS_DIR = $(DESTDIR)/usr/src/tracectl-$(VERSION)
 UDEV_RULE = $(DESTDIR)/lib/udev/rules.d/60-tracectl.rules
