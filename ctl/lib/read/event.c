@@ -7,7 +7,7 @@
  * fields, so those are decoded, and their lengths checked, on the first request.
  * Only an exit with times off the CPU is decoded at once, because those follow its fields.
  * Values point into the record, and nothing is allocated. A notice is any record that is
- * not an entry, an exit or a marker.
+ * not an entry, an exit, a marker, a span or an open call.
  */
 #include <errno.h>
 #include <string.h>
@@ -18,13 +18,13 @@
 #include "uapi/result.h"
 
 SAME(TCTL_EVENT_ENTRY, TRACECTL_RECORD_ENTRY);
-SAME(TCTL_EVENT_GAP, TRACECTL_RECORD_GAP);
+SAME(TCTL_EVENT_OPEN, TRACECTL_RECORD_OPEN);
 SAME(TCTL_EVENT_HAS_STACK, TRACECTL_RECORD_F_STACK);
 SAME(TCTL_EVENT_NO_ENTRY, TRACECTL_RECORD_F_ARGS);
 SAME(TCTL_EVENT_TAIL, TRACECTL_RECORD_F_TAIL);
 SAME(TCTL_VALUE_BYTES, TRACECTL_TYPE_BYTES);
 SAME(TCTL_VALUE_SYM, TRACECTL_TYPE_SYM);
-SAME(TCTL_LOST_MISSED, TRACECTL_LOST_MISSED);
+SAME(TCTL_LOST_FROZEN, TRACECTL_LOST_FROZEN);
 SAME(TCTL_GAP_MODULE, TRACECTL_GAP_MODULE);
 SAME(TCTL_GAP_CGROUP, TRACECTL_GAP_CGROUP);
 
@@ -44,6 +44,37 @@ static const struct tctl_probe *optional_probe(struct tctl_reader *reader, uint3
 	return id ? (const void *)probe_table_find(&reader->probes, id) : NULL;
 }
 
+/* Returns the size of what lies between the header of a record with fields and those fields. */
+static size_t payload_size(unsigned int type)
+{
+	if (type == TRACECTL_RECORD_OPEN)
+		return sizeof(struct open_payload);
+	if (type == TRACECTL_RECORD_SPAN)
+		return sizeof(struct span_payload);
+	return type == TRACECTL_RECORD_EXIT ? sizeof(struct tracectl_record_exit) : 0;
+}
+
+static int decode_derived(struct tctl_reader *reader, const struct tracectl_record *record)
+{
+	const struct span_payload *span = (const void *)(record + 1);
+	const struct open_payload *open = (const void *)(record + 1);
+	struct tctl_event *event = &reader->event.pub;
+
+	if (record->size < sizeof(*record) + payload_size(record->type))
+		return bad_record(record);
+	event->flags &= TCTL_EVENT_HAS_STACK;
+	if (record->type == TRACECTL_RECORD_SPAN) {
+		event->span.duration = span->duration;
+	} else {
+		event->flags |= open->flags & OPEN_FLAGS;
+		event->open.age = open->age;
+		event->open.count = open->count;
+		event->open.total = open->total;
+	}
+	event->probe = (const void *)probe_table_find(&reader->probes, record->probe);
+	return event->probe ? 1 : reader_skip_probe(reader, record);
+}
+
 static __attribute__((noinline))
 int decode_notice(struct tctl_reader *reader, const struct tracectl_record *record)
 {
@@ -54,6 +85,8 @@ int decode_notice(struct tctl_reader *reader, const struct tracectl_record *reco
 	size_t size = record->size - sizeof(*record);
 	struct tctl_event *event = &reader->event.pub;
 
+	if (type_has_fields(record->type))
+		return decode_derived(reader, record);
 	if (size < sizeof(*number))
 		return bad_record(record);
 	event->flags = 0;
@@ -119,7 +152,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	unsigned int type = record->type;
 	const struct probe *probe;
 
-	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_GAP)
+	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_OPEN)
 		return type == TRACECTL_RECORD_PAD ? 0 : reader_skip_record(reader, record);
 	if (record->size < sizeof(*record))
 		return bad_record(record);
@@ -168,6 +201,17 @@ static const struct tctl_value unknown_ret = {
 	.name = "ret", .type = TCTL_VALUE_HEX, .flags = TCTL_VALUE_NULL, .size = 8,
 };
 
+_Static_assert(offsetof(struct span_payload, value) == offsetof(struct tracectl_record_exit, value) &&
+	       offsetof(struct open_payload, value) == offsetof(struct tracectl_record_exit, value),
+	       "a result has one place in all records");
+
+/* Returns whether @record, which has fields, is an exit or was derived from one. */
+static bool is_of_exit(const struct tracectl_record *record)
+{
+	return record->type == TRACECTL_RECORD_EXIT ||
+	       (record->type > TRACECTL_RECORD_MARKER && record->flags & TRACECTL_RECORD_F_ARGS);
+}
+
 static void decode_ret(struct event *event, uint32_t ret_type)
 {
 	const struct tracectl_record_exit *exit = (const void *)(event->record + 1);
@@ -212,7 +256,7 @@ static void hint_at_int_result(struct event *event, const struct probe *probe)
 static unsigned int carried_fields(const struct tracectl_record *record, const struct probe *probe,
 				   const struct tracectl_field **carried)
 {
-	bool exit = record->type == TRACECTL_RECORD_EXIT;
+	bool exit = is_of_exit(record);
 	bool args = !exit || (record->flags & TRACECTL_RECORD_F_ARGS);
 	unsigned int n = 0;
 
@@ -289,18 +333,18 @@ static void decode_fields(struct event *event)
 	event->nr_symbols = 0;
 	event->stack = NULL;
 	event->unwound = false;
-	if (record->type > TRACECTL_RECORD_MARKER)
+	if (!type_has_fields(record->type))
 		return;
-	if (record->type == TRACECTL_RECORD_EXIT) {
+	at += payload_size(record->type);
+	if (is_of_exit(record)) {
 		decode_ret(event, probe->ret_type);
 		if (!probe->ret_type && UINT32_MAX - event->ret.u < MAX_ERRNO)
 			hint_at_int_result(event, probe);
 		if (probe->has_text && !(record->flags & TRACECTL_RECORD_F_TAIL))
 			event_add_text(event, &event->ret, LABELS_OF_RESULT);
-		at += sizeof(struct tracectl_record_exit);
 	}
 
-	n = carried_fields(record, probe, carried);
+	n = event->pub.flags & TCTL_EVENT_NO_ARGS ? 0 : carried_fields(record, probe, carried);
 	slots = (const void *)(bytes + at);
 	at += n * sizeof(*slots) + (record->flags & TRACECTL_RECORD_F_MASKS ? sizeof(masks) : 0);
 	if (at <= record->size && (record->flags & TRACECTL_RECORD_F_MASKS))
@@ -367,7 +411,8 @@ const struct tctl_value *tctl_event_arg(const struct tctl_event *pub, unsigned i
 
 const struct tctl_value *tctl_event_ret(const struct tctl_event *pub)
 {
-	if (pub->type != TCTL_EVENT_EXIT || (pub->flags & TCTL_EVENT_TAIL))
+	if (!type_has_fields(pub->type) || !is_of_exit(event_record(pub)) ||
+	    (pub->flags & TCTL_EVENT_TAIL))
 		return NULL;
 	return &with_fields(pub)->ret;
 }
@@ -400,9 +445,11 @@ const struct tctl_position *tctl_event_position(const struct tctl_event *pub)
 const char *tctl_lost_cause_name(unsigned int cause)
 {
 	static const char *const names[] = { "full", "overwritten", "depth", "recursion",
-					     "notice", "missed" };
+					     "notice", "missed", "frozen" };
 
-	return cause <= TCTL_LOST_MISSED ? names[cause] : "unknown";
+	if (cause == TCTL_LOST_TREE || cause == TCTL_LOST_SPAN)
+		return cause == TCTL_LOST_TREE ? "tree" : "span";
+	return cause <= TCTL_LOST_FROZEN ? names[cause] : "unknown";
 }
 
 const char *tctl_gap_cause_name(unsigned int cause)

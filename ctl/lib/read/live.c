@@ -31,6 +31,7 @@
 #include "lib/base/error.h"
 #include "lib/control/client.h"
 #include "lib/control/query.h"
+#include "lib/read/groups.h"
 #include "lib/read/merge.h"
 #include "lib/read/reader.h"
 #include "lib/unwind/unwind.h"
@@ -84,8 +85,10 @@ static int begin_round(struct live *live)
 	merge_begin(&live->merge, only_copy ? UINT64_MAX : now.time, now.time - 1);
 	live->round_flags = now.flags;
 	live->in_round = true;
-	if (reader->unwinder)
+	if (reader->unwinder) {
+		groups_poll(reader);
 		unwinder_poll(reader->unwinder);
+	}
 	return 0;
 }
 
@@ -257,6 +260,7 @@ static void live_release(struct tctl_reader *reader)
 		merge_advance(&live->merge);
 	merge_release(&live->merge);
 	merge_free(&live->merge);
+	groups_free(reader->groups);
 	if (live->rings)
 		munmap(live->rings, live->layout.rings_size);
 	if (live->cursors)
@@ -329,6 +333,9 @@ static int map_session(struct live *live)
 	if (err)
 		return err;
 
+	live->reader.groups = groups_new(live->tctl, layout->session);
+	if (!live->reader.groups)
+		return lib_last_error();
 	live->blocks = consume && layout->on_full == TRACECTL_ON_FULL_BLOCK;
 	live->reader.info = (struct tctl_reader_info){
 		.session = live->session,

@@ -13,6 +13,7 @@
 #include <stdbool.h>
 
 #include "lib/base/probe.h"
+#include "lib/read/derived.h"
 #include "uapi/record.h"
 
 #define MAX_ERRNO	4095
@@ -39,6 +40,7 @@ struct event {
 
 /* A reader gets an unwinder when it is opened for stacks, or when it first needs one. */
 struct unwinder;
+struct groups;
 
 struct tctl_reader {
 	struct event event;
@@ -64,6 +66,7 @@ struct tctl_reader {
 	/* If set, the event's record is this merge's first, unless it is a LOST. */
 	struct merge *merge;
 	struct unwinder *unwinder;
+	struct groups *groups;		/* NULL for a file */
 
 	/* Bit n is set once the reader has given a gap of cause n. */
 	uint32_t gaps;
@@ -99,10 +102,23 @@ static inline const struct tracectl_record *event_record(const struct tctl_event
 int event_decode(struct tctl_reader *reader, const struct tracectl_record *record,
 		 unsigned int cpu);
 
-/* Returns the frame at the end of the record of a hit, or 0 if it has none. */
+/* Returns whether records and events of @type have a probe with fields, and may have a stack. */
+static inline bool type_has_fields(unsigned int type)
+{
+	return type <= TRACECTL_RECORD_MARKER || type == TRACECTL_RECORD_SPAN ||
+	       type == TRACECTL_RECORD_OPEN;
+}
+
+/* Returns whether some value of @event may be a SYM. */
+static inline bool event_has_symbols(const struct tctl_event *event)
+{
+	return type_has_fields(event->type) && probe_of(event->probe)->has_symbols;
+}
+
+/* Returns the frame at the end of the record of a hit or an open call, or 0 if it has none. */
 static inline uint64_t record_frame(const struct tracectl_record *record)
 {
-	if (!(record->flags & TRACECTL_RECORD_F_FRAME) || record->type > TRACECTL_RECORD_MARKER ||
+	if (!(record->flags & TRACECTL_RECORD_F_FRAME) || !type_has_fields(record->type) ||
 	    record->size < sizeof(*record) + sizeof(uint64_t))
 		return 0;
 	return ((const uint64_t *)record)[record->size / sizeof(uint64_t) - 1];
@@ -122,6 +138,14 @@ bool reader_start_unwinder(struct tctl_reader *reader);
 void reader_pass_on_warning(struct tctl_reader *reader);
 /* Names the code at @address, which is the next SYM of the reader's event, or returns NULL. */
 const struct tctl_frame *reader_symbol(struct tctl_reader *reader, uint64_t address);
+
+/* stage.c */
+
+/*
+ * Makes the reader of a file give only losses and gaps, and at its end what is open, as
+ * TCTL_READER_OPEN asks. Call it once @next is set. tctl_reader_close() undoes it.
+ */
+int reader_list_open_only(struct tctl_reader *reader);
 
 /* text.c */
 
