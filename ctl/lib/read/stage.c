@@ -5,12 +5,12 @@
 #include "lib/base/error.h"
 #include "lib/read/reader.h"
 
-int reader_list_open_only(struct tctl_reader *reader)
+int reader_list_open_only(struct tctl_reader *reader __attribute__((unused)))
 {
 	return lib_error(EOPNOTSUPP, "this reader cannot list what is open");
 }
 
-int tctl_reader_finish(struct tctl_reader *reader)
+int tctl_reader_finish(struct tctl_reader *reader __attribute__((unused)))
 {
 	return 0;
 }
