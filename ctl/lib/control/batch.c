@@ -10,11 +10,9 @@
 #include <string.h>
 
 #include "lib/base/error.h"
-#include "lib/control/batch.h"
 #include "lib/control/cgroup.h"
+#include "lib/control/options.h"
 
-#define RULE_FLAGS (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_URETPROBE | TCTL_RULE_STACK | \
-		    TCTL_RULE_STAT | TCTL_RULE_NO_JUMPS | TCTL_RULE_SCHED)
 #define SCOPE_FLAGS (TCTL_SCOPE_FOLLOW | TCTL_SCOPE_ON_EXEC | TCTL_SCOPE_CHILDREN)
 
 struct tctl_batch *tctl_batch_new(struct tctl *tctl)
@@ -119,23 +117,6 @@ static int copy_excludes(struct op *op, const char *const *globs)
 	return op->excludes_used ? 0 : lib_no_memory();
 }
 
-static int check_rule_opts(const struct tctl_rule_opts *opts)
-{
-	if (opts->flags & ~RULE_FLAGS)
-		return lib_unknown_option();
-	if (opts->slower_than && (opts->flags & TCTL_RULE_ENTRY_ONLY))
-		return lib_error(EINVAL,
-				 "--slower-than needs the exit, which --entry-only leaves out");
-	if ((opts->flags & TCTL_RULE_SCHED) && (opts->flags & TCTL_RULE_ENTRY_ONLY))
-		return lib_error(EINVAL, "--sched needs the exit, which --entry-only leaves out");
-	if ((opts->flags & TCTL_RULE_STAT) && (opts->flags & TCTL_RULE_STACK))
-		return lib_error(EINVAL, "--stack needs events, and stat records none");
-	if (opts->stack_size > TRACECTL_MAX_STACK)
-		return lib_error(EINVAL, "at most %d bytes of stack can be copied",
-				 TRACECTL_MAX_STACK);
-	return 0;
-}
-
 /* A parsed rule is large, so only the text is kept until the commit. */
 static int prepare_rule(struct op *op, const char *text, const struct tctl_rule_opts *given)
 {
@@ -147,9 +128,9 @@ static int prepare_rule(struct op *op, const char *text, const struct tctl_rule_
 	if (op->type == TRACECTL_OP_DISABLE && *rule->text)
 		err = lib_error_at(rule->text_column, EINVAL,
 				   "disable takes a probe, without fields or a predicate");
-	free(rule);
 	err = err ?: lib_copy_opts(&op->rule, sizeof(op->rule), given) ?:
-	      check_rule_opts(&op->rule) ?: copy_excludes(op, op->rule.exclude);
+	      options_check(&op->rule, rule) ?: copy_excludes(op, op->rule.exclude);
+	free(rule);
 	if (err)
 		return err;
 	op->text = strdup(text);

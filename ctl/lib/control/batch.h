@@ -37,6 +37,8 @@ struct op {
 	size_t nr_excludes;
 	bool *excludes_used;			/* for each, whether it has matched */
 	enum tracectl_kind kind;		/* of the rule, once it has been staged */
+	struct sym_result sites;		/* likewise; the batch's symbols own them */
+	uint32_t taken_over;			/* see takeover.c */
 	uint32_t skipped;			/* sites that were never sent */
 	bool reads_tls;				/* a field is a thread-local variable */
 	bool by_name;				/* a disable that is retried by name */
@@ -92,6 +94,9 @@ void changes_add(struct tctl_changes *sum, const struct reply *reply);
 int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 		struct sym_query *query);
 int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule);
+
+/* takeover.c. This sets @taken_over in the operations of a batch that has been sent. */
+void batch_count_takeovers(struct tctl_batch *batch);
 
 /* disable.c */
 int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
@@ -170,6 +171,16 @@ static bool retry_by_name(struct tctl_batch *batch)
 	return true;
 }
 
+/* The module counts a takeover as a replacement, but no rule from before the batch is lost. */
+static void discount_takeovers(struct tctl_batch *batch)
+{
+	batch->total.replaced = 0;
+	for (struct op *op = batch->ops; op < batch->ops + batch->nr_committed; op++) {
+		op->changes.replaced -= MIN(op->changes.replaced, op->taken_over);
+		batch->total.replaced += op->changes.replaced;
+	}
+}
+
 static int fetch_changes(struct tctl_batch *batch)
 {
 	struct reply reply = {};
@@ -195,6 +206,8 @@ static int fetch_changes(struct tctl_batch *batch)
 	}
 	reply_free(&reply);
 	batch->have_changes = !err;
+	if (!err)
+		discount_takeovers(batch);
 	return err;
 }
 
@@ -225,6 +238,7 @@ int tctl_batch_commit(struct tctl_batch *batch, unsigned int flags)
 	batch->after_dry_run = !err && (flags & TCTL_COMMIT_DRY_RUN);
 	if (err)
 		return err;
+	batch_count_takeovers(batch);
 	if (!batch->after_dry_run) {
 		sym_forget_types(batch->symbols);
 		sym_context_release_pages(batch->symbols);

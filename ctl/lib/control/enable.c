@@ -17,9 +17,9 @@
 
 #include "lib/base/error.h"
 #include "lib/control/notes.h"
+#include "lib/control/options.h"
 #include "util/kinds.h"
 
-#define DEFAULT_STACK	8192
 #define SITE_OVERHEAD	72	/* a site's attributes, less its name, exits and windows */
 #define MAX_RULE_SIZE	(offsetof(struct program, labels) + 2 * TRACECTL_MAX_TEXT + 512)
 
@@ -27,10 +27,9 @@ struct enabling {
 	struct tctl_batch *batch;
 	int index;
 	const struct rule *rule;
-	unsigned int flags;		/* TRACECTL_RULE_* */
+	struct settings settings;
 	unsigned int sent;
-	bool may_jump;			/* the module and the options allow jumps */
-	bool sends_windows;		/* so does @program */
+	bool sends_windows;		/* the settings and @program allow jumps */
 	struct program *program;	/* of the last site that compiled */
 	struct program *spare;
 	struct site_notes notes;
@@ -43,47 +42,15 @@ struct enabling {
 	} misfit;
 };
 
-/* Options hold for all the rules of a command; each takes those that suit its kind. */
-static unsigned int rule_flags(const struct op *op, enum tracectl_kind kind, bool has_jumps)
-{
-	unsigned int flags = op->rule.flags & TCTL_RULE_STAT ? TRACECTL_RULE_STAT : 0;
-
-	if (has_jumps && (op->rule.flags & TCTL_RULE_NO_JUMPS))
-		flags |= TRACECTL_RULE_NO_JUMPS;
-	if (!kind_has(kind, KIND_NO_EXIT) && (op->rule.flags & TCTL_RULE_ENTRY_ONLY))
-		return flags | TRACECTL_RULE_ENTRY_ONLY;
-	if (!kind_has(kind, KIND_NO_EXIT) && (op->rule.flags & TCTL_RULE_SCHED))
-		flags |= TRACECTL_RULE_SCHED;
-	if (kind == TRACECTL_KIND_USER && (op->rule.flags & TCTL_RULE_URETPROBE))
-		return flags | TRACECTL_RULE_URETPROBE;
-	return flags;
-}
-
-static int module_lacks(const struct tctl *tctl, const char *what)
-{
-	return lib_error(EOPNOTSUPP, "the module (%s) is too old for %s: upgrade the module",
-			 tctl->version, what);
-}
-
-static int check_features(const struct tctl *tctl, enum tracectl_kind kind, unsigned int flags)
-{
-	if (kind == TRACECTL_KIND_LINE && !(tctl->features & TRACECTL_FEATURE_VALUES))
-		return module_lacks(tctl, "line: probes");
-	if (kind == TRACECTL_KIND_SYSCALL && !(tctl->features & TRACECTL_FEATURE_SYSCALLS))
-		return module_lacks(tctl, "sys: probes");
-	if (kind == TRACECTL_KIND_TRACEPOINT && !(tctl->features & TRACECTL_FEATURE_TRACEPOINTS))
-		return module_lacks(tctl, "t: probes");
-	if (flags & TRACECTL_RULE_SCHED && !(tctl->features & TRACECTL_FEATURE_SCHED))
-		return module_lacks(tctl, "--sched");
-	return 0;
-}
-
 int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 		struct sym_query *query)
 {
 	const struct op *op = &batch->ops[index];
-	bool result = rule_needs_result(rule, rule_flags(op, rule->probe.kind, false));
+	struct settings settings;
+	bool result;
 
+	options_apply(batch, index, rule, &settings);
+	result = rule_needs_result(rule, settings.flags);
 	*query = rule->probe;
 	query->excludes = (const char *const *)op->excludes;
 	query->nr_excludes = op->nr_excludes;
@@ -127,22 +94,22 @@ static void put_program(struct nl_msg *message, const struct program *program)
 
 static void put_rule(const struct enabling *e, const struct sym_target *target)
 {
-	const struct tctl_rule_opts *opts = &e->batch->ops[e->index].rule;
+	const struct settings *settings = &e->settings;
 	struct nl_msg *message = e->batch->message;
-	enum tracectl_kind kind = e->rule->probe.kind;
 
-	nla_put_u32(message, TRACECTL_A_KIND, kind);
-	nla_put_u32(message, TRACECTL_A_FLAGS, e->flags);
+	nla_put_u32(message, TRACECTL_A_KIND, e->rule->probe.kind);
+	nla_put_u32(message, TRACECTL_A_FLAGS, settings->flags);
 	put_program(message, e->program);
-	if (opts->slower_than && !kind_has(kind, KIND_NO_EXIT))
-		nla_put_u64(message, TRACECTL_A_SLOWER_THAN, opts->slower_than);
-	if (opts->sample > 1)
-		nla_put_u32(message, TRACECTL_A_SAMPLE, opts->sample);
-	if (opts->max_rate)
-		nla_put_u32(message, TRACECTL_A_MAX_RATE, opts->max_rate);
-	if (opts->flags & TCTL_RULE_STACK)
-		nla_put_u32(message, TRACECTL_A_STACK,
-			    ((opts->stack_size ?: DEFAULT_STACK) + 7) & ~7U);
+	if (settings->role)
+		nla_put_u32(message, TRACECTL_A_ROLE, settings->role);
+	if (settings->slower_than)
+		nla_put_u64(message, TRACECTL_A_SLOWER_THAN, settings->slower_than);
+	if (settings->sample > 1)
+		nla_put_u32(message, TRACECTL_A_SAMPLE, settings->sample);
+	if (settings->max_rate)
+		nla_put_u32(message, TRACECTL_A_MAX_RATE, settings->max_rate);
+	if (settings->stack_size)
+		nla_put_u32(message, TRACECTL_A_STACK, settings->stack_size);
 	if (*e->rule->text)
 		nla_put_string(message, TRACECTL_A_TEXT, e->rule->text);
 	if (target->path)
@@ -221,12 +188,28 @@ static int put_site(struct enabling *e, const struct sym_target *target,
 	return 0;
 }
 
+static int check_root(const struct enabling *e, const struct sym_site *site,
+		      const struct program *program)
+{
+	const struct rule_test *test = program_first_exit_test(e->rule, program);
+
+	if (site->flags & TRACECTL_SITE_GO)
+		return lib_error(EOPNOTSUPP,
+				 "--under follows a thread, but %s is a Go function, and goroutines change threads",
+				 site->name);
+	if (test && e->settings.flags & TRACECTL_RULE_STAT)
+		return lib_error_at(test->left.column, EINVAL,
+				    "stat counts calls as they happen, so --under cannot wait for the exit to judge the root");
+	return 0;
+}
+
 /* Returns false if the rule does not fit @site. The last error then says why. */
 static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 {
 	struct program *program = e->spare;
 
-	if (rule_compile(e->batch->symbols, e->rule, site, e->flags, program))
+	if (rule_compile(e->batch->symbols, e->rule, site, e->settings.flags, program) ||
+	    (e->settings.role == TRACECTL_ROLE_ROOT && check_root(e, site, program)))
 		return false;
 	if (!(e->batch->tctl->features & TRACECTL_FEATURE_VALUES)) {
 		if (program_needs_values(program)) {
@@ -241,7 +224,7 @@ static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 		e->batch->ops[e->index].reads_tls |= program->fields[i].base == TRACECTL_REG_FS_BASE;
 	e->spare = e->program;
 	e->program = program;
-	e->sends_windows = e->may_jump && program_needs_only_registers(program);
+	e->sends_windows = e->settings.may_jump && program_needs_only_registers(program);
 	return true;
 }
 
@@ -287,7 +270,8 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 	for (size_t i = 0; i < target->nr_sites; i++) {
 		const struct sym_site *site = &target->sites[i];
 
-		if (!i || site->args != site[-1].args) {
+		if (!i || site->args != site[-1].args ||
+		    (site->flags ^ site[-1].flags) & TRACECTL_SITE_GO) {
 			fits = compile_for_site(e, site);
 			if (!fits)
 				remember_misfit(e, site);
@@ -309,21 +293,17 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 {
 	struct op *op = &batch->ops[index];
-	bool has_jumps = batch->tctl->module.flags & TCTL_MODULE_JUMPS &&
-			 !kind_has(rule->probe.kind, KIND_IN_KERNEL);
 	struct program programs[2];
 	struct enabling e = {
 		.batch = batch, .index = index, .rule = rule,
-		.flags = rule_flags(op, rule->probe.kind, has_jumps),
 		.program = &programs[0], .spare = &programs[1],
 	};
 	struct sym_result result;
 	struct sym_query query;
 	int err;
 
-	e.may_jump = has_jumps && !(op->rule.flags & TCTL_RULE_STACK) &&
-		     !(e.flags & (TRACECTL_RULE_NO_JUMPS | TRACECTL_RULE_URETPROBE));
-	err = check_features(batch->tctl, rule->probe.kind, e.flags) ?:
+	options_apply(batch, index, rule, &e.settings);
+	err = options_check_module(batch->tctl, rule->probe.kind, &e.settings) ?:
 	      batch_query(batch, index, rule, &query);
 	if (err)
 		return err;
@@ -332,6 +312,7 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 	err = sym_resolve(batch->symbols, &query, &result);
 	if (err)
 		return lib_error(-err, "%s", sym_error(batch->symbols));
+	op->sites = result;
 	rule_bind_names(batch->symbols, rule, &result);
 
 	for (size_t i = 0; !err && i < result.nr_targets; i++)

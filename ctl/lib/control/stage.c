@@ -125,7 +125,11 @@ static int blame_refused_op(struct tctl_batch *batch, struct reply *reply, int e
 	tag = reply_u32(reply, TRACECTL_A_TAG);
 	if (!reply->attrs[TRACECTL_A_TAG] || tag >= (uint32_t)batch->nr_ops)
 		return err;
-	if (!site)
+	if (err == -EEXIST && batch->ops[tag].type == TRACECTL_OP_ENABLE)
+		lib_error(EEXIST,
+			  "cannot enable %.500s: %.500s is already a root, a trigger or a side of a span, and a session has only one rule for each probe",
+			  batch->ops[tag].text, site ?: "one of its probes");
+	else if (!site)
 		explain_refusal(&batch->ops[tag], -err);
 	return lib_blame(tag);
 }

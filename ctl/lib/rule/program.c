@@ -229,6 +229,19 @@ bool program_equal(const struct program *a, const struct program *b)
 	       !memcmp(a->labels, b->labels, a->labels_size);
 }
 
+const struct rule_test *program_first_exit_test(const struct rule *rule,
+						const struct program *program)
+{
+	for (unsigned int i = 0; i < program->nr_tests; i++) {
+		const struct tracectl_test *test = &program->tests[i];
+
+		if (is_at_exit(&program->fields[test->left]) ||
+		    (test->right != TRACECTL_TEST_CONSTANT && is_at_exit(&program->fields[test->right])))
+			return &rule->tests[i];
+	}
+	return NULL;
+}
+
 bool program_needs_only_registers(const struct program *program)
 {
 	for (unsigned int i = 0; i < program->nr_fields; i++) {

@@ -176,6 +176,9 @@ int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct 
 		 unsigned int flags, struct program *program);
 bool program_equal(const struct program *a, const struct program *b);
 
+/* Returns the first comparison of @rule that needs the exit, or NULL. */
+const struct rule_test *program_first_exit_test(const struct rule *rule,
+						const struct program *program);
 /* Returns whether the general registers and the task's ids, which a jump can give, are enough. */
 bool program_needs_only_registers(const struct program *program);
 /* Returns whether the fields need a module with TRACECTL_FEATURE_VALUES. */
