@@ -165,7 +165,7 @@ static int check_output(const struct request *request)
 	return 0;
 }
 
-int options_check(const struct request *request, const struct syntax *syntax)
+int options_refuse_conflicts(const struct request *request, const struct syntax *syntax)
 {
 	return check_complete(request, syntax) ?: check_session(request) ?:
 	       check_filters(request) ?: check_counting(request) ?: check_open(request) ?:

@@ -7,6 +7,6 @@
 
 int options_read(struct request *request, const struct syntax *syntax, int argc, char **argv);
 /* Refuses a request that lacks something, or whose options make no sense together. */
-int options_check(const struct request *request, const struct syntax *syntax);
+int options_refuse_conflicts(const struct request *request, const struct syntax *syntax);
 
 #endif /* TRACECTL_OPTIONS_H */

@@ -71,7 +71,7 @@ int request_parse(struct request *request, const struct syntax *syntax, int argc
 	cli_at = request->verb;
 	if (syntax->takes & TAKES_STAT || request->nr_keys || request->rule.value)
 		request->rule.flags |= TCTL_RULE_STAT;
-	status = options_check(request, syntax) ?: apply_children(request) ?:
+	status = options_refuse_conflicts(request, syntax) ?: apply_children(request) ?:
 		 check_rules(request->rules, request->nr_rules) ?:
 		 check_rules(request->roots, request->nr_roots) ?:
 		 check_rules(request->triggers, request->nr_triggers);
