@@ -274,10 +274,13 @@ static bool wants_event(struct report *report, const struct tctl_event *event)
 		return event->time <= report->to.ns;
 	if (event->time < report->from.ns || event->time > report->to.ns)
 		return false;
-	if (event->type == TCTL_EVENT_LOST || !report->nr_filters)
+	if ((event->type == TCTL_EVENT_LOST && event->lost.cause != TCTL_LOST_TREE) ||
+	    !report->nr_filters)
 		return true;
 	if (report->by_task && !wants_task(report, event))
 		return false;
+	if (event->type == TCTL_EVENT_LOST)
+		return true;
 	if (event->probe)
 		return wants_probe(report, event->probe);
 	/* The other formats follow calls, which an exec or an exit ends. */
@@ -331,7 +334,9 @@ static int convert_events(struct report *report, struct tctl_reader *reader, str
 		if (__atomic_load_n(&interrupted, __ATOMIC_RELAXED))
 			return EXIT_FAILURE;
 		if (!report->events++) {
-			make_absolute(&report->from, event->time);
+			/* A tree that comes later may have begun before the first event. */
+			if (report->from.ns)
+				make_absolute(&report->from, event->time);
 			make_absolute(&report->to, event->time);
 		}
 		if (report->events % PROGRESS_EVENTS == 0 && progress)

@@ -19,6 +19,9 @@
  * above or under it. After a loss nobody knows which exits are missing, so each stack
  * forgets its open calls at its next event.
  *
+ * The OPEN events at the end of a trace may come in any order. Each is kept with its call,
+ * which is put among the open ones if it had no entry, until the stack is retired.
+ *
  * The format hears of the end of every call exactly once, innermost first, whatever
  * became of the call.
  */
@@ -56,12 +59,7 @@ static uint64_t call_key(pid_t pid, const struct tctl_probe *probe, uint64_t sta
 	return start ^ task_key(pid, probe->index) * 0x9e3779b97f4a7c15ULL;
 }
 
-static uint64_t start_of(const struct tctl_event *exit)
-{
-	return exit->time - MIN(exit->exit.duration, exit->time);
-}
-
-static void keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event)
+void call_keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event)
 {
 	const struct tctl_frame *frames[MAX_FRAMES];
 	unsigned int count = 0;
@@ -82,14 +80,20 @@ static void keep_frames(struct calls *calls, struct call *call, const struct tct
 static void end_call(struct calls *calls, struct thread *thread, struct call *call,
 		     enum call_fate fate, const struct tctl_event *event)
 {
+	if (!event && call->running) {
+		fate = CALL_RUNNING;
+		event = &call->running->event;
+	}
 	call->fate = fate;
 	call->end = event ? event->time : thread->last;
 	if (call->end < call->start)
 		call->end = call->start;
 	if (event)
-		keep_frames(calls, call, event);
+		call_keep_frames(calls, call, event);
 	calls->ops->leave(calls, thread, call, event);
 	free(call->frames);
+	if (call->running)
+		free(call->running);
 }
 
 static struct call *pop_call(struct calls *calls, struct thread *thread)
@@ -170,6 +174,25 @@ static void end_earlier_syscall(struct calls *calls, struct thread *thread)
 			end_calls_above(calls, thread, i, CALL_UNFINISHED);
 }
 
+/* Returns a new innermost call, which is not initialised, or NULL. */
+static inline struct call *push_call(struct calls *calls, struct thread *thread, uint64_t now)
+{
+	struct call *call;
+
+	if (thread->depth == MAX_DEPTH)
+		forget_calls(calls, thread, now);
+	if (thread->depth == thread->capacity) {
+		unsigned int capacity = 2 * thread->capacity ?: 4;
+
+		call = output_need(&calls->out, realloc(thread->open, capacity * sizeof(*call)));
+		if (!call)
+			return NULL;
+		thread->open = call;
+		thread->capacity = capacity;
+	}
+	return &thread->open[thread->depth++];
+}
+
 static void handle_entry(struct calls *calls, struct thread *thread, const struct tctl_event *event,
 			 uint64_t position)
 {
@@ -177,25 +200,16 @@ static void handle_entry(struct calls *calls, struct thread *thread, const struc
 
 	if (event->probe->kind == TCTL_PROBE_SYSCALL)
 		end_earlier_syscall(calls, thread);
-	if (thread->depth == MAX_DEPTH)
-		forget_calls(calls, thread, event->time);
-	if (thread->depth == thread->capacity) {
-		unsigned int capacity = 2 * thread->capacity ?: 4;
-
-		call = output_need(&calls->out, realloc(thread->open, capacity * sizeof(*call)));
-		if (!call)
-			return;
-		thread->open = call;
-		thread->capacity = capacity;
-	}
-	call = &thread->open[thread->depth++];
+	call = push_call(calls, thread, event->time);
+	if (!call)
+		return;
 	*call = (struct call){
 		.probe = event->probe, .start = event->time, .position = position, .entered = true,
 	};
 	if (thread->process &&
 	    !table_put(&calls->side_calls, call_key(thread->pid, call->probe, call->start), thread))
 		output_fail(&calls->out, -ENOMEM);
-	keep_frames(calls, call, event);
+	call_keep_frames(calls, call, event);
 	if (calls->ops->enter)
 		calls->ops->enter(calls, thread, call, event);
 }
@@ -233,13 +247,22 @@ static int find_innermost(const struct thread *thread, const struct tctl_probe *
 	return i;
 }
 
+/* Returns the index of the call that began exactly when that of @event did, or -1. */
+static int find_exact(const struct thread *thread, const struct tctl_event *event)
+{
+	int at = find_open(thread, event->probe, start_of(event));
+
+	return at >= 0 && thread->open[at].start == start_of(event) ? at : -1;
+}
+
 /* Returns the index of the call that @exit ends, or -1. */
 static int find_call(const struct thread *thread, const struct tctl_event *exit)
 {
 	int at;
 
+	/* The exit of a trigger stands for the whole call, even if another rule gave its entry. */
 	if (exit->flags & TCTL_EVENT_NO_ENTRY)
-		return -1;
+		return find_exact(thread, exit);
 	at = find_open(thread, exit->probe, start_of(exit));
 	if (at >= 0 && thread->open[at].position && thread->open[at].start == start_of(exit))
 		return at;
@@ -448,7 +471,7 @@ static bool handle_plain_exit(struct calls *calls, struct thread *own,
 
 static void handle_hit(struct calls *calls, struct thread *own, const struct tctl_event *event)
 {
-	const struct tctl_position *at = tctl_event_position(event);
+	const struct tctl_position *at = event_position(event);
 	uint64_t position = at ? at->address : 0;
 	struct thread *thread;
 
@@ -466,7 +489,8 @@ static void handle_hit(struct calls *calls, struct thread *own, const struct tct
 		own->current = thread != own ? thread->key : 0;
 	if (at) {
 		own->has_positions = true;
-		unwind_to(calls, thread, event, at);
+		if (event->type != TCTL_EVENT_EXIT || find_exact(thread, event) < 0)
+			unwind_to(calls, thread, event, at);
 	}
 
 	if (event->type == TCTL_EVENT_EXIT) {
@@ -484,6 +508,46 @@ static void handle_hit(struct calls *calls, struct thread *own, const struct tct
 	    !fibers_file(&thread->process->fibers, thread,
 			 innermost_position(thread) ?: position ?: thread->anchor))
 		output_fail(&calls->out, -ENOMEM);
+}
+
+/* Finds the call that an OPEN is about, or adds it where its start belongs. */
+static struct call *call_of_open(struct calls *calls, struct thread *thread,
+				 const struct tctl_event *event, uint64_t position)
+{
+	uint64_t start = start_of(event);
+	int at = find_open(thread, event->probe, start);
+	struct call *call = at >= 0 ? &thread->open[at] : NULL;
+
+	if (call && !call->running &&
+	    (call->start == start || (!call->position && event->flags & TCTL_EVENT_NO_ARGS)))
+		return call;
+	call = push_call(calls, thread, event->time);
+	if (!call)
+		return NULL;
+	for (; call > thread->open && call[-1].start > start; call--)
+		*call = call[-1];
+	*call = (struct call){ .probe = event->probe, .start = start, .position = position };
+	return call;
+}
+
+static void handle_open(struct calls *calls, struct thread *own, const struct tctl_event *event)
+{
+	uint64_t key = call_key(event->pid, event->probe, start_of(event));
+	struct thread *thread = table_find(&calls->side_calls, key);
+	const struct tctl_position *at = event_position(event);
+	struct call *call;
+
+	if (find_exact(own, event) >= 0)
+		thread = own;
+	else if (!thread || thread->pid != event->pid)
+		thread = at ? stack_at(calls, own, event, at) : current_stack(calls, own);
+	if (!thread)
+		return;
+	if (thread != own)
+		touch(calls, thread, event);
+	call = call_of_open(calls, thread, event, at ? at->address : 0);
+	if (call)
+		call->running = output_need(&calls->out, event_copy(event, NULL));
 }
 
 static void note_exec(struct calls *calls, struct thread *thread)
@@ -513,7 +577,8 @@ static void count_loss(struct calls *calls, const struct tctl_event *event)
 {
 	if (event->lost.cause != TCTL_LOST_NOTICE)
 		calls->lost += event->lost.count;
-	if (event->lost.cause == TCTL_LOST_FULL || event->lost.cause == TCTL_LOST_OVERWRITTEN)
+	if (event->lost.cause == TCTL_LOST_FULL || event->lost.cause == TCTL_LOST_OVERWRITTEN ||
+	    event->lost.cause == TCTL_LOST_FROZEN)
 		calls->losses++;
 }
 
@@ -543,7 +608,7 @@ void calls_event(struct output *out, const struct tctl_event *event)
 	struct thread *thread;
 
 	if (event->type > TCTL_EVENT_MARKER &&
-	    (event->type == TCTL_EVENT_LOST || event->type == TCTL_EVENT_RULES ||
+	    (!event_has_task(event) || event->type == TCTL_EVENT_RULES ||
 	     event->type == TCTL_EVENT_THROTTLE || event->type == TCTL_EVENT_GAP)) {
 		handle_notice(calls, NULL, event);
 		return;
@@ -551,10 +616,14 @@ void calls_event(struct output *out, const struct tctl_event *event)
 	thread = get_thread(calls, event);
 	if (!thread || handle_plain_exit(calls, thread, event))
 		return;
-	if (event->probe)
+	if (event->type <= TCTL_EVENT_MARKER)
 		handle_hit(calls, thread, event);
-	else
+	else if (event_is_notice(event))
 		handle_notice(calls, thread, event);
+	else if (event->type == TCTL_EVENT_OPEN && !open_is_span(event) && event->open.count <= 1)
+		handle_open(calls, thread, event);
+	else
+		calls->ops->span(calls, thread, event);
 	while (calls->nr_threads > MAX_THREADS)
 		retire(calls, TAILQ_FIRST(&calls->threads));
 }

@@ -18,6 +18,7 @@ enum call_fate {
 	CALL_INSTANT,		/* a marker, or an entry that is to have no exit */
 	CALL_UNFINISHED,	/* it was skipped, or its thread or the trace ended */
 	CALL_FORGOTTEN,		/* events were lost; its exit may yet come, or not */
+	CALL_RUNNING,		/* an OPEN says that it had not ended when the trace did */
 };
 
 struct call {
@@ -31,6 +32,7 @@ struct call {
 	bool exec_ended;	/* exec has replaced its program */
 	unsigned int nr_frames;
 	const struct tctl_frame **frames;
+	struct event_copy *running;	/* its OPEN, once that has come */
 };
 
 /*
@@ -63,7 +65,7 @@ struct thread {
 
 struct calls;
 
-/* @leave and @name are required. */
+/* @leave, @span and @name are required. */
 struct calls_ops {
 	size_t thread_size;	/* of the structure that embeds struct thread first */
 	/* The thread is new, or has a new name. */
@@ -71,11 +73,13 @@ struct calls_ops {
 	void (*enter)(struct calls *calls, struct thread *thread, struct call *call,
 		      const struct tctl_event *event);
 	/*
-	 * This is called once for every call, innermost first. @event is NULL unless
-	 * the fate is RETURNED or INSTANT.
+	 * This is called once for every call, innermost first. @event is NULL if the
+	 * fate is UNFINISHED or FORGOTTEN.
 	 */
 	void (*leave)(struct calls *calls, struct thread *thread, struct call *call,
 		      const struct tctl_event *event);
+	/* This gets what does not nest: a SPAN, and an OPEN of a span or of several calls. */
+	void (*span)(struct calls *calls, struct thread *thread, const struct tctl_event *event);
 	/* This gets every other event. @thread is NULL if the event is not about a traced one. */
 	void (*notice)(struct calls *calls, struct thread *thread, const struct tctl_event *event);
 	/* The thread has no call left, and is about to be freed. */
@@ -101,6 +105,8 @@ struct calls {
 
 void calls_begin(struct output *out, const struct calls_ops *ops);
 void calls_event(struct output *out, const struct tctl_event *event);
+/* Gives @call the frames of @event, unless it has some. They are for free(). */
+void call_keep_frames(struct calls *calls, struct call *call, const struct tctl_event *event);
 /* Returns the own stack of a thread, or NULL if it has been retired. */
 struct thread *calls_find_thread(const struct calls *calls, pid_t pid, pid_t tid);
 /* Retires every thread. */

@@ -18,6 +18,7 @@
 struct chrome {
 	struct calls calls;
 	struct table named;	/* the processes that have been given a name */
+	uint64_t nr_spans;
 	bool begun;
 };
 
@@ -121,7 +122,7 @@ static void put_start(struct chrome *chrome, const struct thread *thread, const 
 		p = put_file(put_json(put_key(p, "s"), "t"), call);
 		p = put_json_args(p, event, true);
 		p = put_literal(put_stack(&chrome->calls.out, p, call), "}");
-	} else if (event && tctl_event_arg(event, 0)) {
+	} else if (event && event_arg(event, 0)) {
 		p = put_key(p, "args");
 		p = close_json_object(p, put_json_args(p, event, true));
 	}
@@ -134,6 +135,12 @@ static void chrome_enter(struct calls *calls, struct thread *thread, struct call
 	put_start((struct chrome *)calls, thread, call, event, next_time(thread, call->start));
 }
 
+/* Returns whether @event stands for all of @call. */
+static bool is_whole(const struct call *call, const struct tctl_event *event)
+{
+	return !call->entered && (call->fate == CALL_RUNNING || event->flags & TCTL_EVENT_NO_ENTRY);
+}
+
 /*
  * Slices must nest. A call whose stack is unknown, or whose entry was lost, may have begun
  * within a slice that has ended; then only its last stretch is drawn.
@@ -142,7 +149,7 @@ static uint64_t drawn_start(struct thread *thread, const struct call *call,
 			    const struct tctl_event *event)
 {
 	uint64_t caller = thread->depth ? thread->open[thread->depth - 1].start : 0;
-	bool encloses = event->flags & TCTL_EVENT_NO_ENTRY ? call->start >= caller :
+	bool encloses = is_whole(call, event) ? call->start >= caller :
 			call->start < thread->first && !thread->depth && !call->apart;
 
 	return encloses && call->start < thread->last ? call->start : next_time(thread, call->start);
@@ -152,7 +159,7 @@ static void chrome_leave(struct calls *calls, struct thread *thread, struct call
 			 const struct tctl_event *event)
 {
 	struct chrome *chrome = (struct chrome *)calls;
-	bool whole = event && event->flags & TCTL_EVENT_NO_ENTRY;
+	bool whole = is_whole(call, event);
 	char *p;
 
 	if (call->fate == CALL_INSTANT) {
@@ -164,11 +171,40 @@ static void chrome_leave(struct calls *calls, struct thread *thread, struct call
 
 	p = begin_call_record(chrome, "E", thread, call, next_time(thread, call->end));
 	p = put_file(p, call);
-	if (!event)
+	if (call->fate != CALL_RETURNED)
 		p = put_literal(put_key(p, "unfinished"), "true");
-	else
+	if (event)
 		p = put_json_result(whole ? p : put_json_args(p, event, true), event, true);
 	end_record(chrome, put_literal(put_stack(&calls->out, p, call), "}"));
+}
+
+static char *begin_span_record(struct chrome *chrome, const char *phase,
+			       const struct thread *thread, const struct call *span, uint64_t time)
+{
+	char *p = put_microseconds(put_key(begin_record(chrome, phase, thread), "ts"), time);
+
+	p = put_json(put_key(put_json(put_key(p, "name"), span->probe->name), "cat"), "span");
+	return put_unsigned(put_key(p, "id"), chrome->nr_spans);
+}
+
+/* Spans may overlap each other and the calls, so they are asynchronous events. */
+static void chrome_span(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	struct chrome *chrome = (struct chrome *)calls;
+	struct call span = { .probe = event->probe };
+	char *p;
+
+	chrome->nr_spans++;
+	p = put_key(begin_span_record(chrome, "b", thread, &span, start_of(event)), "args");
+	end_record(chrome, close_json_object(p, put_json_args(p, event, true)));
+
+	call_keep_frames(calls, &span, event);
+	p = put_file(begin_span_record(chrome, "e", thread, &span, event->time), &span);
+	if (event->type == TCTL_EVENT_OPEN)
+		p = put_literal(put_key(p, "unfinished"), "true");
+	p = put_stack(&calls->out, put_json_result(p, event, true), &span);
+	end_record(chrome, put_literal(p, "}"));
+	free(span.frames);
 }
 
 static void chrome_notice(struct calls *calls, struct thread *thread,
@@ -200,6 +236,7 @@ static void chrome_begin(struct output *out)
 		.name = chrome_name,
 		.enter = chrome_enter,
 		.leave = chrome_leave,
+		.span = chrome_span,
 		.notice = chrome_notice,
 	};
 

@@ -7,6 +7,9 @@
  * shape of an event, which is all that decides its fields, selects its class, and the
  * metadata gains a class whenever a new shape comes. The metadata is the output's own
  * file. The directory has a temporary name until it is complete.
+ *
+ * Time must never go back within a stream, but a tree of --under comes after later events
+ * of other threads. Such an event goes to a further stream of its CPU.
  */
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,6 +23,7 @@
 #define PACKET_MAGIC	0xc1fc1fc1
 #define ALL_PACKETS	(8U << 20)	/* bytes buffered for all CPUs together */
 #define MAX_PACKET	(256U << 10)
+#define MAX_FURTHER	256		/* streams, for all CPUs; a reader opens them all at once */
 #define NS_PER_SECOND	1000000000LL
 
 struct packet_header {
@@ -62,6 +66,8 @@ static const char stream_class[] =
 
 struct stream {
 	struct packet_header header;
+	struct stream *next;	/* of the same CPU; it ends earlier */
+	unsigned int number;	/* 0 for the first of its CPU */
 	bool begun;
 	char *events;
 	size_t size, capacity;
@@ -73,6 +79,9 @@ struct shape {
 	uint64_t nulls;
 	uint64_t labels;
 };
+
+/* This bit of a head says that no stream could take the event at its own time. */
+#define SHAPE_LATE	(1U << 7)
 
 struct event_class {
 	struct shape shape;
@@ -86,7 +95,7 @@ struct ctf {
 	int directory;
 	bool declared;		/* the clock and the stream class */
 	struct table streams, classes;
-	size_t nr_streams;
+	size_t nr_streams, nr_further;
 	uint32_t nr_classes;
 	char **names;		/* the identifiers in the class that is being declared */
 	unsigned int nr_names;
@@ -227,19 +236,31 @@ static void add_stack(struct walk *walk, const struct tctl_event *event)
 	memcpy(length, &count, sizeof(count));
 }
 
+static void add_open(struct walk *walk, const struct tctl_event *event)
+{
+	add_number(walk, "u64", "age", event->open.age);
+	add_number(walk, "u64", "count", event->open.count);
+	if (event->flags & TCTL_EVENT_HAS_TOTAL)
+		add_number(walk, "u64", "total", event->open.total);
+	if (event->flags & TCTL_EVENT_INEXACT)
+		add_number(walk, "u64", "inexact", 1);
+}
+
 static void add_hit(struct walk *walk, const struct tctl_event *event)
 {
 	const struct tctl_value *value;
 
-	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
+	for (unsigned int i = 0; (value = event_arg(event, i)); i++)
 		add_value(walk, value);
-	value = tctl_event_ret(event);
-	if (value) {
+	value = event_ret(event);
+	if (value)
 		add_value(walk, value);
-		add_number(walk, "u64", "duration", event->exit.duration);
-	} else if (event->type == TCTL_EVENT_EXIT) {
+	if (event->type == TCTL_EVENT_OPEN)
+		add_open(walk, event);
+	else if (value || event->type == TCTL_EVENT_SPAN)
+		add_number(walk, "u64", "duration", event_length(event));
+	else if (event->type == TCTL_EVENT_EXIT)
 		add_number(walk, "u64", "tail", 1);
-	}
 	if (event->flags & TCTL_EVENT_HAS_SCHED) {
 		add_number(walk, "u64", "on_cpu", event->exit.on_cpu);
 		add_number(walk, "u64", "asleep", event->exit.asleep);
@@ -292,27 +313,28 @@ static void add_to_shape(struct shape *shape, const struct tctl_value *value, un
 
 static struct shape shape_of(const struct tctl_event *event)
 {
-	const struct tctl_value *value = tctl_event_ret(event);
+	const struct tctl_value *value = event_ret(event);
 	const struct tctl_probe *probe = event_probe(event);
 	struct shape shape = {
-		.head = (uint64_t)(probe ? probe->index + 1 : 0) << 32 | event->flags << 8 |
-			event->type,
+		.head = (uint64_t)(probe ? probe->index + 1 : 0) << 32 |
+			(event->flags & ~EVENT_IS_COPY) << 8 | event->type,
 	};
 
 	if (value)
 		add_to_shape(&shape, value, 0);
-	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
+	for (unsigned int i = 0; (value = event_arg(event, i)); i++)
 		add_to_shape(&shape, value, i + 1);
 	return shape;
 }
 
 /* A new class has no id. If two shapes have one key, the later takes the next key. */
-static struct event_class *get_class(struct ctf *ctf, const struct tctl_event *event)
+static struct event_class *get_class(struct ctf *ctf, const struct tctl_event *event, bool late)
 {
 	struct shape shape = shape_of(event);
 	uint64_t key = shape.head + (shape.nulls << 16) + (shape.labels << 24);
 	struct event_class *class;
 
+	shape.head |= late ? SHAPE_LATE : 0;
 	for (; (class = table_find(&ctf->classes, key)); key++)
 		if (class->shape.head == shape.head && class->shape.nulls == shape.nulls &&
 		    class->shape.labels == shape.labels)
@@ -360,7 +382,7 @@ static void write_packet(struct ctf *ctf, struct stream *stream)
 
 	header->content_bits = 8 * (sizeof(*header) + stream->size);
 	header->packet_bits = header->content_bits;
-	sprintf(name, "cpu%u", header->cpu);
+	sprintf(name, stream->number ? "cpu%u-%u" : "cpu%u", header->cpu, stream->number);
 	file.fd = openat(ctf->directory, name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	if (file.fd < 0) {
 		output_fail(&ctf->out, -errno);
@@ -378,6 +400,16 @@ static struct stream *get_stream(struct ctf *ctf, const struct tctl_event *event
 {
 	struct stream *stream = table_get(&ctf->streams, event->cpu, sizeof(*stream));
 
+	while (stream && event->time < stream->header.end) {
+		if (!stream->next && ctf->nr_further == MAX_FURTHER)
+			return stream;
+		if (!stream->next) {
+			stream->next = calloc(1, sizeof(*stream));
+			if (stream->next)
+				stream->next->number = ++ctf->nr_further;
+		}
+		stream = stream->next;
+	}
 	if (!output_need(&ctf->out, stream) || stream->begun)
 		return stream;
 	stream->begun = true;
@@ -410,8 +442,9 @@ static void append_event(struct ctf *ctf, struct stream *stream, size_t size)
 static void ctf_event(struct output *out, const struct tctl_event *event)
 {
 	struct ctf *ctf = (struct ctf *)out;
-	struct event_class *class = get_class(ctf, event);
 	struct stream *stream = get_stream(ctf, event);
+	bool late = stream && event->time < stream->header.end;
+	struct event_class *class = get_class(ctf, event, late);
 	struct walk walk = { .ctf = ctf };
 
 	if (!output_need(out, class) || !stream)
@@ -430,6 +463,8 @@ static void ctf_event(struct output *out, const struct tctl_event *event)
 	walk.p = put_binary(put_binary(walk.p, event->pid), event->tid);
 	walk.p = put_literal(put_name(walk.p, event->comm), "\0");
 	add_fields(&walk, event);
+	if (late)
+		add_number(&walk, "u64", "true_time", event->time);
 	if (walk.declaring)
 		output_printf(out, "\t};\n};\n");
 	append_event(ctf, stream, walk.p - ctf->event);
@@ -497,7 +532,8 @@ static void ctf_end(struct output *out)
 	if (!ctf->declared)
 		declare_streams(ctf, 0);
 	while ((stream = table_next(&ctf->streams, &position)))
-		write_packet(ctf, stream);
+		for (; stream; stream = stream->next)
+			write_packet(ctf, stream);
 	output_write(out);
 	if (!out->error && rename(ctf->temporary, ctf->path))
 		out->error = -errno;
@@ -509,8 +545,11 @@ static void ctf_end(struct output *out)
 
 static void free_stream(void *entry)
 {
-	free(((struct stream *)entry)->events);
-	free(entry);
+	for (struct stream *stream = entry, *next; stream; stream = next) {
+		next = stream->next;
+		free(stream->events);
+		free(stream);
+	}
 }
 
 static void ctf_release(struct output *out)

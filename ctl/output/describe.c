@@ -25,6 +25,8 @@ const char *event_type_name(const struct tctl_event *event)
 		[TCTL_EVENT_HANDOVER] = "handover",
 		[TCTL_EVENT_THROTTLE] = "throttle",
 		[TCTL_EVENT_GAP] = "gap",
+		[TCTL_EVENT_SPAN] = "span",
+		[TCTL_EVENT_OPEN] = "open",
 	};
 
 	return names[event->type];
@@ -80,7 +82,7 @@ static char *put_value_text(char *p, const struct tctl_value *value)
 	return put_name(p, value->text);
 }
 
-static char *put_value(char *p, const struct tctl_value *value)
+char *put_value(char *p, const struct tctl_value *value)
 {
 	const char *name;
 
@@ -119,7 +121,7 @@ char *put_args(char *p, const struct tctl_event *event)
 	const struct tctl_value *value;
 
 	*p++ = '(';
-	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++) {
+	for (unsigned int i = 0; (value = event_arg(event, i)); i++) {
 		if (i)
 			p = put_literal(p, ", ");
 		p = put_name(p, value->name);
@@ -132,7 +134,7 @@ char *put_args(char *p, const struct tctl_event *event)
 
 char *put_result(const struct output *out, char *p, const struct tctl_event *event)
 {
-	const struct tctl_value *ret = tctl_event_ret(event);
+	const struct tctl_value *ret = event_ret(event);
 
 	if (!ret)
 		return p;
@@ -140,7 +142,8 @@ char *put_result(const struct output *out, char *p, const struct tctl_event *eve
 		p = put_literal(put_value(put_literal(p, " = " RED), ret), PLAIN);
 	else if (!(ret->flags & TCTL_VALUE_VOID))
 		p = put_value(put_literal(p, " = "), ret);
-	if (!(event->flags & TCTL_EVENT_NO_ENTRY) && tctl_event_arg(event, 0))
+	if (event->type == TCTL_EVENT_EXIT && !(event->flags & TCTL_EVENT_NO_ENTRY) &&
+	    event_arg(event, 0))
 		p = put_args(put_literal(p, " "), event);
 	return p;
 }
@@ -153,6 +156,16 @@ char *put_sched(char *p, const struct tctl_event *event)
 	p += strlen(format_duration(p, event->exit.asleep));
 	p = put_literal(p, ", runnable ");
 	return p + strlen(format_duration(p, event->exit.runnable));
+}
+
+char *put_open_state(char *p, const struct tctl_event *event)
+{
+	if (event->open.count > 1)
+		p = put_literal(put_unsigned(put_literal(p, "oldest of "), event->open.count), " ");
+	p = put_string(p, open_is_span(event) ? "unfinished" : "still running");
+	if (event->flags & TCTL_EVENT_HAS_TOTAL)
+		p = put_unsigned(put_literal(p, ", total size "), event->open.total);
+	return event->flags & TCTL_EVENT_INEXACT ? put_literal(p, ", unless its end was lost") : p;
 }
 
 static char *put_status(char *p, int status)
@@ -207,11 +220,11 @@ const struct tctl_frame cut_mark = { .function = "[stack cut short]" };
 
 const struct tctl_frame *event_frame(const struct tctl_event *event, unsigned int index)
 {
-	const struct tctl_frame *frame = tctl_event_frame(event, index);
+	const struct tctl_frame *frame = event_caller(event, index);
 
-	if (frame || (index && !tctl_event_frame(event, index - 1)))
+	if (frame || (index && !event_caller(event, index - 1)))
 		return frame;
-	return tctl_event_stack_is_cut(event) ? &cut_mark : NULL;
+	return event_stack_is_cut(event) ? &cut_mark : NULL;
 }
 
 char *put_frame(char *p, const struct tctl_frame *frame)

@@ -133,7 +133,9 @@ static void put_weight(const struct graph *graph, uint64_t weight)
 {
 	char text[DURATION_SIZE];
 
-	if (profile_by_time(graph->profile))
+	if (graph->profile->by_size)
+		output_printf(graph->out, "%lu byte%s", weight, weight == 1 ? "" : "s");
+	else if (profile_by_time(graph->profile))
 		output_printf(graph->out, "%s", format_duration(text, weight));
 	else
 		output_printf(graph->out, "%lu call%s", weight, weight == 1 ? "" : "s");
@@ -214,6 +216,8 @@ static const char *meaning_of_weight(const struct profile *profile)
 		[WEIGHT_RUNNABLE] = "waiting for a CPU in traced calls",
 	};
 
+	if (profile->has_open_spans && !profile->has_ended)
+		return "left unfinished";
 	return profile_by_time(profile) ? meanings[profile->calls.out.options.weight] : "traced";
 }
 
@@ -251,7 +255,7 @@ static void flamegraph_end(struct output *out)
 	struct graph graph = { .profile = profile, .out = out };
 	struct node root = { .function = &everything };
 
-	calls_end(out);
+	profile_end(out);
 	root.children = profile->roots;
 	graph.total = add_up_weights(profile, &root);
 	graph.scale = graph.total ? (double)GRAPH_WIDTH / graph.total : 0;

@@ -41,7 +41,7 @@ static void folded_end(struct output *out)
 {
 	struct profile *profile = (struct profile *)out;
 
-	calls_end(out);
+	profile_end(out);
 	put_paths(profile, profile->roots, NULL);
 	/* The format has no comments, so a loss or a gap is told by a path that weighs nothing. */
 	if (profile->calls.lost)

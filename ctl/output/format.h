@@ -17,6 +17,7 @@
 #include <errno.h>
 #include <tracectl.h>
 
+#include "output/copy.h"
 #include "output/output.h"
 #include "output/pipe.h"
 #include "output/put.h"

@@ -19,7 +19,7 @@ static char *put_json_hex(char *p, uint64_t n)
 	return put_literal(put_hex(put_literal(p, "\""), n), "\"");
 }
 
-static char *put_json_value(char *p, const struct tctl_value *value, bool labels)
+char *put_json_value(char *p, const struct tctl_value *value, bool labels)
 {
 	if (value->flags & TCTL_VALUE_NULL)
 		return put_literal(p, "null");
@@ -54,7 +54,7 @@ char *put_json_args(char *p, const struct tctl_event *event, bool labels)
 {
 	const struct tctl_value *value;
 
-	for (unsigned int i = 0; (value = tctl_event_arg(event, i)); i++)
+	for (unsigned int i = 0; (value = event_arg(event, i)); i++)
 		p = put_json_value(put_name_key(p, value), value, labels);
 	return p;
 }
@@ -72,14 +72,27 @@ static char *put_json_sched(char *p, const struct tctl_event *event)
 	return p;
 }
 
+static char *put_json_open(char *p, const struct tctl_event *event)
+{
+	p = put_unsigned(put_key(p, "age"), event->open.age);
+	if (open_is_group(event))
+		p = put_unsigned(put_key(p, "count"), event->open.count);
+	if (event->flags & TCTL_EVENT_HAS_TOTAL)
+		p = put_unsigned(put_key(p, "total"), event->open.total);
+	return event->flags & TCTL_EVENT_INEXACT ? put_literal(put_key(p, "inexact"), "true") : p;
+}
+
 char *put_json_result(char *p, const struct tctl_event *event, bool labels)
 {
-	if (event->type != TCTL_EVENT_EXIT)
-		return p;
+	if (event->type != TCTL_EVENT_EXIT) {
+		if (event->type == TCTL_EVENT_SPAN && event_ret(event))
+			return put_json_value(put_key(p, "ret"), event_ret(event), labels);
+		return event->type == TCTL_EVENT_OPEN ? put_json_open(p, event) : p;
+	}
 	if (event->flags & TCTL_EVENT_TAIL)
 		return put_literal(put_key(p, "tail"), "true");
 	p = put_json_sched(p, event);
-	return put_json_value(put_key(p, "ret"), tctl_event_ret(event), labels);
+	return put_json_value(put_key(p, "ret"), event_ret(event), labels);
 }
 
 char *put_json_notice(char *p, const struct tctl_event *event)
@@ -109,13 +122,6 @@ char *put_json_notice(char *p, const struct tctl_event *event)
 	}
 }
 
-/* Returns the @nr_args fields of @event, then its result if it has one, then NULL. */
-static const struct tctl_value *nth_value(const struct tctl_event *event, unsigned int nr_args,
-					  unsigned int index)
-{
-	return index == nr_args ? tctl_event_ret(event) : tctl_event_arg(event, index);
-}
-
 static bool may_need_remark(const struct tctl_value *value)
 {
 	return (value->flags & TCTL_VALUE_TRUNCATED) || value->type == TCTL_VALUE_ERRNO ||
@@ -128,13 +134,12 @@ static const char *label_of(const struct tctl_value *value)
 }
 
 /* Writes an object with the name that @name_of gives each value, unless it gives none. */
-static char *put_names(char *p, const char *key, const struct tctl_event *event,
-		       unsigned int nr_args, const char *(*name_of)(const struct tctl_value *value))
+static char *put_names(char *p, const char *key, const struct tctl_value *values,
+		       unsigned int count, const char *(*name_of)(const struct tctl_value *value))
 {
-	const struct tctl_value *value;
 	char *start = NULL;
 
-	for (unsigned int i = 0; (value = nth_value(event, nr_args, i)); i++) {
+	for (const struct tctl_value *value = values; value < values + count; value++) {
 		const char *name = name_of(value);
 
 		if (!name)
@@ -148,20 +153,11 @@ static char *put_names(char *p, const char *key, const struct tctl_event *event,
 	return start ? close_json_object(start, p) : p;
 }
 
-/* Adds the members "truncated", "errno" and "labels", which say what a JSON value cannot. */
-static char *put_remarks(char *p, const struct tctl_event *event)
+char *put_json_remarks(char *p, const struct tctl_value *values, unsigned int count)
 {
-	const struct tctl_value *value = tctl_event_ret(event);
-	bool any = value && may_need_remark(value);
-	unsigned int nr_args;
 	char *start = NULL;
 
-	for (nr_args = 0; (value = tctl_event_arg(event, nr_args)); nr_args++)
-		any |= may_need_remark(value);
-	if (!any)
-		return p;
-
-	for (unsigned int i = 0; (value = nth_value(event, nr_args, i)); i++) {
+	for (const struct tctl_value *value = values; value < values + count; value++) {
 		if (!(value->flags & TCTL_VALUE_TRUNCATED))
 			continue;
 		p = start ? put_literal(p, ",") : put_literal(p, ",\"truncated\":[");
@@ -171,8 +167,23 @@ static char *put_remarks(char *p, const struct tctl_event *event)
 	if (start)
 		*p++ = ']';
 
-	p = put_names(p, "errno", event, nr_args, value_errno_name);
-	return put_names(p, "labels", event, nr_args, label_of);
+	p = put_names(p, "errno", values, count, value_errno_name);
+	return put_names(p, "labels", values, count, label_of);
+}
+
+static char *put_remarks(char *p, const struct tctl_event *event)
+{
+	struct tctl_value values[MAX_EVENT_VALUES];
+	const struct tctl_value *value;
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < MAX_EVENT_VALUES - 1 && (value = event_arg(event, i)); i++)
+		if (may_need_remark(value))
+			values[count++] = *value;
+	value = event_ret(event);
+	if (value && may_need_remark(value))
+		values[count++] = *value;
+	return count ? put_json_remarks(p, values, count) : p;
 }
 
 static char *put_json_or_null(char *p, const char *text)
@@ -180,35 +191,39 @@ static char *put_json_or_null(char *p, const char *text)
 	return text ? put_json(p, text) : put_literal(p, "null");
 }
 
+char *put_json_frame(char *p, const struct tctl_frame *frame)
+{
+	p = put_json_or_null(put_literal(p, "{\"function\":"), frame->function);
+	if (frame->function)
+		p = put_unsigned(put_key(p, "offset"), frame->offset);
+	p = put_json_or_null(put_key(p, "file"), frame->file);
+	p = put_json_hex(put_key(p, "address"), frame->address);
+	p = put_string(put_key(p, "kernel"), frame->flags & TCTL_FRAME_KERNEL ? "true" : "false");
+	return put_literal(p, "}");
+}
+
 static char *put_stack(struct output *out, char *p, const struct tctl_event *event)
 {
 	const struct tctl_frame *frame;
 
 	p = put_literal(put_key(p, "stack"), "[");
-	for (unsigned int i = 0; (frame = tctl_event_frame(event, i)); i++) {
-		p = put_string(output_advance(out, p), i ? ",{\"function\":" : "{\"function\":");
-		p = put_json_or_null(p, frame->function);
-		if (frame->function)
-			p = put_unsigned(put_key(p, "offset"), frame->offset);
-		p = put_json_or_null(put_key(p, "file"), frame->file);
-		p = put_json_hex(put_key(p, "address"), frame->address);
-		p = put_string(put_key(p, "kernel"), frame->flags & TCTL_FRAME_KERNEL ? "true" : "false");
-		*p++ = '}';
-	}
+	for (unsigned int i = 0; (frame = event_caller(event, i)); i++)
+		p = put_json_frame(put_string(output_advance(out, p), i ? "," : ""), frame);
 	p = put_literal(p, "]");
-	return tctl_event_stack_is_cut(event) ? put_literal(put_key(p, "stack_cut"), "true") : p;
+	return event_stack_is_cut(event) ? put_literal(put_key(p, "stack_cut"), "true") : p;
 }
 
 static char *put_hit(struct output *out, char *p, const struct tctl_event *event)
 {
 	bool exit = event->type == TCTL_EVENT_EXIT;
 
-	if (!exit || event->flags & TCTL_EVENT_NO_ENTRY || tctl_event_arg(event, 0)) {
+	if (exit ? event->flags & TCTL_EVENT_NO_ENTRY || event_arg(event, 0) :
+		   !(event->flags & TCTL_EVENT_NO_ARGS)) {
 		p = put_key(p, "args");
 		p = close_json_object(p, put_json_args(p, event, false));
 	}
-	if (exit && !(event->flags & TCTL_EVENT_TAIL))
-		p = put_unsigned(put_key(p, "duration"), event->exit.duration);
+	if (exit ? !(event->flags & TCTL_EVENT_TAIL) : event->type == TCTL_EVENT_SPAN)
+		p = put_unsigned(put_key(p, "duration"), event_length(event));
 	p = put_remarks(put_json_result(p, event, false), event);
 	return event->flags & TCTL_EVENT_HAS_STACK ? put_stack(out, p, event) : p;
 }
@@ -221,7 +236,7 @@ static void json_event(struct output *out, const struct tctl_event *event)
 	p = put_literal(put_string(p, event_type_name(event)), "\"");
 	p = put_unsigned(put_key(p, "ts"), event->time);
 	p = put_unsigned(put_key(p, "cpu"), event->cpu);
-	if (event->type != TCTL_EVENT_LOST) {
+	if (event->type != TCTL_EVENT_LOST || event_has_task(event)) {
 		p = put_signed(put_key(p, "pid"), event->pid);
 		p = put_signed(put_key(p, "tid"), event->tid);
 		p = put_json(put_key(p, "comm"), event->comm);
@@ -230,7 +245,7 @@ static void json_event(struct output *out, const struct tctl_event *event)
 		p = put_json(put_key(p, "probe"), probe->spec);
 		p = put_json(put_key(p, "name"), probe->name);
 	}
-	p = event->type <= TCTL_EVENT_MARKER ? put_hit(out, p, event) : put_json_notice(p, event);
+	p = event_is_notice(event) ? put_json_notice(p, event) : put_hit(out, p, event);
 	output_advance(out, put_literal(p, "}\n"));
 }
 

@@ -111,6 +111,7 @@ static bool is_idle_notice(struct output *out, const struct tctl_event *event)
 {
 	switch (event->type) {
 	case TCTL_EVENT_ENTRY ... TCTL_EVENT_MARKER:
+	case TCTL_EVENT_SPAN:
 		if (!table_find(&out->active, event->pid) && !table_put(&out->active, event->pid, out))
 			output_fail(out, -ENOMEM);
 		return false;

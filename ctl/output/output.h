@@ -20,6 +20,7 @@ struct tctl_event;
 struct tctl_probe;
 struct output_format;
 struct output;
+struct stat_group;
 
 /* Returns NULL if there is no format of that name. */
 const struct output_format *output_format(const char *name);
@@ -33,7 +34,7 @@ bool output_format_is_live(const struct output_format *format);
  */
 int output_open(struct output **out, const struct output_format *format,
 		int fd, const char *path);
-/* Events come in time order, and their probes and frames outlive @out. */
+/* The events of each thread come in time order, and their probes and frames outlive @out. */
 int output_event(struct output *out, const struct tctl_event *event);
 /* Writes what is buffered: call it before waiting for more events. */
 int output_flush(struct output *out);
@@ -75,6 +76,7 @@ struct output_options {
 	int64_t clock_offset;	/* ctf: as in struct tctl_reader_info */
 	/* text and tree: show forks, execs and exits only of processes that have had a hit */
 	bool hides_idle;
+	bool folds;		/* tree: show a run of like calls once, with their count */
 	/* If set, this is called when a signal interrupts a write that waits. */
 	void (*interrupted)(void *context);
 	void *context;
@@ -100,6 +102,7 @@ struct stat_row {
 	uint64_t asleep;
 	uint64_t runnable;
 	bool lacks_split;	/* they are unknown, because some call could not be split */
+	const struct stat_group *group;	/* its key and its figures, if it is a group */
 };
 
 enum stat_order {

@@ -14,6 +14,9 @@
  *
  * Where paths are weighed by a part of the time, such as that off the CPU, the time of
  * every span and node is only that part.
+ *
+ * The spans of "RULE until RULE" are another thing, and are called intervals here. They do
+ * not nest, so each goes straight to the roots.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -49,7 +52,7 @@ static int compare_functions(const void *left, const void *right)
 
 	return (int)a->kind - (int)b->kind ?: strcmp(a->name, b->name) ?:
 	       strcmp(a->file, b->file) ?: strcmp(a->prefix, b->prefix) ?:
-	       a->has_split - b->has_split;
+	       a->has_split - b->has_split ?: a->is_span - b->is_span;
 }
 
 static void free_function(void *entry)
@@ -73,6 +76,7 @@ static struct function *get_function(struct profile *profile, enum function_kind
 		.file = end + 1,
 		.prefix = probe ? kind_shown_prefix(probe->kind) : "",
 		.kind = kind,
+		.is_span = probe && probe->flags & TCTL_RULE_BEGINS_SPAN,
 		.has_split = probe && probe->flags & TCTL_RULE_SCHED,
 	};
 	struct function **found, *function;
@@ -298,6 +302,50 @@ static uint64_t part_of_time(enum path_weight weight, const struct tctl_event *e
 	}
 }
 
+/* Adds a path from the thread over the frames of @call to the call itself, at @roots. */
+static void add_path(struct profile *profile, struct node **roots, struct profile_thread *t,
+		     const struct call *call, uint64_t time, uint64_t count)
+{
+	struct node *node = new_node(profile, probe_function(profile, call->probe), NULL);
+
+	if (!node)
+		return;
+	node->time = time;
+	node->calls = count;
+	for (unsigned int i = 0; i < call->nr_frames; i++)
+		node = new_node(profile, frame_function(profile, call->frames[i]), node);
+	merge_nodes(profile, roots, profile->flat ? node : new_node(profile, t->root, node));
+}
+
+static void profile_interval(struct calls *calls, struct thread *thread,
+			     const struct tctl_event *event)
+{
+	struct profile_thread *t = (struct profile_thread *)thread;
+	struct profile *profile = (struct profile *)calls;
+	struct function *function = probe_function(profile, event->probe);
+	bool open = event->type == TCTL_EVENT_OPEN;
+	uint64_t count = open ? event->open.count : 1;
+	uint64_t time = calls->out.options.weight > WEIGHT_CALLS ? 0 : event_length(event);
+	struct call call = { .probe = event->probe };
+
+	if (!function)
+		return;
+	profile->timed |= time;
+	profile->has_ended |= !open;
+	profile->has_open_spans |= open && open_is_span(event);
+	profile->lacks_sizes |= open && !(event->flags & TCTL_EVENT_HAS_TOTAL);
+	function->begun += count;
+	function->self += time;
+	if (!profile->flat)
+		call_keep_frames(calls, &call, event);
+	else if (!open)
+		add_duration(profile, &function->stat, time);
+	add_path(profile, &profile->roots, t, &call, time, count);
+	if (!profile->flat && event->flags & TCTL_EVENT_HAS_TOTAL)
+		add_path(profile, &profile->sizes, t, &call, event->open.total, count);
+	free(call.frames);
+}
+
 /* Puts the call above what @span holds. With a stack its path is known at once. */
 static void add_level(struct profile *profile, struct profile_thread *t, struct span *span,
 		      const struct call *call, uint64_t self)
@@ -338,8 +386,9 @@ static void profile_leave(struct calls *calls, struct thread *thread, struct cal
 
 	if (!function)
 		return;
-	function->begun += call->entered || call->fate == CALL_INSTANT ||
+	function->begun += call->entered || call->fate != CALL_RETURNED ||
 			   event->flags & TCTL_EVENT_NO_ENTRY;
+	profile->has_ended |= call->fate != CALL_RUNNING;
 	/* The function gets its row. The spans stay, in case the exit still comes. */
 	if (call->fate == CALL_FORGOTTEN) {
 		if (profile->flat)
@@ -535,6 +584,7 @@ void profile_begin(struct output *out, bool flat)
 		.thread_size = sizeof(struct profile_thread),
 		.name = profile_name,
 		.leave = profile_leave,
+		.span = profile_interval,
 		.retire = profile_retire,
 	};
 	struct profile *profile = (struct profile *)out;
@@ -544,12 +594,31 @@ void profile_begin(struct output *out, bool flat)
 	calls_begin(out, &ops);
 }
 
+/* Where unfinished spans are all there is, they are leaks, and their age says little. */
+void profile_end(struct output *out)
+{
+	struct profile *profile = (struct profile *)out;
+
+	calls_end(out);
+	if (profile->flat || out->options.weight != WEIGHT_TIME || profile->has_ended ||
+	    !profile->has_open_spans)
+		return;
+	profile->by_size = !profile->lacks_sizes;
+	profile->timed = profile->by_size;
+	if (profile->by_size) {
+		free_nodes(profile, profile->roots);
+		profile->roots = profile->sizes;
+		profile->sizes = NULL;
+	}
+}
+
 void profile_release(struct output *out)
 {
 	struct profile *profile = (struct profile *)out;
 
 	calls_release(out);
 	free_nodes(profile, profile->roots);
+	free_nodes(profile, profile->sizes);
 	table_free(&profile->by_address, free);
 	tdestroy(profile->functions, free_function);
 }

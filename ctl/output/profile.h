@@ -23,6 +23,7 @@ struct function {
 	uint32_t id;
 
 	/* The rest is used only in a flat profile. */
+	bool is_span;
 	bool has_split;		/* it was traced with --sched, and its nodes have a split */
 	bool lacks_split;	/* one of its calls returned without one */
 	uint64_t begun;		/* calls whose start was seen */
@@ -43,8 +44,13 @@ struct node {
 struct profile {
 	struct calls calls;
 	bool flat;		/* one node for each function, and no paths */
-	struct node *roots;	/* complete after calls_end() */
+	struct node *roots;	/* complete after profile_end() */
 	bool timed;		/* some call took time */
+	bool has_ended;		/* some call or span is not an OPEN */
+	bool has_open_spans;
+	bool lacks_sizes;	/* some unfinished span has no total */
+	bool by_size;		/* profile_end() has put bytes in place of the times */
+	struct node *sizes;	/* the paths of unfinished spans, with their totals as times */
 	bool pruned;		/* light paths were added to their callers */
 
 	void *functions;	/* tsearch() */
@@ -57,6 +63,8 @@ struct profile {
 
 void profile_begin(struct output *out, bool flat);
 void profile_event(struct output *out, const struct tctl_event *event);
+/* Completes the roots. */
+void profile_end(struct output *out);
 void profile_release(struct output *out);
 
 /* Returns whether paths are weighed by their time, rather than by their number of calls. */

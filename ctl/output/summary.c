@@ -73,6 +73,8 @@ static void put_row(struct output *out, const struct node *node, bool has_split)
 		p = put_split_cells(p, timed && knows_split(function) ? node->split : NULL);
 	p = put_string(put_literal(p, "  "), function->prefix);
 	p = put_string(p, function->name);
+	if (function->is_span)
+		p = put_literal(p, " [span]");
 	if (*function->file) {
 		p = put_literal(put_colour(out, p, DIM), " (");
 		p = put_colour(out, put_literal(put_string(p, base_name(function->file)), ")"), PLAIN);
@@ -88,7 +90,7 @@ static void summary_end(struct output *out)
 	bool has_split = false;
 	size_t count = 0;
 
-	calls_end(out);
+	profile_end(out);
 	rows = output_need(out, calloc(profile->nr_functions + 1, sizeof(*rows)));
 	if (!rows)
 		return;

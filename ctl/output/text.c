@@ -67,6 +67,20 @@ static char *put_exit(const struct output *out, char *p, const struct tctl_event
 	return put_colour(out, put_literal(p, ">"), PLAIN);
 }
 
+/* Writes a SPAN or an OPEN. */
+static char *put_interval(const struct output *out, char *p, const struct tctl_event *event)
+{
+	p = put_string(p, event->type == TCTL_EVENT_SPAN ? "<> " : ".. ");
+	p = put_function(out, p, event->probe);
+	if (!(event->flags & TCTL_EVENT_NO_ARGS))
+		p = put_result(out, put_args(p, event), event);
+	p = put_literal(put_colour(out, p, DIM), " <");
+	p += strlen(format_duration(p, event_length(event)));
+	if (event->type == TCTL_EVENT_OPEN)
+		p = put_open_state(put_literal(p, ", "), event);
+	return put_colour(out, put_literal(p, ">"), PLAIN);
+}
+
 static void put_stack(struct output *out, const struct tctl_event *event)
 {
 	const struct tctl_frame *frame;
@@ -99,6 +113,8 @@ static void text_event(struct output *out, const struct tctl_event *event)
 		p = put_exit(out, p, event);
 	else if (event->type == TCTL_EVENT_MARKER)
 		p = put_args(put_function(out, put_literal(p, " * "), event->probe), event);
+	else if (!event_is_notice(event))
+		p = put_interval(out, p, event);
 	else
 		p = put_notice(out, put_literal(p, "-- "), event);
 	output_advance(out, put_literal(p, "\n"));

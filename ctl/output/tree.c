@@ -218,34 +218,38 @@ static struct line *hold_line(struct tree *tree, struct tree_thread *t, struct l
 }
 
 /* Under an opening line the frames are indented already. */
+static void hold_frame(struct tree *tree, struct tree_thread *t, struct line *next,
+		       const struct tctl_frame *frame, enum shape under)
+{
+	char *p = put_string(tree->calls.out.position, under == FLAT ? "  " : "");
+
+	p = put_frame(put_string(open_comment(tree, p), frame == &cut_mark ? "" : "from "), frame);
+	hold_line(tree, t, next, close_comment(tree, p), FLAT, &no_times);
+}
+
 static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *next,
 			const struct call *call, enum shape under)
 {
-	for (unsigned int i = 0; i < call->nr_frames; i++) {
-		char *p = put_string(tree->calls.out.position, under == FLAT ? "  " : "");
-
-		p = put_string(open_comment(tree, p), call->frames[i] == &cut_mark ? "" : "from ");
-		p = put_frame(p, call->frames[i]);
-		hold_line(tree, t, next, close_comment(tree, p), FLAT, &no_times);
-	}
+	for (unsigned int i = 0; i < call->nr_frames; i++)
+		hold_frame(tree, t, next, call->frames[i], under);
 }
 
-static char *put_call(struct tree *tree, const struct tctl_event *event)
+static char *put_call(struct tree *tree, char *p, const struct tctl_event *event)
 {
-	struct output *out = &tree->calls.out;
-
-	return put_args(put_function(out, out->position, event->probe), event);
+	p = put_function(&tree->calls.out, p, event->probe);
+	return event->flags & TCTL_EVENT_NO_ARGS ? put_literal(p, "(...)") : put_args(p, event);
 }
 
 /* Returns the times of @event, which may be NULL. They may be kept in @times. */
 static const struct times *times_of(const struct tctl_event *event, struct times *times)
 {
-	if (!event || event->type != TCTL_EVENT_EXIT || event->flags & TCTL_EVENT_TAIL)
+	if (!event || event->type == TCTL_EVENT_ENTRY || event->type == TCTL_EVENT_MARKER ||
+	    event->flags & TCTL_EVENT_TAIL)
 		return &no_times;
 	*times = (struct times){
 		.has_duration = true,
 		.has_split = event->flags & TCTL_EVENT_HAS_SCHED,
-		.duration = event->exit.duration,
+		.duration = event_length(event),
 		.split = split_of(event),
 	};
 	return times;
@@ -256,16 +260,25 @@ static char *put_ending(struct tree *tree, char *p, const struct call *call,
 			const struct tctl_event *event, bool named)
 {
 	const char *remark = NULL, *start = p;
+	char state[OPEN_STATE_SIZE];
 
-	if (call->fate == CALL_UNFINISHED)
+	if (call->fate == CALL_RUNNING) {
+		*put_open_state(state, event) = '\0';
+		remark = state;
+	} else if (call->fate == CALL_UNFINISHED) {
 		remark = "no return seen";
-	else if (call->fate == CALL_FORGOTTEN)
+	} else if (call->fate == CALL_FORGOTTEN) {
 		remark = "exit may be lost";
-	else if (event->flags & TCTL_EVENT_TAIL)
+	} else if (event->flags & TCTL_EVENT_TAIL) {
 		remark = "tail call";
+	}
 
 	if (event)
 		p = put_result(&tree->calls.out, p, event);
+	/* The exit of a trigger has fields that the opening line may lack. */
+	if (named && call->entered && call->fate == CALL_RETURNED &&
+	    event->flags & TCTL_EVENT_NO_ENTRY && event_arg(event, 0))
+		p = put_args(put_literal(p, " "), event);
 	if (!named || (!remark && p > start))
 		*p++ = ';';
 	if (!named)
@@ -285,7 +298,8 @@ static void tree_enter(struct calls *calls, struct thread *thread, struct call *
 	struct tree *tree = (struct tree *)calls;
 
 	print_held(tree, t, NULL);
-	t->entry = hold_line(tree, t, NULL, put_call(tree, event), OPENING, &no_times);
+	t->entry = hold_line(tree, t, NULL, put_call(tree, calls->out.position, event), OPENING,
+			     &no_times);
 	hold_frames(tree, t, NULL, call, OPENING);
 }
 
@@ -301,7 +315,12 @@ static void leave_entered(struct tree *tree, struct tree_thread *t, const struct
 		t->indent -= call->entered;
 	}
 	p = put_margin(tree, t, t->thread.tid, times_of(event, &times));
-	p = leaf ? mempcpy(p, t->entry->text, t->entry->length) : put_literal(p, "}");
+	if (!leaf)
+		p = put_literal(p, "}");
+	else if (call->fate == CALL_RETURNED && event->flags & TCTL_EVENT_NO_ENTRY)
+		p = put_call(tree, p, event);
+	else
+		p = mempcpy(p, t->entry->text, t->entry->length);
 	end_line(tree, put_ending(tree, p, call, event, !leaf));
 	if (leaf) {
 		drop_line(tree, t, t->entry);
@@ -319,10 +338,10 @@ static void hold_whole_call(struct tree *tree, struct tree_thread *t, const stru
 {
 	bool late = call->start < t->printed;
 	struct line *inner = NULL, *line;
-	char *p = put_call(tree, event);
+	char *p = put_call(tree, tree->calls.out.position, event);
 	struct times times;
 
-	while (call->fate == CALL_RETURNED && (line = TAILQ_LAST(&t->orphans, lines)) &&
+	while (call->fate != CALL_INSTANT && (line = TAILQ_LAST(&t->orphans, lines)) &&
 	       line->start >= call->start) {
 		TAILQ_REMOVE(&t->orphans, line, orphans);
 		inner = line;
@@ -355,7 +374,7 @@ static void tree_leave(struct calls *calls, struct thread *thread, struct call *
 
 	if (!call->entered && t->entry)
 		print_held(tree, t, NULL);
-	if (call->entered || !(instant || event->flags & TCTL_EVENT_NO_ENTRY)) {
+	if (call->entered || (call->fate == CALL_RETURNED && !(event->flags & TCTL_EVENT_NO_ENTRY))) {
 		leave_entered(tree, t, call, event);
 		return;
 	}
@@ -364,6 +383,33 @@ static void tree_leave(struct calls *calls, struct thread *thread, struct call *
 	/* An instant has nothing to wait for, unless the calls around it come only at their end. */
 	if (instant && !call->probe->slower_than &&
 	    TAILQ_FIRST(&t->orphans) == TAILQ_LAST(&t->orphans, lines))
+		print_held(tree, t, NULL);
+}
+
+/* A span need not nest with the calls, so it is one line at its end, as a marker is. */
+static void tree_span(struct calls *calls, struct thread *thread, const struct tctl_event *event)
+{
+	struct tree_thread *t = (struct tree_thread *)thread;
+	struct tree *tree = (struct tree *)calls;
+	const struct tctl_frame *frame;
+	struct times times;
+	struct line *line;
+	char *p;
+
+	if (t->entry)
+		print_held(tree, t, NULL);
+	p = put_result(&calls->out, put_call(tree, calls->out.position, event), event);
+	p = open_comment(tree, put_literal(p, "; "));
+	p = event->type == TCTL_EVENT_SPAN ? put_literal(p, "span") : put_open_state(p, event);
+	line = hold_line(tree, t, NULL, close_comment(tree, p), FLAT, times_of(event, &times));
+	if (!line)
+		return;
+	line->start = event->time;
+	line->end = event->time;
+	TAILQ_INSERT_TAIL(&t->orphans, line, orphans);
+	for (unsigned int i = 0; (frame = event_frame(event, i)); i++)
+		hold_frame(tree, t, NULL, frame, FLAT);
+	if (TAILQ_FIRST(&t->orphans) == line)
 		print_held(tree, t, NULL);
 }
 
@@ -454,6 +500,7 @@ static void tree_begin(struct output *out)
 		.name = tree_name,
 		.enter = tree_enter,
 		.leave = tree_leave,
+		.span = tree_span,
 		.notice = tree_notice,
 		.retire = tree_retire,
 	};
