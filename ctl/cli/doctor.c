@@ -159,13 +159,26 @@ static bool check_lockdown(void)
 	return true;
 }
 
+#define ENROL		"install the module, sign it, and enrol the key with 'mokutil --import "
+#define DKMS_KEY	"/var/lib/dkms/mok.pub"
+#define UBUNTU_KEY	"/var/lib/shim-signed/mok/MOK.der"
+
+static const char *signing_remedy(void)
+{
+	if (!access(DKMS_KEY, F_OK))
+		return ENROL DKMS_KEY "'";
+	if (!access(UBUNTU_KEY, F_OK))
+		return ENROL UBUNTU_KEY "'";
+	return ENROL DKMS_KEY "' (on Ubuntu, " UBUNTU_KEY ")";
+}
+
 static const char *loading_remedy(void)
 {
 	if (!strcmp(first_line("/proc/sys/kernel/modules_disabled"), "1"))
 		return "kernel.modules_disabled is set; load the module at boot, before it is";
 	if (!strcmp(first_line("/sys/module/module/parameters/sig_enforce"), "Y") ||
 	    strstr(first_line("/sys/kernel/security/lockdown"), "[integrity]"))
-		return "install the module, sign it, and enrol the key with mokutil --import";
+		return signing_remedy();
 	return "install tracectl-dkms or run 'make install', then 'modprobe tracectl'";
 }
 
