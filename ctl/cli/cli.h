@@ -105,7 +105,7 @@ uint64_t cli_now(void);
 
 /* 4096, 64k, 4M, 4MiB, 1.5G: always powers of 1024. */
 int cli_parse_size(const char *option, const char *text, uint64_t *bytes);
-/* 250ns, 10us, 5ms, 1.5s, 2m, 1h. A bare number is seconds. */
+/* 250ns, 10us, 5ms, 1.5s, 2m, 1h, 7d. A bare number is seconds. */
 int cli_parse_time(const char *option, const char *text, uint64_t *ns);
 int cli_parse_number(const char *option, const char *text, uint64_t min, uint64_t max,
 		     uint64_t *number);

@@ -4,6 +4,7 @@
  * or that defeats another, is refused with the reason before anything is changed.
  */
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/options.h"
@@ -111,6 +112,20 @@ static bool writes_to_stdout(const struct request *request)
 	return request->file && !strcmp(request->file, "-");
 }
 
+/* The files are named after -o, which would put those of /dev/null into /dev. */
+static int check_several_files(const struct request *request, const char *option)
+{
+	struct stat st;
+
+	if (writes_to_stdout(request))
+		return cli_usage("%s writes several files, so -o needs a name and not -", option);
+	if (request->file[strlen(request->file) - 1] == '/' ||
+	    (!stat(request->file, &st) && !S_ISREG(st.st_mode)))
+		return cli_usage("%s writes several files that are named after -o, so that cannot be a directory, a device or a pipe",
+				 option);
+	return 0;
+}
+
 static int check_snapshots(const struct request *request, const struct syntax *syntax)
 {
 	uint32_t on_full = request->create.on_full;
@@ -118,8 +133,10 @@ static int check_snapshots(const struct request *request, const struct syntax *s
 	if (request->count && !request->nr_triggers && !request->wait)
 		return cli_usage("--count needs %s",
 				 syntax->takes & TAKES_WAIT ? "--wait" : "--snapshot-on RULE");
-	if (request->count > 1 && writes_to_stdout(request))
-		return cli_usage("--count writes several files, so -o needs a name and not -");
+	if (syntax->takes & TAKES_WAIT && request->duration && !request->wait)
+		return cli_usage("-d needs --wait: a snapshot is otherwise taken at once");
+	if (request->count > 1 && check_several_files(request, "--count"))
+		return EXIT_USAGE;
 	if (!request->nr_triggers)
 		return 0;
 	if (request->max_size)
@@ -138,9 +155,7 @@ static int check_rotation(const struct request *request)
 		return cli_usage("--max-files needs --max-size SIZE");
 	if (request->max_size && !request->file)
 		return cli_usage("--max-size needs -o FILE");
-	if (request->max_size && writes_to_stdout(request))
-		return cli_usage("--max-size writes several files, so -o needs a name and not -");
-	return 0;
+	return request->max_size ? check_several_files(request, "--max-size") : 0;
 }
 
 static int check_buffer(const struct tctl_create_opts *create)

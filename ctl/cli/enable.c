@@ -30,7 +30,9 @@ HELP_GROUPS
 "Examples:\n"
 "  tracectl enable web 'u:*Command' --exclude 'process*'\n"
 "  tracectl enable web 'k:vfs_read(arg3) if arg3 > 4096'\n"
-"  tracectl enable web --entry-only --max-rate 10000 u:libc:malloc\n";
+"  tracectl enable web --entry-only --max-rate 10000 u:libc:malloc\n"
+"  tracectl enable web --by ret sys:openat\n"
+"  tracectl enable blackbox --snapshot-on 'u:handle if $duration > 250ms'\n";
 
 static int stage_rules(struct change *change, const struct request *request, const char **rules,
 		       size_t count, struct tctl_rule_opts opts)

@@ -84,7 +84,19 @@ HELP_FOLLOW
 "  -d, --duration TIME        stop after TIME, such as 500ms, 10s or 5m\n"
 
 #define HELP_EVENT_FORMAT \
-"      --format FORMAT        text (default), tree or json\n"
+"      --format FORMAT        text (default), tree or json\n" \
+"      --fold                 in a tree, show a run of like calls as one line\n"
+
+#define HELP_OPEN \
+"      --open                 only the calls and spans that are unfinished at the\n" \
+"                             end, with their age\n"
+
+#define HELP_COUNT \
+"      --count N              take N snapshots, in numbered files (default 1)\n"
+
+#define HELP_ROTATION \
+"      --max-size SIZE        begin the next numbered file at SIZE, such as 100M\n" \
+"      --max-files N          keep only the last N of those files\n"
 
 #define HELP_OUTPUT \
 "  -o, --output PATH          print to PATH instead of standard output\n"

@@ -7,6 +7,9 @@
  * read until a signal comes, the time is up, or the scope is empty. The session is
  * then destroyed before its rings are drained, so that the closing counts are exact.
  * If the end comes while a write waits, the session is destroyed from within that write.
+ *
+ * With a trigger, the rings are read only when it has fired, and the run also ends when
+ * it has all its snapshots.
  */
 #include <errno.h>
 #include <poll.h>
@@ -14,6 +17,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/closing.h"
 #include "cli/oneoff.h"
 #include "cli/rule_text.h"
 #include "cli/stop.h"
@@ -50,6 +54,8 @@ static void complete_request(struct oneoff *run)
 		 (unsigned int)cli_now() & 0xffffff);
 	request->names[0] = run->session;
 	request->create.flags = TCTL_SESSION_OWNED;
+	if (request->nr_triggers)
+		request->create.on_full = TCTL_FULL_OVERWRITE;
 	if (run->mode->report && !rules_have_span(request))
 		request->create.buffer = TRACECTL_MIN_BUFFER;
 	else if (!request->create.buffer)
@@ -74,7 +80,8 @@ static int open_session(struct oneoff *run)
 
 	return verb_create.stage(change, request) ?: verb_attach.stage(change, request) ?:
 	       verb_enable.stage(change, request) ?: change_commit(change, 0) ?:
-	       sink_open(&run->sink, change->tctl, request, TCTL_READ_LIVE);
+	       sink_open(&run->sink, change->tctl, request,
+			 request->nr_triggers ? TCTL_READ_TRIGGERED : TCTL_READ_LIVE);
 }
 
 struct troubles {
@@ -180,6 +187,8 @@ static void remove_probes(struct oneoff *run)
 		sink_read_session(sink, run->change.tctl, run->session);
 	if (sink_works(sink))
 		find_troubles(run);
+	if (sink_works(sink) && !sink->counts_only && !sink->triggered)
+		sink_finish(sink);
 	destroy_session(run);
 }
 
@@ -214,7 +223,8 @@ static int start_run(struct oneoff *run)
 	run->sink.counts_only = run->mode->report;
 	run->sink.interrupted = on_interrupted_write;
 	run->sink.context = run;
-	if (sink_connect(&run->sink, request))
+	if (run->sink.triggered ? recorder_start(&run->recorder, &run->sink, request) :
+				  sink_connect(&run->sink, request))
 		return EXIT_FAILURE;
 	stop_interrupts_begin(run->child_is_timer);
 	stop_catch_signals(run->child.pid);
@@ -250,19 +260,55 @@ static enum tctl_reader_state follow_session(struct oneoff *run)
 	return TCTL_READER_LIVE;
 }
 
+/* One more look follows the end, for a trigger that fired just before it. */
+static enum tctl_reader_state follow_triggers(struct oneoff *run)
+{
+	enum tctl_reader_state state = TCTL_READER_LIVE;
+
+	for (bool last = false, more = true; more && !last && sink_works(&run->sink);) {
+		last = is_over(run) || state != TCTL_READER_LIVE;
+		more = recorder_take(&run->recorder);
+		state = tctl_reader_state(run->sink.reader);
+		if (more && !is_over(run) && state == TCTL_READER_LIVE)
+			recorder_wait(&run->recorder);
+	}
+	return state;
+}
+
+static bool has_predicate(const char *rule)
+{
+	return strstr(rule, " if");
+}
+
+static const char *likely_silence(const struct request *request)
+{
+	bool filtered = request->rule.slower_than || request->rule.sample > 1;
+
+	for (size_t i = 0; i < request->nr_roots; i++)
+		filtered |= has_predicate(request->roots[i]);
+	if (request->nr_roots && filtered)
+		return "no call of --under's rule passed the filters, and the other rules count only within one that does";
+	if (request->nr_roots)
+		return "no call of --under's rule began while it was traced, and the other rules count only within one";
+	if (filtered || rules_any(request, has_predicate))
+		return "no call passed the filters";
+	return rules_have_span(request) ? "no span both began and ended while it was traced" :
+					  "nothing in the scope reached a probe";
+}
+
+/* That nothing is open is an answer. So is a trigger that stays quiet while other rules fire. */
 static void explain_silence(struct oneoff *run)
 {
 	const struct request *request = &run->request;
-	bool filtered = request->rule.slower_than || request->rule.sample > 1;
+	const struct sink *sink = &run->sink;
+	bool expects_events = !sink->only_open && !sink->triggered;
 
-	if (run->sink.events || sink_lost(&run->sink) || run->sink.gaps)
+	if (sink->events || sink->open_calls || sink->open_spans || sink_lost(sink) || sink->gaps ||
+	    (!expects_events && sink->session_hits))
 		return;
-	for (size_t i = 0; i < request->nr_rules; i++)
-		filtered |= !!strstr(request->rules[i], " if");
 	if (tctl_batch_explain(run->change.batch) <= 0)
-		cli_note("no events: %s", filtered ? "no call passed the filters" :
-			 "nothing in the scope reached a probe");
-	if (run->sink.forks && !request->follow &&
+		cli_note("%s%s", expects_events ? "no events: " : "", likely_silence(request));
+	if (sink->forks && !request->follow &&
 	    (request->scopes[0].opts.pid || request->scopes[0].opts.kind == TCTL_SCOPE_COMM))
 		cli_note("the children that were started were not traced; add --follow");
 }
@@ -272,10 +318,14 @@ static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 {
 	struct sink *sink = &run->sink;
 
-	run->ended_elsewhere = state != TCTL_READER_LIVE;
-	if (state == TCTL_READER_DESTROYED) {
+	run->ended_elsewhere = state != TCTL_READER_LIVE && !run->removed;
+	if (state == TCTL_READER_DESTROYED && !run->removed) {
 		stop_interrupts_end();
 		cli_note("another command destroyed the session");
+		if (sink->only_open) {
+			sink_finish(sink);
+			sink_round(sink, false);
+		}
 		return;
 	}
 	if (!run->removed)
@@ -283,8 +333,8 @@ static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 	if (sink->counts_only)
 		print_report(run);
 	note_troubles(run);
-	while (sink_works(sink) && sink_round(sink, false))
-		if (tctl_reader_state(sink->reader) == TCTL_READER_DESTROYED)
+	while (sink_works(sink) && !sink->triggered && sink_round(sink, false))
+		if (tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
 			break;
 }
 
@@ -304,11 +354,13 @@ static int run_session(struct oneoff *run)
 		sink_close(&run->sink, false);
 		goto disconnect;
 	}
-	finish_run(run, follow_session(run));
+	finish_run(run, run->sink.triggered ? follow_triggers(run) : follow_session(run));
 	status = sink_close(&run->sink, true);
 	if (sink_works(&run->sink))
 		explain_silence(run);
-	sink_summarise(&run->sink);
+	if (sink_works(&run->sink) && run->sink.triggered)
+		recorder_note_shortfall(&run->recorder);
+	closing_print(&run->sink);
 disconnect:
 	change_close(&run->change);
 	return status;

@@ -5,12 +5,13 @@
 
 #include "cli/change.h"
 #include "cli/child.h"
-#include "cli/sink.h"
+#include "cli/recorder.h"
 
 struct oneoff {
 	struct request request;
 	struct change change;
 	struct sink sink;
+	struct recorder recorder;	/* if the request has a trigger */
 	struct child child;	/* if the request has a command */
 	bool child_is_timer;	/* it is not traced, and its end is that of the run */
 	bool ended_elsewhere;	/* its scope became empty, or it was destroyed */

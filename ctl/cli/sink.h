@@ -4,7 +4,6 @@
 #define TRACECTL_SINK_H
 
 #include "cli/request.h"
-#include "uapi/record.h"
 #include "util/newfile.h"
 
 struct sink {
@@ -20,11 +19,22 @@ struct sink {
 	uint64_t own_generation;	/* of the run's own batch, which is not shown */
 	bool counts_only;		/* the module counts the calls, and writes no hits */
 	bool shows_gaps;		/* the output words them, on the terminal of the messages */
+	bool only_open;			/* the reader gives only what is unfinished at the end */
+	bool triggered;			/* it gives only what led up to a trigger */
 	bool closed;			/* nobody reads the pipe any more */
 	bool failed;			/* the failure has been reported */
-	uint64_t events;		/* entries, exits and markers */
+	uint64_t events;		/* entries, exits, markers and spans */
+	uint64_t open_calls;
+	uint64_t open_spans;
+	uint64_t open_inexact;		/* those of both whose end may have been lost */
+	uint64_t session_hits;		/* known only if the reader withholds hits */
 	uint64_t forks;
-	uint64_t lost[__TRACECTL_LOST_MAX];
+	bool throttled;			/* a probe was switched off */
+	uint64_t lost[TCTL_LOST_SPAN + 1];
+	/* These three are the reader's, and sink_close() takes them. */
+	uint64_t missed_triggers;
+	uint64_t undecided_trees;
+	uint64_t superseded_spans;
 	uint32_t gaps;			/* the gap_bit() of each cause that is known */
 	uint32_t gaps_told;		/* those that the user has been warned of */
 };
@@ -37,11 +47,20 @@ int sink_connect(struct sink *sink, const struct request *request);
 /* Finishes the output; unless @started, it leaves an existing file as it was. */
 int sink_close(struct sink *sink, bool started);
 
+/* For a sink that writes one trace file after another; it needs no sink_connect(). */
+int sink_begin_file(struct sink *sink, const struct request *request, const char *path);
+/* Unless @keep, a file that has had no event is not made, and an older one stays. */
+void sink_end_file(struct sink *sink, bool keep);
+
 /*
  * Passes on one round of events. Returns true at its end; false on failure, on
  * a closed pipe and, if @interruptible, as soon as there is a stop_signal.
  */
 bool sink_round(struct sink *sink, bool interruptible);
+/* The same, for a round whose first event the caller has taken from the reader. */
+bool sink_round_from(struct sink *sink, const struct tctl_event *event, bool interruptible);
+/* Makes the next round the last, which ends with the calls that are running now. */
+void sink_finish(struct sink *sink);
 /*
  * Sleeps as stop_wait() does, until the next round is due. @deadline is for a sink
  * that drops its events, as that of stat does.
@@ -57,7 +76,5 @@ static inline bool sink_works(const struct sink *sink)
 uint64_t sink_lost(const struct sink *sink);
 /* Takes the gaps of @session, and its losses too if the events are dropped. */
 int sink_read_session(struct sink *sink, struct tctl *tctl, const char *session);
-/* Prints the closing line on stderr. */
-void sink_summarise(const struct sink *sink);
 
 #endif /* TRACECTL_SINK_H */

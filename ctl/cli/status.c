@@ -55,6 +55,25 @@ static const char *const scope_names[] = {
 	[TCTL_SCOPE_COMM] = "comm",
 };
 
+/* The text shows a flag as the option that sets it, or else as a remark. */
+static const struct {
+	uint32_t flag;
+	const char *key, *option, *remark;
+} rule_flags[] = {
+	{ TCTL_RULE_ENTRY_ONLY,		"entry_only",	"--entry-only",	NULL },
+	{ TCTL_RULE_URETPROBE,		"uretprobe",	"--uretprobe",	NULL },
+	{ TCTL_RULE_NO_JUMPS,		"no_jumps",	"--no-jumps",	NULL },
+	{ TCTL_RULE_STACK,		"stack",	"--stack",	NULL },
+	{ TCTL_RULE_SCHED,		"sched",	"--sched",	NULL },
+	{ TCTL_RULE_STAT,		"stat",		"--stat",	NULL },
+	{ TCTL_RULE_ROOT,		"root",		NULL,		"the root of --under" },
+	{ TCTL_RULE_TRIGGER,		"trigger",	NULL,		"triggers a snapshot" },
+	{ TCTL_RULE_BEGINS_SPAN,	"begins_span",	NULL,		"begins a span" },
+	{ TCTL_RULE_ENDS_SPAN,		"ends_span",	NULL,		"ends a span" },
+	{ TCTL_RULE_UNDER,		"under",	NULL,		"only under a root" },
+	{ TCTL_RULE_GROUPED,		"grouped",	NULL,		"counted in groups" },
+};
+
 static const char *scope_name(const struct tctl_scope *scope)
 {
 	return scope->kind < ARRAY_SIZE(scope_names) ? scope_names[scope->kind] : "unknown";
@@ -113,18 +132,9 @@ static int json_probe(void *context, const struct tctl_probe_status *status)
 	json_string("name", probe->name);
 	json_string("text", probe->text);
 	json_string("state", status->state == TCTL_STATE_THROTTLED ? "throttled" : "enabled");
-	if (probe->flags & TCTL_RULE_ENTRY_ONLY)
-		fputs("\"entry_only\":true,", stdout);
-	if (probe->flags & TCTL_RULE_URETPROBE)
-		fputs("\"uretprobe\":true,", stdout);
-	if (probe->flags & TCTL_RULE_NO_JUMPS)
-		fputs("\"no_jumps\":true,", stdout);
-	if (probe->flags & TCTL_RULE_STACK)
-		fputs("\"stack\":true,", stdout);
-	if (probe->flags & TCTL_RULE_SCHED)
-		fputs("\"sched\":true,", stdout);
-	if (probe->flags & TCTL_RULE_STAT)
-		fputs("\"stat\":true,", stdout);
+	for (size_t i = 0; i < ARRAY_SIZE(rule_flags); i++)
+		if (probe->flags & rule_flags[i].flag)
+			printf("\"%s\":true,", rule_flags[i].key);
 	if (probe->slower_than)
 		printf("\"slower_than\":%" PRIu64 ",", probe->slower_than);
 	if (probe->sample)
@@ -226,22 +236,18 @@ static char *describe_rule(const struct tctl_probe *probe)
 
 	fprintf(out, "%s%s%s...%s%s", kind_prefix(probe->kind), probe->file,
 		*probe->file ? ":" : "", *probe->text == 'i' ? " " : "", probe->text);
-	if (probe->flags & TCTL_RULE_ENTRY_ONLY)
-		fputs(" --entry-only", out);
-	if (probe->flags & TCTL_RULE_URETPROBE)
-		fputs(" --uretprobe", out);
-	if (probe->flags & TCTL_RULE_NO_JUMPS)
-		fputs(" --no-jumps", out);
-	if (probe->flags & TCTL_RULE_STACK)
-		fputs(" --stack", out);
-	if (probe->flags & TCTL_RULE_SCHED)
-		fputs(" --sched", out);
+	for (size_t i = 0; i < ARRAY_SIZE(rule_flags); i++)
+		if (probe->flags & rule_flags[i].flag && rule_flags[i].option)
+			fprintf(out, " %s", rule_flags[i].option);
 	if (probe->slower_than)
 		fprintf(out, " --slower-than '%s'", format_duration(duration, probe->slower_than));
 	if (probe->sample)
 		fprintf(out, " --sample %u", probe->sample);
 	if (probe->max_rate)
 		fprintf(out, " --max-rate %u", probe->max_rate);
+	for (size_t i = 0; i < ARRAY_SIZE(rule_flags); i++)
+		if (probe->flags & rule_flags[i].flag && rule_flags[i].remark)
+			fprintf(out, "  (%s)", rule_flags[i].remark);
 	fclose(out);
 	return cli_need(text);
 }

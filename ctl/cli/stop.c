@@ -132,9 +132,9 @@ void stop_interrupts_end(void)
 		timer_delete(interrupter);
 }
 
-int stop_wait(int fd, int output, uint64_t deadline)
+int stop_wait(int fd, short events, int output, uint64_t deadline)
 {
-	struct pollfd fds[] = { { .fd = fd, .events = POLLIN }, { .fd = output } };
+	struct pollfd fds[] = { { .fd = fd, .events = events }, { .fd = output } };
 	uint64_t now = cli_now(), left = deadline > now ? deadline - now : 0;
 	struct timespec timeout = { left / NS_PER_SECOND, left % NS_PER_SECOND };
 	sigset_t usual;

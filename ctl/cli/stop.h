@@ -28,10 +28,10 @@ void stop_interrupts_begin(bool child_too);
 void stop_interrupts_end(void);
 
 /*
- * Sleeps until @fd is readable, a signal comes, the child ends or cli_now()
- * reaches @deadline (0 for never). Returns -EPIPE if @output, which may be -1,
- * has lost its reader; otherwise 0.
+ * Sleeps until @fd has one of the poll() @events, a signal comes, the child ends
+ * or cli_now() reaches @deadline (0 for never). Returns -EPIPE if @output has lost
+ * its reader; otherwise 0. Either descriptor may be -1.
  */
-int stop_wait(int fd, int output, uint64_t deadline);
+int stop_wait(int fd, short events, int output, uint64_t deadline);
 
 #endif /* TRACECTL_STOP_H */

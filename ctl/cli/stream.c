@@ -3,8 +3,8 @@
  * tracectl stream becomes the one reader of a named session, and prints or records its
  * events. The session stays as it is when the command ends.
  */
+#include "cli/closing.h"
 #include "cli/help.h"
-#include "cli/sink.h"
 #include "cli/stop.h"
 
 const char help_stream[] =
@@ -17,13 +17,16 @@ const char help_stream[] =
 "Options:\n"
 "      --drain                take what is there now, and stop\n"
 HELP_DURATION
+HELP_OPEN
 HELP_EVENT_FORMAT
 HELP_FILE
+HELP_ROTATION
 "\n"
 "Examples:\n"
 "  tracectl stream web --format tree\n"
 "  tracectl stream web --drain --format json\n"
-"  tracectl stream web -o web.trace --zstd\n";
+"  tracectl stream web -o web.trace --zstd\n"
+"  tracectl stream web -o web.trace --max-size 100M --max-files 20\n";
 
 static int note_policy(void *context, const struct tctl_session *session)
 {
@@ -36,14 +39,29 @@ static int note_policy(void *context, const struct tctl_session *session)
 /* The last round begins after the signal, so all that came before it is written. */
 static void follow_session(struct sink *sink)
 {
-	for (bool last = false; !last && sink_works(sink);) {
-		last = stop_signal;
-		if (!sink_round(sink, false) ||
-		    tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
-			break;
-		if (!stop_signal)
+	while (!stop_signal && sink_round(sink, false)) {
+		if (tctl_reader_state(sink->reader) < TCTL_READER_DESTROYED)
 			sink_wait(sink, 0);
+		else if (sink->only_open)
+			break;
+		else
+			return;
+		if (!sink_works(sink))
+			return;
 	}
+	if (sink_works(sink))
+		sink_finish(sink);
+	if (sink_works(sink))
+		sink_round(sink, false);
+}
+
+static void drain_session(struct sink *sink)
+{
+	if (sink->only_open)
+		sink_finish(sink);
+	while (sink_works(sink) && sink_round(sink, false))
+		if (tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
+			break;
 }
 
 static int read_session(struct tctl *tctl, const struct request *request)
@@ -59,23 +77,26 @@ static int read_session(struct tctl *tctl, const struct request *request)
 	}
 	stop_catch_signals(0);
 	stop_after(request->duration);
-	if (!request->drain) {
+	if (request->drain) {
+		drain_session(&sink);
+	} else {
 		/* If the session has just gone, the reader will tell. */
 		tctl_query_sessions(tctl, name, 0, note_policy, &sink);
 		cli_note("reading session %s", name);
+		follow_session(&sink);
 	}
-	follow_session(&sink);
 	/* An earlier reader may have taken the event of a gap that still lasts. */
 	sink_read_session(&sink, tctl, name);
 	sink_close(&sink, true);
-	sink_summarise(&sink);
+	closing_print(&sink);
 	return sink.failed;
 }
 
 int cmd_stream(int argc, char **argv)
 {
 	static const struct syntax syntax = {
-		.takes = TAKES_DRAIN | TAKES_DURATION | TAKES_EVENTS | TAKES_FILE,
+		.takes = TAKES_DRAIN | TAKES_DURATION | TAKES_EVENTS | TAKES_FILE | TAKES_OPEN |
+			 TAKES_ROTATION,
 		.names = { "a session" },
 	};
 

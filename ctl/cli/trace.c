@@ -20,6 +20,7 @@ HELP_ONE_OFF_SCOPE
 HELP_DURATION
 HELP_EVENT_FORMAT
 HELP_OUTPUT
+HELP_OPEN
 HELP_FILTERS
 HELP_STACK
 HELP_BUFFER
@@ -28,14 +29,16 @@ HELP_BUFFER
 "  tracectl trace -p $(pidof redis-server) u:setCommand 'k:vfs_*'\n"
 "  tracectl trace 'u:libc:open*(path=arg1:str, ret:s32)' -- cat /etc/passwd\n"
 "  tracectl trace -d 10s --stack 'k:vfs_read(*) if arg3 > 1048576'\n"
-"  tracectl trace -p 4242 --format tree --slower-than 5ms 'u:*'\n";
+"  tracectl trace -p 4242 --format tree --slower-than 5ms 'u:*'\n"
+"  tracectl trace -p 4242 --under 'u:handle if $duration > 250ms' 'u:*' 'sys:*'\n"
+"  tracectl trace -p 4242 --open 'u:get(p=ret) until u:put(p=arg1) on p'\n";
 
 int cmd_trace(int argc, char **argv)
 {
 	static const struct oneoff_mode mode = {
 		.syntax = {
 			.takes = TAKES_ONE_OFF | TAKES_STACK | TAKES_BUFFER | TAKES_EVENTS |
-				 TAKES_OUTPUT,
+				 TAKES_OUTPUT | TAKES_OPEN,
 			.rules = NEEDS_RULE,
 		},
 	};

@@ -101,6 +101,15 @@ _tracectl_probes()
 	__ltrim_colon_completions "$cur"
 }
 
+# Offers its arguments after the last comma. Outside quotes, a dollar sign gets a backslash.
+_tracectl_keys()
+{
+	local typed=$cur cur=${cur#[\'\"]} offers=("$@")
+
+	[[ $typed == \'* ]] || offers=("${offers[@]/#\$/\\$}")
+	_tracectl_words "${offers[@]/#/"${cur%"${cur##*,}"}"}"
+}
+
 _tracectl_lines()
 {
 	local source=()
@@ -142,7 +151,11 @@ _tracectl_value()
 	*:--comm) _tracectl_process_names ;;
 	list:--lines) _tracectl_lines ;;
 	*:-o | *:--output) _filedir ;;
-	*:--like) _tracectl_sessions ;;
+	*:--like | *:--session) _tracectl_sessions ;;
+	report:--under) ;;
+	*:--under | *:--snapshot-on) _tracectl_probes ;;
+	*:--by) _tracectl_keys ret \${pid,tid,uid,cpu,comm,stack} ;;
+	*:--value) _tracectl_words ret ;;
 	*:--on-full) _tracectl_words drop overwrite block ;;
 	report:--format) _tracectl_words text tree json summary chrome folded flamegraph ctf ;;
 	trace:--format | stream:--format) _tracectl_words text tree json ;;
@@ -173,7 +186,7 @@ _tracectl_argument()
 	done
 	case ${words[1]}:$position in
 	create:* | doctor:*) ;;
-	apply:0 | report:0) _filedir ;;
+	apply:0 | report:*) _filedir ;;
 	list:0) _tracectl_listed ;;
 	trace:* | record:* | stat:* | enable:[1-9]* | disable:[1-9]*) _tracectl_probes ;;
 	*:0 | handover:1) _tracectl_sessions ;;
