@@ -48,10 +48,38 @@ as_root()
 kernel_name()
 {
 	case $1 in
-	6.1 | 6.12 | newest | debug) echo "$1" ;;
+	6.1 | 6.12 | newest | debug | lean | preempt) echo "$1" ;;
 	7.[0-9] | 7.[0-9][0-9]) echo newest ;;
-	*) bad_usage "no kernel '$1': choose 6.1, 6.12, newest or debug" ;;
+	*) bad_usage "no kernel '$1': choose 6.1, 6.12, newest, debug, lean or preempt" ;;
 	esac
+}
+
+# Prints the options of a kernel that is built from source, and nothing for the others.
+kernel_options()
+{
+	local parts
+
+	case $1 in
+	debug) parts=(base suite checkers debug) ;;
+	lean) parts=(base checkers lean) ;;
+	preempt) parts=(base suite preempt) ;;
+	*) return 0 ;;
+	esac
+	grep -h ^CONFIG "${parts[@]/#/$top/scripts/guest/config/}" | sort
+}
+
+# Before 6.13 kbuild writes beside the sources, so each build gets a tree of links, in DIR.
+link_module_sources()
+{
+	local dir=$1 file
+
+	find "$dir" -xtype l -delete
+	while read -rd '' file; do
+		[[ -L $dir/$file ]] && continue
+		mkdir -p "$(dirname "$dir/$file")"
+		ln -s "$top/$file" "$dir/$file"
+	done < <(cd "$top" && find Kbuild module uapi -type f ! -name '*.mod.c' \
+		\( -name '*.[chS]' -o -name '*.mk' -o -name Kbuild \) -print0)
 }
 
 # Runs a command of the Debian 13 tree, with the checkout at its usual path.
@@ -89,10 +117,13 @@ apt_update()
 {
 	local stamp=$cache/apt-updated
 
-	[[ -z $(find "$stamp" -mmin -10 2>/dev/null) ]] || return 0
-	as_root apt-get update -qq >&2 || say "apt-get update failed; using the old lists"
 	mkdir -p "$cache"
-	touch "$stamp"
+	{
+		flock 7
+		[[ -z $(find "$stamp" -mmin -10 2>/dev/null) ]] || return 0
+		as_root apt-get update -qq >&2 || say "apt-get update failed; using the old lists"
+		touch "$stamp"
+	} 7>"$stamp.lock"
 }
 
 # unpack DIR PACKAGE...: the files of Debian 12 packages, without installing them.
