@@ -125,6 +125,13 @@ int sym_resolve(struct sym_context *ctx, const struct sym_query *query,
 		struct sym_result *result);
 
 /*
+ * Finds the entries of the functions, such as longjmp(), by which the processes of @scope
+ * can leave a call of the user functions @roots. There may be none. No site has exits.
+ */
+int sym_resolve_unwinders(struct sym_context *ctx, const struct sym_scope *scope,
+			  const struct sym_result *roots, struct sym_result *result);
+
+/*
  * A context remembers which files a name means in a scope, and what its processes have
  * rewritten in them. This makes the next queries look again.
  */

@@ -32,6 +32,10 @@ static void free_op(struct op *op)
 		free(op->excludes[--op->nr_excludes]);
 	free(op->excludes);
 	free(op->excludes_used);
+	for (char **key = op->by; key && *key; key++)
+		free(*key);
+	free(op->by);
+	free(op->value);
 	free(op->text);
 }
 
@@ -117,24 +121,68 @@ static int copy_excludes(struct op *op, const char *const *globs)
 	return op->excludes_used ? 0 : lib_no_memory();
 }
 
+static int copy_grouping(struct op *op, const char *const *by, const char *value)
+{
+	size_t count = 0;
+
+	if (value) {
+		op->value = strdup(value);
+		if (!op->value)
+			return lib_no_memory();
+	}
+	while (by && by[count])
+		count++;
+	if (!count)
+		return 0;
+	op->by = calloc(count + 1, sizeof(*op->by));
+	if (!op->by)
+		return lib_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		op->by[i] = strdup(by[i]);
+		if (!op->by[i])
+			return lib_no_memory();
+	}
+	return 0;
+}
+
+struct rule *op_parse_rule(const struct op *op)
+{
+	return rule_parse_grouped(op->text,
+				  (struct rule_grouping){ (const char *const *)op->by, op->value });
+}
+
+static int check_rule(struct op *op, const struct rule *rule)
+{
+	op->is_span = rule->begins_span;
+	op->pair = rule->pair;
+	op->closing_kind = (rule->until ?: rule)->probe.kind;
+	if (op->type == TRACECTL_OP_ENABLE)
+		return options_check(&op->rule, rule);
+	if (*rule->text && !op->is_span)
+		return lib_error_at(rule->text_column, EINVAL,
+				    "disable takes a probe, without fields or a predicate");
+	return options_check_known(&op->rule);
+}
+
 /* A parsed rule is large, so only the text is kept until the commit. */
 static int prepare_rule(struct op *op, const char *text, const struct tctl_rule_opts *given)
 {
-	struct rule *rule = rule_parse(text);
-	int err = 0;
+	struct rule *rule;
+	int err = lib_copy_opts(&op->rule, sizeof(op->rule), given);
 
-	if (!rule)
-		return lib_last_error();
-	if (op->type == TRACECTL_OP_DISABLE && *rule->text)
-		err = lib_error_at(rule->text_column, EINVAL,
-				   "disable takes a probe, without fields or a predicate");
-	err = err ?: lib_copy_opts(&op->rule, sizeof(op->rule), given) ?:
-	      options_check(&op->rule, rule) ?: copy_excludes(op, op->rule.exclude);
-	free(rule);
+	if (!err && op->type == TRACECTL_OP_ENABLE)
+		err = copy_grouping(op, op->rule.by, op->rule.value);
 	if (err)
 		return err;
-	op->text = strdup(text);
-	return op->text ? 0 : lib_no_memory();
+	op->text = text ? strdup(text) : NULL;
+	if (text && !op->text)
+		return lib_no_memory();
+	rule = op_parse_rule(op);
+	if (!rule)
+		return lib_last_error();
+	err = check_rule(op, rule) ?: copy_excludes(op, op->rule.exclude);
+	free(rule);
+	return err;
 }
 
 int tctl_batch_enable(struct tctl_batch *batch, const char *session, const char *rule,

@@ -18,6 +18,8 @@
 #ifndef LIB_CONTROL_BATCH_H
 #define LIB_CONTROL_BATCH_H
 
+#include <string.h>
+
 #include "lib/control/client.h"
 #include "lib/control/procs.h"
 #include "lib/rule/rule.h"
@@ -36,6 +38,11 @@ struct op {
 	char **excludes;
 	size_t nr_excludes;
 	bool *excludes_used;			/* for each, whether it has matched */
+	char **by;				/* ends with NULL, unless it is NULL */
+	char *value;
+	bool is_span;
+	uint64_t pair;				/* of a span */
+	enum tracectl_kind closing_kind;	/* of its second side; or else as @kind */
 	enum tracectl_kind kind;		/* of the rule, once it has been staged */
 	struct sym_result sites;		/* likewise; the batch's symbols own them */
 	uint32_t taken_over;			/* see takeover.c */
@@ -90,7 +97,16 @@ int stage_send(struct tctl_batch *batch, unsigned int flags);
 void stage_discard(struct tctl_batch *batch);
 void changes_add(struct tctl_changes *sum, const struct reply *reply);
 
-/* enable.c */
+/* batch.c. Parses the rule of @op, as rule_parse() does. */
+struct rule *op_parse_rule(const struct op *op);
+
+/* Tells whether @a and @b name spans of one session that have the same second side. */
+static inline bool ops_share_closer(const struct op *a, const struct op *b)
+{
+	return a->is_span && b->is_span && a->pair == b->pair && !strcmp(a->session, b->session);
+}
+
+/* enable.c. The query is for one side of a span, and the other function stages both. */
 int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 		struct sym_query *query);
 int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule);

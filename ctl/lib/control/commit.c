@@ -80,7 +80,7 @@ static int end_with_cgroup(struct tctl_batch *batch, const char *path)
 static int stage_rule(struct tctl_batch *batch, int index)
 {
 	struct op *op = &batch->ops[index];
-	struct rule *rule = rule_parse(op->text);
+	struct rule *rule = op_parse_rule(op);
 	int err;
 
 	if (!rule)
@@ -266,28 +266,39 @@ const struct tctl_changes *tctl_batch_changes(struct tctl_batch *batch, int op)
 	return batch->have_changes || !fetch_changes(batch) ? &batch->ops[op].changes : NULL;
 }
 
+/* Returns 1 if it has found a cause, 0 if not, or an error. */
+static int explain_side(struct tctl_batch *batch, int index, const struct rule *side)
+{
+	struct sym_query query;
+	const char *cause;
+	int err = batch_query(batch, index, side, &query);
+
+	if (err)
+		return err;
+	cause = sym_explain_silence(batch->symbols, &query);
+	if (cause)
+		client_message(batch->tctl, TCTL_NOTE, index, "%s", cause);
+	return !!cause;
+}
+
 int tctl_batch_explain(struct tctl_batch *batch)
 {
 	int found = 0;
 
 	for (int i = 0; batch->commit && i < batch->nr_committed; i++) {
-		struct sym_query query;
-		const char *cause;
 		struct rule *rule;
+		int result;
 
 		if (batch->ops[i].type != TRACECTL_OP_ENABLE)
 			continue;
-		rule = rule_parse(batch->ops[i].text);
-		if (!rule || batch_query(batch, i, rule, &query)) {
-			free(rule);
-			return lib_blame(i);
-		}
-		cause = sym_explain_silence(batch->symbols, &query);
-		if (cause) {
-			client_message(batch->tctl, TCTL_NOTE, i, "%s", cause);
-			found++;
-		}
+		rule = op_parse_rule(&batch->ops[i]);
+		result = rule ? explain_side(batch, i, rule) : -ENOMEM;
+		if (!result && rule->until)
+			result = explain_side(batch, i, rule->until);
 		free(rule);
+		if (result < 0)
+			return lib_blame(i);
+		found += result;
 	}
 	return found;
 }

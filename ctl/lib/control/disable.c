@@ -10,6 +10,8 @@
  * A probe knows its file by the path that the traced process has for it. A path under
  * /proc/PID leads nowhere once that process has ended, so what it meant is then told from
  * its words, as long as the probes of only one file fit them.
+ *
+ * A span is disabled side by side. Its second side stays while other spans end there.
  */
 #include <errno.h>
 #include <fnmatch.h>
@@ -20,6 +22,7 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/probe.h"
 #include "lib/control/batch.h"
 #include "util/kinds.h"
 
@@ -27,6 +30,7 @@
 
 struct search {
 	const struct sym_query *query;
+	const struct op *span;		/* if it is not NULL, only probes that begin such spans count */
 	char *path;			/* FILE, made absolute if it is a path */
 	const char *ending;		/* if it is not NULL, any path with this ending will do */
 	char *first_file;		/* of the probes that were found */
@@ -127,11 +131,19 @@ static bool file_matches(const struct search *search, const char *file)
 	       (!strncmp(wanted, base, length) && strchr(".-", base[length]));
 }
 
+static bool begins_span(const struct tctl_probe_status *status, uint64_t pair)
+{
+	return status->state != TCTL_STATE_DISABLED && status->probe->flags & TCTL_RULE_BEGINS_SPAN &&
+	       probe_of(status->probe)->span.pair == pair;
+}
+
 static int collect_probe_id(void *context, const struct tctl_probe_status *status)
 {
 	const struct tctl_probe *probe = status->probe;
 	struct search *search = context;
 
+	if (search->span && !begins_span(status, search->span->pair))
+		return 0;
 	if (status->state == TCTL_STATE_DISABLED || probe->kind != search->query->kind ||
 	    !file_matches(search, probe->file) || !name_matches(search->query, probe->name))
 		return 0;
@@ -208,6 +220,13 @@ static int find_probes(struct tctl_batch *batch, int index, struct search *searc
 	return err;
 }
 
+static void free_search(struct search *search)
+{
+	free(search->ids);
+	free(search->path);
+	free(search->first_file);
+}
+
 /* Returns how many probes it found. */
 static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *query)
 {
@@ -224,13 +243,12 @@ static int put_ids(struct tctl_batch *batch, int index, const struct sym_query *
 			search.ids + done);
 		stage_end(batch);
 	}
-	free(search.ids);
-	free(search.path);
-	free(search.first_file);
+	free_search(&search);
 	return err ?: (int)search.nr_ids;
 }
 
-int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule)
+/* With @optional, it is no error that the probe neither exists nor is enabled. */
+static int stage_side(struct tctl_batch *batch, int index, const struct rule *rule, bool optional)
 {
 	struct op *op = &batch->ops[index];
 	struct sym_result result;
@@ -247,8 +265,72 @@ int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule)
 		return err;
 
 	err = put_ids(batch, index, &query);
-	if (!err && unresolved)
+	if (!err && unresolved && !optional)
 		return lib_error(ENOENT, "session '%s' has no such probe enabled, and %s",
 				 op->session, sym_error(batch->symbols));
 	return err < 0 ? err : 0;
+}
+
+struct openers {
+	uint64_t pair;
+	long count;
+};
+
+static int count_opener(void *context, const struct tctl_probe_status *status)
+{
+	struct openers *openers = context;
+
+	openers->count += begins_span(status, openers->pair);
+	return 0;
+}
+
+/* Takes the probes that begin the span of the disable @index off the count. */
+static int discount_openers(struct tctl_batch *batch, int index, struct openers *openers)
+{
+	struct rule *rule = op_parse_rule(&batch->ops[index]);
+	struct sym_query query;
+	struct search search = { .query = &query, .span = &batch->ops[index] };
+	int err = rule ? batch_query(batch, index, rule, &query) : lib_last_error();
+
+	err = err ?: find_probes(batch, index, &search);
+	openers->count -= search.nr_ids;
+	free_search(&search);
+	free(rule);
+	return err;
+}
+
+/* Counts the probes whose spans end as that of operation @index does, and that outlast it. */
+static int count_other_openers(struct tctl_batch *batch, int index, struct openers *openers)
+{
+	const struct op *op = &batch->ops[index];
+	int err = tctl_query_probes(batch->tctl, op->session, 0, count_opener, openers);
+
+	if (err == -ENOENT)
+		err = 0;
+	for (int i = 0; !err && i <= index; i++) {
+		if (!ops_share_closer(op, &batch->ops[i]))
+			continue;
+		if (batch->ops[i].type == TRACECTL_OP_DISABLE)
+			err = discount_openers(batch, i, openers);
+		else
+			openers->count += !!strcmp(op->text, batch->ops[i].text);
+	}
+	return err;
+}
+
+int stage_disable(struct tctl_batch *batch, int index, const struct rule *rule)
+{
+	struct openers others = { .pair = rule->pair };
+	int err = stage_side(batch, index, rule, false);
+
+	if (err || !rule->until)
+		return err;
+	err = count_other_openers(batch, index, &others);
+	if (err || others.count <= 0)
+		return err ?: stage_side(batch, index, rule->until, true);
+	if (!batch->quiet)
+		client_message(batch->tctl, TCTL_NOTE, index,
+			       "the second side of %.200s stays enabled, as other spans end there",
+			       batch->ops[index].text);
+	return 0;
 }

@@ -8,6 +8,9 @@
  * the rule does not fit is skipped with a warning; if none fits, the rule fails. If
  * the rule could be served by a jump, each user site is sent with its windows (see
  * uapi/jump.h).
+ *
+ * Each side of a span is staged as a rule of its own. A root on a user function brings
+ * probes on the functions that can leave its calls without an exit.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -23,12 +26,16 @@
 #define SITE_OVERHEAD	72	/* a site's attributes, less its name, exits and windows */
 #define MAX_RULE_SIZE	(offsetof(struct program, labels) + 2 * TRACECTL_MAX_TEXT + 512)
 
+#define GO_SPAN		"goroutines change threads, so a span of Go functions may pair hits of different ones; pair them with 'on FIELD'"
+
 struct enabling {
 	struct tctl_batch *batch;
 	int index;
 	const struct rule *rule;
 	struct settings settings;
-	unsigned int sent;
+	unsigned int left_out;		/* the flags of @settings that @program goes without */
+	struct tracectl_field *on;	/* as the span's first site has it; its size is 0 until then */
+	unsigned int sent, skipped;
 	bool sends_windows;		/* the settings and @program allow jumps */
 	struct program *program;	/* of the last site that compiled */
 	struct program *spare;
@@ -50,15 +57,15 @@ int batch_query(struct tctl_batch *batch, int index, const struct rule *rule,
 	bool result;
 
 	options_apply(batch, index, rule, &settings);
-	result = rule_needs_result(rule, settings.flags);
+	result = rule_needs_result(rule, settings.compile_flags);
 	*query = rule->probe;
 	query->excludes = (const char *const *)op->excludes;
 	query->nr_excludes = op->nr_excludes;
 	if (op->type == TRACECTL_OP_DISABLE)
 		query->flags = SYM_LOCATE;
 	else
-		query->flags = (op->rule.flags & TCTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
-			       (op->rule.flags & TCTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
+		query->flags = (settings.flags & TRACECTL_RULE_ENTRY_ONLY ? SYM_ENTRY_ONLY : 0) |
+			       (settings.flags & TRACECTL_RULE_URETPROBE ? SYM_URETPROBE : 0) |
 			       (rule->prototype ? SYM_PROTOTYPE : 0) | (result ? SYM_RESULT : 0) |
 			       (rule->needs_values ? SYM_VALUES : 0);
 	/* The resolver of system calls tells of those that the scope's threads are in already. */
@@ -92,16 +99,29 @@ static void put_program(struct nl_msg *message, const struct program *program)
 		nla_put_u32(message, TRACECTL_A_RET_TYPE, program->ret_type);
 }
 
+static void put_span(struct nl_msg *message, struct tracectl_span span,
+		     const struct program *program)
+{
+	span.by = program->by;
+	span.key = program->on;
+	span.value = program->value;
+	nla_put(message, TRACECTL_A_SPAN, sizeof(span), &span);
+}
+
 static void put_rule(const struct enabling *e, const struct sym_target *target)
 {
 	const struct settings *settings = &e->settings;
 	struct nl_msg *message = e->batch->message;
 
 	nla_put_u32(message, TRACECTL_A_KIND, e->rule->probe.kind);
-	nla_put_u32(message, TRACECTL_A_FLAGS, settings->flags);
+	nla_put_u32(message, TRACECTL_A_FLAGS, settings->flags & ~e->left_out);
 	put_program(message, e->program);
 	if (settings->role)
 		nla_put_u32(message, TRACECTL_A_ROLE, settings->role);
+	if (settings->role == TRACECTL_ROLE_SPAN)
+		put_span(message, settings->span, e->program);
+	else if (e->rule->value)
+		nla_put_u32(message, TRACECTL_A_VALUE, e->program->value);
 	if (settings->slower_than)
 		nla_put_u64(message, TRACECTL_A_SLOWER_THAN, settings->slower_than);
 	if (settings->sample > 1)
@@ -203,13 +223,63 @@ static int check_root(const struct enabling *e, const struct sym_site *site,
 	return 0;
 }
 
+static bool is_integer(const struct tracectl_field *field)
+{
+	return field->type <= TRACECTL_TYPE_ERRNO || field->type == TRACECTL_TYPE_SYM;
+}
+
+static const char *describe_type(const struct tracectl_field *field)
+{
+	static const char *const names[] = {
+		[TRACECTL_TYPE_STR] = "a str", [TRACECTL_TYPE_BYTES] = "bytes",
+		[TRACECTL_TYPE_IPV4] = "an ipv4", [TRACECTL_TYPE_IPV6] = "an ipv6",
+		[TRACECTL_TYPE_SOCKADDR] = "a sockaddr",
+	};
+
+	if (field->type == TRACECTL_TYPE_FLOAT)
+		return field->size == 4 ? "an f32" : "an f64";
+	return is_integer(field) ? "an integer" : names[field->type];
+}
+
+static int check_side(struct enabling *e, const struct sym_site *site, struct program *program)
+{
+	const struct tracectl_field *on = &program->fields[program->on];
+
+	if (!*e->rule->on) {
+		if (site->flags & TRACECTL_SITE_GO && program->nr_notes < RULE_MAX_NOTES)
+			program->notes[program->nr_notes++] = (struct rule_note){ .text = GO_SPAN };
+		return 0;
+	}
+	if (on->base == TRACECTL_REG_UNKNOWN)
+		return 0;
+	if (!e->on->size)
+		*e->on = *on;
+	if (strcmp(describe_type(on), describe_type(e->on)))
+		return lib_error_at(e->rule->on_column, EINVAL,
+				    "'%s' is %s in %s, but %s where the span begins: give both one type",
+				    e->rule->on, describe_type(on), site->name, describe_type(e->on));
+	return 0;
+}
+
+static int check_for_role(struct enabling *e, const struct sym_site *site, struct program *program)
+{
+	if (e->settings.role == TRACECTL_ROLE_ROOT)
+		return check_root(e, site, program);
+	return e->settings.role == TRACECTL_ROLE_SPAN ? check_side(e, site, program) : 0;
+}
+
 /* Returns false if the rule does not fit @site. The last error then says why. */
 static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 {
 	struct program *program = e->spare;
+	unsigned int left_out = 0;
 
-	if (rule_compile(e->batch->symbols, e->rule, site, e->settings.flags, program) ||
-	    (e->settings.role == TRACECTL_ROLE_ROOT && check_root(e, site, program)))
+	/* Only the site tells that a parameter of a system call is read at the exit. */
+	if (e->settings.exit_unneeded && e->rule->probe.kind == TRACECTL_KIND_SYSCALL &&
+	    rule_names_output(e->rule, site))
+		left_out = TRACECTL_RULE_ENTRY_ONLY;
+	if (rule_compile(e->batch->symbols, e->rule, site, e->settings.compile_flags & ~left_out,
+			 program) || check_for_role(e, site, program))
 		return false;
 	if (!(e->batch->tctl->features & TRACECTL_FEATURE_VALUES)) {
 		if (program_needs_values(program)) {
@@ -218,8 +288,9 @@ static bool compile_for_site(struct enabling *e, const struct sym_site *site)
 		}
 		program->labels_size = 0;
 	}
-	if (e->batch->nest && !program_equal(program, e->program))
+	if (e->batch->nest && (left_out != e->left_out || !program_equal(program, e->program)))
 		stage_end(e->batch);
+	e->left_out = left_out;
 	for (unsigned int i = 0; i < program->nr_fields; i++)
 		e->batch->ops[e->index].reads_tls |= program->fields[i].base == TRACECTL_REG_FS_BASE;
 	e->spare = e->program;
@@ -243,7 +314,7 @@ static void remember_misfit(struct enabling *e, const struct sym_site *site)
 /* Warns of the sites that were skipped, or fails if all were. */
 static int report_misfits(const struct enabling *e)
 {
-	unsigned int skipped = e->batch->ops[e->index].skipped;
+	unsigned int skipped = e->skipped;
 	const struct misfit *misfit = &e->misfit;
 	char site[256] = "";
 
@@ -277,7 +348,7 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 				remember_misfit(e, site);
 		}
 		if (!fits) {
-			e->batch->ops[e->index].skipped++;
+			e->skipped++;
 			continue;
 		}
 		if (put_site(e, target, site))
@@ -290,12 +361,38 @@ static int put_target(struct enabling *e, const struct sym_target *target)
 	return 0;
 }
 
-int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
+/* They are sent without a program, so that all roots have the same rule there. */
+static int stage_unwinders(struct tctl_batch *batch, int index, const struct sym_scope *scope,
+			   const struct sym_result *roots)
+{
+	static const struct rule rule = { .probe.kind = TRACECTL_KIND_LINE, .text = "" };
+	static struct program nothing;
+	struct enabling e = {
+		.batch = batch, .index = index, .rule = &rule, .program = &nothing,
+		.settings.role = TRACECTL_ROLE_UNWINDER,
+	};
+	struct sym_result found;
+	int err = sym_resolve_unwinders(batch->symbols, scope, roots, &found);
+
+	if (err)
+		return lib_error(-err, "%s", sym_error(batch->symbols));
+	for (const struct sym_target *t = found.targets; t < found.targets + found.nr_targets; t++) {
+		for (size_t i = 0; !err && i < t->nr_sites; i++)
+			err = put_site(&e, t, &t->sites[i]);
+		if (err)
+			return err;
+		stage_end(batch);
+	}
+	return 0;
+}
+
+static int stage_side(struct tctl_batch *batch, int index, const struct rule *rule,
+		      struct tracectl_field *on)
 {
 	struct op *op = &batch->ops[index];
 	struct program programs[2];
 	struct enabling e = {
-		.batch = batch, .index = index, .rule = rule,
+		.batch = batch, .index = index, .rule = rule, .on = on,
 		.program = &programs[0], .spare = &programs[1],
 	};
 	struct sym_result result;
@@ -308,7 +405,6 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 	if (err)
 		return err;
 	query.excludes_used = op->excludes_used;
-	op->kind = rule->probe.kind;
 	err = sym_resolve(batch->symbols, &query, &result);
 	if (err)
 		return lib_error(-err, "%s", sym_error(batch->symbols));
@@ -320,6 +416,9 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 	if (!err && e.misfit.site)
 		err = report_misfits(&e);
 	free(e.misfit.message);
+	op->skipped += e.skipped;
+	if (!err && e.settings.role == TRACECTL_ROLE_ROOT && query.kind == TRACECTL_KIND_USER)
+		err = stage_unwinders(batch, index, &query.scope, &result);
 	if (err || batch->quiet)
 		return err;
 
@@ -327,4 +426,13 @@ int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
 		client_message(batch->tctl, TCTL_NOTE, index, "%s", result.notes[i]);
 	site_notes_give(batch, index, &e.notes);
 	return 0;
+}
+
+int stage_enable(struct tctl_batch *batch, int index, const struct rule *rule)
+{
+	struct tracectl_field on = {};
+
+	batch->ops[index].kind = rule->probe.kind;
+	return stage_side(batch, index, rule, &on) ?:
+	       rule->until ? stage_side(batch, index, rule->until, &on) : 0;
 }

@@ -68,20 +68,26 @@ static bool enables_with(const struct op *op, uint32_t flag)
 	return op->type == TRACECTL_OP_ENABLE && op->rule.flags & flag;
 }
 
+static bool all_sides_have(const struct op *op, unsigned int kind_flag)
+{
+	return kind_has(op->kind, kind_flag) && kind_has(op->closing_kind, kind_flag);
+}
+
 static enum use use_of_entry_only(const struct op *op)
 {
-	return use_if(enables_with(op, TCTL_RULE_ENTRY_ONLY), !kind_has(op->kind, KIND_NO_EXIT));
+	return use_if(enables_with(op, TCTL_RULE_ENTRY_ONLY), !all_sides_have(op, KIND_NO_EXIT));
 }
 
 static enum use use_of_uretprobe(const struct op *op)
 {
 	return use_if(enables_with(op, TCTL_RULE_URETPROBE),
-		      op->kind == TRACECTL_KIND_USER && !(op->rule.flags & TCTL_RULE_ENTRY_ONLY));
+		      (op->kind == TRACECTL_KIND_USER || op->closing_kind == TRACECTL_KIND_USER) &&
+		      !(op->rule.flags & TCTL_RULE_ENTRY_ONLY));
 }
 
 static enum use use_of_no_jumps(const struct op *op)
 {
-	return use_if(enables_with(op, TCTL_RULE_NO_JUMPS), !kind_has(op->kind, KIND_IN_KERNEL));
+	return use_if(enables_with(op, TCTL_RULE_NO_JUMPS), !all_sides_have(op, KIND_IN_KERNEL));
 }
 
 static enum use use_of_sched(const struct op *op)
@@ -93,14 +99,22 @@ static enum use use_of_sched(const struct op *op)
 /* This one is noted even beside a rule that uses it, as the markers come unfiltered. */
 static enum use use_of_slower_than(const struct op *op)
 {
-	return use_if(op->type == TRACECTL_OP_ENABLE && op->rule.slower_than &&
+	return use_if(op->type == TRACECTL_OP_ENABLE && op->rule.slower_than && !op->is_span &&
 		      kind_has(op->kind, KIND_NO_EXIT), false);
+}
+
+static bool counts_by_stack(const struct op *op)
+{
+	for (char **key = op->by; key && *key; key++)
+		if (!strcmp(*key, "$stack"))
+			return true;
+	return false;
 }
 
 static enum use use_of_stack_size(const struct op *op)
 {
 	return use_if(op->type == TRACECTL_OP_ENABLE && op->rule.stack_size,
-		      op->rule.flags & TCTL_RULE_STACK);
+		      op->rule.flags & TCTL_RULE_STACK || counts_by_stack(op));
 }
 
 static enum use use_of_follow(const struct op *op)
@@ -121,7 +135,7 @@ static enum use use_in_disable(const struct op *op)
 
 	return use_if(op->type == TRACECTL_OP_DISABLE &&
 		      (rule->flags || rule->slower_than || rule->sample || rule->max_rate ||
-		       rule->stack_size), false);
+		       rule->stack_size || rule->by || rule->value), false);
 }
 
 static const struct {
@@ -210,7 +224,7 @@ void note_replacements(struct tctl_batch *batch, bool dry_run)
 			continue;
 		client_message(batch->tctl, TCTL_NOTE, i,
 			       "%.200s %s the earlier rule of %u %s%s; a session has one rule for each",
-			       op->text, verb, replaced, noun_of(op->kind),
+			       op->text, verb, replaced, op->is_span ? "probe" : noun_of(op->kind),
 			       replaced > 1 ? "s" : "");
 	}
 	if (count > MAX_REPLACEMENTS)

@@ -8,7 +8,11 @@
 /* These are the options as they apply to one rule of the module. */
 struct settings {
 	unsigned int flags;		/* TRACECTL_RULE_* */
+	unsigned int compile_flags;	/* likewise, for rule_compile() */
+	/* It has ENTRY_ONLY because it was not seen to need the exit, not because it was asked to. */
+	bool exit_unneeded;
 	enum tracectl_role role;
+	struct tracectl_span span;	/* less the fields, which are in the program */
 	uint64_t slower_than;
 	uint32_t sample;
 	uint32_t max_rate;
@@ -16,9 +20,11 @@ struct settings {
 	bool may_jump;			/* the module and the options allow jumps */
 };
 
+int options_check_known(const struct tctl_rule_opts *opts);
 /* Refuses what makes no sense for @rule, and takes out of @opts what a root ignores. */
 int options_check(struct tctl_rule_opts *opts, const struct rule *rule);
 
+/* @rule is the rule of operation @index, or its second side. */
 void options_apply(const struct tctl_batch *batch, int index, const struct rule *rule,
 		   struct settings *settings);
 

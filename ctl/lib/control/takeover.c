@@ -33,7 +33,7 @@ static size_t count_in_target(const struct tctl_batch *batch, struct op *op,
 	count = left.count;
 	for (const struct op *earlier = batch->ops; earlier < op; earlier++)
 		if (earlier->type == TRACECTL_OP_ENABLE && earlier->kind == op->kind &&
-		    !strcmp(earlier->session, op->session))
+		    !earlier->is_span && !strcmp(earlier->session, op->session))
 			remove_sites(&left, earlier, target->fd);
 	count -= left.count;
 	table_free(&left, NULL);

@@ -15,6 +15,8 @@
 
 #define FLOAT_RESULT	"a floating-point result is read only if the rule asks for it, as with (ret), because that keeps the probe on traps"
 #define STAT_FIELDS	"stat records no fields, so those that the predicate does not use are ignored"
+#define GROUP_FIELDS	"stat records no fields, so those that neither the predicate, --by nor --value uses are ignored"
+#define CLOSING_FIELDS	"a span has only the fields of its first rule, so those of the second that neither its predicate nor 'on' uses are ignored"
 
 static bool rule_has_field(const struct rule *rule, const char *name)
 {
@@ -146,22 +148,24 @@ static int record_field(struct compiler *c, struct declared *declared)
 {
 	const struct tracectl_field *field = &declared->value.field;
 	const struct rule_field *given = declared->given;
+	/* The event of a span has no result of its own, so there ret is a field like any other. */
+	bool side = rule_is_side(c->rule);
 	int err = evaluate_declared(c, declared);
 
 	if (err || !declared->recorded)
 		return err;
 	/* With neither a type nor a prototype, it is the result that every exit has anyway. */
 	declared->ignored = given && is_exit_result(field) && given->source.expr->kind == RULE_RET &&
-			    !given->source.type.size &&
+			    !given->source.type.size && !side &&
 			    sym_returned(c->site->args)->kind == SYM_RETURNS_UNKNOWN;
 	if (declared->ignored || c->flags & TRACECTL_RULE_STAT)
 		return 0;
-	if (is_exit_result(field) && is_plain_result(field)) {
+	if (!side && is_exit_result(field) && is_plain_result(field)) {
 		c->program->ret_type = TRACECTL_RET_TYPE(field->type, field->size);
 		return 0;
 	}
 	/* A result that cannot be read needs no field either. describe_result() sees to it. */
-	if (is_exit_result(field) && field->base == TRACECTL_REG_UNKNOWN)
+	if (!side && is_exit_result(field) && field->base == TRACECTL_REG_UNKNOWN)
 		return 0;
 	declared->index = emit_field(c, &declared->value, field->name, declared->column);
 	return MIN(declared->index, 0);
@@ -184,7 +188,7 @@ static void describe_result(struct compiler *c)
 	struct tracectl_field field;
 
 	if (c->flags & (TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_STAT) ||
-	    returned->kind == SYM_RETURNS_UNKNOWN ||
+	    returned->kind == SYM_RETURNS_UNKNOWN || rule_is_side(c->rule) ||
 	    (declared && declared->value.field.base != TRACECTL_REG_UNKNOWN))
 		return;
 	field = result_as_number(returned);
@@ -234,17 +238,30 @@ static void label_result(struct compiler *c)
 		      sym_ret_type(c->ctx, c->site->args), 0);
 }
 
-/* (*) counts as used if the predicate names any of its fields. */
+/*
+ * (*) counts as used if any of its fields is. In a span, a field of the exit has the effect
+ * that its side is hit there.
+ */
 static bool has_unused_fields(const struct compiler *c)
 {
 	bool any_used = false;
 
 	for (const struct declared *d = c->declared; d < c->declared + c->nr_declared; d++) {
-		if (d->given && !d->ignored && !d->used)
+		bool used = d->used || (rule_is_side(c->rule) && is_at_exit(&d->value.field));
+
+		if (d->given && !d->ignored && !used)
 			return true;
-		any_used |= d->used;
+		any_used |= used;
 	}
-	return c->rule->nr_fields && (!c->rule->nr_tests || (c->rule->prototype && !any_used));
+	return c->rule->nr_fields && !any_used &&
+	       (c->rule->prototype || !(c->rule->nr_tests || rule_is_grouped(c->rule)));
+}
+
+static const char *unused_fields_note(const struct rule *rule)
+{
+	if (rule->ends_span && !rule->begins_span)
+		return CLOSING_FIELDS;
+	return rule_is_grouped(rule) ? GROUP_FIELDS : STAT_FIELDS;
 }
 
 bool rule_needs_result(const struct rule *rule, unsigned int flags)
@@ -256,7 +273,7 @@ bool rule_needs_result(const struct rule *rule, unsigned int flags)
 	for (unsigned int i = 0; i < rule->nr_exprs; i++)
 		if (rule->exprs[i].kind == RULE_RET)
 			return true;
-	return false;
+	return rule->prototype && !strcmp(rule->on, "ret");
 }
 
 int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct sym_site *site,
@@ -278,15 +295,19 @@ int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct 
 	err = declare_fields(&c);
 	for (unsigned int i = 0; !err && i < c.nr_declared; i++)
 		err = record_field(&c, &c.declared[i]);
-	err = err ?: compile_predicate(&c);
+	err = err ?: compile_keys(&c) ?: compile_predicate(&c);
 	if (err)
 		return err;
+	if (flags & TRACECTL_RULE_GROUP && program->nr_fields > RULE_MAX_GROUP_FIELDS)
+		return lib_error(E2BIG,
+				 "with --by or --value a rule has at most %d fields, counting the predicate's and the hidden ones",
+				 RULE_MAX_GROUP_FIELDS);
 	describe_result(&c);
 	if (knows_types(&c)) {
 		label_result(&c);
 		label_fields(&c);
 	}
 	if (flags & TRACECTL_RULE_STAT && has_unused_fields(&c))
-		add_note(program, STAT_FIELDS);
+		add_note(program, unused_fields_note(rule));
 	return 0;
 }

@@ -4,6 +4,7 @@
  * uapi/rule.h for one site. Each file uses only those that are listed after it:
  *
  *   compile.c     the rule's list of fields, and its result
+ *   keys.c        the fields that group hits, or pair the sides of a span
  *   predicate.c   comparisons
  *   source.c      what names mean, and the walk over a value's operators
  *   read.c        how an object is read into a field
@@ -185,6 +186,9 @@ int evaluate_declared(struct compiler *c, struct declared *declared);
 /* Evaluates a field that is named at @column. */
 int use_declared(struct compiler *c, struct declared *declared, unsigned int column);
 int evaluate_source(struct compiler *c, const struct rule_source *source, struct value *value);
+
+/* keys.c. This emits the keys, the value and the field of "on", where they are not yet. */
+int compile_keys(struct compiler *c);
 
 /* predicate.c */
 int compile_predicate(struct compiler *c);

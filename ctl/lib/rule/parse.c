@@ -6,6 +6,8 @@
  * A predicate is not kept as a tree. It becomes a list of comparisons, each of which
  * names the one to go on with if it is true and if it is false. That is the form that
  * the module runs.
+ *
+ * "until" and "on" are keywords only where a rule could end, so fields can have those names.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,7 @@
 #include <sys/param.h>
 
 #include "lib/rule/parse_source.h"
+#include "lib/rule/span.h"
 #include "util/errnos.h"
 #include "util/kinds.h"
 
@@ -270,6 +273,11 @@ void rule_test_mirror(struct rule_test *test)
 		test->op = test->op == TRACECTL_TEST_LE ? TRACECTL_TEST_GE : TRACECTL_TEST_LE;
 }
 
+static bool is_side_over(struct scanner *s)
+{
+	return !scan_peek(s) || scan_is_word_next(s, "until") || scan_is_word_next(s, "on");
+}
+
 static int parse_comparison(struct scanner *s, struct rule *rule)
 {
 	static const struct {
@@ -302,7 +310,7 @@ static int parse_comparison(struct scanner *s, struct rule *rule)
 	test->left = first;
 
 	if (first.kind == RULE_SOURCE &&
-	    (strchr(")|", scan_peek(s)) || !strncmp(s->at, "&&", 2))) {
+	    (strchr(")|", scan_peek(s)) || !strncmp(s->at, "&&", 2) || is_side_over(s))) {
 		test->op = TRACECTL_TEST_NE;
 		test->right = (struct rule_operand){ .kind = RULE_INTEGER, .column = first.column };
 		return 0;
@@ -401,12 +409,14 @@ static int parse_or(struct scanner *s, struct rule *rule, unsigned int depth)
 	return err;
 }
 
-static int parse_rule(struct scanner *s, struct rule *rule)
+/* Parses a rule that is no span, or one side of a span. */
+static int parse_side(struct scanner *s, struct rule *rule)
 {
-	struct scanner before;
-	const char *word;
 	int err;
 
+	s->exprs = rule->exprs;
+	rule->column = scan_column(s);
+	rule->spelling = s->at;
 	err = parse_kind(s, rule) ?: parse_probe(s, rule);
 	if (err)
 		return err;
@@ -420,15 +430,127 @@ static int parse_rule(struct scanner *s, struct rule *rule)
 		if (err)
 			return err;
 	}
-	if (!scan_peek(s))
+	if (scan_is_word_next(s, "if")) {
+		s->at += strlen("if");
+		err = parse_or(s, rule, 0);
+		if (err)
+			return err;
+	}
+	rule->nr_exprs = s->exprs - rule->exprs;
+	if (is_side_over(s))
 		return 0;
+	return scan_expected(s, rule->nr_tests ? "'&&' or '||'" : rule->has_fields ? "'if'" :
+										      "'(' or 'if'");
+}
 
-	before = *s;
-	word = scan_word(s);
-	if (!word || strcmp(word, "if"))
-		return scan_expected(&before, rule->has_fields ? "'if'" : "'(' or 'if'");
-	err = parse_or(s, rule, 0);
-	return err ?: scan_peek(s) ? scan_expected(s, "'&&' or '||'") : 0;
+/* The name is written as in a list of fields, but only its text is kept. */
+static int parse_on(struct scanner *s, struct rule *rule)
+{
+	struct rule_field field;
+	const char *start;
+	int err;
+
+	rule->on_column = scan_column(s);
+	start = s->at;
+	if (!starts_value(*start))
+		return scan_expected(s, "the name of a field");
+	err = parse_value(s, &field.source.expr);
+	if (err)
+		return err;
+	if (!copy_name(&field, start, s->at))
+		return lib_error_at(rule->on_column, EINVAL, "a field's name has at most %zu characters",
+				    sizeof(field.name) - 1);
+	memcpy(rule->on, field.name, sizeof(rule->on));
+	return scan_peek(s) ? scan_expected(s, "nothing after the one field of 'on'") : 0;
+}
+
+/* @second has room for the other side, if the text has the word "until". */
+static int parse_rule(struct scanner *s, struct rule *rule, struct rule *second)
+{
+	int err = parse_side(s, rule);
+
+	if (err || !scan_peek(s))
+		return err;
+	if (!scan_accept(s, "until"))
+		return scan_error(s, "'on' pairs the sides of a span: write RULE until RULE on FIELD");
+	err = parse_side(s, second);
+	if (err)
+		return err;
+	if (scan_is_word_next(s, "until"))
+		return scan_error(s, "a span has only two sides");
+	second->text = span_normalize(s, second->text);
+	if (scan_accept(s, "on"))
+		err = parse_on(s, second);
+	return err ?: span_join(rule, second);
+}
+
+static int parse_key_source(struct scanner *s, struct rule_field *key)
+{
+	int err;
+
+	if (!copy_name(key, s->text, strchr(s->text, '\0')))
+		return lib_error(EINVAL,
+				 "it has more than %zu characters: name it in the rule, as in (NAME=SOURCE), and give the NAME",
+				 sizeof(key->name) - 1);
+	if (!scan_peek(s))
+		return lib_error(EINVAL, "it is empty");
+	if (!strcmp(key->name, "$stack"))
+		return lib_error(EINVAL, "a stack is no number");
+	err = parse_value(s, &key->source.expr) ?: parse_suffixes(s, &key->source);
+	if (!err && scan_peek(s))
+		return lib_error(EINVAL, "expected a field's name or one source, but '%.100s' follows",
+				 s->at);
+	return err;
+}
+
+/* @room is where the rule's expressions and strings end. */
+static int parse_key(struct scanner *room, const char *option, const char *text,
+		     struct rule_field *key)
+{
+	struct scanner s = { .text = text, .at = text, .strings = room->strings, .exprs = room->exprs };
+
+	*key = (struct rule_field){ 0 };
+	if (parse_key_source(&s, key))
+		return lib_error(EINVAL, "%s '%.200s': %s", option, text, tctl_last_error()->message);
+	for (; room->exprs < s.exprs; room->exprs++)
+		room->exprs->column = 0;
+	room->strings = s.strings;
+	return 0;
+}
+
+static int add_key(struct scanner *room, struct rule *rule, const char *text)
+{
+	struct rule_field *key = &rule->keys[rule->nr_keys];
+	bool repeated = false;
+
+	if (!strcmp(text, "$stack")) {
+		repeated = rule->by_stack;
+		rule->by_stack = true;
+	} else if (rule->nr_keys == RULE_MAX_GROUP_FIELDS) {
+		return lib_error(EINVAL, "--by takes at most %d keys", RULE_MAX_GROUP_FIELDS);
+	} else if (parse_key(room, "--by", text, key)) {
+		return lib_last_error();
+	} else {
+		for (const struct rule_field *other = rule->keys; other < key; other++)
+			repeated |= !strcmp(other->name, key->name);
+		rule->nr_keys++;
+	}
+	return repeated ? lib_error(EINVAL, "--by has the key '%s' twice", text) : 0;
+}
+
+static int parse_grouping(struct scanner *room, struct rule *rule, struct rule_grouping grouping)
+{
+	int err = 0;
+
+	room->exprs = rule->exprs + rule->nr_exprs;
+	for (const char *const *text = grouping.by; !err && text && *text; text++)
+		err = add_key(room, rule, *text);
+	if (!err && grouping.value) {
+		rule->value = &rule->keys[rule->nr_keys];
+		err = parse_key(room, "--value", grouping.value, rule->value);
+	}
+	rule->nr_exprs = room->exprs - rule->exprs;
+	return err;
 }
 
 bool rule_names_field(const struct rule *rule, const struct rule_expr *expr)
@@ -446,38 +568,98 @@ static bool needs_values(const struct rule *rule)
 		if (needs_operand_type(e) || e->kind == RULE_CAST ||
 		    (e->kind == RULE_NAME && !rule_names_field(rule, e)))
 			return true;
+	/* The constants of an enum name the groups of a result. */
+	for (unsigned int i = 0; i < rule->nr_keys; i++)
+		if (rule->keys[i].source.expr->kind == RULE_RET)
+			return true;
 	return has_kernel_event(rule);
 }
 
-struct rule *rule_parse(const char *text)
+static bool expr_uses_exit(const struct rule_expr *expr)
+{
+	for (; expr; expr = expr->operand)
+		if (expr->kind == RULE_RET || expr_uses_exit(expr->index) ||
+		    (expr->kind == RULE_BUILTIN && expr->number == TRACECTL_REG_DURATION))
+			return true;
+	return false;
+}
+
+bool rule_source_uses_exit(const struct rule_source *source)
+{
+	return source->at_exit || expr_uses_exit(source->expr) || expr_uses_exit(source->length);
+}
+
+static bool uses_exit(const struct rule *rule)
+{
+	for (unsigned int i = 0; i < rule->nr_fields; i++)
+		if (rule_source_uses_exit(&rule->fields[i].source))
+			return true;
+	for (const struct rule_test *test = rule->tests; test < rule->tests + rule->nr_tests; test++)
+		if (rule_source_uses_exit(&test->left.source) ||
+		    (test->right.kind == RULE_SOURCE && rule_source_uses_exit(&test->right.source)))
+			return true;
+	return false;
+}
+
+/*
+ * Allocates a rule with all that it points to, and gives @s its room. The second side, if
+ * the text can have one, is the next element of the array that is returned.
+ */
+static struct rule *allocate_rule(struct scanner *s, struct rule_grouping grouping)
+{
+	size_t length = strlen(s->text), nr_exprs = MIN(length, TRACECTL_MAX_TEXT);
+	size_t nr_sides = strstr(s->text, "until") ? 2 : 1, nr_keys = !!grouping.value;
+	size_t key_bytes = grouping.value ? strlen(grouping.value) + 1 : 0, strings;
+	struct rule_field *keys;
+	struct rule_expr *exprs;
+	struct rule *rule;
+
+	for (const char *const *key = grouping.by; key && *key; key++, nr_keys++)
+		key_bytes += strlen(*key) + 1;
+	nr_exprs += key_bytes;
+	strings = 2 * (nr_sides * (length + 1) + key_bytes);
+	rule = malloc(nr_sides * (sizeof(*rule) + nr_exprs * sizeof(*exprs)) +
+		      nr_keys * sizeof(*keys) + strings);
+	if (!rule) {
+		lib_no_memory();
+		return NULL;
+	}
+	keys = (struct rule_field *)(rule + nr_sides);
+	exprs = (struct rule_expr *)(keys + nr_keys);
+	/* A batch parses thousands of rules, so a field or a test is cleared only when it is used. */
+	for (size_t i = 0; i < nr_sides; i++, exprs += nr_exprs) {
+		memset(&rule[i], 0, offsetof(struct rule, fields));
+		rule[i].exprs = exprs;
+	}
+	rule->keys = keys;
+	s->strings = memset(exprs, 0, strings);
+	return rule;
+}
+
+struct rule *rule_parse_grouped(const char *text, struct rule_grouping grouping)
 {
 	struct scanner s = { .text = text, .at = text };
 	struct rule *rule;
-	size_t length, nr_exprs;
 
 	if (!text) {
 		lib_error(EINVAL, "no rule was given");
 		return NULL;
 	}
-	length = strlen(text);
-	nr_exprs = MIN(length, TRACECTL_MAX_TEXT);
-	rule = malloc(sizeof(*rule) + nr_exprs * sizeof(*rule->exprs) + 2 * length + 2);
-	if (!rule) {
-		lib_no_memory();
-		return NULL;
-	}
-	/* A batch parses thousands of rules, so a field or a test is cleared only when it is used. */
-	memset(rule, 0, offsetof(struct rule, fields));
-	rule->exprs = (struct rule_expr *)(rule + 1);
-	s.exprs = rule->exprs;
-	s.strings = memset(rule->exprs + nr_exprs, 0, 2 * length + 2);
-	if (parse_rule(&s, rule)) {
+	rule = allocate_rule(&s, grouping);
+	if (!rule || parse_rule(&s, rule, rule + 1) || parse_grouping(&s, rule, grouping)) {
 		free(rule);
 		return NULL;
 	}
-	rule->nr_exprs = s.exprs - rule->exprs;
-	rule->needs_values = needs_values(rule);
+	for (struct rule *side = rule; side; side = side->until) {
+		side->needs_values = needs_values(side);
+		side->uses_exit = uses_exit(side);
+	}
 	return rule;
+}
+
+struct rule *rule_parse(const char *text)
+{
+	return rule_parse_grouped(text, (struct rule_grouping){});
 }
 
 int tctl_rule_check(const char *text)

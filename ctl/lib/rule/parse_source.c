@@ -167,7 +167,7 @@ static const char *find_cast(const struct scanner *s, unsigned int *stars)
 	if (open || !scan_accept(&ahead, ")"))
 		return NULL;
 	next = scan_peek(&ahead);
-	return *stars || (starts_value(next) && next != '&') ? end : NULL;
+	return *stars || (starts_value(next) && next != '&' && !scan_is_span_next(&ahead)) ? end : NULL;
 }
 
 bool is_cast_next(struct scanner *s)

@@ -16,6 +16,7 @@
 #define RULE_MAX_ARG		64
 #define RULE_MAX_DEPTH		32	/* of brackets and negations in a predicate */
 #define RULE_MAX_STEPS		64	/* operators in one value */
+#define RULE_MAX_GROUP_FIELDS	(TRACECTL_MAX_FIELDS - 1)	/* the module needs one for itself */
 #define RULE_STRING_SIZE	256	/* of a str or bytes whose size is not given */
 
 struct rule_type {
@@ -98,25 +99,66 @@ struct rule_test {
 	uint8_t if_false;
 };
 
+/* These are what stat counts by, as in struct tctl_rule_opts. Either may be NULL. */
+struct rule_grouping {
+	const char *const *by;
+	const char *value;
+};
+
+/* "A until B" is the rule A, whose @until is B. They are the two sides of a span. */
 struct rule {
 	struct sym_query probe;		/* kind and names; the rest is zero */
-	const char *text;		/* what follows the probe */
+	const char *spelling;		/* the probe as it was typed, up to @text_column */
+	const char *text;		/* what follows the probe; normalized in a second side */
+	unsigned int column;		/* of @spelling */
 	unsigned int name_column;
 	unsigned int text_column;
 	bool has_fields;
 	bool prototype;
 	bool needs_values;		/* its sites are to be resolved with SYM_VALUES */
+	bool uses_exit;			/* a field or the predicate has ret, $duration or @exit */
+	bool begins_span;
+	bool ends_span;			/* a rule that does both has no @until */
+	struct rule *until;
+	uint64_t pair;			/* as in struct tracectl_span */
+	char on[TRACECTL_FIELD_NAME];	/* the field that pairs the sides, or "" */
+	unsigned int on_column;
+	/* The keys and the value are no part of the text, so their columns are 0. */
+	struct rule_field *keys;
+	struct rule_field *value;	/* or NULL */
+	unsigned int nr_keys;
+	bool by_stack;
 	unsigned int nr_fields;
 	unsigned int nr_tests;
 	unsigned int nr_exprs;
 	struct rule_expr *exprs;	/* of all the sources */
 	struct rule_field fields[TRACECTL_MAX_FIELDS];
 	struct rule_test tests[TRACECTL_MAX_TESTS];
-	/* The expressions and the strings follow. */
+	/* The second side, the keys, the expressions and the strings follow. */
 };
 
 /* The result points into @text, and the caller frees it. NULL sets the last error. */
 struct rule *rule_parse(const char *text);
+struct rule *rule_parse_grouped(const char *text, struct rule_grouping grouping);
+
+static inline bool rule_is_side(const struct rule *rule)
+{
+	return rule->begins_span || rule->ends_span;
+}
+
+static inline bool rule_is_grouped(const struct rule *rule)
+{
+	return rule->nr_keys || rule->by_stack || rule->value;
+}
+
+/* Tells whether @source has ret, $duration or @exit. */
+bool rule_source_uses_exit(const struct rule_source *source);
+/* Returns the first key that does so, or else the value if it does, or else NULL. */
+const struct rule_field *rule_first_exit_key(const struct rule *rule);
+/* Tells whether @rule names a parameter that @site has only at its exit, as read() has buf. */
+bool rule_names_output(const struct rule *rule, const struct sym_site *site);
+/* Puts the probe and the option before the last error, which @key has caused. */
+int rule_blame_key(const struct rule *rule, const struct rule_field *key);
 
 /* Tells whether the RULE_NAME @expr is the name of another field in the list of @rule. */
 bool rule_names_field(const struct rule *rule, const struct rule_expr *expr);
@@ -152,6 +194,10 @@ struct program {
 	unsigned int nr_tests;
 	unsigned int strings_size;
 	unsigned int labels_size;
+	/* These tell which fields are the rule's keys, its value and its @on, if it has them. */
+	uint32_t by;
+	uint16_t value;
+	uint16_t on;
 	struct tracectl_field fields[TRACECTL_MAX_FIELDS];
 	struct tracectl_test tests[TRACECTL_MAX_TESTS];
 	char strings[TRACECTL_MAX_STRINGS];
@@ -171,7 +217,10 @@ bool rule_needs_result(const struct rule *rule, unsigned int flags);
 void rule_bind_names(struct sym_context *ctx, const struct rule *rule,
 		     const struct sym_result *sites);
 
-/* @ctx is the context that resolved @site. */
+/*
+ * @ctx is the context that resolved @site. With STAT, the only fields that are not hidden are
+ * the keys, and in a span the value and the field of "on".
+ */
 int rule_compile(struct sym_context *ctx, const struct rule *rule, const struct sym_site *site,
 		 unsigned int flags, struct program *program);
 bool program_equal(const struct program *a, const struct program *b);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "lib/rule/scan.h"
+#include "util/kinds.h"
 
 #define SPACE	" \t\r\n"
 #define DIGITS	"0123456789"
@@ -33,6 +34,30 @@ static const char *take_token(struct scanner *s, size_t length)
 	s->strings += length + 1;
 	s->at += length;
 	return copy;
+}
+
+bool scan_is_word_next(struct scanner *s, const char *word)
+{
+	size_t length = strlen(word);
+
+	return scan_peek(s) == *word && !strncmp(s->at, word, length) && !is_word_byte(s->at[length]);
+}
+
+bool scan_is_span_next(struct scanner *s)
+{
+	bool until = scan_is_word_next(s, "until");
+	const char *rest;
+
+	if (!until && !scan_is_word_next(s, "on"))
+		return false;
+	rest = s->at + strspn(s->at, WORD);
+	rest += strspn(rest, SPACE);
+	if (until)
+		return kind_by_prefix(rest) >= 0;
+	if (!starts_word(*rest) && *rest != '$')
+		return false;
+	rest += strcspn(rest, SPACE);
+	return !rest[strspn(rest, SPACE)];
 }
 
 const char *scan_word(struct scanner *s)

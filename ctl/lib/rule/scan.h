@@ -51,6 +51,10 @@ static inline bool scan_accept(struct scanner *s, const char *token)
 /* Fails, saying what is there instead of @what. */
 int scan_expected(struct scanner *s, const char *what);
 
+/* Tells whether the next word is @word, and consumes nothing. */
+bool scan_is_word_next(struct scanner *s, const char *word);
+/* Tells whether "until PROBE", or "on FIELD" and the end, come next, and consumes nothing. */
+bool scan_is_span_next(struct scanner *s);
 /* Reads a C identifier. Returns NULL, and sets no error, if none is there. */
 const char *scan_word(struct scanner *s);
 /* Reads identifiers that are joined by "::", or returns NULL likewise. */

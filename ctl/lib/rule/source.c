@@ -309,15 +309,6 @@ static int walk_expr(struct compiler *c, struct walk *walk, const struct rule_ex
 	return object_apply(c, object, expr, expr->index ? &index : NULL, walk->at_exit);
 }
 
-static bool uses_exit(const struct rule_expr *expr)
-{
-	for (; expr; expr = expr->operand)
-		if (expr->kind == RULE_RET || uses_exit(expr->index) ||
-		    (expr->kind == RULE_BUILTIN && expr->number == TRACECTL_REG_DURATION))
-			return true;
-	return false;
-}
-
 static int walk_source(struct compiler *c, const struct rule_source *source, struct value *value)
 {
 	struct object object;
@@ -326,7 +317,7 @@ static int walk_source(struct compiler *c, const struct rule_source *source, str
 	int err = 0;
 
 	walk.source = source;
-	walk.at_exit = source->at_exit || uses_exit(source->expr) || uses_exit(source->length);
+	walk.at_exit = rule_source_uses_exit(source);
 	if (source->length) {
 		err = evaluate_count(c, source->length, source->length_type, walk.at_exit, &length);
 		walk.at_exit |= !err && is_at_exit(&length.field);

@@ -20,6 +20,8 @@
 
 /* The flags with which ld.so.cache marks a library for this processor. */
 #define SYM_LD_CACHE_FLAGS	0x0303
+/* This is the short name of the file that is both the loader and the libc of musl. */
+#define SYM_MUSL_LOADER		"ld-musl-x86_64"
 
 /*
  * DWARF's number for the stack pointer, and how far above the stack pointer the
