@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Names code for a reader. It starts the unwinder, which serves both stacks and values. */
-#include "lib/read/reader.h"
+#include "lib/read/held.h"
 #include "lib/unwind/unwind.h"
 
 /* A raw stack holds the registers of its architecture, which must not be taken for another's. */
@@ -29,6 +29,9 @@ const struct tctl_frame *reader_symbol(struct tctl_reader *reader, uint64_t addr
 	const struct event *event = &reader->event;
 	const struct tctl_frame *frame;
 
+	if (event->record == event->named_record)
+		return event->nr_symbols < event->names->nr_symbols ?
+		       event->names->frames[event->names->nr_frames + event->nr_symbols] : NULL;
 	if (reader->symbol)
 		return reader->symbol(reader, event->nr_symbols);
 	if (!address || (!reader->unwinder && !reader_start_unwinder(reader)))

@@ -44,23 +44,13 @@ static const struct tctl_probe *optional_probe(struct tctl_reader *reader, uint3
 	return id ? (const void *)probe_table_find(&reader->probes, id) : NULL;
 }
 
-/* Returns the size of what lies between the header of a record with fields and those fields. */
-static size_t payload_size(unsigned int type)
-{
-	if (type == TRACECTL_RECORD_OPEN)
-		return sizeof(struct open_payload);
-	if (type == TRACECTL_RECORD_SPAN)
-		return sizeof(struct span_payload);
-	return type == TRACECTL_RECORD_EXIT ? sizeof(struct tracectl_record_exit) : 0;
-}
-
 static int decode_derived(struct tctl_reader *reader, const struct tracectl_record *record)
 {
 	const struct span_payload *span = (const void *)(record + 1);
 	const struct open_payload *open = (const void *)(record + 1);
 	struct tctl_event *event = &reader->event.pub;
 
-	if (record->size < sizeof(*record) + payload_size(record->type))
+	if (record->size < sizeof(*record) + record_payload_size(record->type))
 		return bad_record(record);
 	event->flags &= TCTL_EVENT_HAS_STACK;
 	if (record->type == TRACECTL_RECORD_SPAN) {
@@ -145,6 +135,21 @@ static __attribute__((noinline)) int decode_at_once(struct event *event)
 	return 1;
 }
 
+static __attribute__((noinline))
+int decode_no_event(struct tctl_reader *reader, const struct tracectl_record *record,
+		    unsigned int cpu)
+{
+	if (record->type == TRACECTL_RECORD_PAD)
+		return 0;
+	if (record->type != TRACECTL_RECORD_TREE || !reader->has_tree_records)
+		return reader_skip_record(reader, record);
+	if (record->size < sizeof(*record) + sizeof(struct tracectl_record_tree))
+		return bad_record(record);
+	reader->event.record = record;
+	reader->event.pub.cpu = cpu;
+	return DECODED_TREE;
+}
+
 int event_decode(struct tctl_reader *reader, const struct tracectl_record *record, unsigned int cpu)
 {
 	const struct tracectl_record_exit *exit = (const void *)(record + 1);
@@ -153,7 +158,7 @@ int event_decode(struct tctl_reader *reader, const struct tracectl_record *recor
 	const struct probe *probe;
 
 	if (type == TRACECTL_RECORD_PAD || type > TRACECTL_RECORD_OPEN)
-		return type == TRACECTL_RECORD_PAD ? 0 : reader_skip_record(reader, record);
+		return decode_no_event(reader, record, cpu);
 	if (record->size < sizeof(*record))
 		return bad_record(record);
 
@@ -205,13 +210,6 @@ _Static_assert(offsetof(struct span_payload, value) == offsetof(struct tracectl_
 	       offsetof(struct open_payload, value) == offsetof(struct tracectl_record_exit, value),
 	       "a result has one place in all records");
 
-/* Returns whether @record, which has fields, is an exit or was derived from one. */
-static bool is_of_exit(const struct tracectl_record *record)
-{
-	return record->type == TRACECTL_RECORD_EXIT ||
-	       (record->type > TRACECTL_RECORD_MARKER && record->flags & TRACECTL_RECORD_F_ARGS);
-}
-
 static void decode_ret(struct event *event, uint32_t ret_type)
 {
 	const struct tracectl_record_exit *exit = (const void *)(event->record + 1);
@@ -240,7 +238,7 @@ static void hint_at_int_result(struct event *event, const struct probe *probe)
 {
 	struct tctl_reader *reader = event_reader(&event->pub);
 
-	if (reader->hinted_ret || event->record->flags & TRACECTL_RECORD_F_TAIL)
+	if (reader->hinted_ret || probe->span.flags || event->record->flags & TRACECTL_RECORD_F_TAIL)
 		return;
 	for (unsigned int i = 0; i < probe->nr_fields; i++)
 		if (!(probe->fields[i].flags & TRACECTL_FIELD_HIDDEN) &&
@@ -256,7 +254,7 @@ static void hint_at_int_result(struct event *event, const struct probe *probe)
 static unsigned int carried_fields(const struct tracectl_record *record, const struct probe *probe,
 				   const struct tracectl_field **carried)
 {
-	bool exit = is_of_exit(record);
+	bool exit = record_is_of_exit(record);
 	bool args = !exit || (record->flags & TRACECTL_RECORD_F_ARGS);
 	unsigned int n = 0;
 
@@ -335,8 +333,8 @@ static void decode_fields(struct event *event)
 	event->unwound = false;
 	if (!type_has_fields(record->type))
 		return;
-	at += payload_size(record->type);
-	if (is_of_exit(record)) {
+	at += record_payload_size(record->type);
+	if (record_is_of_exit(record)) {
 		decode_ret(event, probe->ret_type);
 		if (!probe->ret_type && UINT32_MAX - event->ret.u < MAX_ERRNO)
 			hint_at_int_result(event, probe);
@@ -411,7 +409,7 @@ const struct tctl_value *tctl_event_arg(const struct tctl_event *pub, unsigned i
 
 const struct tctl_value *tctl_event_ret(const struct tctl_event *pub)
 {
-	if (!type_has_fields(pub->type) || !is_of_exit(event_record(pub)) ||
+	if (!type_has_fields(pub->type) || !record_is_of_exit(event_record(pub)) ||
 	    (pub->flags & TCTL_EVENT_TAIL))
 		return NULL;
 	return &with_fields(pub)->ret;

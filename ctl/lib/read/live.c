@@ -17,14 +17,20 @@
  * remembers the cause. So after such a loss the reader asks for the causes, and makes
  * up a record for each that it has not given.
  *
- * live_next() handles the common case, the next record of a round with a probe that is
- * known. next_slowly() handles all others.
+ * A round that finds the session frozen by a trigger ends with the trigger's record. What is
+ * later waits in the rings for the next round.
+ *
+ * Trees, spans and open calls are the business of stage.c, which reads from read_for_stage()
+ * once it is on. Until then, live_next() handles the common case, the next record of a
+ * round with a probe that is known. next_slowly() handles all others.
  */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/base/clock.h"
@@ -33,11 +39,13 @@
 #include "lib/control/query.h"
 #include "lib/read/groups.h"
 #include "lib/read/merge.h"
-#include "lib/read/reader.h"
+#include "lib/read/stage.h"
 #include "lib/unwind/unwind.h"
 
 /* Probes enabled together have neighbouring ids, and tend to fire together. */
 #define PROBES_PER_LOOKUP 16
+
+#define FIRST_LIST_SIZE	(256U << 10)
 
 struct live {
 	struct tctl_reader reader;
@@ -45,6 +53,10 @@ struct live {
 	bool record_in_use;	/* the merge has yet to move past its first record */
 	bool blocks;		/* writers wait when a ring is full */
 	bool in_round;
+	bool finishing, in_last_round;
+	bool at_trigger;	/* the record in use ends the round */
+	int device;		/* the reader's fd too, unless it waits for triggers */
+	struct tracectl_trigger trigger;	/* of this round; its time is 0 if it has none */
 	uint32_t round_flags;	/* of the flush that began it */
 	enum tctl_read_mode mode;
 	struct tctl *tctl;
@@ -60,19 +72,42 @@ struct live {
 	char session[TRACECTL_MAX_SESSION + 1];
 };
 
+static bool knows_questions(const struct live *live)
+{
+	return live->tctl->features & TRACECTL_FEATURE_QUESTIONS;
+}
+
 static int flush_rings(struct live *live, struct tracectl_flush *result)
 {
 	*result = (struct tracectl_flush){};
-	if (TEMP_FAILURE_RETRY(ioctl(live->reader.fd, TRACECTL_IOC_FLUSH, result)))
+	if (TEMP_FAILURE_RETRY(ioctl(live->device, TRACECTL_IOC_FLUSH, result)))
 		return lib_error(errno, "cannot flush session '%s': %m", live->session);
 	return 0;
+}
+
+/* Finds out whether the session is frozen, and if so flushes again for what led up to that. */
+static int look_for_trigger(struct live *live)
+{
+	struct tctl_reader_info *info = &live->reader.info;
+
+	live->trigger = (struct tracectl_trigger){};
+	if ((live->mode != TCTL_READ_TRIGGERED && live->mode != TCTL_READ_SNAPSHOT) ||
+	    !(live->merge.flags & MERGE_OVERWRITE) || !knows_questions(live))
+		return 0;
+	if (TEMP_FAILURE_RETRY(ioctl(live->device, TRACECTL_IOC_TRIGGER, &live->trigger)))
+		return lib_error(errno, "cannot ask session '%s' for its trigger: %m", live->session);
+	info->missed_triggers = live->trigger.missed;
+	info->triggers += !!live->trigger.time;
+	return live->trigger.time ? flush_rings(live, &(struct tracectl_flush){}) : 0;
 }
 
 static int begin_round(struct live *live)
 {
 	struct tctl_reader *reader = &live->reader;
 	struct tracectl_flush now;
-	int err = flush_rings(live, &now);
+	/* In this order, no trigger from before the session became empty is missed. */
+	int err = flush_rings(live, &now) ?: look_for_trigger(live);
+	uint64_t trigger = live->trigger.time;
 	bool only_copy;
 
 	if (err)
@@ -82,12 +117,22 @@ static int begin_round(struct live *live)
 	 * because a small ring may soon hold nothing from before the flush.
 	 */
 	only_copy = live->mode != TCTL_READ_LIVE && (live->merge.flags & MERGE_OVERWRITE);
-	merge_begin(&live->merge, only_copy ? UINT64_MAX : now.time, now.time - 1);
+	if (trigger)
+		merge_begin(&live->merge, trigger + 1, trigger - 1);
+	else if (live->mode != TCTL_READ_TRIGGERED)
+		merge_begin(&live->merge, only_copy ? UINT64_MAX : now.time, now.time - 1);
+	stage_begin_round(reader, trigger ?: now.time, trigger);
 	live->round_flags = now.flags;
 	live->in_round = true;
+	live->in_last_round = live->finishing;
+
+	/* The merge has its copy, so the session can record again. */
+	if (trigger && live->mode == TCTL_READ_TRIGGERED &&
+	    TEMP_FAILURE_RETRY(ioctl(live->device, TRACECTL_IOC_THAW, NULL)))
+		return lib_error(errno, "cannot restart session '%s': %m", live->session);
 	if (reader->unwinder) {
-		groups_poll(reader);
 		unwinder_poll(reader->unwinder);
+		groups_poll(reader);
 	}
 	return 0;
 }
@@ -109,10 +154,15 @@ static int wake_writers(struct live *live)
 static int end_round(struct live *live)
 {
 	live->in_round = false;
-	if (live->mode != TCTL_READ_LIVE)
+	/* Each trigger has a round of its own. */
+	if (live->finishing && !live->in_last_round && live->mode != TCTL_READ_TRIGGERED)
+		return 1;
+	if (live->mode == TCTL_READ_DRAIN || live->mode == TCTL_READ_SNAPSHOT)
 		live->reader.state = TCTL_READER_END;
 	else if (live->round_flags & TRACECTL_FLUSH_DESTROYED)
 		live->reader.state = TCTL_READER_DESTROYED;
+	else if (live->in_last_round)
+		live->reader.state = TCTL_READER_END;
 	else if (live->round_flags & TRACECTL_FLUSH_EMPTY)
 		live->reader.state = TCTL_READER_EMPTY;
 	else
@@ -124,6 +174,8 @@ static int end_round(struct live *live)
 				 "a ring of session '%s' made no sense and was skipped: %s",
 				 live->session, "its last reader left a wrong position");
 	}
+	if (live->blocks && live->in_last_round)
+		return MIN(wake_writers(live), 0);
 	return live->blocks ? wake_writers(live) : 0;
 }
 
@@ -198,12 +250,23 @@ static int decode_new_probe(struct live *live, const struct ring *ring)
 	return event_decode(reader, &live->unnamed_hit.header, ring->cpu);
 }
 
+static bool is_trigger(const struct live *live, const struct ring *ring)
+{
+	const struct tracectl_trigger *trigger = &live->trigger;
+
+	return trigger->time && ring->record->time == trigger->time && ring->cpu == trigger->cpu &&
+	       ring->record->probe == trigger->probe && ring->record->type == trigger->type;
+}
+
 /* Handles the start and the end of a round, new probes, skipped records and blocked writers. */
 static __attribute__((noinline)) int next_slowly(struct live *live)
 {
 	if (live->record_in_use)
 		merge_advance(&live->merge);
 	live->record_in_use = false;
+	if (live->at_trigger)
+		merge_stop(&live->merge);
+	live->at_trigger = false;
 	/* If this fails, so will the flush that ends the round. */
 	if (live->blocks && live->merge.released && merge_first(&live->merge))
 		wake_writers(live);
@@ -213,13 +276,17 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 		int ret;
 
 		if (ring) {
+			/* Nothing may follow a trigger. */
+			if (is_trigger(live, ring) && give_lost_gap(live))
+				return 1;
 			ret = event_decode(&live->reader, ring->record, ring->cpu);
 			if (ret == -ENOKEY)
 				ret = decode_new_probe(live, ring);
 			/* Keep a record whose look-up failed, but not a malformed one. */
 			live->record_in_use = ret > 0 || ret == -EBADMSG;
+			live->at_trigger = ret == 1 && is_trigger(live, ring);
 			if (ret)
-				return ret;
+				return live->at_trigger ? DECODED_TRIGGER : ret;
 			merge_advance(&live->merge);
 		} else if (live->in_round) {
 			if (give_lost_gap(live))
@@ -235,7 +302,17 @@ static __attribute__((noinline)) int next_slowly(struct live *live)
 	}
 }
 
-static int live_next(struct tctl_reader *reader, const struct tctl_event **event)
+static int live_next(struct tctl_reader *reader, const struct tctl_event **event);
+
+/* This is next_slowly() for a reader whose stage is off, but may be needed from here on. */
+static __attribute__((noinline)) int next_or_stage(struct live *live)
+{
+	int ret = next_slowly(live);
+
+	return ret > 1 || live->reader.next != live_next ? stage_take_over(&live->reader, ret) : ret;
+}
+
+static int read_for_stage(struct tctl_reader *reader, const struct tctl_event **event)
 {
 	struct live *live = (struct live *)reader;
 	struct ring *ring = live->record_in_use ? merge_step(&live->merge) : NULL;
@@ -245,11 +322,98 @@ static int live_next(struct tctl_reader *reader, const struct tctl_event **event
 		int ret = event_decode(reader, ring->record, ring->cpu);
 
 		if (ret > 0)
+			return ret;
+		live->record_in_use = !ret;
+	}
+	return next_slowly(live);
+}
+
+static int live_next(struct tctl_reader *reader, const struct tctl_event **event)
+{
+	struct live *live = (struct live *)reader;
+	struct ring *ring = live->record_in_use ? merge_step(&live->merge) : NULL;
+
+	*event = &reader->event.pub;
+	if (ring) {
+		int ret = event_decode(reader, ring->record, ring->cpu);
+
+		if (ret == 1)
 			return 1;
 		/* A record that was skipped has been counted, and must not be decoded again. */
 		live->record_in_use = !ret;
 	}
-	return next_slowly(live);
+	return next_or_stage(live);
+}
+
+static int note_state(void *context, const struct tctl_probe_status *status)
+{
+	struct tctl_probe_status *wanted = context;
+
+	if (status->probe->id == wanted->probe->id)
+		wanted->state = status->state;
+	return 0;
+}
+
+static bool is_enabled(struct tctl_reader *reader, uint32_t id)
+{
+	struct live *live = (struct live *)reader;
+	struct tctl_probe_status status = {
+		.probe = &(struct tctl_probe){ .id = id }, .state = TCTL_STATE_DISABLED,
+	};
+
+	return query_probes(live->tctl, live->layout.session, id, 1, 0, note_state, &status) ||
+	       status.state == TCTL_STATE_ENABLED;
+}
+
+/* The caller frees *@buffer, even if this fails. */
+static int list_running(struct live *live, struct tracectl_list_open *list, void **buffer)
+{
+	for (uint32_t size = FIRST_LIST_SIZE;; size *= 4) {
+		free(*buffer);
+		*buffer = malloc(size);
+		if (!*buffer)
+			return lib_no_memory();
+		*list = (struct tracectl_list_open){ .buffer = (uintptr_t)*buffer, .size = size };
+		if (TEMP_FAILURE_RETRY(ioctl(live->device, TRACECTL_IOC_LIST_OPEN, list)))
+			return lib_error(errno, "cannot list the running calls of session '%s': %m",
+					 live->session);
+		if (!list->left_out || size >= TRACECTL_MAX_LIST)
+			return 0;
+	}
+}
+
+/*
+ * A drain or a snapshot gets another round, for the exits between its first one and the list.
+ * Nothing follows a trigger.
+ */
+static int live_finish(struct tctl_reader *reader)
+{
+	struct live *live = (struct live *)reader;
+	struct tracectl_list_open list = {};
+	struct tracectl_flush now;
+	void *buffer = NULL;
+	int err = 0;
+
+	if (live->finishing)
+		return 0;
+	live->finishing = true;
+	live->in_last_round = live->mode == TCTL_READ_SNAPSHOT && live->trigger.time;
+	if (live->mode == TCTL_READ_TRIGGERED || live->in_last_round)
+		return 0;
+	if (reader->state == TCTL_READER_END)
+		reader->state = TCTL_READER_LIVE;
+
+	if (knows_questions(live))
+		err = list_running(live, &list, &buffer);
+	/* What a destroyed session says, or fails to say, means nothing. */
+	if (!flush_rings(live, &now) && now.flags & TRACECTL_FLUSH_DESTROYED && knows_questions(live))
+		err = stage_finish(reader, NULL, NULL);
+	else if (err)
+		stage_finish(reader, NULL, NULL);
+	else
+		err = stage_finish(reader, &list, is_enabled);
+	free(buffer);
+	return err;
 }
 
 static void live_release(struct tctl_reader *reader)
@@ -265,8 +429,10 @@ static void live_release(struct tctl_reader *reader)
 		munmap(live->rings, live->layout.rings_size);
 	if (live->cursors)
 		munmap(live->cursors, live->layout.cursors_size);
-	if (reader->fd >= 0)
+	if (reader->fd >= 0 && reader->fd != live->device)
 		close(reader->fd);
+	if (live->device >= 0)
+		close(live->device);
 	free(live);
 }
 
@@ -276,11 +442,12 @@ static int open_session(struct live *live, bool consume)
 
 	if (err)
 		return err;
-	live->reader.fd = client_open_device();
-	if (live->reader.fd < 0)
-		return live->reader.fd;
+	live->device = client_open_device();
+	if (live->device < 0)
+		return live->device;
+	live->reader.fd = live->device;
 	live->layout.flags = consume ? TRACECTL_OPEN_CONSUME : 0;
-	if (!ioctl(live->reader.fd, TRACECTL_IOC_OPEN, &live->layout))
+	if (!ioctl(live->device, TRACECTL_IOC_OPEN, &live->layout))
 		return 0;
 	if (errno == EBUSY)
 		return lib_error(EBUSY,
@@ -291,7 +458,7 @@ static int open_session(struct live *live, bool consume)
 
 static int map_area(struct live *live, void **to, uint64_t offset, uint64_t size, int protection)
 {
-	void *area = mmap(NULL, size, protection, MAP_SHARED, live->reader.fd, offset);
+	void *area = mmap(NULL, size, protection, MAP_SHARED, live->device, offset);
 
 	if (area == MAP_FAILED)
 		return lib_error(errno, "cannot map the rings of session '%s': %m", live->session);
@@ -314,6 +481,22 @@ static int note_sched(void *context, const struct tctl_probe_status *status)
 
 	if (status->probe->flags & TCTL_RULE_SCHED)
 		info->flags |= TCTL_INFO_SCHED;
+	return 0;
+}
+
+/* The device is readable whenever the rings hold something, which must not wake this reader. */
+static int wait_for_triggers(struct live *live)
+{
+	if (!knows_questions(live))
+		return lib_error(EOPNOTSUPP, "the loaded module has no triggers: load a newer one");
+	if (live->layout.on_full != TRACECTL_ON_FULL_OVERWRITE)
+		return lib_error(EINVAL, "session '%s' cannot have a trigger, as it does not overwrite",
+				 live->session);
+	live->reader.fd = epoll_create1(EPOLL_CLOEXEC);
+	if (live->reader.fd < 0 || epoll_ctl(live->reader.fd, EPOLL_CTL_ADD, live->device,
+					     &(struct epoll_event){ .events = EPOLLPRI }))
+		return lib_error(errno, "cannot wait for the triggers of session '%s': %m",
+				 live->session);
 	return 0;
 }
 
@@ -349,6 +532,8 @@ static int map_session(struct live *live)
 	/* An event from before the namespace's clock began gets the time 0. */
 	live->reader.time_offset = clock_namespace_offset();
 	live->reader.earliest = live->reader.time_offset < 0 ? -live->reader.time_offset : 0;
+	if (live->mode == TCTL_READ_TRIGGERED)
+		return wait_for_triggers(live);
 	return live->mode == TCTL_READ_LIVE ? 0 : begin_round(live);
 }
 
@@ -369,8 +554,13 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 
 	if (lib_copy_opts(&opts, sizeof(opts), given) || client_check_session(session))
 		return NULL;
-	if (opts.mode > TCTL_READ_SNAPSHOT || (opts.flags & ~TCTL_READER_STACKS)) {
+	if (opts.mode > TCTL_READ_TRIGGERED ||
+	    (opts.flags & ~(TCTL_READER_STACKS | TCTL_READER_OPEN | TCTL_READER_FINISHES))) {
 		lib_unknown_option();
+		return NULL;
+	}
+	if (opts.mode == TCTL_READ_TRIGGERED && opts.flags & TCTL_READER_OPEN) {
+		lib_error(EINVAL, "a reader that waits for triggers cannot list what is open");
 		return NULL;
 	}
 	live = calloc(1, sizeof(*live));
@@ -379,17 +569,20 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 		return NULL;
 	}
 	live->reader.next = live_next;
+	live->reader.finish = live_finish;
+	live->reader.has_tree_records = true;
 	live->reader.release = live_release;
 	live->reader.fetch_probe = live_fetch_probe;
 	live->reader.merge = &live->merge;
 	live->reader.fd = -1;
+	live->device = -1;
 	live->reader.message = tctl->opts.message;
 	live->reader.context = tctl->opts.context;
 	live->tctl = tctl;
 	live->mode = opts.mode;
 	memcpy(live->session, session, strlen(session));
 
-	if (!map_session(live) &&
+	if (!stage_new(&live->reader, read_for_stage, opts.flags) && !map_session(live) &&
 	    !(opts.flags & TCTL_READER_STACKS && follow_mappings(&live->reader)))
 		return &live->reader;
 	tctl_reader_close(&live->reader);

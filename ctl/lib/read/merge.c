@@ -107,6 +107,12 @@ void merge_release(struct merge *merge)
 		store_cursor(merge, &merge->rings[i]);
 }
 
+void merge_stop(struct merge *merge)
+{
+	merge->heap_size = 0;
+	merge_release(merge);
+}
+
 /* Moves past the records that writers have overwritten, or that the real reader has released. */
 static void skip_reused(const struct merge *merge, struct ring *ring)
 {

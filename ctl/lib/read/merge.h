@@ -87,6 +87,8 @@ struct ring *merge_step(struct merge *merge);
 const void *merge_run(const struct merge *merge, uint64_t *limit);
 /* Makes a record of that run the first. */
 void merge_skip(struct merge *merge, const struct tracectl_record *record);
+/* Ends the round before the first record, which waits for the next one. */
+void merge_stop(struct merge *merge);
 /* Lets the module reuse the room of all records that were passed, as the end of a round does. */
 void merge_release(struct merge *merge);
 

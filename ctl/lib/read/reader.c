@@ -3,12 +3,23 @@
  * The public functions that are the same for every kind of reader. They dispatch to
  * the live reader or the file reader, and to the reader's unwinder.
  */
-#include "lib/read/reader.h"
+#include <errno.h>
+
+#include "lib/base/error.h"
+#include "lib/read/held.h"
+#include "lib/read/stage.h"
 #include "lib/unwind/unwind.h"
 
 int tctl_reader_next(struct tctl_reader *reader, const struct tctl_event **event)
 {
 	return reader->next(reader, event);
+}
+
+int tctl_reader_finish(struct tctl_reader *reader)
+{
+	if (!reader->finish)
+		return lib_error(EINVAL, "a trace file has no running calls to ask for");
+	return reader->finish(reader);
 }
 
 enum tctl_reader_state tctl_reader_state(const struct tctl_reader *reader)
@@ -35,6 +46,8 @@ const struct tctl_frame *tctl_event_frame(const struct tctl_event *event, unsign
 
 	if (!(event->flags & TCTL_EVENT_HAS_STACK))
 		return NULL;
+	if (reader->event.record == reader->event.named_record)
+		return index < reader->event.names->nr_frames ? reader->event.names->frames[index] : NULL;
 	if (reader->frame)
 		return reader->frame(reader, index);
 	if (!reader->unwinder && !reader_start_unwinder(reader))
@@ -57,6 +70,8 @@ int tctl_event_stack_is_cut(const struct tctl_event *event)
 
 	if (!(event->flags & TCTL_EVENT_HAS_STACK))
 		return 0;
+	if (reader->event.record == reader->event.named_record)
+		return reader->event.names->cut;
 	tctl_event_frame(event, 0);
 	return reader->stack_is_cut;
 }
@@ -65,6 +80,7 @@ void tctl_reader_close(struct tctl_reader *reader)
 {
 	if (!reader)
 		return;
+	stage_free(reader->stage);
 	if (reader->unwinder)
 		unwinder_free(reader->unwinder);
 	probe_table_free(&reader->probes);

@@ -15,6 +15,7 @@
 #include "lib/base/probe.h"
 #include "lib/read/derived.h"
 #include "uapi/record.h"
+#include "util/kinds.h"
 
 #define MAX_ERRNO	4095
 #define MAX_VALUES	(TRACECTL_MAX_FIELDS + 1)	/* of an event, with its result */
@@ -23,6 +24,9 @@
 struct event {
 	struct tctl_event pub;
 	const struct tracectl_record *record;
+	/* If the record is @named_record, it was held, and has these frames and symbols. */
+	const struct tracectl_record *named_record;
+	const struct names *names;
 
 	/* The rest is filled in only when the caller asks for a value or a frame. */
 	bool decoded;
@@ -41,6 +45,9 @@ struct event {
 /* A reader gets an unwinder when it is opened for stacks, or when it first needs one. */
 struct unwinder;
 struct groups;
+struct stage;
+
+typedef int reader_next_fn(struct tctl_reader *reader, const struct tctl_event **event);
 
 struct tctl_reader {
 	struct event event;
@@ -53,7 +60,9 @@ struct tctl_reader {
 	uint64_t earliest;
 	bool stack_is_cut;	/* valid once the event's first frame has been asked for */
 
-	int (*next)(struct tctl_reader *reader, const struct tctl_event **event);
+	reader_next_fn *next;
+	/* If set, serves tctl_reader_finish(). */
+	int (*finish)(struct tctl_reader *reader);
 	/* Frees the embedding structure; the probes and the unwinder are gone. */
 	void (*release)(struct tctl_reader *reader);
 	/* If set, serves tctl_event_frame(): a file holds frames already named. */
@@ -63,10 +72,15 @@ struct tctl_reader {
 	/* If set, tries to add the probe @id, which a loss or a gap names. */
 	void (*fetch_probe)(struct tctl_reader *reader, uint32_t id);
 
-	/* If set, the event's record is this merge's first, unless it is a LOST. */
+	/*
+	 * If set, the event's record is this merge's first, unless it is a LOST, and a writer
+	 * may take the hits that follow it.
+	 */
 	struct merge *merge;
 	struct unwinder *unwinder;
 	struct groups *groups;		/* NULL for a file */
+	struct stage *stage;		/* a file has one only for TCTL_READER_OPEN */
+	bool has_tree_records;		/* a TREE record is no unknown one */
 
 	/* Bit n is set once the reader has given a gap of cause n. */
 	uint32_t gaps;
@@ -93,11 +107,14 @@ static inline const struct tracectl_record *event_record(const struct tctl_event
 	return event_reader(event)->event.record;
 }
 
+#define DECODED_TREE	2
+
 /*
  * Makes @record the reader's event. It is untrusted, but the caller vouches
  * that it is aligned to 8 and that record->size bytes, at least 8, are there
  * and stay there. Returns 1; 0 for a record to skip; -EBADMSG for a malformed
- * one; or -ENOKEY, with no error set, if its probe is not in reader->probes.
+ * one; or -ENOKEY, with no error set, if its probe is not in reader->probes. A TREE
+ * record is no event: only the record and the CPU are set, and the result is DECODED_TREE.
  */
 int event_decode(struct tctl_reader *reader, const struct tracectl_record *record,
 		 unsigned int cpu);
@@ -107,6 +124,46 @@ static inline bool type_has_fields(unsigned int type)
 {
 	return type <= TRACECTL_RECORD_MARKER || type == TRACECTL_RECORD_SPAN ||
 	       type == TRACECTL_RECORD_OPEN;
+}
+
+/* Returns the size of what lies between the header of a record with fields and those fields. */
+static inline size_t record_payload_size(unsigned int type)
+{
+	if (type == TRACECTL_RECORD_OPEN)
+		return sizeof(struct open_payload);
+	if (type == TRACECTL_RECORD_SPAN)
+		return sizeof(struct span_payload);
+	return type == TRACECTL_RECORD_EXIT ? sizeof(struct tracectl_record_exit) : 0;
+}
+
+/* Returns whether @record, which has fields, is an exit or was derived from one. */
+static inline bool record_is_of_exit(const struct tracectl_record *record)
+{
+	return record->type == TRACECTL_RECORD_EXIT ||
+	       (record->type > TRACECTL_RECORD_MARKER && record->flags & TRACECTL_RECORD_F_ARGS);
+}
+
+/* Returns when the call of an EXIT, or a SPAN, began. */
+static inline uint64_t record_began(const struct tracectl_record *record)
+{
+	return record->time - ((const struct tracectl_record_exit *)(record + 1))->duration;
+}
+
+/* Tells threads apart. The idle tasks of all CPUs have the TID 0. */
+static inline uint64_t record_thread_key(const struct tracectl_record *record, unsigned int cpu)
+{
+	return record->tid ?: (uint64_t)(cpu + 1) << 32;
+}
+
+/* Returns the thread of a notice that is about it alone, or 0 if it is about the process. */
+static inline uint32_t record_only_thread(const struct tracectl_record *record)
+{
+	return record->flags & (1 << 2) ? record->tid : 0;
+}
+
+static inline bool probe_has_exits(const struct tctl_probe *probe)
+{
+	return !(probe->flags & TCTL_RULE_ENTRY_ONLY) && !kind_has(probe->kind, KIND_NO_EXIT);
 }
 
 /* Returns whether some value of @event may be a SYM. */
