@@ -407,7 +407,7 @@ static void rare_forms(void **state)
 
 static void windows_of_redis(void **state)
 {
-	try_functions("/usr/bin/redis-server", "*", 2);
+	try_functions(find_redis(), "*", 2);
 }
 
 static void windows_of_libc(void **state)

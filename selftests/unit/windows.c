@@ -399,7 +399,7 @@ static void check_program(const char *file)
 
 static void nine_in_ten_functions_of_redis_jump(void **state)
 {
-	check_program("/usr/bin/redis-server");
+	check_program(find_redis());
 }
 
 static void nine_in_ten_functions_of_libc_jump(void **state)

@@ -125,4 +125,15 @@ static inline const char *find_postgres(void)
 	return NULL;
 }
 
+/* Returns the path of the redis-server that scripts/fetch-servers unpacks, or else the system's. */
+static inline const char *find_redis(void)
+{
+	const char *cache = getenv("TRACECTL_CACHE");
+	static char path[4096];
+
+	snprintf(path, sizeof(path), "%s%s/servers/programs/redis-server",
+		 cache ?: getenv("HOME") ?: "", cache ? "" : "/.cache/tracectl");
+	return access(path, R_OK) ? "/usr/bin/redis-server" : path;
+}
+
 #endif /* SELFTESTS_WINDOWS_H */

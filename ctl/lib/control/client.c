@@ -37,7 +37,8 @@ static struct nl_msg *new_request(int family, int cmd, int version, int flags, s
 
 struct nl_msg *client_request(struct tctl *tctl, enum tracectl_cmd cmd, size_t size)
 {
-	bool dump = cmd != TRACECTL_CMD_INFO && cmd != TRACECTL_CMD_BATCH;
+	bool dump = cmd != TRACECTL_CMD_INFO && cmd != TRACECTL_CMD_BATCH &&
+		    cmd != TRACECTL_CMD_FRAMES;
 
 	return new_request(tctl->family, cmd, TRACECTL_GENL_VERSION, dump ? NLM_F_DUMP : 0, size);
 }
