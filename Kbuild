@@ -3,7 +3,7 @@
 obj-m := tracectl.o
 
 # The layers, from the top. Each uses only those below it.
-control	:= main netlink request query chardev operation batch maintenance
+control	:= main netlink request query groups chardev running operation batch maintenance
 hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   kernel/source kernel/ftrace kernel/return_kprobe kernel/return_pool \
 	   kernel/return_graph kernel/handler kernel/call kernel/missed kernel/kprobe_switch \
@@ -14,10 +14,10 @@ hooks	:= arm sources lifecycle cgroups names sched tracepoints functions hook \
 	   jump/signal jump/text jump/fork jump/demote jump/review \
 	   syscall/source syscall/handler syscall/table
 event	:= event user_hit drain backlog inherit notice unwatched fetch predicate stack block \
-	   direct page_cache
+	   direct page_cache record tree role group callers listing
 model	:= session binding probe rule fields screen values stash site scope holder process \
-	   calls call plan thread sched crossing space file image
-base	:= context deferred generation buffer ring counter stat quota resume pages
+	   calls call plan thread sched crossing space file image tree groups frame_rules
+base	:= context deferred generation buffer ring counter stat cell quota resume pages
 x86	:= regs insn ftrace stub stub_code syscall
 
 tracectl-y := $(foreach layer,control hooks event model base, \

@@ -3,9 +3,10 @@
  * Groups: the counts of a rule with RULE_GROUP, kept for each distinct key. They are read
  * with TRACECTL_CMD_GROUPS.
  *
- * The key is the rule's fields that are not HIDDEN, and with A_STACK the stack. If all of
- * it and the predicate are known at the entry, the entry is counted, and otherwise the
- * exit. The histogram is of the field in A_VALUE, or else of the duration.
+ * The key is the rule's fields that are not HIDDEN, and with A_STACK the stack. The
+ * histogram is of the field in A_VALUE, or else of the duration. If that field, the key and
+ * the predicate are known at the entry, the entry is counted, and otherwise the exit. The
+ * rule may have MAX_FIELDS - 1 fields, and its probes have no A_STAT.
  *
  * A session's groups share one table, and stay until the session ends. Once the table is
  * full, it takes no new key, and such hits count in their probe's groups with GROUP_OTHER.

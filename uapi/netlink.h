@@ -279,8 +279,9 @@ enum tracectl_kind {
  *		without their exits. It has no record, is in no count or query, and is
  *		disabled when the session has no ROOT on a user function.
  *
- * If a ROOT or TRIGGER replaces a rule without a role, it also records the calls that its
- * predicate turns down, as that rule would have: always, or with UNDER within a tree.
+ * A function has one rule, so a glob's rule gives way to that of a role. To make up for that,
+ * a ROOT that replaces a rule with UNDER also records the calls within a tree that it turns
+ * down, and a TRIGGER that replaces a rule without UNDER records all that it turns down.
  */
 enum tracectl_role {
 	TRACECTL_ROLE_NONE,

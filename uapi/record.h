@@ -155,8 +155,9 @@ struct tracectl_record_gap {
  * around it is kept; the call's own records count as within it.
  *
  * The records that begin a tree come before its ENTRY. After a hand-over or a fork they come
- * before the first hit that the session gets of it. Those that end it come after its EXIT,
- * and go to the last three sessions that have had a part of it.
+ * before the session's first ENTRY of it, but EXITs may precede them.
+ * Those that end it come after its EXIT, and go to the last three sessions that have had
+ * a part of it.
  */
 enum tracectl_tree_state {
 	TRACECTL_TREE_PENDING,		/* it begins, and its verdict comes with its exit */

@@ -113,7 +113,8 @@ struct tracectl_trigger {
  *
  *  - user calls and system calls whose entry was recorded;
  *  - calls of any kind whose rule is judged at the exit, if it would keep them now, with the
- *    time so far as their duration and no result.
+ *    time so far as their duration. If that depends on the result, they are listed only if the
+ *    rule also asks for a duration, and they have reached it.
  *
  * The other kernel calls cannot be listed, and a reader must go by their records. So that it can
  * tell which threads still exist, there is a record with probe 0 for each that the session holds.

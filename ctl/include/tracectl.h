@@ -687,6 +687,7 @@ struct tctl_group {
 	uint64_t count;			/* of hits; one with no exit yet, or no value, is in no histogram */
 	const struct tctl_stat *stat;
 	const struct tctl_stat *negative;	/* the magnitudes of the values below 0 */
+	const char *value;		/* with OF_VALUES, the name of that field */
 };
 
 typedef int tctl_group_fn(void *context, const struct tctl_group *group);

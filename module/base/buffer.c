@@ -115,7 +115,7 @@ int tl_buffer_init(struct tl_buffer *buffer, u32 size, enum tracectl_on_full on_
 
 	for_each_ring(ring, cpu, buffer) {
 		if (tl_ring_init(ring, cpu, size, on_full == TRACECTL_ON_FULL_OVERWRITE,
-				 &buffer->cursors[cpu]))
+				 &buffer->cursors[cpu], &buffer->trigger.time))
 			goto fail;
 	}
 	return 0;
@@ -304,6 +304,43 @@ int tl_buffer_flush(struct tl_buffer *buffer, u64 time)
 	free_cpumask_var(asked);
 	free_cpumask_var(flush.left);
 	return 0;
+}
+
+/* Returns whether the caller is to freeze the rings. This and the next work in any context. */
+bool tl_buffer_claim_trigger(struct tl_buffer *buffer)
+{
+	if (!atomic_xchg(&buffer->triggered, 1))
+		return true;
+	atomic64_inc(&buffer->missed_triggers);
+	return false;
+}
+
+/* Freezes the rings at the record that this CPU has just written. */
+void tl_buffer_freeze(struct tl_buffer *buffer, u64 time, u32 probe, u8 type)
+{
+	buffer->trigger.cpu = smp_processor_id();
+	buffer->trigger.probe = probe;
+	buffer->trigger.type = type;
+	/* Pairs with tl_buffer_trigger(). */
+	smp_store_release(&buffer->trigger.time, time);
+	tl_ring_wake(tl_buffer_ring(buffer));
+}
+
+struct tracectl_trigger tl_buffer_trigger(const struct tl_buffer *buffer)
+{
+	struct tracectl_trigger trigger = {};
+
+	/* Pairs with tl_buffer_freeze(). */
+	if (smp_load_acquire(&buffer->trigger.time))
+		trigger = data_race(buffer->trigger);
+	trigger.missed = atomic64_read(&buffer->missed_triggers);
+	return trigger;
+}
+
+void tl_buffer_thaw(struct tl_buffer *buffer)
+{
+	if (xchg(&buffer->trigger.time, 0))
+		atomic_set(&buffer->triggered, 0);
 }
 
 void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX])

@@ -33,6 +33,12 @@ struct tl_buffer {
 	struct timer_list timer;		/* runs while there is a consumer */
 	unsigned int interval_ms;
 	u64 *marks;				/* by CPU; see tl_buffer_mark() */
+
+	/* A trigger claims the rings, writes its record, and then freezes them. */
+	bool has_had_trigger;
+	atomic_t triggered;			/* from the claim until the thaw */
+	atomic64_t missed_triggers;
+	struct tracectl_trigger trigger;	/* its time is stored last */
 };
 
 int tl_buffer_init(struct tl_buffer *buffer, u32 size, enum tracectl_on_full on_full);
@@ -44,6 +50,10 @@ int tl_buffer_mmap(struct tl_buffer *buffer, struct vm_area_struct *vma, bool co
 void tl_buffer_notify(struct tl_buffer *buffer);
 bool tl_buffer_has_news(const struct tl_buffer *buffer);
 int tl_buffer_flush(struct tl_buffer *buffer, u64 time);
+bool tl_buffer_claim_trigger(struct tl_buffer *buffer);
+void tl_buffer_freeze(struct tl_buffer *buffer, u64 time, u32 probe, u8 type);
+struct tracectl_trigger tl_buffer_trigger(const struct tl_buffer *buffer);
+void tl_buffer_thaw(struct tl_buffer *buffer);
 void tl_buffer_losses(const struct tl_buffer *buffer, u64 lost[__TRACECTL_LOST_MAX]);
 u64 tl_buffer_written(const struct tl_buffer *buffer);
 u64 tl_buffer_consumed(const struct tl_buffer *buffer);

@@ -1,37 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Getting at the pages of a process's code; see pages.h. */
+/* Getting at the pages of a process; see pages.h. */
 #include <linux/hugetlb.h>
 #include <linux/magic.h>
 #include <linux/pgtable.h>
+#include <linux/uaccess.h>
 
 #include "base/compat.h"
 #include "base/pages.h"
 
 /*
- * Returns an empty entry unless a page table maps @address. The caller's mmap_lock keeps the
- * page tables from being freed, and it has interrupts off against a collapse into a huge page.
+ * Returns the entry for the 2 MiB around @address, or an empty one. Each entry on the way is read
+ * once, and having interrupts off keeps the tables from being freed, as it does for fast GUP.
+ */
+static pmd_t find_pmd(struct mm_struct *mm, unsigned long address)
+{
+	pgd_t *pgdp = pgd_offset(mm, address), pgd = READ_ONCE(*pgdp);
+	p4d_t *p4dp, p4d;
+	pud_t *pudp, pud;
+
+	lockdep_assert_irqs_disabled();
+	if (!pgd_present(pgd))
+		return __pmd(0);
+	p4dp = p4d_offset_lockless(pgdp, pgd, address);
+	p4d = READ_ONCE(*p4dp);
+	if (!p4d_present(p4d))
+		return __pmd(0);
+	pudp = pud_offset_lockless(p4dp, p4d, address);
+	pud = READ_ONCE(*pudp);
+	if (!pud_present(pud) || pud_leaf(pud))
+		return __pmd(0);
+	return READ_ONCE(*pmd_offset_lockless(pudp, pud, address));
+}
+
+/*
+ * Returns an empty entry unless a page table maps @address. The caller has interrupts off.
  * The page itself is not pinned, so what is read from it may be out of date.
  */
 pte_t tl_find_pte(struct mm_struct *mm, unsigned long address)
 {
-	pgd_t *pgd = pgd_offset(mm, address);
-	p4d_t *p4d;
-	pud_t *pud;
-	pmd_t pmd;
+	pmd_t pmd = find_pmd(mm, address);
 
-	lockdep_assert_irqs_disabled();
-	if (!pgd_present(*pgd))
-		return __pte(0);
-	p4d = p4d_offset(pgd, address);
-	if (!p4d_present(*p4d))
-		return __pte(0);
-	pud = pud_offset(p4d, address);
-	if (!pud_present(*pud) || pud_leaf(*pud))
-		return __pte(0);
-	pmd = READ_ONCE(*pmd_offset(pud, address));
 	if (!pmd_present(pmd) || pmd_leaf(pmd))
 		return __pte(0);
 	return ptep_get(pte_offset_kernel(&pmd, address));
+}
+
+/* Returns the entry that maps @address, that of a huge page too, and the number of its frame. */
+static pte_t find_leaf(struct mm_struct *mm, unsigned long address, unsigned long *pfn)
+{
+	pmd_t pmd = find_pmd(mm, address);
+	pte_t pte;
+
+	if (!pmd_present(pmd))
+		return __pte(0);
+	if (pmd_leaf(pmd)) {
+		*pfn = pmd_pfn(pmd) + pte_index(address);
+		return __pte(pmd_val(pmd));
+	}
+	pte = ptep_get(pte_offset_kernel(&pmd, address));
+	*pfn = pte_pfn(pte);
+	return pte;
+}
+
+/* Tells whether a user @address is in a page that is present and executable, in any context. */
+bool tl_maps_code(struct mm_struct *mm, unsigned long address)
+{
+	unsigned long flags, pfn;
+	pte_t pte;
+
+	local_irq_save(flags);
+	pte = find_leaf(mm, address, &pfn);
+	local_irq_restore(flags);
+	return pte_present(pte) && pte_exec(pte);
+}
+
+/* Reads an aligned word of another process, if its page is present. This waits for nothing. */
+bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *word)
+{
+	unsigned long flags, pfn = 0;
+	bool done;
+
+	if (address >= TASK_SIZE_MAX || !IS_ALIGNED(address, sizeof(*word)))
+		return false;
+
+	local_irq_save(flags);
+	done = pte_present(find_leaf(mm, address, &pfn)) && pfn_valid(pfn) &&
+	       !PageReserved(pfn_to_page(pfn)) &&
+	       !copy_from_kernel_nofault(word, pfn_to_kaddr(pfn) + offset_in_page(address),
+					 sizeof(*word));
+	local_irq_restore(flags);
+	return done;
 }
 
 /*

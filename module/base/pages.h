@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Getting at the pages that hold a process's code, or a copy that it has made of them. */
+/* Getting at the pages of a process, such as those of its code or of a copy of that. */
 #ifndef TRACECTL_BASE_PAGES_H
 #define TRACECTL_BASE_PAGES_H
 
 #include <linux/mm.h>
 
 pte_t tl_find_pte(struct mm_struct *mm, unsigned long address);
+bool tl_maps_code(struct mm_struct *mm, unsigned long address);
+bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *word);
 
 /* These need the mmap_lock. */
 bool tl_vma_may_be_copy(struct vm_area_struct *vma);

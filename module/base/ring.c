@@ -21,7 +21,7 @@ struct lost_record {
 };
 
 int tl_ring_init(struct tl_ring *ring, int cpu, u32 size, bool overwrite,
-		 struct tracectl_cursor *cursor)
+		 struct tracectl_cursor *cursor, const u64 *frozen_at)
 {
 	ring->header = vzalloc_node(PAGE_SIZE + size, cpu_to_node(cpu));
 	if (!ring->header)
@@ -35,6 +35,7 @@ int tl_ring_init(struct tl_ring *ring, int cpu, u32 size, bool overwrite,
 	ring->mask = size - 1;
 	ring->overwrite = overwrite;
 	ring->cursor = cursor;
+	ring->frozen_at = frozen_at;
 	return 0;
 }
 
@@ -134,6 +135,14 @@ static void overwrite_until(struct tl_ring *ring, u64 end)
 	WRITE_ONCE(header->sequence, header->sequence + 1);
 }
 
+/* Tells whether a record of this @time, where 0 means now, has come after a trigger. */
+static bool is_frozen_for(const struct tl_ring *ring, u64 time)
+{
+	u64 frozen_at = READ_ONCE(*ring->frozen_at);
+
+	return frozen_at && (!time || time > frozen_at);
+}
+
 /* Returns the position up to which a record of this rank may reach. */
 static u64 fill_limit(struct tl_ring *ring, enum tl_ring_rank rank)
 {
@@ -167,9 +176,8 @@ static void *reserve_exclusively(struct tl_ring *ring, u32 size, u64 time, enum 
 	u32 pad = total > to_end ? to_end : 0;
 	u64 end = head + pad + total;
 	struct lost_record *first;
-	struct irq_work *wakeup;
 
-	if (ring->overwrite && pad + total <= tl_ring_size(ring))
+	if (ring->overwrite && pad + total <= tl_ring_size(ring) && !is_frozen_for(ring, time))
 		overwrite_until(ring, end);
 	if (end > fill_limit(ring, rank))
 		return NULL;
@@ -192,11 +200,8 @@ static void *reserve_exclusively(struct tl_ring *ring, u32 size, u64 time, enum 
 	WRITE_ONCE(ring->reserved, end);
 	WRITE_ONCE(ring->limit, min(round_up(end, quarter), fill_limit(ring, TL_RING_HIT)));
 
-	/* Work queued by a CPU on its way down would never run. */
-	wakeup = READ_ONCE(ring->wakeup);
-	if (wakeup && round_up(head, quarter) != round_up(end, quarter) &&
-	    cpu_online(raw_smp_processor_id()))
-		irq_work_queue(wakeup);
+	if (round_up(head, quarter) != round_up(end, quarter))
+		tl_ring_wake(ring);
 	return first + causes;
 }
 
@@ -224,7 +229,7 @@ void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_rin
 		WRITE_ONCE(ring->in_slow_path, false);
 		if (record && tl_ring_has_losses(ring))
 			WRITE_ONCE(ring->limit, 0);
-		cause = TRACECTL_LOST_FULL;
+		cause = is_frozen_for(ring, time) ? TRACECTL_LOST_FROZEN : TRACECTL_LOST_FULL;
 	}
 	raw_local_irq_restore(flags);
 

@@ -46,6 +46,7 @@ struct tl_ring {
 
 	struct tracectl_cursor *cursor;	/* written by user space; not trusted */
 	struct irq_work *wakeup;	/* NULL while there is no consumer */
+	const u64 *frozen_at;		/* the time of a trigger that has fired, or 0 */
 	local_t lost[__TRACECTL_LOST_MAX];
 	unsigned long reported[__TRACECTL_LOST_MAX];
 };
@@ -62,7 +63,7 @@ enum tl_ring_rank {
 };
 
 int tl_ring_init(struct tl_ring *ring, int cpu, u32 size, bool overwrite,
-		 struct tracectl_cursor *cursor);
+		 struct tracectl_cursor *cursor, const u64 *frozen_at);
 void tl_ring_destroy(struct tl_ring *ring);
 void *tl_ring_reserve_slow(struct tl_ring *ring, u32 size, u64 time, enum tl_ring_rank rank);
 bool tl_ring_has_losses(struct tl_ring *ring);
@@ -83,6 +84,16 @@ static inline u64 tl_ring_size(const struct tl_ring *ring)
 static inline u64 tl_ring_unread(const struct tl_ring *ring)
 {
 	return READ_ONCE(ring->header->head) - READ_ONCE(ring->cursor->position);
+}
+
+/* Wakes the consumer, if there is one. This works in any context, with preemption off. */
+static inline void tl_ring_wake(const struct tl_ring *ring)
+{
+	struct irq_work *wakeup = READ_ONCE(ring->wakeup);
+
+	/* Work queued by a CPU on its way down would never run. */
+	if (wakeup && cpu_online(raw_smp_processor_id()))
+		irq_work_queue(wakeup);
 }
 
 /* Counts a lost record, which the next writer reports with a LOST record. */

@@ -34,16 +34,6 @@ void tl_stat_free(struct tl_stat __percpu *stat)
 	tl_quota_uncharge(sizeof(*stat) * nr_cpu_ids);
 }
 
-static unsigned int duration_bucket(u64 duration)
-{
-	unsigned int bits = fls64(duration);
-
-	if (duration < 8)
-		return duration;
-	return min_t(unsigned int, (bits - 3) * 8 + ((duration >> (bits - 4)) & 7),
-		     TRACECTL_STAT_BUCKETS - 1);
-}
-
 static void raise_to(u64 *extreme, u64 value)
 {
 	u64 old;
@@ -58,7 +48,7 @@ void tl_stat_add(struct tl_stat __percpu *stat, u64 duration)
 	struct tracectl_stat *mine = &raw_cpu_ptr(stat)->durations;
 
 	lockdep_assert_preemption_disabled();
-	this_cpu_inc(stat->durations.buckets[duration_bucket(duration)]);
+	this_cpu_inc(stat->durations.buckets[tl_stat_bucket(duration)]);
 	this_cpu_add(stat->durations.total, duration);
 	raise_to(&mine->max, duration);
 	raise_to(&mine->min, ~duration);

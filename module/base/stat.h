@@ -24,4 +24,14 @@ void tl_stat_add_sched(struct tl_stat __percpu *stat, const struct tracectl_reco
 bool tl_stat_sum_sched(const struct tl_stat __percpu *stat, struct tracectl_record_sched *sum);
 void tl_stat_sum(const struct tl_stat __percpu *stat, struct tracectl_stat *sum);
 
+static inline unsigned int tl_stat_bucket(u64 value)
+{
+	unsigned int bits = fls64(value);
+
+	if (value < 8)
+		return value;
+	return min_t(unsigned int, (bits - 3) * 8 + ((value >> (bits - 4)) & 7),
+		     TRACECTL_STAT_BUCKETS - 1);
+}
+
 #endif /* TRACECTL_BASE_STAT_H */

@@ -41,6 +41,7 @@
 #include "hooks/sched.h"
 #include "hooks/user/upkeep.h"
 #include "model/scope.h"
+#include "model/tree.h"
 
 static void reap_dead_objects(struct work_struct *work);
 
@@ -122,8 +123,10 @@ static void close_event_path(void)
 /* Hooks what the batch needs. On failure, *@refused is the binding at fault, or NULL. */
 int tl_batch_prepare(struct tl_binding **refused)
 {
-	int err = tl_hooks_arm(refused);
+	int err;
 
+	tl_bindings_drop_unwinders();
+	err = tl_hooks_arm(refused);
 	if (!err)
 		err = tl_sched_hook_if_wanted();
 	if (!err && fatal_signal_pending(current))
@@ -218,6 +221,7 @@ static void reap_dead_objects(struct work_struct *work)
 		tl_cgroups_update_hook();
 		tl_names_update_hook();
 		tl_sched_unhook_if_unwanted();
+		tl_trees_close_if_unwanted();
 		if (!more && event_path_open && list_empty(&tl_sessions))
 			close_event_path();
 		mutex_unlock(&tl_batch_mutex);

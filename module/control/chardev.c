@@ -15,6 +15,7 @@
 #include "base/context.h"
 #include "control/chardev.h"
 #include "control/maintenance.h"
+#include "control/running.h"
 #include "event/drain.h"
 #include "hooks/arm.h"
 
@@ -156,6 +157,38 @@ static int flush_session(struct tl_client *client, struct tracectl_flush __user 
 	return copy_to_user(user, &flush, sizeof(flush)) ? -EFAULT : 0;
 }
 
+static int tell_trigger(struct tl_client *client, struct tracectl_trigger __user *user)
+{
+	struct tl_session *session = session_of(client);
+	struct tracectl_trigger trigger;
+
+	if (!session)
+		return -ENXIO;
+
+	trigger = tl_buffer_trigger(&session->buffer);
+	return copy_to_user(user, &trigger, sizeof(trigger)) ? -EFAULT : 0;
+}
+
+static int thaw_session(struct tl_client *client)
+{
+	struct tl_session *session = session_of(client);
+
+	if (!session)
+		return -ENXIO;
+	if (!client->consumer)
+		return -EPERM;
+
+	tl_buffer_thaw(&session->buffer);
+	return 0;
+}
+
+static int list_running(struct tl_client *client, struct tracectl_list_open __user *user)
+{
+	struct tl_session *session = session_of(client);
+
+	return session ? tl_list_running(session, user) : -ENXIO;
+}
+
 static long client_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
 	switch (command) {
@@ -163,6 +196,12 @@ static long client_ioctl(struct file *file, unsigned int command, unsigned long 
 		return open_session(file->private_data, (void __user *)arg);
 	case TRACECTL_IOC_FLUSH:
 		return flush_session(file->private_data, (void __user *)arg);
+	case TRACECTL_IOC_TRIGGER:
+		return tell_trigger(file->private_data, (void __user *)arg);
+	case TRACECTL_IOC_THAW:
+		return thaw_session(file->private_data);
+	case TRACECTL_IOC_LIST_OPEN:
+		return list_running(file->private_data, (void __user *)arg);
 	}
 	return -ENOTTY;
 }
@@ -186,6 +225,9 @@ static __poll_t client_poll(struct file *file, poll_table *table)
 	poll_wait(file, &session->buffer.readers, table);
 	if (tl_buffer_has_news(&session->buffer))
 		events |= EPOLLIN | EPOLLRDNORM;
+	if (READ_ONCE(session->buffer.has_had_trigger) &&
+	    (tl_buffer_trigger(&session->buffer).time || tl_scope_is_empty(&session->scope)))
+		events |= EPOLLPRI;
 	if (tl_session_destroyed(session))
 		events |= EPOLLHUP;
 	return events;

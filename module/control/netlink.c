@@ -19,7 +19,7 @@
 #include "uapi/version.h"
 
 #define MAX_STAGED_BYTES	SZ_512M
-#define OWN_FEATURES	(TRACECTL_FEATURE_SCHED | TRACECTL_FEATURE_COMM)
+#define OWN_FEATURES	(TRACECTL_FEATURE_SCHED | TRACECTL_FEATURE_COMM | TRACECTL_FEATURE_QUESTIONS)
 #define BATCH_FLAGS	(TRACECTL_BATCH_COMMIT | TRACECTL_BATCH_DRY_RUN | TRACECTL_BATCH_RESET)
 
 /* Checks that the sender may trace. GENL_ADMIN_PERM would let CAP_NET_ADMIN do so. */
@@ -130,6 +130,8 @@ static int commit_staged_ops(struct tl_client *client, bool dry_run, struct tl_o
 		return err;
 
 	list_for_each_entry(op, &client->ops, node) {
+		if (op->rule && op->rule->role == TRACECTL_ROLE_UNWINDER)
+			op->origin.changes = (struct tracectl_changes) {};
 		client->last_batch[client->nr_last++] = op->origin;
 		client->owns_sessions |= op->owned;
 		add_changes(sum, &op->origin.changes);
@@ -230,6 +232,8 @@ static const struct genl_ops commands[] = {
 	{ .cmd = TRACECTL_CMD_SESSIONS, .start = tl_query_start, .dumpit = tl_dump_sessions },
 	{ .cmd = TRACECTL_CMD_SCOPE, .start = tl_query_start, .dumpit = tl_dump_scope },
 	{ .cmd = TRACECTL_CMD_PROBES, .start = tl_query_start, .dumpit = tl_dump_probes },
+	{ .cmd = TRACECTL_CMD_GROUPS, .start = tl_query_start, .dumpit = tl_dump_groups },
+	{ .cmd = TRACECTL_CMD_FRAMES, .doit = tl_handle_frames },
 };
 
 struct genl_family tl_family __ro_after_init = {

@@ -16,4 +16,8 @@ int tl_dump_sessions(struct sk_buff *skb, struct netlink_callback *cb);
 int tl_dump_scope(struct sk_buff *skb, struct netlink_callback *cb);
 int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb);
 
+/* These are in groups.c. */
+int tl_dump_groups(struct sk_buff *skb, struct netlink_callback *cb);
+int tl_handle_frames(struct sk_buff *skb, struct genl_info *info);
+
 #endif /* TRACECTL_CONTROL_NETLINK_H */

@@ -33,14 +33,22 @@ static int fail_with(struct run *run, int err, const char *reason)
 	return err;
 }
 
-/* Returns why a session with the rules of @session could not block for its reader, or NULL. */
-static const char *why_rules_cannot_block(const struct tl_session *session)
+/* Returns why a session with the policy @on_full cannot have @rule, or NULL. */
+static const char *why_rule_cannot(const struct tl_rule *rule, u32 on_full)
+{
+	if (rule->role == TRACECTL_ROLE_TRIGGER && on_full != TRACECTL_ON_FULL_OVERWRITE)
+		return "a trigger needs a flight recorder: create the session with --on-full overwrite";
+	return on_full == TRACECTL_ON_FULL_BLOCK ? rule->source->cannot_block : NULL;
+}
+
+/* Does the same for all the rules of @session. */
+static const char *why_rules_cannot(const struct tl_session *session, u32 on_full)
 {
 	const struct tl_binding *binding;
 
 	list_for_each_entry(binding, &session->bindings.list, session_node) {
-		if (tl_stays(&binding->life) && binding->rule->source->cannot_block)
-			return binding->rule->source->cannot_block;
+		if (tl_stays(&binding->life) && why_rule_cannot(binding->rule, on_full))
+			return why_rule_cannot(binding->rule, on_full);
 	}
 	return NULL;
 }
@@ -75,6 +83,9 @@ static int binding_failed(struct run *run, int err)
 		return fail_with(run, err, "ftrace cannot hook this function");
 	case -EEXIST:
 		return fail_with(run, err, "the site is already hooked with another semaphore");
+	case -EALREADY:
+		return fail_with(run, -EEXIST,
+				 "a function has one rule in a session, and this one is already a root, a trigger or a side of a span");
 	case -ESTALE:
 		return fail_with(run, err,
 				 "the file has been written to since it was hooked: disable its rules first");
@@ -98,8 +109,8 @@ static int run_create(struct run *run, struct tl_op *op)
 		return fail_with(run, -EEXIST, "a session of that name exists");
 	if (op->other && !tmpl)
 		return fail_with(run, -ENOENT, "there is no such session to copy");
-	if (tmpl && config.on_full == TRACECTL_ON_FULL_BLOCK) {
-		const char *reason = why_rules_cannot_block(tmpl);
+	if (tmpl && config.on_full != tmpl->buffer.on_full) {
+		const char *reason = why_rules_cannot(tmpl, config.on_full);
 
 		if (reason)
 			return fail_with(run, -EINVAL, reason);
@@ -134,11 +145,12 @@ void tl_op_destroy_session(struct tl_session *session, struct tracectl_changes *
 
 static int run_enable(struct run *run, struct tl_op *op, struct tl_session *session)
 {
+	const char *reason = why_rule_cannot(op->rule, session->buffer.on_full);
 	unsigned int i;
 	int err;
 
-	if (op->source->cannot_block && session->buffer.on_full == TRACECTL_ON_FULL_BLOCK)
-		return fail_with(run, -EINVAL, op->source->cannot_block);
+	if (reason)
+		return fail_with(run, -EINVAL, reason);
 
 	for (i = 0; i < op->count; i++) {
 		err = tl_bind(session, op->rule, op->file, &op->targets[i], &op->origin);
@@ -313,7 +325,7 @@ int tl_ops_run(struct list_head *ops, const void *owner, bool dry_run, struct tl
 		err = run_ops_once(ops, owner, dry_run, outcome);
 
 	if (err == -EDQUOT)
-		outcome->reason = "rings, histograms and the table of threads would exceed the memory limit (module parameter max_memory_mb)";
+		outcome->reason = "rings, histograms, groups and the table of threads would exceed the memory limit (module parameter max_memory_mb)";
 	else if (err == -ENOMEM)
 		outcome->reason = "the kernel is out of memory";
 	return err;

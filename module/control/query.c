@@ -11,42 +11,27 @@
 #include <linux/file.h>
 #include <linux/rcupdate_wait.h>
 
-#include "base/compat.h"
 #include "control/chardev.h"
-#include "control/netlink.h"
+#include "control/dump.h"
 #include "event/drain.h"
 #include "hooks/arm.h"
 
-#define QUERY_FLAGS	(TRACECTL_QUERY_HITS | TRACECTL_QUERY_STAT)
+#define QUERY_FLAGS	(TRACECTL_QUERY_HITS | TRACECTL_QUERY_STAT | TRACECTL_QUERY_KEYS)
 
 /*
  * A message of this size holds the largest probe but for its labels: three texts, the rule
- * and a histogram. Room for labels is added only where needed, as it must be contiguous.
+ * and a histogram. It also holds the largest key of a group but for its user stack. Room for
+ * those is added only where needed, as it must be contiguous.
  */
 #define DUMP_SIZE	(20 * SZ_1K)
 
 enum { ARG_NEXT, ARG_SENT };
-
-static const struct nlattr *query_attr(struct netlink_callback *cb, int type)
-{
-	return tl_dump_attrs(cb) ? tl_dump_attrs(cb)[type] : NULL;
-}
-
-static u32 query_u32(struct netlink_callback *cb, int type, u32 otherwise)
-{
-	return query_attr(cb, type) ? nla_get_u32(query_attr(cb, type)) : otherwise;
-}
 
 static const char *query_session_name(struct netlink_callback *cb)
 {
 	const struct nlattr *attr = query_attr(cb, TRACECTL_A_SESSION);
 
 	return attr ? nla_data(attr) : NULL;
-}
-
-static u8 command_of(struct netlink_callback *cb)
-{
-	return ((struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd;
 }
 
 /* Errors found here reach the client as errors, not as the end of a dump. */
@@ -77,7 +62,9 @@ int tl_query_start(struct netlink_callback *cb)
 		break;
 	default:
 		session = tl_session_get(query_u32(cb, TRACECTL_A_SESSION_ID, 0));
-		if (session)
+		if (session && command_of(cb) == TRACECTL_CMD_GROUPS)
+			cb->min_dump_alloc = DUMP_SIZE + READ_ONCE(session->groups.most_stack);
+		else if (session)
 			cb->min_dump_alloc = DUMP_SIZE + READ_ONCE(session->probes.most_labels);
 	}
 	if (!session) {
@@ -86,28 +73,6 @@ int tl_query_start(struct netlink_callback *cb)
 	}
 	tl_session_put(session);
 	return 0;
-}
-
-static void *begin_message(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &tl_family,
-			   NLM_F_MULTI, command_of(cb));
-}
-
-/* Returns whether the message had room. */
-static bool end_message(struct sk_buff *skb, void *header, bool overflow)
-{
-	if (overflow)
-		genlmsg_cancel(skb, header);
-	else
-		genlmsg_end(skb, header);
-	return !overflow;
-}
-
-/* A dump that returns 0 is over; one with a full buffer is called again. */
-static int dump_result(struct sk_buff *skb, bool full)
-{
-	return full ? skb->len ?: -EMSGSIZE : 0;
 }
 
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -305,7 +270,7 @@ int tl_dump_probes(struct sk_buff *skb, struct netlink_callback *cb)
 	xa_for_each_start(&session->probes.by_id, id, probe, id) {
 		if (cb->args[ARG_SENT] >= most)
 			break;
-		if (READ_ONCE(probe->born) > tl_gen())
+		if (READ_ONCE(probe->born) > tl_gen() || probe->rule->role == TRACECTL_ROLE_UNWINDER)
 			continue;
 		/* A probe with more labels than there is room for is younger than the query. */
 		if (DUMP_SIZE + probe->rule->labels_size > cb->min_dump_alloc)

@@ -67,6 +67,11 @@ const struct nla_policy tl_policy[TRACECTL_A_MAX + 1] = {
 	[TRACECTL_A_PROBE_ID]	= { .type = NLA_U32 },
 	[TRACECTL_A_PROBE_IDS]	= { .type = NLA_BINARY },
 	[TRACECTL_A_LABELS]	= ARRAY(char, TRACECTL_MAX_LABELS),
+	[TRACECTL_A_ROLE]	= NLA_POLICY_MAX(NLA_U32, TRACECTL_ROLE_UNWINDER),
+	[TRACECTL_A_SPAN]	= NLA_POLICY_EXACT_LEN(sizeof(struct tracectl_span)),
+	[TRACECTL_A_VALUE]	= { .type = NLA_U32 },
+	[TRACECTL_A_GROUP_ID]	= { .type = NLA_U32 },
+	[TRACECTL_A_FRAMES]	= ARRAY(struct tracectl_frame_rule, TRACECTL_MAX_FRAME_RULES),
 };
 
 static int refuse(struct netlink_ext_ack *extack, int err, const char *reason)
@@ -134,6 +139,8 @@ static const char *check_target(const struct tl_op *op, const struct tl_target *
 		return "a site needs a name";
 	if (target->flags & ~SITE_FLAGS)
 		return "a site has an unknown flag";
+	if (target->flags & TRACECTL_SITE_GO && op->rule->role == TRACECTL_ROLE_ROOT)
+		return "a Go function cannot be a root, because its goroutine changes threads";
 	if (target->windows && !op->file)
 		return "only a site in a file has windows";
 	if (target->nr_exits && !takes_exits)
@@ -329,7 +336,7 @@ static const struct {
 	[TRACECTL_OP_ENABLE] = {
 		A(KIND) | A(FLAGS) | A(FIELDS) | A(TESTS) | A(STRINGS) | A(SLOWER_THAN) |
 		A(SAMPLE) | A(MAX_RATE) | A(STACK) | A(FILE) | A(TEXT) | A(RET_TYPE) | A(FD) |
-		A(LABELS) | A(SITE), parse_enable
+		A(LABELS) | A(ROLE) | A(SPAN) | A(VALUE) | A(SITE), parse_enable
 	},
 	[TRACECTL_OP_DISABLE] = { A(KIND) | A(FD) | A(ADDRESSES) | A(PROBE_IDS), parse_disable },
 	[TRACECTL_OP_ATTACH] = { SCOPE_ATTRS, parse_scope },

@@ -30,6 +30,7 @@
 
 #include "event/block.h"
 #include "event/drain.h"
+#include "event/tree.h"
 #include "model/call.h"
 #include "model/scope.h"
 
@@ -181,6 +182,9 @@ static unsigned int reserve_hits(struct task_struct *task, u64 gen, bool from_tr
 	/* If even the trap has found no memory, the thread goes on and losses are counted. */
 	hits = max_t(unsigned int, tl_calls_in_stock() / holders, from_trap);
 	hits = demand.lacks_calls ? 0 : min(hits, demand.max_hits);
+	/* A stack that is being unwound must be looked at before each hit; see tree.c. */
+	if (tl_trees_in_doubt(task) && (!from_trap || tl_trees_check_doubt()))
+		hits = min_t(unsigned int, hits, from_trap);
 	tl_calls_reserve(hits * holders);
 	return hits;
 }

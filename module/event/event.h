@@ -64,6 +64,9 @@ struct tl_return {
 #define TL_EVENT_BY_JUMP	BIT(0)
 #define TL_EVENT_MAY_RETRY	BIT(1)
 
+/* See tl_must_retry(). */
+#define TL_MUST_RETRY	((struct tl_opened) { .call = ERR_PTR(-EAGAIN) })
+
 u64 tl_direct_kernel_entry(struct tl_binding *binding, u64 time, const struct pt_regs *regs);
 u64 tl_direct_user_entry(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
 			 u64 frame);
@@ -72,6 +75,9 @@ void tl_events_close(void);
 struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 				     const struct pt_regs *regs, unsigned long caller,
 				     u64 frame, unsigned int how);
+struct tl_opened tl_event_entry_under(struct tl_binding *binding, u64 time,
+				      const struct pt_regs *regs, unsigned long caller,
+				      u64 frame, unsigned int how);
 void tl_event_exit_slow(struct tl_binding *binding, u64 time, const struct pt_regs *regs,
 			unsigned long caller, u64 frame, bool by_jump, struct tl_return call);
 unsigned long tl_event_absent_page(const struct tl_rule *rule, u32 fields,
@@ -124,19 +130,27 @@ static __always_inline struct tl_opened tl_event_other_entry(struct tl_binding *
 		if (likely(time))
 			return (struct tl_opened) { .time = time };
 	}
-	if (!binding->rule->plain_stat)
+	if (!binding->rule->plain_stat) {
+		unsigned int how = (event.by_jump ? TL_EVENT_BY_JUMP : 0) |
+				   (event.may_retry ? TL_EVENT_MAY_RETRY : 0);
+
+		if (binding->rule->under)
+			return tl_event_entry_under(binding, event.time, event.regs, event.caller,
+						    event.frame, how);
 		return tl_event_entry_slow(binding, event.time, event.regs, event.caller,
-					   event.frame, (event.by_jump ? TL_EVENT_BY_JUMP : 0) |
-					   (event.may_retry ? TL_EVENT_MAY_RETRY : 0));
+					   event.frame, how);
+	}
 	this_cpu_inc(binding->hits[event.by_jump]);
 	return (struct tl_opened) { .time = event.time };
 }
 
-static __always_inline struct tl_opened tl_event_plain_entry(struct tl_binding *binding,
-							     struct tl_event event)
+/* @first_word points into the binding, at the first word of the record. */
+static __always_inline struct tl_opened __tl_event_plain_entry(struct tl_binding *binding,
+							       const u64 *first_word,
+							       struct tl_event event)
 {
 	struct tl_ring *ring = raw_cpu_ptr(binding->rings);
-	u64 head = binding->plain_entry;
+	u64 head = *first_word;
 	struct tracectl_record *record;
 	unsigned long i;
 
@@ -151,7 +165,7 @@ static __always_inline struct tl_opened tl_event_plain_entry(struct tl_binding *
 
 		event.time = record->time;
 		/* Loading this again spares every caller of a kernel function a saved register. */
-		tl_record_init_plain(record, current, event.has_frame ? head : binding->plain_entry);
+		tl_record_init_plain(record, current, event.has_frame ? head : *first_word);
 		if (event.has_frame)
 			slots[rule->nr_plain] = event.frame;
 		for (i = rule->nr_plain; i; i--)
@@ -159,6 +173,12 @@ static __always_inline struct tl_opened tl_event_plain_entry(struct tl_binding *
 		tl_event_commit(ring, event);
 	}
 	return (struct tl_opened) { .time = event.time };
+}
+
+static __always_inline struct tl_opened tl_event_plain_entry(struct tl_binding *binding,
+							     struct tl_event event)
+{
+	return __tl_event_plain_entry(binding, &binding->plain_entry, event);
 }
 
 /* Serves the entry of a function, or a marker. */
@@ -181,6 +201,16 @@ static __always_inline void tl_event_add_duration(const struct tl_binding *bindi
 {
 	if (!(call.flags & TRACECTL_RECORD_F_TAIL))
 		tl_stat_add(binding->probe->stat, tl_duration(call.began, time));
+}
+
+/* Does the same for any rule with RULE_STAT. @split is NULL if it is not known. */
+static __always_inline void tl_event_add_split_duration(const struct tl_binding *binding, u64 time,
+							struct tl_return call,
+							const struct tracectl_record_sched *split)
+{
+	tl_event_add_duration(binding, time, call);
+	if (binding->rule->sched && !(call.flags & TRACECTL_RECORD_F_TAIL))
+		tl_stat_add_sched(binding->probe->stat, split);
 }
 
 static __always_inline void tl_record_exit(struct tracectl_record *record, u64 began,

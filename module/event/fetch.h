@@ -30,7 +30,13 @@ struct tl_fetch {
 
 bool tl_read(void *to, unsigned long from, size_t size, bool kernel);
 void __tl_fetch(struct tl_fetch *fetch, u32 fields);
-bool tl_predicate(struct tl_fetch *fetch, u32 tests);
+unsigned int tl_predicate_run(struct tl_fetch *fetch, u32 tests);
+
+/* Returns false if those of the predicate's tests that are in the set @tests reject the hit. */
+static __always_inline bool tl_predicate(struct tl_fetch *fetch, u32 tests)
+{
+	return tl_predicate_run(fetch, tests) != TRACECTL_TEST_REJECT;
+}
 
 /* Reads those of @fields that are pending. They must include their inputs. */
 static __always_inline void tl_fetch(struct tl_fetch *fetch, u32 fields)

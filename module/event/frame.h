@@ -22,16 +22,22 @@ struct tl_own_stack {
 };
 
 /*
- * Estimates the stack that the current thread was started with, without a look at the
+ * Estimates the stack that the thread @task was started with, without a look at the
  * mappings. The limit on the first thread's stack is also the usual size of the others.
  */
+static __always_inline struct tl_own_stack tl_own_stack_of(struct task_struct *task,
+							   const struct mm_struct *mm)
+{
+	unsigned long limit = task_rlimit(task, RLIMIT_STACK);
+
+	if (thread_group_leader(task))
+		return (struct tl_own_stack) { mm->start_stack, min_t(u64, limit, SZ_1G) };
+	return (struct tl_own_stack) { tl_arch_thread_stack_top(task), min_t(u64, limit, SZ_8M) };
+}
+
 static __always_inline struct tl_own_stack tl_own_stack(const struct mm_struct *mm)
 {
-	unsigned long limit = rlimit(RLIMIT_STACK);
-
-	if (thread_group_leader(current))
-		return (struct tl_own_stack) { mm->start_stack, min_t(u64, limit, SZ_1G) };
-	return (struct tl_own_stack) { tl_arch_thread_stack_top(current), min_t(u64, limit, SZ_8M) };
+	return tl_own_stack_of(current, mm);
 }
 
 static __always_inline u64 tl_frame(struct tl_own_stack own, unsigned long slot)

@@ -78,10 +78,10 @@ static bool test_holds(const struct tl_rule *rule, const struct tracectl_test *t
 }
 
 /*
- * Reads the fields that the predicate looks at, and returns false if it rejects the hit.
- * It gives up, and returns true, when it comes to a test that is not in the set @tests.
+ * Reads the fields that the predicate looks at, and returns TRACECTL_TEST_ACCEPT or _REJECT.
+ * It gives up at a test that is not in the set @tests, and returns the index of that.
  */
-bool tl_predicate(struct tl_fetch *fetch, u32 tests)
+unsigned int tl_predicate_run(struct tl_fetch *fetch, u32 tests)
 {
 	const struct tl_rule *rule = fetch->rule;
 	unsigned int next = 0;
@@ -92,5 +92,5 @@ bool tl_predicate(struct tl_fetch *fetch, u32 tests)
 		tl_fetch(fetch, rule->test_needs[next]);
 		next = test_holds(rule, test, &fetch->values) ? test->if_true : test->if_false;
 	}
-	return next != TRACECTL_TEST_REJECT;
+	return next;
 }

@@ -31,6 +31,7 @@
 
 #include "event/block.h"
 #include "event/event.h"
+#include "event/tree.h"
 #include "model/calls.h"
 #include "model/scope.h"
 
@@ -149,6 +150,8 @@ static __always_inline void tl_hit_remember_call(struct tl_user_hit *hit,
 	call->gen = hit->gen;
 	call->session = wanted ? member->session->id : 0;
 	call->tid = current->pid;
+	if (unlikely(binding->rule->acts))
+		tl_tree_note_call(binding, call);
 	open = call;
 out:
 	if (open)

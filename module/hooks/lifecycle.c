@@ -15,6 +15,7 @@
 #include "event/drain.h"
 #include "event/inherit.h"
 #include "event/notice.h"
+#include "event/tree.h"
 #include "hooks/cgroups.h"
 #include "hooks/jump/fork.h"
 #include "hooks/lifecycle.h"
@@ -57,8 +58,10 @@ static void on_process_fork(void *unused, struct task_struct *parent, struct tas
 	tl_fork_done(child);
 	tl_scope_fork(parent, child);
 	tl_inherit_calls(parent, child);
-	if (tl_may_be_held(tl_process_find(child)))
+	if (tl_may_be_held(tl_process_find(child))) {
 		tl_sched_fork(child);
+		tl_trees_fork(child);
+	}
 	tl_notice_fork(parent, child);
 	tl_cgroups_task_forked(parent, child);
 	tl_names_task_forked(parent, child);
@@ -68,6 +71,7 @@ static void on_process_exec(void *unused, struct task_struct *task, pid_t old_pi
 			    struct linux_binprm *bprm)
 {
 	guard(preempt)();
+	tl_trees_abandon(true);
 	tl_scope_exec(task);
 	tl_notice_exec(task, bprm->filename);
 }
@@ -94,6 +98,7 @@ static void on_process_exit(void *unused, TL_EXIT_ARGS)
 	last = TL_EXIT_GROUP_DEAD && claim_last_exit(task);
 	if (last && signal->flags & SIGNAL_GROUP_EXIT)
 		status = signal->group_exit_code;
+	tl_trees_abandon(false);
 	tl_notice_exit(task, status, last);
 	tl_scope_exit(task, last);
 }

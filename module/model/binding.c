@@ -13,6 +13,7 @@
 #include <linux/vmalloc.h>
 
 #include "model/binding.h"
+#include "model/tree.h"
 
 struct hlist_head *tl_bindings;
 unsigned int tl_nr_sched_bindings;
@@ -33,6 +34,17 @@ void tl_bindings_close(void)
 	tl_assert_batch();
 	vfree(tl_bindings);
 	tl_bindings = NULL;
+}
+
+/* Unwinders serve the module alone, and are in no count. */
+static bool is_counted(const struct tl_binding *binding)
+{
+	return binding->rule->role != TRACECTL_ROLE_UNWINDER;
+}
+
+static bool is_user_root(const struct tl_binding *binding)
+{
+	return binding->rule->role == TRACECTL_ROLE_ROOT && binding->rule->source->needs_file;
 }
 
 /* Returns the binding's own site for 0, and those of its exits from 1 on. */
@@ -154,6 +166,7 @@ static void discard_binding(struct tl_binding *binding)
 static void prepare_plain_records(struct tl_binding *binding)
 {
 	const struct tl_rule *rule = binding->rule;
+	u64 *entry = rule->under ? &binding->under_entry : &binding->plain_entry;
 	u32 size = sizeof(struct tracectl_record);
 	u8 type = rule->entry_type;
 
@@ -161,13 +174,20 @@ static void prepare_plain_records(struct tl_binding *binding)
 	if (binding->session->pid_ns)
 		return;
 	if (rule->plain_entry)
-		binding->plain_entry = tl_record_head(size + rule->nr_plain * sizeof(u64), type, 0,
-						      binding->id);
+		*entry = tl_record_head(size + rule->nr_plain * sizeof(u64), type, 0, binding->id);
 	if (rule->nr_direct)
 		binding->direct_entry = tl_record_head(0, type, 0, binding->id);
 	if (rule->plain_exit)
 		binding->plain_exit = tl_record_head(size + sizeof(struct tracectl_record_exit),
 						     TRACECTL_RECORD_EXIT, 0, binding->id);
+}
+
+/* Provides the tables that the hits of @rule need. */
+static int open_tables(struct tl_session *session, const struct tl_rule *rule)
+{
+	if (rule->grouped)
+		return tl_groups_open(&session->groups, rule);
+	return rule->role == TRACECTL_ROLE_ROOT ? tl_trees_open() : 0;
 }
 
 /* Gives a binding that has all its sites a probe and a lifetime, or else discards it. */
@@ -180,6 +200,10 @@ static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 add
 
 	/* A larger record, with the padding at the end, might not fit even an empty ring. */
 	if (rule->max_record > session->buffer.size / 4)
+		goto fail;
+
+	err = open_tables(session, rule);
+	if (err)
 		goto fail;
 
 	for (; binding->nr_used <= binding->nr_exits; binding->nr_used++) {
@@ -205,13 +229,17 @@ static int add_binding(struct tl_binding *binding, struct tl_rule *rule, u64 add
 	binding->origin = origin;
 	prepare_plain_records(binding);
 	binding->simple_calls = binding->nr_exits && rule->has_exits &&
-				!(binding->flags & TRACECTL_SITE_LOOP) && !rule->keeps;
+				!(binding->flags & TRACECTL_SITE_LOOP) && !rule->keeps &&
+				!rule->acts;
 	tl_life_begin(&binding->life);
 	rcu_assign_pointer(probe->binding, binding);
 	hlist_add_head_rcu(&binding->node, tl_binding_bucket(binding->key, session));
 	list_add_tail(&binding->session_node, &session->bindings.list);
 	nr_bindings++;
 	tl_nr_sched_bindings += rule->sched;
+	tl_nr_roots += rule->role == TRACECTL_ROLE_ROOT;
+	if (rule->role == TRACECTL_ROLE_TRIGGER)
+		WRITE_ONCE(session->buffer.has_had_trigger, true);
 	stamp_binding(binding);
 	return 0;
 
@@ -220,12 +248,23 @@ fail:
 	return err;
 }
 
+/* Tells whether a rule with a role is to stand in for the @old one too. */
+static bool stands_in_for(const struct tl_rule *rule, const struct tl_binding *old)
+{
+	if (!rule->acts || old->rule->stat != rule->stat)
+		return false;
+	if (old->rule->role)
+		return old->rule->role == rule->role && old->records_all;
+	return old->rule->under == (rule->role == TRACECTL_ROLE_ROOT);
+}
+
 /*
  * Binds @rule to @target from the next generation on, in place of any rule that
  * @session has there, and counts the change in @origin. It fails with -ENOENT
  * if nothing can be hooked at the address, with -EBUSY if the site conflicts
  * with another session's, with -EMSGSIZE if the rule's records are too large
- * for the rings, and as tl_site_get() does.
+ * for the rings, with -EALREADY if this batch has given the function a role, and
+ * as tl_site_get() does.
  */
 int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	    const struct tl_target *target, struct tl_origin *origin)
@@ -252,6 +291,10 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 		return 0;
 	}
 
+	if (old && rule->role == TRACECTL_ROLE_UNWINDER && !tl_site_is_stale(old->site))
+		return 0;
+	if (old && old->origin && old->rule->role && is_counted(old))
+		return -EALREADY;
 	if (source->conflicts && source->conflicts(&key, session))
 		return -EBUSY;
 	site = tl_site_get(&key, file ? &file->f_path : NULL, target->semaphore);
@@ -270,6 +313,7 @@ int tl_bind(struct tl_session *session, struct tl_rule *rule, struct file *file,
 	}
 
 	binding->replaces = old;
+	binding->records_all = old && stands_in_for(rule, old);
 	err = add_binding(binding, rule, target->address, target->name, origin);
 	if (err)
 		return err;
@@ -299,6 +343,7 @@ int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl
 		if (IS_ERR(binding))
 			return PTR_ERR(binding);
 		binding->trap_reason = tmpl->trap_reason;
+		binding->records_all = tmpl->records_all;
 		for (; binding->nr_exits < tmpl->nr_exits; binding->nr_exits++) {
 			binding->exits[binding->nr_exits] = tmpl->exits[binding->nr_exits];
 			binding->exits[binding->nr_exits]->refs++;
@@ -306,7 +351,7 @@ int tl_bind_like(struct tl_session *session, struct tl_session *other, struct tl
 		err = add_binding(binding, probe->rule, probe->address, probe->name, origin);
 		if (err)
 			return err;
-		origin->changes.enabled++;
+		origin->changes.enabled += is_counted(binding);
 		cond_resched();
 	}
 	return 0;
@@ -317,6 +362,7 @@ void tl_unbind(struct tl_binding *binding)
 	tl_assert_batch();
 	tl_life_end(&binding->life);
 	stamp_binding(binding);
+	binding->session->bindings.lost_root |= is_user_root(binding);
 }
 
 unsigned int tl_unbind_all(struct tl_session *session)
@@ -328,10 +374,41 @@ unsigned int tl_unbind_all(struct tl_session *session)
 	list_for_each_entry(binding, &session->bindings.list, session_node) {
 		if (tl_stays(&binding->life)) {
 			tl_unbind(binding);
-			count++;
+			count += is_counted(binding);
 		}
 	}
 	return count;
+}
+
+static bool keeps_user_root(const struct tl_session *session)
+{
+	const struct tl_binding *binding;
+
+	list_for_each_entry(binding, &session->bindings.list, session_node) {
+		if (tl_stays(&binding->life) && is_user_root(binding))
+			return true;
+	}
+	return false;
+}
+
+/* Ends the unwinders of each session that this batch leaves without a root that needs them. */
+void tl_bindings_drop_unwinders(void)
+{
+	struct tl_session *session;
+	struct tl_binding *binding;
+
+	tl_assert_batch();
+	list_for_each_entry(session, &tl_touched_sessions, batch_node) {
+		if (!session->bindings.lost_root)
+			continue;
+		session->bindings.lost_root = false;
+		if (keeps_user_root(session))
+			continue;
+		list_for_each_entry(binding, &session->bindings.list, session_node) {
+			if (tl_stays(&binding->life) && !is_counted(binding))
+				tl_unbind(binding);
+		}
+	}
 }
 
 /* Unhooks the bindings that have exceeded their rate. They stay alive, for status to show. */
@@ -419,8 +496,9 @@ void tl_bindings_settle(void)
 		bool over = tl_life_settle(&binding->life);
 
 		binding->origin = NULL;
-		WRITE_ONCE(session->bindings.count,
-			   session->bindings.count - was_alive + tl_alive(&binding->life, gen));
+		if (is_counted(binding))
+			WRITE_ONCE(session->bindings.count,
+				   session->bindings.count - was_alive + tl_alive(&binding->life, gen));
 		list_del_init(&binding->batch_node);
 		if (!over)
 			continue;
@@ -442,6 +520,7 @@ static void unlink_binding(struct list_head *entry)
 
 	hlist_del_rcu(&binding->node);
 	tl_nr_sched_bindings -= binding->rule->sched;
+	tl_nr_roots -= binding->rule->role == TRACECTL_ROLE_ROOT;
 	if (rcu_access_pointer(probe->binding) == binding) {
 		RCU_INIT_POINTER(probe->binding, NULL);
 		tl_probe_retire(&binding->session->probes, probe,

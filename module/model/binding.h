@@ -42,6 +42,7 @@ struct tl_binding {
 	u64 plain_entry;
 	u64 plain_exit;
 	u64 direct_entry;		/* likewise, without the size; see event/direct.c */
+	u64 under_entry;		/* takes the place of @plain_entry with RULE_UNDER */
 	struct tl_ring __percpu *rings;
 	const struct tl_rule *rule;
 	u64 __percpu *hits;
@@ -61,6 +62,7 @@ struct tl_binding {
 	bool simple_calls;		/* its calls have exits, no loop and no saved values */
 	u8 trap_reason;			/* why it keeps its sites on traps, or 0 */
 	bool replaces;			/* another rule at the same function */
+	bool records_all;		/* though it has a role; see enum tracectl_role */
 	u16 nr_exits;
 	u16 nr_used;			/* sites that it keeps hooked, ->site first */
 	struct tl_origin *origin;	/* NULL once its first batch is over */
@@ -105,6 +107,7 @@ struct tl_binding *tl_binding_at(struct tl_session *session, const struct tl_sou
 struct tl_binding *tl_binding_by_id(struct tl_session *session, u32 id);
 void tl_unbind(struct tl_binding *binding);
 unsigned int tl_unbind_all(struct tl_session *session);
+void tl_bindings_drop_unwinders(void);
 void tl_bindings_throttle(struct tl_session *session);
 struct tl_binding *tl_bindings_check_hooked(int *err);
 struct tl_binding *tl_bindings_find_refused(int *err);

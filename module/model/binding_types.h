@@ -12,6 +12,7 @@ struct tl_session_bindings {
 	struct list_head list;
 	unsigned int count;		/* as committed; queries read it without the mutex */
 	bool throttled;			/* one has just been throttled; set by the event path */
+	bool lost_root;			/* a root on a user function has been unbound */
 };
 
 static inline void tl_session_bindings_init(struct tl_session_bindings *bindings, u32 session_id)

@@ -79,6 +79,19 @@ struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsi
 	return taken;
 }
 
+/* Tells whether a call of @function is open at @key. */
+bool tl_calls_contain(struct tl_calls *calls, struct tl_call_key key, unsigned long function)
+{
+	unsigned long *bucket = tl_calls_bucket(calls, key), flags;
+	struct tl_call *first = lock_chain(bucket, &flags), *call = first;
+
+	while (call && !(call_is_at(call, key.stack, key.slot, key.lineage) &&
+			 call->function == function))
+		call = call->next;
+	unlock_chain(bucket, first, flags);
+	return call;
+}
+
 struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list)
 {
 	struct tl_call *call = list, *evicted;

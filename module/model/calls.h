@@ -47,6 +47,7 @@ struct tl_call *tl_calls_copy(struct tl_calls *calls, pid_t tid, pid_t new_tid,
 void tl_calls_filter(struct tl_calls *calls,
 		     bool (*keep)(const struct tl_call *call, const void *data), const void *data);
 
+bool tl_calls_contain(struct tl_calls *calls, struct tl_call_key key, unsigned long function);
 struct tl_call *__tl_calls_take(unsigned long *bucket, unsigned long stack, unsigned long slot,
 				u32 lineage);
 struct tl_call *__tl_calls_put(unsigned long *bucket, struct tl_call *list);

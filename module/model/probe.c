@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 #include "base/generation.h"
+#include "model/groups.h"
 #include "model/probe.h"
 
 static const struct rhashtable_params by_digest = {
@@ -35,6 +36,7 @@ int tl_probes_init(struct tl_probes *probes, struct tl_buffer *buffer, const str
 static void free_probe(struct tl_probe *probe)
 {
 	tl_stat_free(probe->stat);
+	tl_other_cells_free(probe->others, probe->rule);
 	tl_counter_destroy(&probe->hits);
 	tl_rule_put(probe->rule);
 	kfree(probe);
@@ -94,7 +96,11 @@ static struct tl_probe *create_probe(struct tl_probes *probes, struct tl_rule *r
 	err = tl_counter_init(&probe->hits);
 	if (err)
 		goto fail;
-	if (rule->stat) {
+	if (rule->grouped) {
+		err = tl_other_cells_alloc(probe->others, rule);
+		if (err)
+			goto fail;
+	} else if (rule->stat) {
 		probe->stat = tl_stat_alloc(&err);
 		if (!probe->stat)
 			goto fail;

@@ -21,6 +21,7 @@
 
 struct tl_binding;
 struct tl_buffer;
+struct tl_cell;
 struct tl_life;
 
 struct tl_probe {
@@ -33,6 +34,7 @@ struct tl_probe {
 	u64 written;			/* tl_buffer_written() before it was made */
 	struct tl_counter hits;
 	struct tl_stat __percpu *stat;
+	struct tl_cell *others[2];	/* for the keys that do not fit, by the sign of the value */
 	struct tl_rule *rule;
 	struct tl_binding __rcu *binding;	/* the latest, until that is unlinked */
 	struct rhash_head index_node;

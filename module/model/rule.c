@@ -15,13 +15,14 @@
 #include "model/fields.h"
 
 #define RULE_FLAGS	(TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_URETPROBE | \
-			 TRACECTL_RULE_STAT | TRACECTL_RULE_NO_JUMPS | TRACECTL_RULE_SCHED)
+			 TRACECTL_RULE_STAT | TRACECTL_RULE_NO_JUMPS | TRACECTL_RULE_SCHED | \
+			 TRACECTL_RULE_UNDER | TRACECTL_RULE_GROUP)
 
 static const u8 rule_attrs[] = {
 	TRACECTL_A_KIND, TRACECTL_A_FLAGS, TRACECTL_A_FIELDS, TRACECTL_A_TESTS,
 	TRACECTL_A_STRINGS, TRACECTL_A_SLOWER_THAN, TRACECTL_A_SAMPLE, TRACECTL_A_MAX_RATE,
 	TRACECTL_A_STACK, TRACECTL_A_FILE, TRACECTL_A_TEXT, TRACECTL_A_RET_TYPE,
-	TRACECTL_A_LABELS,
+	TRACECTL_A_LABELS, TRACECTL_A_ROLE, TRACECTL_A_SPAN, TRACECTL_A_VALUE,
 };
 
 static siphash_key_t digest_key __ro_after_init;
@@ -39,7 +40,9 @@ static u8 find_trap_reason(const struct tl_rule *rule)
 {
 	if (rule->flags & TRACECTL_RULE_NO_JUMPS)
 		return TRACECTL_TRAP_ASKED;
+	/* A trigger or an unwinder must act at once, and not when its hit is drained. */
 	if (rule->in_memory || rule->reads_uid || rule->stack ||
+	    (rule->acts && rule->role != TRACECTL_ROLE_ROOT) ||
 	    rule->flags & TRACECTL_RULE_URETPROBE ||
 	    (rule->entry_regs | rule->exit_regs) & ~TL_ARCH_GENERAL_REGS ||
 	    !rule->entry_fits_call || rule->max_record > TL_MAX_JUMP_RECORD)
@@ -133,9 +136,13 @@ static u32 find_kept_fields(const struct tl_rule *rule)
 	u32 used = tl_fields_inputs(rule, rule->at_exit);
 	unsigned int i;
 
+	if (!rule->judged_at_exit && rule->grouped)
+		return rule->has_exits && !rule->value ? BIT(tl_rule_group_slot(rule)) : 0;
 	if (!rule->judged_at_exit)
 		return rule->stat ? 0 : used & rule->at_entry;
-	if (!rule->stat)
+	if (rule->grouped)
+		used |= rule->visible | rule->value;
+	else if (!rule->stat && rule->role != TRACECTL_ROLE_ROOT)
 		used |= rule->visible;
 	for (i = 0; i < rule->nr_tests; i++)
 		used |= operands_of(&rule->tests[i]);
@@ -147,7 +154,8 @@ static void plan_what_is_kept(struct tl_rule *rule)
 	bool has_regs = rule->source->keeps_entry_regs;
 
 	rule->kept = find_kept_fields(rule);
-	rule->keeps = rule->kept || rule->sched;
+	rule->lists_calls = rule->judged_at_exit && !rule->stat && !rule->role;
+	rule->keeps = rule->kept || rule->sched || (has_regs && rule->lists_calls);
 	rule->keeps_in_call = rule->keeps && !has_regs;
 	rule->keeps_in_stash = has_regs && rule->kept & ~rule->from_regs;
 	rule->entry_fits_call = !(rule->kept & rule->has_data) &&
@@ -173,20 +181,75 @@ static unsigned int count_direct_fields(const struct tl_rule *rule)
 /* Works out which shortcuts the event path can take. */
 static void plan_shortcuts(struct tl_rule *rule)
 {
+	bool times_all = !rule->judged_at_exit && !rule->sched && !rule->acts;
 	bool takes_all = !rule->nr_tests && !rule->judged_at_exit && rule->sample <= 1 &&
-			 !rule->max_rate && !rule->keeps;
+			 !rule->max_rate && !rule->keeps && !rule->acts && !rule->grouped;
 
-	rule->plain_stat = rule->stat && takes_all;
+	rule->plain_stat = rule->stat && takes_all && !rule->under;
 	rule->plain_entry = !rule->stat && takes_all && !rule->stack &&
 			    rule->nr_plain == hweight32(rule->at_entry);
-	if (!rule->stat && takes_all && !rule->stack)
+	if (!rule->stat && takes_all && !rule->stack && !rule->under)
 		rule->nr_direct = count_direct_fields(rule);
-	rule->plain_duration = rule->stat && !rule->judged_at_exit && !rule->sched;
-	rule->plain_exit = !rule->stat && !rule->judged_at_exit && !rule->sched && !rule->at_exit;
+	rule->plain_duration = rule->stat && times_all && !rule->grouped;
+	rule->plain_exit = !rule->stat && times_all && !rule->at_exit;
 	rule->selective = rule->entry_tests & BIT(0) || rule->keeps_in_stash ||
-			  (rule->sample > 1 && !rule->judged_at_exit);
+			  ((rule->sample > 1 || rule->grouped) && !rule->judged_at_exit) || rule->acts;
 	rule->entry_only_timed = rule->judged_at_exit && !rule->selective && !rule->keeps_in_call;
+	rule->selective |= rule->under;
 	tl_screen_compile(rule);
+}
+
+static const char *compile_groups(struct tl_rule *rule, const struct nlattr *value)
+{
+	const struct tracectl_field *field;
+
+	if (!rule->grouped)
+		return value ? "only a rule with groups has a value" : NULL;
+	if (!rule->stat)
+		return "only a rule that counts has groups";
+	if (tl_rule_group_slot(rule) == TRACECTL_MAX_FIELDS)
+		return "a rule with groups has too many fields";
+	if (value) {
+		if (nla_get_u32(value) >= rule->nr_fields)
+			return "the value is a field that is not there";
+		field = &rule->fields[nla_get_u32(value)];
+		if (field->type > TRACECTL_TYPE_ERRNO)
+			return "the value of a histogram must be an integer";
+		if (rule->sched)
+			return "only a duration can be split into the times on and off the CPU";
+		rule->value = BIT(nla_get_u32(value));
+	}
+	rule->group_inputs = tl_fields_with_inputs(rule, rule->visible | rule->value);
+	if (rule->group_inputs & rule->at_exit)
+		rule->judged_at_exit = true;
+	return NULL;
+}
+
+static const char *compile_role(struct tl_rule *rule, const struct nlattr *span)
+{
+	rule->acts = rule->role && rule->role != TRACECTL_ROLE_SPAN;
+	if (!span == (rule->role == TRACECTL_ROLE_SPAN))
+		return "the rule of a span, and no other, says how it is paired";
+	if (rule->acts && (rule->under || rule->grouped))
+		return "a root or a trigger can neither be under a root nor have groups";
+	if (rule->role && rule->stat && rule->role != TRACECTL_ROLE_ROOT)
+		return "a span or a trigger needs records";
+
+	switch (rule->role) {
+	case TRACECTL_ROLE_ROOT:
+		if (!rule->has_exits)
+			return "a root must be a call with an exit";
+		if (rule->stat && rule->judged_at_exit)
+			return "counts cannot be taken back, so the root must be judged at its entry";
+		break;
+	case TRACECTL_ROLE_SPAN:
+		rule->judged_at_exit = rule->has_exits;
+		break;
+	case TRACECTL_ROLE_UNWINDER:
+		if (rule->source->kind != TRACECTL_KIND_LINE || rule->nr_fields || rule->max_rate)
+			return "an unwinder is a bare instruction in a file";
+	}
+	return NULL;
 }
 
 /*
@@ -207,6 +270,8 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 		rule->sample = nla_get_u32(attrs[TRACECTL_A_SAMPLE]);
 	if (attrs[TRACECTL_A_MAX_RATE])
 		rule->max_rate = nla_get_u32(attrs[TRACECTL_A_MAX_RATE]);
+	if (attrs[TRACECTL_A_ROLE])
+		rule->role = nla_get_u32(attrs[TRACECTL_A_ROLE]);
 	if (attrs[TRACECTL_A_SLOWER_THAN])
 		rule->slower_than = nla_get_u64(attrs[TRACECTL_A_SLOWER_THAN]);
 	if (attrs[TRACECTL_A_STACK])
@@ -226,6 +291,8 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 
 	rule->stack = attrs[TRACECTL_A_STACK];
 	rule->stat = rule->flags & TRACECTL_RULE_STAT;
+	rule->under = rule->flags & TRACECTL_RULE_UNDER;
+	rule->grouped = rule->flags & TRACECTL_RULE_GROUP;
 	rule->judged_at_exit = rule->slower_than;
 	rule->has_exits = source->has_exits && !(rule->flags & TRACECTL_RULE_ENTRY_ONLY);
 	rule->sched = rule->has_exits && rule->flags & TRACECTL_RULE_SCHED;
@@ -248,6 +315,8 @@ static const char *compile_rule(struct tl_rule *rule, struct nlattr **attrs)
 	fault = tl_fields_compile(rule) ?: compile_tests(rule, strings ? nla_len(strings) : 0);
 	if (!fault && labels)
 		fault = tl_labels_check(rule, nla_data(labels), rule->labels_size);
+	fault = fault ?: compile_groups(rule, attrs[TRACECTL_A_VALUE]) ?:
+		compile_role(rule, attrs[TRACECTL_A_SPAN]);
 	if (fault)
 		return fault;
 

@@ -43,6 +43,11 @@ struct tl_rule {
 	bool selective;		/* some entries may leave nothing for an exit */
 	bool stat;
 	bool stack;
+	bool under;		/* it has RULE_UNDER */
+	bool grouped;		/* it has RULE_GROUP */
+	bool acts;		/* it has a role that the module carries out; see event/role.c */
+	bool lists_calls;	/* its open calls have had no record, and can be listed */
+	u8 role;		/* enum tracectl_role */
 	bool sched;		/* it has RULE_SCHED, and exits */
 
 	/*
@@ -78,6 +83,8 @@ struct tl_rule {
 	u32 kept;		/* of the entry, and needed at the exit */
 	u32 needs_result;	/* of the exit, and wrong until the function has finished */
 	u32 durations;
+	u32 value;		/* of A_VALUE, if there is one */
+	u32 group_inputs;	/* what it takes to know the key and the value */
 	u32 test_needs[TRACECTL_MAX_TESTS];	/* to be read before each test */
 
 	u32 entry_tests;	/* the set of tests that need nothing of the exit */
@@ -115,6 +122,21 @@ void tl_rule_put(struct tl_rule *rule);
 static __always_inline bool tl_reg_is_field(u8 reg)
 {
 	return reg >= TRACECTL_REG_FIELD0 && reg < TRACECTL_REG_FIELD0 + TRACECTL_MAX_FIELDS;
+}
+
+/*
+ * A grouped rule that counts a call at its entry finds the group again at the exit by a number
+ * that it keeps as if it were one more field. This returns the index of that.
+ */
+static __always_inline unsigned int tl_rule_group_slot(const struct tl_rule *rule)
+{
+	return rule->nr_fields;
+}
+
+/* Tells whether the groups of a rule have histograms. */
+static __always_inline bool tl_rule_measures(const struct tl_rule *rule)
+{
+	return rule->value || rule->has_exits;
 }
 
 static inline struct tl_rule *tl_rule_get(struct tl_rule *rule)

@@ -92,9 +92,12 @@ void tl_screen_compile(struct tl_rule *rule)
 		if (field->base == TRACECTL_REG_DURATION && field->size == sizeof(u64) && must_hold)
 			raise_threshold(rule, test->op, test->value);
 
-		/* A rate counts every hit. So does a predicate that begins with the exit. */
+		/*
+		 * A rate counts every hit. So does a predicate that begins with the exit, and a
+		 * rule with a role may record what it turns down.
+		 */
 		if (rule->simple & rule->at_entry & BIT(test->left) && rule->entry_tests & BIT(0) &&
-		    rule->screen.span == U64_MAX && !rule->max_rate)
+		    rule->screen.span == U64_MAX && !rule->max_rate && !rule->acts)
 			set_screen(&rule->screen, field,
 				   must_hold ? test->op : opposite_of(test->op), test->value);
 	}

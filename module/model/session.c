@@ -218,6 +218,7 @@ static void release_session(struct kref *refs)
 
 	tl_assert_may_sleep();
 	xa_erase(&by_id, session->id);
+	tl_groups_destroy(&session->groups);
 	tl_uses_destroy(&session->uses);
 	tl_probes_destroy(&session->probes);
 	tl_buffer_destroy(&session->buffer);

@@ -15,6 +15,7 @@
 #include "base/buffer.h"
 #include "base/generation.h"
 #include "model/binding_types.h"
+#include "model/groups.h"
 #include "model/probe.h"
 #include "model/scope_types.h"
 #include "model/site.h"
@@ -39,6 +40,7 @@ struct tl_session {
 	struct tl_scope scope;
 	struct tl_probes probes;
 	struct tl_uses uses;
+	struct tl_groups groups;
 
 	/* These never change, so anybody who has the session may read them. */
 	struct pid_namespace *pid_ns;	/* NULL for the initial one */

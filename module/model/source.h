@@ -19,6 +19,7 @@
 struct file;
 struct module;
 struct tl_binding;
+struct tl_listing;
 struct tl_rule;
 struct tl_session;
 struct tl_site;
@@ -83,6 +84,8 @@ struct tl_target {
  *	to the losses of the sessions concerned. It may be called without the batch mutex.
  * @report_gaps: Optional. Tells the sessions whose hooks have been switched off from
  *	outside. It is called after the source has raised TL_DEFER_REPORT_GAPS.
+ * @list_running: Optional. Adds the calls that are running to a listing (event/listing.h).
+ *	It is called without the batch mutex.
  * @in_module: Optional. Tells whether a site is in a kernel module, or with
  *	@init_only in its init section.
  * @forget_module: Optional. Drops whatever else the source knows of the addresses
@@ -123,6 +126,7 @@ struct tl_source {
 	void (*sync)(void);
 	void (*count_missed)(void);
 	void (*report_gaps)(void);
+	void (*list_running)(struct tl_listing *listing);
 	bool (*in_module)(const struct tl_site *site, const struct module *module, bool init_only);
 	void (*forget_module)(const struct module *module);
 };

@@ -151,3 +151,24 @@ void tl_stash_free(u16 stash)
 	/* Pairs with claim_stash(). */
 	smp_store_release(&stash_of(stash)->owner, OWNER_NONE);
 }
+
+/*
+ * Copies the values, and returns false if @owner does not have them. The copy may be torn if
+ * the call has ended meanwhile, so the caller must make sure afterwards that it has not.
+ */
+bool tl_stash_copy(u16 stash, const void *owner, struct tl_packed_values *to)
+{
+	const struct pool *pool = &pools[(stash >> INDEX_BITS) - 1];
+	const struct stash *from;
+
+	lockdep_assert_preemption_disabled();
+	from = stash_of(stash);
+	/* Pairs with tl_stash_hand_to(). */
+	if (smp_load_acquire(&from->owner) != (unsigned long)owner)
+		return false;
+
+	data_race(memcpy(to, from->values, min(pool->size - sizeof(*from), TL_MAX_PACKED)));
+	/* Pairs with claim_stash(), by which a later call would have evicted @owner. */
+	smp_rmb();
+	return READ_ONCE(from->owner) == (unsigned long)owner;
+}

@@ -22,4 +22,7 @@ void tl_stash_hand_to(u16 stash, const void *owner);
 const struct tl_packed_values *tl_stash_take(u16 stash, const void *owner);
 void tl_stash_free(u16 stash);
 
+/* This is for other tasks than the owner. @to has room for TL_MAX_PACKED bytes. */
+bool tl_stash_copy(u16 stash, const void *owner, struct tl_packed_values *to);
+
 #endif /* TRACECTL_MODEL_STASH_H */

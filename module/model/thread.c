@@ -19,7 +19,7 @@
 
 static unsigned int max_threads = 32768;
 module_param(max_threads, uint, 0644);
-MODULE_PARM_DESC(max_threads, "Slots for threads with traced system calls or --sched");
+MODULE_PARM_DESC(max_threads, "Slots for threads with traced system calls, --sched or --under");
 
 struct tl_thread_table tl_threads __read_mostly;
 

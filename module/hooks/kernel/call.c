@@ -16,15 +16,19 @@
  */
 #include <linux/hash.h>
 #include <linux/ktime.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "base/generation.h"
+#include "event/listing.h"
 #include "hooks/hook.h"
 #include "hooks/kernel/call.h"
+#include "model/stash.h"
 
 #define SLOT_BITS	15
 #define NR_SLOTS	BIT(SLOT_BITS)
 #define SEARCH_LENGTH	32
+#define SLOTS_AT_ONCE	256	/* that a listing looks at with preemption off */
 
 /* These are the owners of a slot that no call has, and of one that is being copied. */
 #define OWNER_NONE	0UL
@@ -133,4 +137,88 @@ void tl_kcall_take(const struct tl_kcall *call, struct tl_kcall_details *details
 	details->has_mark = false;
 	details->overflowed = has_details;
 	details->evicted = has_details;
+}
+
+/* This is a copy of a slot. The slot cannot be claimed for that, or its exit would be lost. */
+struct peek {
+	struct tl_kcall_details details;
+	struct pt_regs regs;
+	u64 values[DIV_ROUND_UP(TL_MAX_PACKED, sizeof(u64))];
+};
+
+static bool still_holds(const struct slot *slot, const struct tl_kcall_details *details)
+{
+	/* Pairs with claim_slot(): a copy is whole if the slot has not been claimed by its end. */
+	smp_rmb();
+	return READ_ONCE(slot->owner) == (unsigned long)details->owner &&
+	       READ_ONCE(slot->details.time) == details->time;
+}
+
+static void list_slot(struct tl_listing *listing, const struct slot *slot, struct peek *peek)
+{
+	struct tl_kcall_details *details = &peek->details;
+	const struct tl_binding *binding;
+	struct tl_kept kept = {};
+	struct task_struct *task;
+	unsigned int i;
+	u32 lineage;
+	u64 time;
+
+	/* Pairs with tl_kcall_store(). */
+	if (smp_load_acquire(&slot->owner) <= OWNER_BUSY)
+		return;
+
+	time = READ_ONCE(slot->details.time);
+	/* Pairs with claim_slot(). */
+	smp_rmb();
+	*details = data_race(slot->details);
+	details->time = time;
+	if (!still_holds(slot, details) || details->count > TL_KCALL_LINEAGES)
+		return;
+
+	/* A thread that has exited within the call may have left its number to another. */
+	task = pid_task(find_pid_ns(details->tid, &init_pid_ns), PIDTYPE_PID);
+	if (!task || task->start_time > details->time)
+		return;
+
+	binding = tl_listing_binding(listing, task, details->key, details->gen, &lineage);
+	for (i = 0; binding && i < details->count && details->lineage[i] != lineage; i++)
+		;
+	if (!binding || !binding->rule->lists_calls || i == details->count)
+		return;
+
+	if (details->has_regs) {
+		tl_arch_restore_args(&peek->regs, &details->args);
+		kept.regs = &peek->regs;
+	}
+	if (details->stash[i] && tl_stash_copy(details->stash[i], details->owner, (void *)peek->values))
+		kept.values = (void *)peek->values;
+	if (still_holds(slot, details))
+		tl_listing_add(listing, task, binding,
+			       (struct tl_return) { .began = details->time, .kept = &kept }, 0);
+}
+
+/* Lists the calls of rules that are judged at the exit. Only those are sure to have a slot. */
+void tl_kcalls_list(struct tl_listing *listing)
+{
+	struct peek *peek = kmalloc(sizeof(*peek), GFP_KERNEL);
+	const struct table *in;
+	unsigned int first, i;
+	u32 outer;
+
+	if (!peek) {
+		listing->err = -ENOMEM;
+		return;
+	}
+	for (first = 0; first < NR_SLOTS; first += SLOTS_AT_ONCE) {
+		rcu_read_lock();
+		outer = tl_guard_begin();
+		in = READ_ONCE(table);
+		for (i = first; in && i < first + SLOTS_AT_ONCE; i++)
+			list_slot(listing, &in->slots[i], peek);
+		tl_guard_end(outer);
+		rcu_read_unlock();
+		cond_resched();
+	}
+	kfree(peek);
 }

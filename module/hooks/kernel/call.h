@@ -12,6 +12,7 @@
 #include "uapi/record.h"
 
 struct tl_binding;
+struct tl_listing;
 
 #define TL_KCALL_LINEAGES	11
 
@@ -35,6 +36,8 @@ struct tl_kcall_details {
 	u64 time;
 	u64 gen;
 	const struct tl_kcall *owner;	/* of the stashes */
+	unsigned long key;		/* of its bindings */
+	pid_t tid;
 	u8 count;
 	bool overflowed;	/* more sessions may want the exit than are listed */
 	bool has_regs;
@@ -49,6 +52,8 @@ struct tl_kcall_details {
 /* These need the batch mutex. Calls can be stored only while the table is open. */
 int tl_kcalls_open(void);
 void tl_kcalls_close(void);
+
+void tl_kcalls_list(struct tl_listing *listing);
 
 /* These run in any context, with preemption off. A call is taken at most once. */
 void tl_kcall_store(struct tl_kcall *call, const struct tl_kcall_details *details);

@@ -33,7 +33,7 @@ static void enter_for_member(const struct tl_member *member, struct tl_binding *
 		return;
 
 	call->time = opened.time;
-	if (rule->kept) {
+	if (rule->kept || rule->lists_calls) {
 		call->has_regs = true;
 		tl_arch_save_args(&call->args, event.regs);
 	}
@@ -156,6 +156,8 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 	}
 	if (opening)
 		opening->gen = gen;
+	if (ending && !tl_guard_recursed(outer))
+		tl_trees_call_ended(key, ending->time);
 	tl_guard_leave(outer);
 }
 
@@ -171,6 +173,8 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 	details.has_mark = false;
 	details.evicted = false;
 	details.owner = call;
+	details.key = key;
+	details.tid = current->pid;
 	serve_all_holders(key, caller, regs, call ? &details : NULL, NULL);
 	for (i = 0; i < details.count; i++) {
 		if (details.stash[i])

@@ -12,6 +12,7 @@
 #include "base/guard.h"
 #include "event/drain.h"
 #include "event/event.h"
+#include "event/tree.h"
 #include "hooks/kernel/call.h"
 #include "model/scope.h"
 
@@ -93,6 +94,8 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 	if (likely(binding->plain_entry))
 		return enter_binding(binding, gen, true, caller, regs, returns, call);
 	if (tl_screen_rejects(&binding->rule->screen, regs))
+		return true;
+	if (binding->rule->under && !tl_drain_may_be_pending() && tl_is_in_no_tree())
 		return true;
 	if (returns && binding->rule->keeps)
 		return false;

@@ -200,6 +200,7 @@ const struct tl_source tl_kernel_source = {
 	.disarm = kernel_disarm,
 	.count_missed = tl_misses_collect,
 	.report_gaps = kernel_report_gaps,
+	.list_running = tl_kcalls_list,
 	.in_module = kernel_in_module,
 	.forget_module = tl_kreturn_forget,
 };

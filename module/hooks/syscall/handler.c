@@ -19,22 +19,46 @@
  * A call that seccomp refuses passes sys_exit but not sys_enter. So under a filter a thread
  * notes which of the two it has passed last, and a second exit in a row stands for both.
  */
+#include <linux/jump_label.h>
 #include <linux/nospec.h>
+#include <linux/sched/signal.h>
 
 #include "event/block.h"
 #include "event/drain.h"
 #include "event/event.h"
+#include "event/listing.h"
 #include "event/page_cache.h"
 #include "event/user_hit.h"
 #include "hooks/syscall/handler.h"
 #include "model/scope.h"
 
-/* This is what a thread keeps of its system call. Only that thread uses it. */
+/*
+ * This is what a thread keeps of its system call. Only that thread changes it. A listing reads
+ * the calls of other threads, so for as long as one is made they are freed under a lock.
+ */
 struct thread_state {
 	struct tl_call *calls;
 	struct tl_call *postponed;	/* one for each member whose entry waits for a page */
 	bool outside;			/* under seccomp, it has passed an exit last */
 };
+
+static DEFINE_STATIC_KEY_FALSE(being_listed);
+static DEFINE_RAW_SPINLOCK(listing_lock);
+
+/* Preemption stays off until unlock_calls(), and a listing waits for that before it begins. */
+static __always_inline bool lock_calls(void)
+{
+	if (!static_branch_unlikely(&being_listed))
+		return false;
+	raw_spin_lock(&listing_lock);
+	return true;
+}
+
+static __always_inline void unlock_calls(bool locked)
+{
+	if (locked)
+		raw_spin_unlock(&listing_lock);
+}
 
 static void destroy_calls(struct tl_call *call)
 {
@@ -113,7 +137,8 @@ static __always_inline struct tl_call *remember_call(const struct tl_member *mem
 
 	list = postponed ? &state->postponed : &state->calls;
 	call->next = *list;
-	*list = call;
+	/* Pairs with list_calls(). */
+	smp_store_release(list, call);
 	return call;
 }
 
@@ -338,8 +363,12 @@ bool tl_syscall_on_exec(struct pt_regs *unused)
 	struct thread_state *state = find_thread_state();
 
 	if (state && state->postponed) {
+		bool locked;
+
 		tl_guard_enter();
+		locked = lock_calls();
 		serve_postponed(state, task_pt_regs(current), tl_gen());
+		unlock_calls(locked);
 		tl_guard_leave(0);
 	}
 	return false;
@@ -379,15 +408,19 @@ static noinline void exit_for_all_holders(struct thread_state *state, const stru
 		if (binding && binding->rule->has_exits)
 			close_call(binding, call, syscall_event(time, regs), flags);
 	}
+	for (call = state->calls; call; call = call->next)
+		tl_trees_call_ended(call->function, call->time);
 	free_calls(&state->calls);
 }
 
 static noinline void serve_exit(struct thread_state *state, const struct pt_regs *regs)
 {
 	struct tl_call *call = state->calls;
+	bool locked;
 	u64 gen;
 
 	tl_guard_enter();
+	locked = lock_calls();
 	gen = tl_gen();
 	if (likely(!state->postponed && !call->next && call->gen == gen)) {
 		close_call(call->binding, call, syscall_event(tl_steady_time(gen), regs), 0);
@@ -398,6 +431,7 @@ static noinline void serve_exit(struct thread_state *state, const struct pt_regs
 			serve_postponed(state, regs, gen);
 		exit_for_all_holders(state, regs, gen, tl_gen_time(gen), 0);
 	}
+	unlock_calls(locked);
 	tl_guard_leave(0);
 }
 
@@ -406,13 +440,16 @@ static void serve_refused(struct thread_state *state, const struct pt_regs *regs
 {
 	u8 flags = tl_arch_syscall_rolled_back(regs) ? TRACECTL_RECORD_F_NO_VALUE : 0;
 	u64 gen, time;
+	bool locked;
 
 	tl_drain_pending();
 	tl_guard_enter();
 	gen = tl_gen();
 	time = tl_gen_time(gen);
 	enter_for_all_holders(regs, gen, time, false);
+	locked = lock_calls();
 	exit_for_all_holders(state, regs, gen, time, flags);
+	unlock_calls(locked);
 	tl_guard_leave(0);
 }
 
@@ -438,4 +475,48 @@ void tl_syscall_on_exit(void *unused, struct pt_regs *regs, long result)
 	if (unlikely(is_under_seccomp()))
 		note_exit_under_seccomp(state, regs);
 	preempt_enable_notrace();
+}
+
+static void list_calls(struct tl_listing *listing, struct task_struct *task, struct tl_call **list)
+{
+	const struct tl_binding *binding;
+	const struct tl_call *call;
+	u32 lineage;
+
+	/* Pairs with remember_call(). */
+	for (call = smp_load_acquire(list); call; call = call->next) {
+		binding = tl_listing_binding(listing, task, call->function, call->gen, &lineage);
+		if (binding && lineage == call->key.lineage)
+			tl_listing_add(listing, task, binding,
+				       (struct tl_return) { .began = call->time, .call = call }, 0);
+	}
+}
+
+/* A call whose entry is postponed is listed too, though none of its fields has been read. */
+void tl_syscalls_list(struct tl_listing *listing)
+{
+	struct task_struct *leader, *task;
+
+	if (!READ_ONCE(tl_syscall_hooks.part.states))
+		return;
+
+	static_branch_inc(&being_listed);
+	synchronize_rcu_expedited();
+
+	rcu_read_lock();
+	for_each_process_thread(leader, task) {
+		u32 outer = tl_guard_begin();
+		struct thread_state *state = tl_thread_find(&tl_syscall_hooks.part, task);
+
+		if (state) {
+			raw_spin_lock(&listing_lock);
+			list_calls(listing, task, &state->calls);
+			list_calls(listing, task, &state->postponed);
+			raw_spin_unlock(&listing_lock);
+		}
+		tl_guard_end(outer);
+	}
+	rcu_read_unlock();
+
+	static_branch_dec(&being_listed);
 }

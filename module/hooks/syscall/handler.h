@@ -30,4 +30,7 @@ void tl_syscall_on_enter(void *unused, struct pt_regs *regs, long nr);
 void tl_syscall_on_exit(void *unused, struct pt_regs *regs, long result);
 bool tl_syscall_on_exec(struct pt_regs *unused);
 
+struct tl_listing;
+void tl_syscalls_list(struct tl_listing *listing);
+
 #endif /* TRACECTL_HOOKS_SYSCALL_HANDLER_H */

@@ -129,4 +129,5 @@ const struct tl_source tl_syscall_source = {
 
 	.arm = syscall_arm,
 	.disarm = syscall_disarm,
+	.list_running = tl_syscalls_list,
 };

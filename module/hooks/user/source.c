@@ -11,6 +11,7 @@
 #include <linux/fs.h>
 
 #include "base/compat.h"
+#include "event/listing.h"
 #include "event/user_hit.h"
 #include "hooks/sources.h"
 #include "hooks/user/source.h"
@@ -170,4 +171,5 @@ const struct tl_source tl_user_source = {
 	.arm = tl_uprobes_arm,
 	.disarm = tl_uprobes_disarm,
 	.sync = tl_uprobe_sync,
+	.list_running = tl_listing_add_user_calls,
 };

@@ -160,6 +160,13 @@ static noinline int handle_reading_trap(const struct tl_site *site, struct pt_re
 	return -EAGAIN;
 }
 
+static noinline void close_buffer_if_in_doubt(void)
+{
+	guard(preempt_notrace)();
+	if (tl_drain_may_be_pending() && tl_trees_in_doubt(current))
+		tl_drain_here();
+}
+
 /* Returns whether any session had a use for the hit. May emulate a ret. */
 bool tl_trap_hit(const struct tl_site *site, struct pt_regs *regs)
 {
@@ -180,7 +187,13 @@ bool tl_trap_hit(const struct tl_site *site, struct pt_regs *regs)
 		used = handle_trap(site, regs, TL_ROLE_MARKER, true);
 	else
 		used = handle_reading_trap(site, regs, roles);
-	return likely(used >= 0) ? used : handle_any_trap(site, regs, roles);
+	if (unlikely(used < 0))
+		used = handle_any_trap(site, regs, roles);
+
+	/* An unwinder is hooked as a line. It may have left the thread in doubt of its trees. */
+	if (unlikely(roles & TL_ROLE_LINE))
+		close_buffer_if_in_doubt();
+	return used;
 }
 
 /* Handles the uretprobe of the function whose entry is @site. */
