@@ -110,14 +110,14 @@ int chunks_open(struct chunks *chunks, const char *path)
 	struct stat st;
 	int ret;
 
+	chunks->name = strdup(from_stdin ? "standard input" : path);
+	if (!chunks->name)
+		return lib_no_memory();
 	chunks->fd = from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 				  open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	if (chunks->fd < 0)
 		return lib_error(errno, "cannot open %s: %s%s", path, strerror(errno),
 				 errno == EACCES ? " (a trace file is private to its owner)" : "");
-	chunks->name = strdup(from_stdin ? "standard input" : path);
-	if (!chunks->name)
-		return lib_no_memory();
 	if (!fstat(chunks->fd, &st) && S_ISREG(st.st_mode))
 		chunks->file_size = st.st_size;
 
@@ -139,8 +139,9 @@ int chunks_open(struct chunks *chunks, const char *path)
 
 void chunks_close(struct chunks *chunks)
 {
-	if (chunks->fd >= 0)
+	if (chunks->name && chunks->fd >= 0)
 		close(chunks->fd);
 	ZSTD_freeDCtx(chunks->zstd);
 	free(chunks->name);
+	memset(chunks, 0, offsetof(struct chunks, window));
 }

@@ -24,10 +24,11 @@ struct chunks {
 	_Alignas(8) char items[CHUNK_MAX];
 };
 
-/* @chunks is zeroed. Call chunks_close() even if this fails. */
+/* @chunks is zeroed or closed. Call chunks_close() even if this fails. */
 int chunks_open(struct chunks *chunks, const char *path);
 /* Fills chunks->items and returns their size; 0 at the end of the file. */
 int chunks_next(struct chunks *chunks);
+/* This may be repeated, and does nothing to a zeroed structure. */
 void chunks_close(struct chunks *chunks);
 
 #endif /* LIB_FILE_CHUNKS_H */

@@ -3,8 +3,6 @@
 #ifndef LIB_FILE_NUMBERED_H
 #define LIB_FILE_NUMBERED_H
 
-#include <stdbool.h>
-
 /* Fails with EEXIST if @path has a numbered file already, whatever its number. */
 int numbered_check_unused(const char *path);
 

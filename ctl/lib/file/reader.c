@@ -9,6 +9,9 @@
  * A checksum shows only that a chunk is as it was written, so nothing in it is
  * trusted. An item that cannot be decoded is skipped and counted, and a warning at the
  * end gives the count.
+ *
+ * Several files are read one after the other, in the order that parts.c finds. The id of a
+ * probe means the same in all files of one recording. Later recordings get new ids.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -19,7 +22,7 @@
 
 #include "lib/base/arch.h"
 #include "lib/base/error.h"
-#include "lib/file/chunks.h"
+#include "lib/file/parts.h"
 #include "lib/file/positions.h"
 #include "lib/read/reader.h"
 #include "lib/unwind/frame.h"
@@ -30,6 +33,8 @@
 
 struct file_frame {
 	struct frame frame;
+	const struct part *part;	/* the last file that has defined it */
+	struct file_frame *replaced;	/* had its id in an earlier file, and may still be in use */
 	char strings[];
 };
 
@@ -39,6 +44,20 @@ struct file_reader {
 	char arch[ARCH_NAME_SIZE];
 	struct table frames;
 	uint32_t nr_frames;
+
+	struct parts parts;
+	const struct part *part;	/* the file that is being read */
+	uint64_t bytes_before;		/* in the files before it */
+	bool renumbers;			/* it is not of the first recording */
+	struct table new_ids;		/* of the probes of its recording, if so */
+	uint32_t last_new_id;
+	/* These count the events of a rotation. */
+	bool in_rotation;		/* a file of this recording has had ITEM_PART */
+	uint64_t events;		/* in the recording so far */
+	uint32_t repeats;		/* of gaps, that are yet to come in this file */
+	bool skips_repeats;
+
+	/* These describe the file that is being read. */
 	uint64_t undecodable;	/* items */
 	bool damaged;		/* some bytes were no chunk */
 	bool finished;		/* the last item was ITEM_END */
@@ -91,6 +110,57 @@ static int read_info(struct file_reader *file, const struct item_info *info)
 	return 0;
 }
 
+/* The events of files that are missing from a rotation are a loss, at the last that was read. */
+static int tell_missing(struct file_reader *file, uint64_t count)
+{
+	struct tracectl_record *record = (struct tracectl_record *)file->record;
+	struct tracectl_record_lost lost = { .count = count, .cause = TRACECTL_LOST_OVERWRITTEN };
+
+	*record = (struct tracectl_record){
+		.size = sizeof(*record) + sizeof(lost),
+		.type = TRACECTL_RECORD_LOST,
+		.time = record->time,
+	};
+	memcpy(record + 1, &lost, sizeof(lost));
+	return event_decode(&file->reader, record, 0);
+}
+
+static int read_part(struct file_reader *file, const struct item_part *item)
+{
+	uint64_t missing = 0;
+
+	if (item->item.size < sizeof(*item))
+		return -EBADMSG;
+	if (file->in_rotation && item->events_before > file->events)
+		missing = item->events_before - file->events;
+	file->skips_repeats = file->in_rotation && !missing;
+	file->in_rotation = true;
+	file->events = item->events_before;
+	file->repeats = item->item.id;
+	return missing ? tell_missing(file, missing) : 0;
+}
+
+/* Returns the id that the reader has for a probe of a later recording, or 0. */
+static uint32_t new_id(const struct file_reader *file, uint32_t id)
+{
+	const uint32_t *found = table_find(&file->new_ids, id);
+
+	return found ? *found : 0;
+}
+
+static int renumber(struct file_reader *file, uint32_t *id)
+{
+	uint32_t *given = table_get(&file->new_ids, *id, sizeof(*given));
+
+	if (!given)
+		return lib_no_memory();
+	while (!*given)
+		if (!probe_table_find_any(&file->reader.probes, ++file->last_new_id))
+			*given = file->last_new_id;
+	*id = *given;
+	return 0;
+}
+
 /* Finds the labels of a probe whose strings end at @offset. */
 static bool get_labels(const struct item *item, size_t offset, struct labels *labels)
 {
@@ -136,23 +206,56 @@ static int read_probe(struct file_reader *file, const struct item_probe *item)
 		.ret_type = item->ret_type,
 		.labels = labels,
 	};
+	if (file->renumbers && renumber(file, &probe.pub.id))
+		return -ENOMEM;
 	if (!reader_add_probe(&file->reader, &probe))
 		return 0;
 	return tctl_last_error()->code == ENOMEM ? -ENOMEM : -EBADMSG;
+}
+
+static struct file_frame *find_frame(const struct file_reader *file, uint32_t id)
+{
+	struct file_frame *entry = table_find(&file->frames, id);
+
+	return entry && entry->part == file->part ? entry : NULL;
+}
+
+static bool is_same_frame(const struct tctl_frame *frame, const struct item_frame *item,
+			  const char *const *strings)
+{
+	return frame->address == item->address && frame->offset == item->offset &&
+	       frame->flags == item->item.flags && !strcmp(frame->function ?: "", strings[0]) &&
+	       !strcmp(frame->file ?: "", strings[1]);
+}
+
+static void free_frame(void *last)
+{
+	for (struct file_frame *entry = last, *next; entry; entry = next) {
+		next = entry->replaced;
+		free(entry);
+	}
 }
 
 static int read_frame(struct file_reader *file, const struct item_frame *item)
 {
 	const char *strings[2];
 	size_t size = get_strings(item, sizeof(*item), strings, 2);
-	struct file_frame *entry;
+	struct file_frame *old = table_find(&file->frames, item->item.id), *entry;
 
-	if (!size || table_find(&file->frames, item->item.id))
+	if (!size || find_frame(file, item->item.id))
 		return -EBADMSG;
-	entry = table_get(&file->frames, item->item.id, sizeof(*entry) + size);
-	if (!entry)
+	if (old && is_same_frame(&old->frame.pub, item, strings)) {
+		old->part = file->part;
+		return 0;
+	}
+	entry = malloc(sizeof(*entry) + size);
+	if (!entry || !table_put(&file->frames, item->item.id, entry)) {
+		free(entry);
 		return lib_no_memory();
+	}
 
+	entry->part = file->part;
+	entry->replaced = old;
 	memcpy(entry->strings, strings[0], size);
 	entry->frame.index = file->nr_frames++;
 	entry->frame.pub = (struct tctl_frame){
@@ -183,7 +286,7 @@ static bool stack_is_cut(const struct file_reader *file)
 	if (!file->stack || file->stack->item.flags & STACK_CUT)
 		return true;
 	for (uint32_t i = 0; file->damaged && i < file->stack->item.id; i++)
-		if (!table_find(&file->frames, file->stack->frames[i]))
+		if (!find_frame(file, file->stack->frames[i]))
 			return true;
 	return false;
 }
@@ -202,6 +305,13 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 	if (item->item.size < sizeof(*item))
 		return -EBADMSG;
 	file->time += item->delay;
+	if (file->repeats) {
+		file->repeats--;
+		if (file->skips_repeats && item->item.type == TRACECTL_RECORD_GAP)
+			return 0;
+	} else {
+		file->events++;
+	}
 
 	/* The frames are named already, so the record gets an empty stack. */
 	if (item->item.flags & TRACECTL_RECORD_F_STACK) {
@@ -218,6 +328,8 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 	memcpy(record, &item->item, sizeof(item->item));
 	record->size = sizeof(*record) + payload + stack;
 	record->time = file->time;
+	if (file->renumbers)
+		record->probe = new_id(file, record->probe);
 	memcpy(file->record + offsetof(struct tracectl_record, pid),
 	       &file->tasks[item->cpu % TASK_SLOTS], sizeof(struct file_task));
 	memcpy(record + 1, item + 1, payload);
@@ -242,6 +354,8 @@ static int read_item(struct file_reader *file, const struct item *item)
 	switch (item->type) {
 	case ITEM_INFO:
 		return read_info(file, (const struct item_info *)item);
+	case ITEM_PART:
+		return read_part(file, (const struct item_part *)item);
 	case ITEM_PROBE:
 		return read_probe(file, (const struct item_probe *)item);
 	case ITEM_FRAME:
@@ -286,6 +400,23 @@ static void find_positions(struct file_reader *file, size_t size)
 	memset(&file->positions, 0, sizeof(file->positions));
 }
 
+static int open_part(struct file_reader *file, const struct part *part)
+{
+	if (file->part && !parts_share_recording(file->part, part)) {
+		table_free(&file->new_ids, free);
+		file->renumbers = true;
+		file->in_rotation = false;
+	}
+	file->part = part;
+	file->bytes_before += file->chunks.position;
+	file->repeats = 0;
+	file->undecodable = 0;
+	file->damaged = false;
+	file->finished = false;
+	chunks_close(&file->chunks);
+	return chunks_open(&file->chunks, part->path);
+}
+
 static int next_chunk(struct file_reader *file)
 {
 	struct chunks *chunks = &file->chunks;
@@ -294,7 +425,7 @@ static int next_chunk(struct file_reader *file)
 
 	if (size < 0)
 		return size;
-	file->reader.info.file_position = chunks->position;
+	file->reader.info.file_position = file->bytes_before + chunks->position;
 	file->position = chunks->items;
 	file->end = chunks->items + size;
 	file->time = 0;
@@ -319,8 +450,13 @@ static int next_chunk(struct file_reader *file)
 		reader_warn(&file->reader,
 			    "%s is damaged: skipped %" PRIu64 " items that cannot be decoded",
 			    chunks->name, file->undecodable);
+	if (file->part + 1 < file->parts.list + file->parts.count) {
+		size = open_part(file, file->part + 1);
+		if (!size)
+			return 0;
+	}
 	file->reader.state = TCTL_READER_END;
-	return 0;
+	return size;
 }
 
 /* Takes one item of the chunk. Returns 1 if it was an event for the caller. */
@@ -359,7 +495,7 @@ static const struct tctl_frame *listed_frame(const struct file_reader *file,
 
 	if (!list || index >= list->item.id)
 		return NULL;
-	entry = table_find(&file->frames, list->frames[index]);
+	entry = find_frame(file, list->frames[index]);
 	return entry ? &entry->frame.pub : NULL;
 }
 
@@ -382,7 +518,9 @@ static void file_release(struct tctl_reader *reader)
 {
 	struct file_reader *file = (struct file_reader *)reader;
 
-	table_free(&file->frames, free);
+	table_free(&file->frames, free_frame);
+	table_free(&file->new_ids, free);
+	parts_free(&file->parts);
 	chunks_close(&file->chunks);
 	free(file);
 }
@@ -394,7 +532,7 @@ static int read_start(struct file_reader *file)
 
 	if (file->position < file->end && ((const struct item *)file->position)->type == ITEM_INFO)
 		ret = next_item(file);
-	file->reader.info.file_size = file->chunks.file_size;
+	file->reader.info.file_size = file->parts.size ?: file->chunks.file_size;
 	return ret;
 }
 
@@ -405,6 +543,10 @@ struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_fi
 
 	if (lib_copy_opts(&opts, sizeof(opts), user_opts))
 		return NULL;
+	if (opts.flags & ~(uint64_t)TCTL_READER_OPEN) {
+		lib_error(EINVAL, "unknown flags for reading a trace file");
+		return NULL;
+	}
 	file = calloc(1, sizeof(*file));
 	if (!file) {
 		lib_no_memory();
@@ -420,7 +562,9 @@ struct tctl_reader *tctl_reader_open_file(const char *path, const struct tctl_fi
 	file->reader.symbol = file_symbol;
 	file->reader.release = file_release;
 
-	if (chunks_open(&file->chunks, path) || read_start(file)) {
+	if (parts_list(&file->parts, path, opts.more, &file->chunks, &file->reader) ||
+	    open_part(file, file->parts.list) || read_start(file) ||
+	    (opts.flags & TCTL_READER_OPEN && reader_list_open_only(&file->reader))) {
 		file_release(&file->reader);
 		return NULL;
 	}

@@ -61,6 +61,7 @@ enum item_type {
 	ITEM_END,
 	ITEM_POSITIONS,
 	ITEM_SYMBOLS,
+	ITEM_PART,
 };
 
 /* An item begins as a record of a ring does. */
@@ -86,6 +87,16 @@ struct item_event {
 struct item_info {
 	struct item item;
 	int64_t clock_offset;
+};
+
+/*
+ * This follows ITEM_INFO in each file of a rotation. The id is the number of events at the
+ * start of the file that only repeat gaps of the earlier ones.
+ */
+struct item_part {
+	struct item item;
+	uint64_t number;	/* from 1 */
+	uint64_t events_before;	/* in all earlier files, without those that repeat */
 };
 
 /*

@@ -11,16 +11,22 @@
  * tctl_writer_add_run() copies a run of such records straight from their ring, without
  * decoding them. It recognises them by their first word, which holds the size, the
  * type, the flags and the probe.
+ *
+ * With a largest size, a full file has no room in its chunk. So the next event takes the
+ * slow path, and only that begins a new file, in which nothing is defined yet.
  */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <zstd.h>
 
+#include "lib/base/arch.h"
 #include "lib/base/error.h"
 #include "lib/file/positions.h"
+#include "lib/file/rotation.h"
 #include "lib/read/merge.h"
 #include "lib/read/reader.h"
 #include "lib/unwind/frame.h"
@@ -58,6 +64,13 @@ struct tctl_writer {
 	uint8_t *moves_end;
 	uint8_t moves[MOVES_ROOM];	/* the content of the chunk's ITEM_POSITIONS */
 	uint32_t positions_at;		/* its offset, once it is among the items */
+
+	uint64_t nr_events;	/* in all files */
+	uint64_t events_before;	/* the present file */
+	struct rotation rotation;
+	struct tctl_reader_info info;	/* the next two stand for its strings */
+	char session[TRACECTL_MAX_SESSION + 1];
+	char arch[ARCH_NAME_SIZE];
 
 	struct newfile file;
 	char *name;
@@ -120,11 +133,21 @@ static void put_positions(struct tctl_writer *writer)
 	memset(&writer->positions, 0, sizeof(writer->positions));
 }
 
+static int write_bytes(struct tctl_writer *writer, const void *data, size_t size)
+{
+	int err = newfile_write(&writer->file, data, size);
+
+	if (err)
+		return fail_writer(writer, err);
+	writer->rotation.size += size;
+	writer->limit = writer->items + rotation_room(&writer->rotation, CHUNK_FULL);
+	return 0;
+}
+
 static int write_chunk(struct tctl_writer *writer)
 {
 	struct chunk_header *chunk = &writer->chunk;
 	size_t size, stored;
-	int err;
 
 	put_positions(writer);
 	size = writer->position - writer->items;
@@ -149,35 +172,74 @@ static int write_chunk(struct tctl_writer *writer)
 	};
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
 	chunk->checksum = chunk_checksum(chunk, stored);
-	err = newfile_write(&writer->file, chunk, sizeof(*chunk) + stored);
 
 	writer->position = writer->items;
 	writer->positions_at = 0;
 	writer->time = 0;
 	memset(writer->tasks, 0, sizeof(writer->tasks));
+	return write_bytes(writer, chunk, sizeof(*chunk) + stored);
+}
+
+static void put_info(struct tctl_writer *writer)
+{
+	struct item_info *info = begin_item(writer, ITEM_INFO, writer->info.nr_cpus, sizeof(*info));
+	struct item_part *part;
+
+	info->item.flags = writer->info.flags;
+	info->clock_offset = writer->info.clock_offset;
+	put_string(writer, writer->session);
+	put_string(writer, writer->arch);
+	end_item(writer, &info->item);
+	if (!writer->rotation.max_size)
+		return;
+	part = begin_item(writer, ITEM_PART, writer->rotation.nr_gaps, sizeof(*part));
+	part->number = writer->rotation.number;
+	part->events_before = writer->events_before;
+	end_item(writer, &part->item);
+}
+
+static int begin_file(struct tctl_writer *writer)
+{
+	struct file_header header = { .version = FILE_VERSION };
+	int err;
+
+	/* In this order a full disk costs the new file, not the old one. */
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	if (write_bytes(writer, &header, sizeof(header)))
+		return writer->error;
+	err = newfile_publish(&writer->file);
+	if (err)
+		return fail_writer(writer, err);
+	put_info(writer);
+	return 0;
+}
+
+static int end_file(struct tctl_writer *writer)
+{
+	int err;
+
+	put_positions(writer);
+	end_item(writer, begin_item(writer, ITEM_END, 0, sizeof(struct item)));
+	if (write_chunk(writer))
+		return writer->error;
+	err = newfile_close(&writer->file);
 	return err ? fail_writer(writer, err) : 0;
 }
 
 /* Begins the file if need be, and ends a full chunk. */
 static int make_room(struct tctl_writer *writer)
 {
-	struct file_header header = { .version = FILE_VERSION };
-	int err;
-
 	if (writer->error)
 		return fail_writer(writer, writer->error);
-	if (writer->limit)
-		return writer->position < writer->limit ? 0 : write_chunk(writer);
+	if (!writer->limit)
+		return begin_file(writer);
+	return writer->position < writer->limit ? 0 : write_chunk(writer);
+}
 
-	/* In this order a full disk costs the new file, not the old one. */
-	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
-	err = newfile_write(&writer->file, &header, sizeof(header));
-	if (!err)
-		err = newfile_publish(&writer->file);
-	if (err)
-		return fail_writer(writer, err);
-	writer->limit = writer->items + CHUNK_FULL;
-	return 0;
+/* Ends a chunk that is full among the items before an event. The file must go on. */
+static int make_room_within(struct tctl_writer *writer)
+{
+	return writer->position < writer->items + CHUNK_FULL ? 0 : write_chunk(writer);
 }
 
 static bool is_defined(const struct defined *defined, uint32_t index)
@@ -244,7 +306,7 @@ static int define_frame(struct tctl_writer *writer, const struct frame *frame)
 	put_string(writer, frame->pub.function);
 	put_string(writer, frame->pub.file);
 	end_item(writer, &item->item);
-	return set_defined(writer, &writer->frames, frame->index) ?: make_room(writer);
+	return set_defined(writer, &writer->frames, frame->index) ?: make_room_within(writer);
 }
 
 /* No chunk may end between this and the event. */
@@ -289,11 +351,6 @@ static void put_symbols(struct tctl_writer *writer, const struct event *event)
 	for (unsigned int i = 0; i < event->nr_symbols; i++)
 		item->frames[i] = event->symbols[i] ? frame_of(event->symbols[i])->index : NO_SYMBOL;
 	end_item(writer, &item->item);
-}
-
-static inline bool has_symbols(const struct tctl_event *event)
-{
-	return event->type <= TCTL_EVENT_MARKER && probe_of(event->probe)->has_symbols;
 }
 
 /* Writes the items that name the code which @event refers to. */
@@ -379,21 +436,13 @@ static inline void put_position(struct tctl_writer *writer, struct item *item, u
 	writer->moves_end = position_put(&writer->positions, writer->moves_end, frame, cpu);
 }
 
-/* Writes the items that must come before @event. */
-static int put_context(struct tctl_writer *writer, const struct tctl_event *event)
+/* Writes the items that set the task of @record and the clock, where they are needed. */
+static inline void put_task_and_time(struct tctl_writer *writer,
+				     const struct tracectl_record *record, uint32_t cpu,
+				     uint64_t time)
 {
-	const struct tctl_probe *probe = event->type == TCTL_EVENT_LOST ? event->lost.probe :
-									  event->probe;
-	const struct file_task *task = task_of(event_record(event));
-	uint32_t slot = event->cpu % TASK_SLOTS;
-
-	if ((uintptr_t)writer->position >= (uintptr_t)writer->limit && make_room(writer))
-		return writer->error;
-	if ((event->flags & TCTL_EVENT_HAS_STACK || has_symbols(event)) && put_frames(writer, event))
-		return writer->error;
-	if (probe && !is_defined(&writer->probes, probe->index) &&
-	    define_probe(writer, probe_of(probe)))
-		return writer->error;
+	const struct file_task *task = task_of(record);
+	uint32_t slot = cpu % TASK_SLOTS;
 
 	if (!same_task(&writer->tasks[slot], task)) {
 		struct item_task *item = begin_item(writer, ITEM_TASK, slot, sizeof(*item));
@@ -402,13 +451,109 @@ static int put_context(struct tctl_writer *writer, const struct tctl_event *even
 		writer->tasks[slot] = item->task;
 		end_item(writer, &item->item);
 	}
-	if (event->time - writer->time > UINT32_MAX) {
+	/* This is also true where the time goes back. */
+	if (time - writer->time > UINT32_MAX) {
 		struct item_time *item = begin_item(writer, ITEM_TIME, 0, sizeof(*item));
 
-		item->time = event->time;
-		writer->time = event->time;
+		item->time = time;
+		writer->time = time;
 		end_item(writer, &item->item);
 	}
+}
+
+static inline int need_probe(struct tctl_writer *writer, const struct tctl_probe *probe)
+{
+	if (!probe || is_defined(&writer->probes, probe->index))
+		return 0;
+	return define_probe(writer, probe_of(probe));
+}
+
+/* Writes @gap again, with the time and the CPU of the file's first event. */
+static int repeat_gap(struct tctl_writer *writer, const struct lasting_gap *gap,
+		      const struct tctl_event *first)
+{
+	if (need_probe(writer, gap->probe))
+		return writer->error;
+	put_task_and_time(writer, &gap->record, first->cpu, first->time);
+	memcpy(writer->position + sizeof(struct item_event), &gap->payload, sizeof(gap->payload));
+	writer->position = put_header(writer->position, &gap->record,
+				      sizeof(gap->record) + sizeof(gap->payload),
+				      first->time - writer->time, first->cpu);
+	writer->time = first->time;
+	return make_room_within(writer);
+}
+
+static void forget_definitions(struct tctl_writer *writer)
+{
+	free(writer->probes.has);
+	free(writer->frames.has);
+	writer->probes = (struct defined){};
+	writer->frames = (struct defined){};
+	memset(writer->known_words, 0, sizeof(writer->known_words));
+	/*
+	 * A word of zeroes would match the empty slot 0. This value belongs in another
+	 * slot, so it matches nothing.
+	 */
+	writer->known_words[0] = UINT64_MAX;
+}
+
+/* Opens the file that has the writer's name, which is NULL if memory was short. */
+static int create_file(struct tctl_writer *writer)
+{
+	int err = writer->name ? newfile_open(&writer->file, writer->name) : -ENOMEM;
+
+	return err ? lib_error(-err, "cannot create %s: %s", writer->name ?: "a trace file",
+			       strerror(-err)) : 0;
+}
+
+/* Ends the full file, and begins the next with @first. */
+static int rotate(struct tctl_writer *writer, const struct tctl_event *first)
+{
+	struct rotation *rotation = &writer->rotation;
+	const struct newfile old = writer->file;
+	char *name;
+	int err;
+
+	if (end_file(writer))
+		return writer->error;
+	name = rotation_next(rotation);
+	if (!name)
+		return fail_writer(writer, -ENOMEM);
+	free(writer->name);
+	writer->name = name;
+	writer->events_before = writer->nr_events;
+	forget_definitions(writer);
+
+	err = create_file(writer) ?: begin_file(writer) ?: rotation_remove_oldest(rotation);
+	tctl_writer_on_interrupt(writer, old.interrupted, old.context);
+	for (unsigned int i = 0; i < rotation->nr_gaps && !err; i++)
+		err = repeat_gap(writer, &rotation->gaps[i], first);
+	if (err) {
+		writer->error = err;
+		writer->limit = NULL;
+	}
+	return err;
+}
+
+static __attribute__((noinline))
+int make_room_for(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	if (make_room(writer))
+		return writer->error;
+	return writer->limit == writer->items ? rotate(writer, event) : 0;
+}
+
+/* Writes the items that must come before @event. */
+static int put_context(struct tctl_writer *writer, const struct tctl_event *event)
+{
+	if ((uintptr_t)writer->position >= (uintptr_t)writer->limit && make_room_for(writer, event))
+		return writer->error;
+	if ((event->flags & TCTL_EVENT_HAS_STACK || event_has_symbols(event)) &&
+	    put_frames(writer, event))
+		return writer->error;
+	if (need_probe(writer, event->type == TCTL_EVENT_LOST ? event->lost.probe : event->probe))
+		return writer->error;
+	put_task_and_time(writer, event_record(event), event->cpu, event->time);
 	return 0;
 }
 
@@ -425,7 +570,7 @@ int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 	if (event->flags & TCTL_EVENT_HAS_STACK) {
 		if (event_stack(event))
 			size = (const void *)event_stack(event) - (const void *)record;
-	} else if (event->type <= TCTL_EVENT_MARKER && !has_symbols(event) &&
+	} else if (event->type <= TCTL_EVENT_MARKER && !event_has_symbols(event) &&
 		   (frame || !(record->flags & TRACECTL_RECORD_F_FRAME))) {
 		*known_word_slot(writer, record) = word_at(record, 0);
 	}
@@ -437,6 +582,9 @@ int tctl_writer_add(struct tctl_writer *writer, const struct tctl_event *event)
 	else
 		item->flags &= ~TRACECTL_RECORD_F_FRAME;
 	writer->time = event->time;
+	writer->nr_events++;
+	if (event->type > TCTL_EVENT_MARKER && writer->rotation.max_size)
+		rotation_note(&writer->rotation, event);
 	return 0;
 }
 
@@ -485,6 +633,7 @@ static int copy_run(struct tctl_writer *writer, struct merge *merge,
 	}
 	writer->position = position;
 	writer->time = time + time_offset;
+	writer->nr_events += count;
 	merge_skip(merge, last);
 	return count;
 }
@@ -521,52 +670,46 @@ void tctl_writer_abort(struct tctl_writer *writer)
 	free(writer->packed);
 	free(writer->frames.has);
 	free(writer->probes.has);
+	free(writer->rotation.path);
 	free(writer->name);
 	free(writer);
 }
 
 int tctl_writer_close(struct tctl_writer *writer)
 {
-	int err = make_room(writer);
+	int err = make_room(writer) ?: end_file(writer);
 
-	if (!err) {
-		put_positions(writer);
-		end_item(writer, begin_item(writer, ITEM_END, 0, sizeof(struct item)));
-		err = write_chunk(writer);
-	}
-	if (!err) {
-		err = newfile_close(&writer->file);
-		if (err)
-			fail_writer(writer, err);
-	}
 	tctl_writer_abort(writer);
 	return err;
 }
 
-static int set_up_writer(struct tctl_writer *writer, const char *path, uint64_t flags)
+static int set_up_writer(struct tctl_writer *writer, const char *path,
+			 const struct tctl_writer_opts *opts)
 {
-	bool to_stdout = !strcmp(path, "-");
 	int err;
 
-	/*
-	 * A word of zeroes would match the empty slot 0. This value belongs in another
-	 * slot, so it matches nothing.
-	 */
-	writer->known_words[0] = UINT64_MAX;
+	forget_definitions(writer);
 	writer->position = writer->items;
 	writer->moves_end = writer->moves;
 	writer->file.fd = STDOUT_FILENO;
-	writer->name = strdup(to_stdout ? "standard output" : path);
-	if (!writer->name)
-		return lib_no_memory();
-	if (flags & TCTL_WRITER_ZSTD) {
+	if (opts->flags & TCTL_WRITER_ZSTD) {
 		writer->zstd = ZSTD_createCCtx();
 		writer->packed = malloc(sizeof(*writer->packed) + CHUNK_ROOM);
 		if (!writer->zstd || !writer->packed)
 			return lib_no_memory();
 	}
-	err = to_stdout ? 0 : newfile_open(&writer->file, path);
-	return err ? lib_error(-err, "cannot create %s: %s", path, strerror(-err)) : 0;
+	if (opts->max_size || opts->max_files) {
+		err = rotation_init(&writer->rotation, path, opts->max_size, opts->max_files);
+		if (err)
+			return err;
+		writer->name = rotation_next(&writer->rotation);
+	} else if (strcmp(path, "-")) {
+		writer->name = strdup(path);
+	} else {
+		writer->name = strdup("standard output");
+		return writer->name ? 0 : lib_no_memory();
+	}
+	return create_file(writer);
 }
 
 struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reader,
@@ -574,7 +717,6 @@ struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reade
 {
 	struct tctl_writer_opts opts;
 	struct tctl_writer *writer;
-	struct item_info *info;
 
 	if (lib_copy_opts(&opts, sizeof(opts), user_opts))
 		return NULL;
@@ -587,16 +729,13 @@ struct tctl_writer *tctl_writer_open(const char *path, struct tctl_reader *reade
 		lib_no_memory();
 		return NULL;
 	}
-	if (set_up_writer(writer, path, opts.flags)) {
+	if (set_up_writer(writer, path, &opts)) {
 		tctl_writer_abort(writer);
 		return NULL;
 	}
 
-	info = begin_item(writer, ITEM_INFO, reader->info.nr_cpus, sizeof(*info));
-	info->item.flags = reader->info.flags;
-	info->clock_offset = reader->info.clock_offset;
-	put_string(writer, reader->info.session);
-	put_string(writer, reader->info.arch);
-	end_item(writer, &info->item);
+	writer->info = reader->info;
+	snprintf(writer->session, sizeof(writer->session), "%s", reader->info.session ?: "");
+	snprintf(writer->arch, sizeof(writer->arch), "%s", reader->info.arch ?: "");
 	return writer;
 }
