@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * tracectl report reads a trace file, filters its events, and hands them to a format.
- * It needs neither the module nor the traced binaries.
+ * tracectl report reads trace files, cuts and filters their events, and hands them to a
+ * format. It needs neither the module nor the traced binaries.
  */
 #include <errno.h>
 #include <fnmatch.h>
@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "output/cut.h"
 #include "output/output.h"
 #include "util/kinds.h"
 #include "util/table.h"
@@ -20,10 +21,10 @@
 #define PROGRESS_EVENTS 16384	/* between looks at the clock */
 
 const char help_report[] =
-	"Usage: tracectl report [OPTION]... FILE\n"
+	"Usage: tracectl report [OPTION]... FILE...\n"
 	"\n"
-	"Reads a trace file (- for standard input). Needs no root, no module and none\n"
-	"of the traced binaries.\n"
+	"Reads a trace file (- for standard input), or several as one, in the order of\n"
+	"their events. Needs no root, no module and none of the traced binaries.\n"
 	"\n"
 	"      --format FORMAT  text (default), tree, json, summary, chrome, folded,\n"
 	"                       flamegraph or ctf\n"
@@ -33,6 +34,13 @@ const char help_report[] =
 	"      --weight WHAT    folded and flamegraph: time (default) or calls; after\n"
 	"                       --sched also off-cpu, on-cpu, asleep or runnable\n"
 	"      --title TEXT     flamegraph: its title\n"
+	"      --fold           tree: show a run of like calls once, with their count\n"
+	"      --open           only what was unfinished at the end\n"
+	"\n"
+	"Cuts, which come before the filters:\n"
+	"      --slower-than TIME  only calls and spans that took longer\n"
+	"      --under GLOB     only these calls, and what ran under them; can be repeated\n"
+	"      --depth N        only N levels of calls, counted from those of --under\n"
 	"\n"
 	"Filters; all but the times can be repeated:\n"
 	"  -p, --pid PID        only this process\n"
@@ -48,6 +56,7 @@ const char help_report[] =
 	"Examples:\n"
 	"  tracectl report --format summary app.trace\n"
 	"  tracectl report --format tree --tid 4243 --from 2s --to 2.1s app.trace\n"
+	"  tracectl report --format tree --under handle --slower-than 250ms app.*.trace\n"
 	"  tracectl report --format flamegraph -o app.svg app.trace\n"
 	"  tracectl report --format flamegraph --weight off-cpu -o waits.svg app.trace\n"
 	"  tracectl report --format chrome -o app.json app.trace\n";
@@ -65,6 +74,11 @@ enum option_code {
 	OPTION_SORT,
 	OPTION_WEIGHT,
 	OPTION_TITLE,
+	OPTION_FOLD,
+	OPTION_OPEN,
+	OPTION_SLOWER_THAN,
+	OPTION_UNDER,
+	OPTION_DEPTH,
 };
 
 struct filter {
@@ -78,15 +92,24 @@ struct moment {
 	bool relative;		/* to the first event */
 };
 
-/* Whether a probe passes the filters on names, which is worked out once for each. */
+/* What the globs say of a probe, which is worked out once for each. */
 struct verdict {
 	bool wanted;
+	bool is_root;
 };
 
 struct report {
-	const char *input, *output, *format;
+	char **inputs;		/* ends with NULL */
+	const char *output, *format;
 	struct output_options options;
-	bool sorted, weighted;
+	bool sorted, weighted, open_only;
+	struct output *out;
+
+	struct cut_options cuts;
+	struct cut *cut;	/* NULL if there are none */
+	const char **roots;	/* the globs of --under */
+	size_t nr_roots;
+	bool has_root;		/* some call has matched one */
 
 	struct filter *filters;
 	size_t nr_filters;
@@ -106,6 +129,15 @@ static int parse_moment(const char *option, const char *text, struct moment *mom
 {
 	moment->relative = *text != '@';
 	return cli_parse_time(option, text + !moment->relative, &moment->ns);
+}
+
+static int parse_threshold(const char *text, uint64_t *ns)
+{
+	int status = cli_parse_time("--slower-than", text, ns);
+
+	if (!status && *ns && !text[strspn(text, "0123456789.")])
+		return cli_usage("--slower-than needs a unit, as in 200us or 5ms");
+	return status;
 }
 
 static int add_filter(struct report *report, enum option_code kind, const char *text)
@@ -151,6 +183,19 @@ static int parse_option(struct report *report, int option)
 	case OPTION_TITLE:
 		report->options.title = optarg;
 		return 0;
+	case OPTION_FOLD:
+		report->options.folds = true;
+		return 0;
+	case OPTION_OPEN:
+		report->open_only = true;
+		return 0;
+	case OPTION_SLOWER_THAN:
+		return parse_threshold(optarg, &report->cuts.slower_than);
+	case OPTION_UNDER:
+		report->roots[report->nr_roots++] = optarg;
+		return 0;
+	case OPTION_DEPTH:
+		return cli_parse_number("--depth", optarg, 1, INT_MAX, &report->cuts.depth);
 	case OPTION_FROM:
 		return parse_moment("--from", optarg, &report->from);
 	case OPTION_TO:
@@ -170,10 +215,25 @@ static bool is_format(const struct report *report, const char *name)
 	return !strcmp(report->format, name);
 }
 
-static int check_options(const struct report *report)
+static int check_output(const struct report *report)
 {
 	struct stat input, output;
 
+	if (!report->output || stat(report->output, &output))
+		return 0;
+	for (char **path = report->inputs; *path; path++)
+		if (!stat(*path, &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return cli_error("%s is the trace itself; give -o another name", report->output);
+	return 0;
+}
+
+static int check_options(const struct report *report)
+{
+	if (report->options.folds && !is_format(report, "tree"))
+		return cli_usage("--fold is for --format tree");
+	if (report->open_only && (report->from.ns || report->to.ns != UINT64_MAX))
+		return cli_usage("--open is about the end of the trace, so it takes no --from or --to");
 	if (report->sorted && !is_format(report, "summary"))
 		return cli_usage("--sort is for --format summary");
 	if (report->weighted && !is_format(report, "folded") && !is_format(report, "flamegraph"))
@@ -184,10 +244,7 @@ static int check_options(const struct report *report)
 		return cli_usage("--format ctf makes a directory: name it with -o");
 	if (report->from.relative == report->to.relative && report->from.ns > report->to.ns)
 		return cli_usage("--from is later than --to");
-	if (report->output && !stat(report->input, &input) && !stat(report->output, &output) &&
-	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-		return cli_error("%s is the trace itself; give -o another name", report->output);
-	return 0;
+	return check_output(report);
 }
 
 static int parse_arguments(struct report *report, int argc, char **argv)
@@ -198,6 +255,11 @@ static int parse_arguments(struct report *report, int argc, char **argv)
 		{ "sort", required_argument, NULL, OPTION_SORT },
 		{ "weight", required_argument, NULL, OPTION_WEIGHT },
 		{ "title", required_argument, NULL, OPTION_TITLE },
+		{ "fold", no_argument, NULL, OPTION_FOLD },
+		{ "open", no_argument, NULL, OPTION_OPEN },
+		{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
+		{ "under", required_argument, NULL, OPTION_UNDER },
+		{ "depth", required_argument, NULL, OPTION_DEPTH },
 		{ "pid", required_argument, NULL, OPTION_PID },
 		{ "tid", required_argument, NULL, OPTION_TID },
 		{ "comm", required_argument, NULL, OPTION_COMM },
@@ -215,9 +277,7 @@ static int parse_arguments(struct report *report, int argc, char **argv)
 	}
 	if (optind == argc)
 		return cli_usage("name the trace file to read");
-	if (optind + 1 < argc)
-		return cli_usage("one trace file at a time: '%s' is a second", argv[optind + 1]);
-	report->input = argv[optind];
+	report->inputs = argv + optind;
 	return check_options(report);
 }
 
@@ -245,28 +305,38 @@ static bool names_probe(const char *glob, const struct tctl_probe *probe)
 	return !strncmp(glob, prefix, length) && !fnmatch(glob + length, probe->name, 0);
 }
 
-static bool wants_probe(struct report *report, const struct tctl_probe *probe)
+static const struct verdict *verdict_on(struct report *report, const struct tctl_probe *probe)
 {
 	struct verdict *verdict = table_find(&report->verdicts, probe->index);
 	bool named = !report->by_name, excluded = false;
 
 	if (verdict)
-		return verdict->wanted;
+		return verdict;
 	for (size_t i = 0; i < report->nr_filters; i++) {
 		const struct filter *filter = &report->filters[i];
 
 		named |= filter->kind == OPTION_NAME && names_probe(filter->glob, probe);
 		excluded |= filter->kind == OPTION_EXCLUDE && names_probe(filter->glob, probe);
 	}
-	verdict = table_get(&report->verdicts, probe->index, sizeof(*verdict));
-	if (verdict)
-		verdict->wanted = named && !excluded;
-	return named && !excluded;
+	verdict = cli_need(table_get(&report->verdicts, probe->index, sizeof(*verdict)));
+	verdict->wanted = named && !excluded;
+	for (size_t i = 0; i < report->nr_roots; i++)
+		verdict->is_root |= names_probe(report->roots[i], probe);
+	return verdict;
+}
+
+static bool is_root(void *context, const struct tctl_probe *probe)
+{
+	struct report *report = context;
+	bool root = verdict_on(report, probe)->is_root;
+
+	report->has_root |= root;
+	return root;
 }
 
 /*
- * Nobody knows whose events were lost, so only the times filter losses. A gap has no
- * end, so one from before --from still counts.
+ * Nobody knows whose events were lost, unless they were those of a tree, so only the times
+ * filter losses. A gap has no end, so one from before --from still counts.
  */
 static bool wants_event(struct report *report, const struct tctl_event *event)
 {
@@ -282,7 +352,7 @@ static bool wants_event(struct report *report, const struct tctl_event *event)
 	if (event->type == TCTL_EVENT_LOST)
 		return true;
 	if (event->probe)
-		return wants_probe(report, event->probe);
+		return verdict_on(report, event->probe)->wanted;
 	/* The other formats follow calls, which an exec or an exit ends. */
 	return !report->by_name || !(is_format(report, "text") || is_format(report, "json"));
 }
@@ -323,9 +393,25 @@ static void note_trouble(struct report *report, const struct tctl_event *event)
 	report->gaps |= gap_bit(event->gap.cause);
 }
 
-static int convert_events(struct report *report, struct tctl_reader *reader, struct output *out)
+static int filter_event(void *context, const struct tctl_event *event)
+{
+	struct report *report = context;
+
+	if (!wants_event(report, event))
+		return 0;
+	report->matched += event->probe && event->type != TCTL_EVENT_GAP;
+	return output_event(report->out, event);
+}
+
+static int end_cut(struct report *report)
+{
+	return report->cut ? cut_finish(report->cut) : 0;
+}
+
+static int convert_events(struct report *report, struct tctl_reader *reader)
 {
 	const struct tctl_reader_info *info = tctl_reader_info(reader);
+	int64_t clock_offset = info->clock_offset;
 	bool progress = can_show_progress(report);
 	const struct tctl_event *event;
 	int ret;
@@ -344,14 +430,19 @@ static int convert_events(struct report *report, struct tctl_reader *reader, str
 		report->flags |= event->flags;
 		if (event->type > TCTL_EVENT_MARKER)
 			note_trouble(report, event);
-		if (!wants_event(report, event))
-			continue;
-		report->matched += event->probe && event->type != TCTL_EVENT_GAP;
-		ret = output_event(out, event);
+		/* Each recording has an offset of its own, and no call goes on into the next. */
+		ret = info->clock_offset == clock_offset ? 0 :
+		      end_cut(report) ?: output_restart(report->out);
+		clock_offset = info->clock_offset;
+		if (!ret)
+			ret = report->cut ? cut_event(report->cut, event) : filter_event(report, event);
 		if (ret)
 			return cannot_write(report, ret);
 	}
-	return ret ? cli_error("%s", tctl_last_error()->message) : 0;
+	if (ret)
+		return cli_error("%s", tctl_last_error()->message);
+	ret = end_cut(report);
+	return ret ? cannot_write(report, ret) : 0;
 }
 
 /* Without the times, the result would look as if nothing had ever waited. */
@@ -363,7 +454,7 @@ static int check_sched(const struct report *report)
 	    (!weighs && report->options.order <= SUMMARY_BY_NAME))
 		return 0;
 	return cli_error("%s has no times on and off the CPU, which this %s needs: record with --sched",
-			 strcmp(report->input, "-") ? report->input : "the trace",
+			 strcmp(*report->inputs, "-") && !report->inputs[1] ? *report->inputs : "the trace",
 			 weighs ? "--weight" : "--sort");
 }
 
@@ -381,62 +472,93 @@ static void catch_signals(void)
 	sigaction(SIGTERM, &action, NULL);
 }
 
+static void print_notes(const struct report *report, const struct tctl_reader_info *info)
+{
+	bool filtered = report->cut || report->nr_filters || report->from.ns ||
+			report->to.ns != UINT64_MAX;
+
+	cli_note_unknown(info);
+	if (report->lost)
+		cli_note("warning: the recording lost %s", COUNT(report->lost, "event"));
+	if (report->cut && cut_guesses(report->cut))
+		cli_note("warning: the cut is not exact under %s, where too many events came before a verdict",
+			 COUNT(cut_guesses(report->cut), "call"));
+	if (report->matched)
+		return;
+	if (report->nr_roots && !report->has_root)
+		cli_note("no call matches --under");
+	else if (filtered)
+		cli_note("no call or marker passes the filters");
+	else if (report->open_only)
+		cli_note("nothing was unfinished at the end of the trace");
+	else if (!info->unknown_events)
+		cli_note("the trace holds no call or marker");
+}
+
 static int write_report(struct report *report, struct tctl_reader *reader)
 {
-	bool filtered = report->nr_filters || report->from.ns || report->to.ns != UINT64_MAX;
-	struct output *out;
+	const struct tctl_reader_info *info = tctl_reader_info(reader);
 	int status, err;
 
+	if (report->cuts.slower_than || report->cuts.depth || report->nr_roots) {
+		report->cuts.is_root = report->nr_roots ? is_root : NULL;
+		report->cuts.give = filter_event;
+		report->cuts.context = report;
+		report->cut = cli_need(cut_new(&report->cuts));
+	}
 	if (report->output)
 		catch_signals();
-	err = output_open(&out, output_format(report->format), STDOUT_FILENO, report->output);
+	err = output_open(&report->out, output_format(report->format), STDOUT_FILENO, report->output);
 	if (err)
 		return cannot_write(report, err);
-	report->options.clock_offset = tctl_reader_info(reader)->clock_offset;
-	report->options.hides_idle = tctl_reader_info(reader)->flags & TCTL_INFO_ALL_PROCESSES;
-	report->options.expects_sched = tctl_reader_info(reader)->flags & TCTL_INFO_SCHED;
-	output_set_options(out, &report->options);
+	report->options.clock_offset = info->clock_offset;
+	report->options.hides_idle = info->flags & TCTL_INFO_ALL_PROCESSES;
+	report->options.expects_sched = info->flags & TCTL_INFO_SCHED;
+	output_set_options(report->out, &report->options);
 
-	status = convert_events(report, reader, out);
+	status = convert_events(report, reader);
 	cli_progress_end();
 	status = status ?: check_sched(report);
 	if (status) {
-		output_discard(out);
+		output_discard(report->out);
 		return status;
 	}
-	err = output_close(out);
+	err = output_close(report->out);
 	if (err)
 		return cannot_write(report, err);
-
-	cli_note_unknown(tctl_reader_info(reader));
-	if (report->lost)
-		cli_note("warning: the recording lost %lu event%s", report->lost,
-			 report->lost == 1 ? "" : "s");
-	if (!report->matched && filtered)
-		cli_note("no call or marker passes the filters");
-	else if (!report->matched && !tctl_reader_info(reader)->unknown_events)
-		cli_note("the trace holds no call or marker");
+	print_notes(report, info);
 	return 0;
+}
+
+static int read_files(struct report *report)
+{
+	struct tctl_file_opts opts = {
+		.size = sizeof(opts),
+		.message = cli_library_message,
+		.more = (const char *const *)report->inputs + 1,
+		.flags = report->open_only ? TCTL_READER_OPEN : 0,
+	};
+	struct tctl_reader *reader = tctl_reader_open_file(*report->inputs, &opts);
+	int status;
+
+	if (!reader)
+		return cli_error("%s", tctl_last_error()->message);
+	status = write_report(report, reader);
+	cut_free(report->cut);
+	tctl_reader_close(reader);
+	return status;
 }
 
 int cmd_report(int argc, char **argv)
 {
-	struct tctl_file_opts opts = { .size = sizeof(opts), .message = cli_library_message };
 	struct report report = { .format = "text", .to.ns = UINT64_MAX };
-	struct tctl_reader *reader;
 	int status;
 
-	report.filters = calloc(argc, sizeof(*report.filters));
-	if (!report.filters)
-		return cli_error("out of memory");
-	status = parse_arguments(&report, argc, argv);
-	if (!status) {
-		reader = tctl_reader_open_file(report.input, &opts);
-		status = reader ? write_report(&report, reader) :
-				  cli_error("%s", tctl_last_error()->message);
-		tctl_reader_close(reader);
-	}
+	report.filters = cli_need(calloc(argc, sizeof(*report.filters)));
+	report.roots = cli_need(calloc(argc, sizeof(*report.roots)));
+	status = parse_arguments(&report, argc, argv) ?: read_files(&report);
 	table_free(&report.verdicts, free);
+	free(report.roots);
 	free(report.filters);
 	if (interrupted)
 		raise(interrupted);

@@ -33,6 +33,7 @@ struct call {
 	unsigned int nr_frames;
 	const struct tctl_frame **frames;
 	struct event_copy *running;	/* its OPEN, once that has come */
+	void *state;		/* the format may set this in enter() */
 };
 
 /*

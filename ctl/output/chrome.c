@@ -267,6 +267,7 @@ const struct output_format chrome_format = {
 	.size = sizeof(struct chrome),
 	.begin = chrome_begin,
 	.event = calls_event,
+	.restart = calls_end,
 	.end = chrome_end,
 	.release = chrome_release,
 };

@@ -116,7 +116,31 @@ char *put_value(char *p, const struct tctl_value *value)
 	return value->flags & TCTL_VALUE_TRUNCATED ? put_literal(p, "...") : p;
 }
 
-char *put_args(char *p, const struct tctl_event *event)
+static char *put_marked_value(char *p, const struct tctl_value *value)
+{
+	*p++ = VALUE_BEGINS;
+	p = put_value(p, value);
+	*p++ = VALUE_ENDS;
+	return p;
+}
+
+/*
+ * Functions fail with a negative number, with 0 or NULL, or with a named constant. Without a
+ * prototype, a negative int is just below 2^32. Any other number is taken for a success.
+ */
+static bool may_be_failure(const struct tctl_value *ret)
+{
+	if (ret->flags & TCTL_VALUE_NULL || value_has_label(ret))
+		return true;
+	if (ret->type == TCTL_VALUE_STR || ret->type == TCTL_VALUE_BYTES || ret->text)
+		return false;
+	if (ret->type == TCTL_VALUE_FLOAT)
+		return !(ret->f > 0);
+	return !ret->u || ret->u >= -(uint64_t)MAX_ERRNO || UINT32_MAX - ret->u < MAX_ERRNO ||
+	       (ret->s < 0 && ret->type == TCTL_VALUE_SIGNED && !looks_like_address(ret->u));
+}
+
+char *put_args(const struct output *out, char *p, const struct tctl_event *event)
 {
 	const struct tctl_value *value;
 
@@ -126,7 +150,10 @@ char *put_args(char *p, const struct tctl_event *event)
 			p = put_literal(p, ", ");
 		p = put_name(p, value->name);
 		*p++ = '=';
-		p = put_value(p, value);
+		if (out->options.folds && !value_errno_name(value))
+			p = put_marked_value(p, value);
+		else
+			p = put_value(p, value);
 	}
 	*p++ = ')';
 	return p;
@@ -140,11 +167,13 @@ char *put_result(const struct output *out, char *p, const struct tctl_event *eve
 		return p;
 	if (out->colour && value_errno_name(ret))
 		p = put_literal(put_value(put_literal(p, " = " RED), ret), PLAIN);
+	else if (out->options.folds && !may_be_failure(ret))
+		p = put_marked_value(put_literal(p, " = "), ret);
 	else if (!(ret->flags & TCTL_VALUE_VOID))
 		p = put_value(put_literal(p, " = "), ret);
 	if (event->type == TCTL_EVENT_EXIT && !(event->flags & TCTL_EVENT_NO_ENTRY) &&
 	    event_arg(event, 0))
-		p = put_args(put_literal(p, " "), event);
+		p = put_args(out, put_literal(p, " "), event);
 	return p;
 }
 

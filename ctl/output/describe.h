@@ -69,12 +69,19 @@ extern const struct tctl_frame cut_mark;
 /* Does as event_caller(), but gives cut_mark after the last frame of a stack that is cut. */
 const struct tctl_frame *event_frame(const struct tctl_event *event, unsigned int index);
 
+/*
+ * Where the output folds, these marks surround each value that may differ within a run of
+ * calls. Escaping keeps them out of all other text.
+ */
+#define VALUE_BEGINS	'\1'
+#define VALUE_ENDS	'\2'
+
 /* "open64", "k:vfs_read" */
 char *put_function(const struct output *out, char *p, const struct tctl_probe *probe);
 /* 3, "text", -ENOENT */
 char *put_value(char *p, const struct tctl_value *value);
 /* (path="/etc/hosts", flags=0x2) */
-char *put_args(char *p, const struct tctl_event *event);
+char *put_args(const struct output *out, char *p, const struct tctl_event *event);
 /* " = 3", with the fields that were read at the exit. */
 char *put_result(const struct output *out, char *p, const struct tctl_event *event);
 /* ", on_cpu 1.000 us, asleep 2.500 ms, runnable 7.250 us", for an exit with HAS_SCHED. */

@@ -284,6 +284,7 @@ const struct output_format flamegraph_format = {
 	.size = sizeof(struct profile),
 	.begin = flamegraph_begin,
 	.event = profile_event,
+	.restart = calls_end,
 	.end = flamegraph_end,
 	.release = profile_release,
 };

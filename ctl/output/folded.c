@@ -60,6 +60,7 @@ const struct output_format folded_format = {
 	.size = sizeof(struct profile),
 	.begin = folded_begin,
 	.event = profile_event,
+	.restart = calls_end,
 	.end = folded_end,
 	.release = profile_release,
 };

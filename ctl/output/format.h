@@ -68,11 +68,13 @@ struct output_format {
 	size_t size;		/* of the structure that embeds the output */
 	bool live;
 	bool for_people;	/* it may leave out what would only be noise */
+	bool can_fold;
 	/* If this is set, it is called instead of opening out->file. */
 	int (*open)(struct output *out, const char *path);
 	void (*begin)(struct output *out);
 	void (*event)(struct output *out, const struct tctl_event *event);
 	void (*flush)(struct output *out);
+	void (*restart)(struct output *out);
 	void (*end)(struct output *out);
 	void (*release)(struct output *out);
 };

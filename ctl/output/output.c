@@ -59,6 +59,7 @@ void output_set_options(struct output *out, const struct output_options *options
 {
 	out->options = *options;
 	out->options.hides_idle &= out->format->for_people;
+	out->options.folds &= out->format->can_fold;
 	out->file.interrupted = options->interrupted;
 	out->file.context = options->context;
 }
@@ -112,6 +113,7 @@ static bool is_idle_notice(struct output *out, const struct tctl_event *event)
 	switch (event->type) {
 	case TCTL_EVENT_ENTRY ... TCTL_EVENT_MARKER:
 	case TCTL_EVENT_SPAN:
+	case TCTL_EVENT_OPEN:
 		if (!table_find(&out->active, event->pid) && !table_put(&out->active, event->pid, out))
 			output_fail(out, -ENOMEM);
 		return false;
@@ -131,6 +133,13 @@ int output_event(struct output *out, const struct tctl_event *event)
 		return 0;
 	if (!out->error)
 		out->format->event(out, event);
+	return out->error;
+}
+
+int output_restart(struct output *out)
+{
+	if (out->format->restart && !out->error)
+		out->format->restart(out);
 	return out->error;
 }
 

@@ -36,6 +36,8 @@ int output_open(struct output **out, const struct output_format *format,
 		int fd, const char *path);
 /* The events of each thread come in time order, and their probes and frames outlive @out. */
 int output_event(struct output *out, const struct tctl_event *event);
+/* Ends the calls that are open, because the next events are from another recording. */
+int output_restart(struct output *out);
 /* Writes what is buffered: call it before waiting for more events. */
 int output_flush(struct output *out);
 /* Returns the milliseconds until output_flush() may have more to write, or -1 for never. */

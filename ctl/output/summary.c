@@ -120,6 +120,7 @@ const struct output_format summary_format = {
 	.size = sizeof(struct profile),
 	.begin = summary_begin,
 	.event = profile_event,
+	.restart = calls_end,
 	.end = summary_end,
 	.release = profile_release,
 };

@@ -56,7 +56,7 @@ static char *put_exit(const struct output *out, char *p, const struct tctl_event
 {
 	p = put_function(out, put_literal(p, "<- "), event->probe);
 	if (event->flags & TCTL_EVENT_NO_ENTRY)
-		p = put_args(p, event);
+		p = put_args(out, p, event);
 	if (event->flags & TCTL_EVENT_TAIL)
 		return put_literal(p, " <tail call>");
 
@@ -73,7 +73,7 @@ static char *put_interval(const struct output *out, char *p, const struct tctl_e
 	p = put_string(p, event->type == TCTL_EVENT_SPAN ? "<> " : ".. ");
 	p = put_function(out, p, event->probe);
 	if (!(event->flags & TCTL_EVENT_NO_ARGS))
-		p = put_result(out, put_args(p, event), event);
+		p = put_result(out, put_args(out, p, event), event);
 	p = put_literal(put_colour(out, p, DIM), " <");
 	p += strlen(format_duration(p, event_length(event)));
 	if (event->type == TCTL_EVENT_OPEN)
@@ -108,11 +108,11 @@ static void text_event(struct output *out, const struct tctl_event *event)
 	p = put_cached_task(text, p, event);
 
 	if (event->type == TCTL_EVENT_ENTRY)
-		p = put_args(put_function(out, put_literal(p, "-> "), event->probe), event);
+		p = put_args(out, put_function(out, put_literal(p, "-> "), event->probe), event);
 	else if (event->type == TCTL_EVENT_EXIT)
 		p = put_exit(out, p, event);
 	else if (event->type == TCTL_EVENT_MARKER)
-		p = put_args(put_function(out, put_literal(p, " * "), event->probe), event);
+		p = put_args(out, put_function(out, put_literal(p, " * "), event->probe), event);
 	else if (!event_is_notice(event))
 		p = put_interval(out, p, event);
 	else

@@ -9,12 +9,15 @@
  * so callees come before their callers. Such a call is an orphan until its caller
  * comes, whose opening line is then put before it. Lines are printed anyway once they
  * have waited too long, or take too much memory.
+ *
+ * With --fold, a line that is final is not printed yet, but goes to the stack's fold.
  */
 #include <stdlib.h>
 #include <time.h>
 
 #include "output/calls.h"
 #include "output/describe.h"
+#include "output/fold.h"
 
 #define HEADING		"# DURATION      TID   FUNCTION"
 #define SPLIT_HEADING	"# DURATION     ON_CPU     ASLEEP   RUNNABLE      TID   FUNCTION"
@@ -24,20 +27,9 @@
 #define MILLISECOND	1000000ULL
 #define HOLD_ENTRY	(100 * MILLISECOND)
 #define HOLD_CALL	(2000 * MILLISECOND)
+#define HOLD_RUN	(1000 * MILLISECOND)
 #define MAX_HELD	(16U << 20)	/* bytes, in all threads */
-
-enum shape {
-	FLAT,
-	OPENING,
-	CLOSING,
-};
-
-/* What the columns of a line show. */
-struct times {
-	bool has_duration, has_split;
-	uint64_t duration;
-	struct split split;
-};
+#define MAX_FOLDED	4096		/* lines of one stack; then the older half is printed */
 
 static const struct times no_times;
 
@@ -62,6 +54,8 @@ struct tree_thread {
 	struct lines held, orphans;
 	struct line *entry;	/* held first, for the innermost open call */
 	uint64_t printed;	/* when the last call that was printed began */
+	struct fold fold;
+	uint64_t folding_since;
 	unsigned int indent;
 	uint32_t shown;		/* the number of the stack that the thread's last line was on */
 };
@@ -165,6 +159,72 @@ static char *put_margin(struct tree *tree, struct tree_thread *t, pid_t tid,
 	return put_columns(tree, p, t, tid, times);
 }
 
+/* Prints the first @count lines of the fold. */
+static void print_folded(struct tree *tree, struct tree_thread *t, int count)
+{
+	unsigned int indent = t->indent;
+
+	for (int i = 0; i < count; i++) {
+		const struct folded_line *line = t->fold.lines[i];
+		char *p;
+
+		t->indent = line->indent;
+		p = put_folded(put_margin(tree, t, line->tid, &line->times), line);
+		if (line->count > 1 && (line->shape == FLAT || line->shape == OPENING)) {
+			p = put_unsigned(open_comment(tree, put_literal(p, " ")), line->count);
+			p = close_comment(tree, put_literal(p, " times"));
+		}
+		end_line(tree, p);
+	}
+	t->indent = indent;
+	fold_remove(&t->fold, count);
+}
+
+static void flush_fold(struct tree *tree, struct tree_thread *t)
+{
+	if (!t->fold.count)
+		return;
+	tree->held -= t->fold.size;
+	fold_settle(&t->fold);
+	print_folded(tree, t, t->fold.count);
+}
+
+static void fold_line(struct tree *tree, struct tree_thread *t, const struct folded_line *line)
+{
+	if (!t->fold.count)
+		t->folding_since = t->thread.last ?: t->thread.first;
+	tree->held -= t->fold.size;
+	if (!fold_add(&t->fold, line, tree->calls.out.position))
+		output_fail(&tree->calls.out, -ENOMEM);
+	if (t->fold.count >= MAX_FOLDED)
+		print_folded(tree, t, MAX_FOLDED / 2);
+	tree->held += t->fold.size;
+}
+
+/* Returns where the text of a call's line goes. end_call_line() must follow. */
+static inline char *begin_call_line(struct tree *tree, struct tree_thread *t, pid_t tid,
+				    const struct times *times)
+{
+	return tree->calls.out.options.folds ? tree->calls.out.position :
+					       put_margin(tree, t, tid, times);
+}
+
+static inline void end_call_line(struct tree *tree, struct tree_thread *t, char *p, pid_t tid,
+				 enum shape shape, const struct times *times)
+{
+	if (!tree->calls.out.options.folds) {
+		end_line(tree, p);
+		return;
+	}
+	fold_line(tree, t, &(struct folded_line){
+		.shape = shape,
+		.tid = tid,
+		.indent = t->indent,
+		.times = *times,
+		.length = p - tree->calls.out.position,
+	});
+}
+
 static void drop_line(struct tree *tree, struct tree_thread *t, struct line *line)
 {
 	TAILQ_REMOVE(&t->held, line, link);
@@ -183,8 +243,10 @@ static void print_held(struct tree *tree, struct tree_thread *t, const struct li
 		char *p;
 
 		t->indent -= line->shape == CLOSING;
-		p = mempcpy(put_margin(tree, t, line->tid, &line->times), line->text, line->length);
-		end_line(tree, line == t->entry ? put_literal(p, " {") : p);
+		p = begin_call_line(tree, t, line->tid, &line->times);
+		p = mempcpy(p, line->text, line->length);
+		end_call_line(tree, t, line == t->entry ? put_literal(p, " {") : p, line->tid,
+			      line->shape, &line->times);
 		t->indent += line->shape == OPENING;
 
 		if (line == TAILQ_FIRST(&t->orphans)) {
@@ -193,6 +255,12 @@ static void print_held(struct tree *tree, struct tree_thread *t, const struct li
 		}
 		drop_line(tree, t, line);
 	}
+}
+
+static void print_all(struct tree *tree, struct tree_thread *t)
+{
+	print_held(tree, t, NULL);
+	flush_fold(tree, t);
 }
 
 /* Holds the text from the output's position to @end, before @next or last. */
@@ -224,7 +292,7 @@ static void hold_frame(struct tree *tree, struct tree_thread *t, struct line *ne
 	char *p = put_string(tree->calls.out.position, under == FLAT ? "  " : "");
 
 	p = put_frame(put_string(open_comment(tree, p), frame == &cut_mark ? "" : "from "), frame);
-	hold_line(tree, t, next, close_comment(tree, p), FLAT, &no_times);
+	hold_line(tree, t, next, close_comment(tree, p), FRAME, &no_times);
 }
 
 static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *next,
@@ -237,7 +305,9 @@ static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *n
 static char *put_call(struct tree *tree, char *p, const struct tctl_event *event)
 {
 	p = put_function(&tree->calls.out, p, event->probe);
-	return event->flags & TCTL_EVENT_NO_ARGS ? put_literal(p, "(...)") : put_args(p, event);
+	if (event->flags & TCTL_EVENT_NO_ARGS)
+		return put_literal(p, "(...)");
+	return put_args(&tree->calls.out, p, event);
 }
 
 /* Returns the times of @event, which may be NULL. They may be kept in @times. */
@@ -278,7 +348,7 @@ static char *put_ending(struct tree *tree, char *p, const struct call *call,
 	/* The exit of a trigger has fields that the opening line may lack. */
 	if (named && call->entered && call->fate == CALL_RETURNED &&
 	    event->flags & TCTL_EVENT_NO_ENTRY && event_arg(event, 0))
-		p = put_args(put_literal(p, " "), event);
+		p = put_args(&tree->calls.out, put_literal(p, " "), event);
 	if (!named || (!remark && p > start))
 		*p++ = ';';
 	if (!named)
@@ -306,22 +376,25 @@ static void tree_enter(struct calls *calls, struct thread *thread, struct call *
 static void leave_entered(struct tree *tree, struct tree_thread *t, const struct call *call,
 			  const struct tctl_event *event)
 {
+	struct times room;
+	const struct times *times = times_of(event, &room);
 	bool leaf = t->entry;
-	struct times times;
 	char *p;
 
 	if (!leaf) {
 		print_held(tree, t, NULL);
 		t->indent -= call->entered;
 	}
-	p = put_margin(tree, t, t->thread.tid, times_of(event, &times));
+	p = begin_call_line(tree, t, t->thread.tid, times);
 	if (!leaf)
 		p = put_literal(p, "}");
 	else if (call->fate == CALL_RETURNED && event->flags & TCTL_EVENT_NO_ENTRY)
 		p = put_call(tree, p, event);
 	else
 		p = mempcpy(p, t->entry->text, t->entry->length);
-	end_line(tree, put_ending(tree, p, call, event, !leaf));
+	/* A closing line that has no opening one stands by itself. */
+	end_call_line(tree, t, put_ending(tree, p, call, event, !leaf), t->thread.tid,
+		      call->entered && !leaf ? CLOSING : FLAT, times);
 	if (leaf) {
 		drop_line(tree, t, t->entry);
 		/* The lines that are still held are the frames of its stack. */
@@ -425,7 +498,7 @@ static void tree_name(struct calls *calls, struct thread *thread)
 	}
 	if (thread->number)
 		return;
-	print_held(tree, t, NULL);
+	print_all(tree, t);
 	p = open_comment(tree, put_margin(tree, t, thread->tid, &no_times));
 	p = put_name(p, thread->comm);
 	end_line(tree, close_comment(tree, put_signed(put_literal(p, ", PID "), thread->pid)));
@@ -437,15 +510,19 @@ static void tree_notice(struct calls *calls, struct thread *thread, const struct
 	struct tree *tree = (struct tree *)calls;
 	char *p;
 
-	if (t)
-		print_held(tree, t, NULL);
+	if (t) {
+		print_all(tree, t);
+	} else if (calls->out.options.folds) {
+		TAILQ_FOREACH(thread, &calls->threads, link)
+			flush_fold(tree, (struct tree_thread *)thread);
+	}
 	p = open_comment(tree, put_margin(tree, t, event->tid, &no_times));
 	end_line(tree, close_comment(tree, put_notice(&calls->out, p, event)));
 }
 
 static void tree_retire(struct calls *calls, struct thread *thread)
 {
-	print_held((struct tree *)calls, (struct tree_thread *)thread, NULL);
+	print_all((struct tree *)calls, (struct tree_thread *)thread);
 }
 
 /* Prints what has waited long enough at @now. */
@@ -463,6 +540,8 @@ static void print_old(struct tree *tree, uint64_t now)
 			print_held(tree, t, young);
 		else if (thread->last + HOLD_ENTRY <= now)
 			print_held(tree, t, NULL);
+		if (t->folding_since + HOLD_RUN <= now)
+			flush_fold(tree, t);
 	}
 }
 
@@ -513,9 +592,11 @@ const struct output_format tree_format = {
 	.size = sizeof(struct tree),
 	.live = true,
 	.for_people = true,
+	.can_fold = true,
 	.begin = tree_begin,
 	.event = tree_event,
 	.flush = tree_flush,
+	.restart = calls_end,
 	.end = calls_end,
 	.release = calls_release,
 };

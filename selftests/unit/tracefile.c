@@ -22,7 +22,9 @@ static void write_event(const struct tctl_event *event)
 static void record(const char *path, uint64_t flags)
 {
 	writer = tctl_writer_open(path, &source.reader,
-				  &(struct tctl_writer_opts){ sizeof(struct tctl_writer_opts), flags });
+				  &(struct tctl_writer_opts){
+					.size = sizeof(struct tctl_writer_opts), .flags = flags,
+				  });
 	assert_non_null(writer);
 	source.sink = write_event;
 }

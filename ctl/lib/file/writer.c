@@ -101,7 +101,7 @@ static void put_string(struct tctl_writer *writer, const char *text)
 {
 	if (text)
 		writer->position = mempcpy(writer->position, text,
-					   strnlen(text, TRACECTL_MAX_TEXT));
+					   MIN(strlen(text), TRACECTL_MAX_TEXT));
 	*writer->position++ = '\0';
 }
 
