@@ -176,3 +176,57 @@ bool cursor_step_by_frame_pointer(struct cursor *cursor)
 	cursor->regs[CURSOR_SP] = frame + sizeof(uint64_t);
 	return cursor_step_frameless(cursor);
 }
+
+const struct tracectl_frame_rule cursor_frame_pointer_rule = {
+	.base = TRACECTL_FRAME_FROM_BP, .caller_sp = 16, .saved_bp = -16,
+};
+
+const struct tracectl_frame_rule cursor_frameless_rule = {
+	.base = TRACECTL_FRAME_FROM_SP, .caller_sp = 8,
+};
+
+/* Finds where @reg is saved, from the caller's SP. That is 0 for a register with no rule. */
+static bool find_slot(Dwarf_Frame *rules, int reg, int64_t *offset)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	*offset = 0;
+	if (dwarf_frame_register(rules, reg, room, &ops, &count))
+		return false;
+	if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
+		return !count;
+	*offset = ops[1].number;
+	return true;
+}
+
+bool cursor_simplify(const struct cursor *cursor, Dwarf_Frame *rules,
+		     struct tracectl_frame_rule *simple)
+{
+	bool signal = false;
+	int return_register = dwarf_frame_info(rules, NULL, NULL, &signal);
+	int64_t caller_sp, return_slot, bp_slot;
+	Dwarf_Op *cfa;
+	size_t count;
+
+	/* Without this rule, cursor_step() fails whatever the stack holds. */
+	if (dwarf_frame_cfa(rules, &cfa, &count) || !count) {
+		*simple = (struct tracectl_frame_rule){ .base = TRACECTL_FRAME_OUTERMOST };
+		return true;
+	}
+	if (signal || count != 1 || cfa->atom != DW_OP_bregx ||
+	    (cfa->number != CURSOR_SP && cfa->number != CURSOR_BP) ||
+	    !find_slot(rules, return_register, &return_slot) || return_slot != -8 ||
+	    !find_slot(rules, CURSOR_BP, &bp_slot))
+		return false;
+	caller_sp = cfa->number2;
+	/* In an epilogue BP has been popped already. */
+	if (cursor->regs[cfa->number] + caller_sp + bp_slot < cursor->regs[CURSOR_SP])
+		bp_slot = 0;
+	*simple = (struct tracectl_frame_rule){
+		.base = cfa->number == CURSOR_SP ? TRACECTL_FRAME_FROM_SP : TRACECTL_FRAME_FROM_BP,
+		.caller_sp = caller_sp,
+		.saved_bp = bp_slot,
+	};
+	return caller_sp > 0 && simple->caller_sp == caller_sp && simple->saved_bp == bp_slot;
+}

@@ -10,6 +10,7 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
+#include "uapi/group.h"
 #include "uapi/record.h"
 
 #define CURSOR_ARCH "x86_64"
@@ -45,5 +46,11 @@ bool cursor_step_by_frame_pointer(struct cursor *cursor);
  * return address.
  */
 bool cursor_step_frameless(struct cursor *cursor);
+
+/* These say to the module what the two functions above do. They lack an address. */
+extern const struct tracectl_frame_rule cursor_frame_pointer_rule, cursor_frameless_rule;
+/* Likewise for cursor_step(). Returns false if @rules do not fit that simple form. */
+bool cursor_simplify(const struct cursor *cursor, Dwarf_Frame *rules,
+		     struct tracectl_frame_rule *simple);
 
 #endif /* LIB_UNWIND_CURSOR_H */

@@ -65,20 +65,36 @@ static void add_mapping(struct spaces *spaces, struct space *space, const struct
 	space->mappings = mappings;
 }
 
-static struct space *read_space(struct spaces *spaces, pid_t pid)
+static void read_mappings(struct spaces *spaces, struct space *space)
 {
 	struct sym_context *context = sym_context_new();
-	struct space *space = new_space(spaces, pid);
 	const struct sym_mapping *mappings;
 	size_t count;
 
-	if (context && space && !sym_mappings(context, pid, &mappings, &count)) {
+	if (context && !sym_mappings(context, space->pid, &mappings, &count)) {
 		for (size_t i = 0; i < count; i++)
 			add_mapping(spaces, space, &mappings[i]);
 	}
 	if (context)
 		sym_context_free(context);
+}
+
+static struct space *read_space(struct spaces *spaces, pid_t pid)
+{
+	struct space *space = new_space(spaces, pid);
+
+	if (space)
+		read_mappings(spaces, space);
 	return space;
+}
+
+static void copy_mappings(struct space *to, const struct space *from)
+{
+	free(to->mappings);
+	to->mappings = calloc(from->count, sizeof(*to->mappings));
+	to->count = to->mappings ? from->count : 0;
+	if (to->count)
+		memcpy(to->mappings, from->mappings, to->count * sizeof(*to->mappings));
 }
 
 static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid, uint64_t time)
@@ -92,11 +108,7 @@ static void fork_space(struct spaces *spaces, pid_t parent_pid, pid_t pid, uint6
 	if (!child)
 		return;
 	child->began = time;
-	child->mappings = calloc(parent->count, sizeof(*child->mappings));
-	if (!child->mappings)
-		return;
-	memcpy(child->mappings, parent->mappings, parent->count * sizeof(*child->mappings));
-	child->count = parent->count;
+	copy_mappings(child, parent);
 }
 
 /* What is forgotten is read from /proc if it is needed again. */
@@ -187,6 +199,56 @@ const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time)
 	return table_find(&spaces->by_pid, pid) ?: read_space(spaces, pid);
 }
 
+/*
+ * Gives @space the mappings that process @pid has once the pending changes before @end have
+ * happened. Returns false if those do not tell.
+ */
+static bool replay_changes(struct spaces *spaces, struct space *space, pid_t pid,
+			   const struct change *end)
+{
+	const struct change *change, *origin = NULL;
+	const struct space *present;
+
+	for (change = spaces->pending; change != end; change = change->next) {
+		if (change->kind == CHANGE_UNKNOWN ||
+		    (change->pid == pid && (change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC)))
+			origin = change;
+	}
+	if (!origin) {
+		present = table_find(&spaces->by_pid, pid) ?: read_space(spaces, pid);
+		if (!present)
+			return false;
+		copy_mappings(space, present);
+		space->began = present->began;
+	} else if (origin->kind == CHANGE_EXEC ||
+		   (origin->kind == CHANGE_FORK && replay_changes(spaces, space, origin->parent, origin))) {
+		space->began = origin->time;
+	} else {
+		return false;
+	}
+	for (change = origin ?: spaces->pending; change != end; change = change->next) {
+		if (change->kind == CHANGE_MAP && change->pid == pid)
+			add_mapping(spaces, space, &change->mapping);
+	}
+	return space->count;
+}
+
+const struct space *spaces_ahead(struct spaces *spaces, pid_t pid, uint64_t time)
+{
+	struct space *space = &spaces->ahead;
+	const struct change *end;
+
+	if (spaces->watch && time >= spaces->taken)
+		take_changes(spaces);
+	for (end = spaces->pending; end && end->time <= time;)
+		end = end->next;
+	free(space->mappings);
+	*space = (struct space){ .pid = pid };
+	if (!replay_changes(spaces, space, pid, end))
+		read_mappings(spaces, space);
+	return space;
+}
+
 const struct mapping *space_find(const struct space *space, uint64_t address)
 {
 	for (size_t i = space->count; i--;) {
@@ -207,6 +269,7 @@ void spaces_free(struct spaces *spaces)
 		free(change);
 	}
 	watch_close(spaces->watch);
+	free(spaces->ahead.mappings);
 	table_free(&spaces->by_pid, release_space);
 	images_free(&spaces->images);
 	jits_free(&spaces->jits);

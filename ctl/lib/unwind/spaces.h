@@ -27,6 +27,7 @@ struct spaces {
 	int64_t clock_offset;	/* of the time namespace; all times here are the machine's */
 	uint64_t taken;		/* when the watch was last read */
 	uint64_t rounds[2];	/* when the last two began */
+	struct space ahead;	/* the result of spaces_ahead() */
 };
 
 /* Notes every process as it is, and what changes from now on. See watch_open(). */
@@ -35,6 +36,8 @@ void spaces_follow(struct spaces *spaces, unsigned int nr_cpus, int epoll);
 void spaces_poll(struct spaces *spaces);
 /* @time never goes back. The result lasts until the next call; NULL if memory is short. */
 const struct space *spaces_at(struct spaces *spaces, pid_t pid, uint64_t time);
+/* Does the same for a @time that the reader has not reached, and leaves the history as it is. */
+const struct space *spaces_ahead(struct spaces *spaces, pid_t pid, uint64_t time);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 void spaces_free(struct spaces *spaces);
 

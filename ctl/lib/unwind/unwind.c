@@ -58,6 +58,7 @@ struct unwinder {
 	/* These belong to the event whose addresses are being looked up. */
 	const struct space *space;
 	struct jit_event event;
+	struct detour *detour;
 
 	/* This is the stack that was unwound last. */
 	unsigned int depth;
@@ -208,7 +209,10 @@ static struct known_frame *user_frame(struct unwinder *unwinder, const struct cu
 /* Prepares for user_frame(). Returns false if memory is short. */
 static bool select_process(struct unwinder *unwinder, const struct tctl_event *event, uint64_t time)
 {
-	unwinder->space = spaces_at(&unwinder->spaces, event->pid, time);
+	if (unwinder->detour)
+		unwinder->space = spaces_ahead(&unwinder->spaces, event->pid, time);
+	else
+		unwinder->space = spaces_at(&unwinder->spaces, event->pid, time);
 	if (!unwinder->space)
 		return false;
 	unwinder->event = (struct jit_event){
@@ -227,6 +231,22 @@ static bool push_frame(struct unwinder *unwinder, const struct known_frame *know
 		return false;
 	unwinder->stack[unwinder->depth++] = &known->frame.pub;
 	return true;
+}
+
+/* Notes the step that unwind_user() is about to take, whether or not the copy is long enough. */
+static void note_rule(struct detour *detour, const struct known_frame *known,
+		      const struct cursor *cursor, bool in_probed)
+{
+	struct tracectl_frame_rule *rule = &detour->rules[detour->nr_rules];
+
+	if (known->outermost)
+		*rule = (struct tracectl_frame_rule){ .base = TRACECTL_FRAME_OUTERMOST };
+	else if (!known->rules)
+		*rule = in_probed ? cursor_frameless_rule : cursor_frame_pointer_rule;
+	else if (!cursor_simplify(cursor, known->rules, rule))
+		return;
+	rule->ip = cursor->regs[CURSOR_IP];
+	detour->nr_rules++;
 }
 
 /* Returns whether it has reached the outermost frame. */
@@ -250,6 +270,8 @@ static bool unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 			unmapped_frame(unwinder, cursor.regs[CURSOR_IP]);
 		if (!known || (!in_probed && !push_frame(unwinder, known)))
 			break;
+		if (unwinder->detour)
+			note_rule(unwinder->detour, known, &cursor, in_probed);
 		if (known->outermost)
 			return true;
 		if (known->rules)
@@ -264,8 +286,11 @@ static bool unwind_user(struct unwinder *unwinder, const struct tctl_event *even
 	 * Drop the outer frames that never lead back into a file. They come from a BP
 	 * that was no frame pointer.
 	 */
-	while (unwinder->depth > least && !unwinder->stack[unwinder->depth - 1]->file)
+	while (unwinder->depth > least && !unwinder->stack[unwinder->depth - 1]->file) {
 		unwinder->depth--;
+		if (unwinder->detour)
+			unwinder->detour->nr_rules--;
+	}
 	return false;
 }
 
@@ -273,6 +298,8 @@ bool unwinder_unwind(struct unwinder *unwinder, const struct tctl_event *event, 
 		     const struct tracectl_record_stack *stack)
 {
 	unwinder->depth = 0;
+	if (unwinder->detour)
+		unwinder->detour->nr_rules = 0;
 	if (!stack)
 		return false;
 	for (uint32_t i = 0; i < stack->nr_kernel; i++)
@@ -301,6 +328,22 @@ const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, const struct
 		known = user_frame(unwinder, &(struct cursor){ .regs[CURSOR_IP] = address });
 	}
 	return known && known->frame.pub.function ? &known->frame.pub : NULL;
+}
+
+void unwinder_begin_detour(struct unwinder *unwinder, struct detour *detour)
+{
+	unwinder->detour = detour;
+	detour->depth = unwinder->depth;
+	memcpy(detour->stack, unwinder->stack, detour->depth * sizeof(*detour->stack));
+}
+
+void unwinder_end_detour(struct unwinder *unwinder)
+{
+	const struct detour *detour = unwinder->detour;
+
+	unwinder->detour = NULL;
+	unwinder->depth = detour->depth;
+	memcpy(unwinder->stack, detour->stack, detour->depth * sizeof(*detour->stack));
 }
 
 const char *unwinder_take_warning(struct unwinder *unwinder)

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <tracectl.h>
 
+#include "lib/unwind/frame.h"
+#include "uapi/group.h"
 #include "uapi/record.h"
 
 struct unwinder;
@@ -47,6 +49,22 @@ const struct tctl_frame *unwinder_frame(const struct unwinder *unwinder, unsigne
  */
 const struct tctl_frame *unwinder_symbol(struct unwinder *unwinder, const struct tctl_event *event,
 					 uint64_t time, uint64_t address);
+
+/*
+ * A detour is a time in which the reader looks at the keys of groups. Those do not come in
+ * the order of its events, and so must not move the unwinder on.
+ */
+struct detour {
+	/* These are for the user frames of the stack that was unwound last. They lack a space. */
+	unsigned int nr_rules;
+	struct tracectl_frame_rule rules[MAX_FRAMES + 1];
+	/* This is the stack from before the detour, which its end brings back. */
+	unsigned int depth;
+	const struct tctl_frame *stack[MAX_FRAMES];
+};
+
+void unwinder_begin_detour(struct unwinder *unwinder, struct detour *detour);
+void unwinder_end_detour(struct unwinder *unwinder);
 
 /* Returns, once, why the last stack or symbol lacks a name that it should have; or NULL. */
 const char *unwinder_take_warning(struct unwinder *unwinder);
