@@ -1,31 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * tracectl stat has the module count and time calls, and prints the counts, at the end
- * or at intervals. oneoff.c runs the session, and output/stat.c draws the table.
- *
- * The module's counts only grow, and are never reset. An interval shows the difference
- * from the reading before, so no call is dropped or counted twice between the two.
+ * or at intervals. oneoff.c runs the session, counts.c reads it, and output/stat.c draws
+ * the table. With --session, it only looks at a session that is there already.
  */
 #include <errno.h>
-#include <search.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/counts.h"
 #include "cli/help.h"
 #include "cli/oneoff.h"
-#include "uapi/rule.h"
-#include "util/kinds.h"
-
-_Static_assert(STAT_BUCKETS == TRACECTL_STAT_BUCKETS, "a row has as many buckets as a probe");
+#include "cli/rule_text.h"
+#include "cli/stop.h"
+#include "output/stat.h"
 
 const char help_stat[] =
 "Usage: tracectl stat [SCOPE] [OPTION...] RULE... [-- COMMAND...]\n"
+"       tracectl stat --session NAME [OPTION...]\n"
 "\n"
 "Counts and times calls in the kernel, with no event traffic, and prints a table\n"
 "and histograms when it is interrupted, its time is up or the last traced process\n"
 "exits.\n"
+"\n"
+"With --session it prints the counts since the rules were enabled, or with -d or\n"
+"-i those from now on. It cannot show spans, which only a session's reader\n"
+"counts, nor name the stacks of processes that had gone before it began.\n"
 "\n"
 HELP_RULES
 "\n"
@@ -34,160 +36,44 @@ HELP_ONE_OFF_SCOPE
 "Options:\n"
 HELP_DURATION
 "  -i, --interval TIME        print the calls of each TIME, again and again\n"
+HELP_GROUPS
+HELP_GROUP_STACK
+HELP_SESSION
 "      --format FORMAT        text (default) or json\n"
 "      --sort KEY             count (default), total, max, p99 or name\n"
-"      --top N                only the first N functions (20 on a terminal)\n"
-"      --histograms N         bars for the first N functions (default 3)\n"
+"      --top N                only the first N rows (20 on a terminal)\n"
+"      --histograms N         bars for the first N rows (default 3)\n"
 HELP_OUTPUT
+HELP_SPAN_BUFFER
 HELP_FILTERS
 "\n"
 "Examples:\n"
 "  tracectl stat -i 1s 'k:ext4:*'\n"
 "  tracectl stat -d 10s --sort total --top 20 -p $(pidof redis-server) 'u:*'\n"
 "  tracectl stat --sched -p $(pidof redis-server) 'sys:*'\n"
-"  tracectl stat u:libc:malloc -- ls -l\n";
+"  tracectl stat --by ret sys:openat -- ls -l\n"
+"  tracectl stat --by '$comm' --value size 'k:vfs_write(size=count)'\n"
+"  tracectl stat --by '$stack' u:libc:malloc -- ls -l\n";
 
 #define TERMINAL_ROWS 20
 
-struct reading {
-	uint64_t calls;
-	uint64_t total;
-	uint64_t min;
-	uint64_t max;
-	uint64_t asleep;
-	uint64_t runnable;
-	bool lacks_split;	/* some timed call is in neither of those */
-	uint64_t buckets[TRACECTL_STAT_BUCKETS];
-};
-
-/*
- * A row adds up the sites that share a spec, as those of a marker do. It is made at
- * the first hit.
- */
-struct function {
-	char *spec;
-	char *name;
-	struct reading now;
-	struct reading before;
-	bool times_all;		/* each call that returns is in the histogram */
-	bool has_sched;
-	uint64_t shown[TRACECTL_STAT_BUCKETS];	/* the buckets of its row */
-};
+/* A named session is read at least so often, to meet new stacks while their processes live. */
+#define WATCH_PERIOD (500 * NS_PER_MS)
 
 static struct {
-	void *by_spec;
-	struct function **functions;
-	size_t nr_functions;
+	struct counts counts;
 	size_t reports;
-	uint64_t lost;		/* by the last reading */
+	uint64_t lost;		/* by the last report */
+	bool told_of_bound;
 } table;
 
-static int compare_specs(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static struct function *function_of(const struct tctl_probe *probe)
-{
-	struct function **found = tfind(&probe->spec, &table.by_spec, compare_specs);
-	struct function *function;
-
-	if (found)
-		return *found;
-	function = cli_need(calloc(1, sizeof(*function)));
-	function->spec = cli_need(strdup(probe->spec));
-	function->name = cli_need(strdup(probe->name));
-	function->now.min = UINT64_MAX;
-	function->times_all = !(probe->flags & TCTL_RULE_ENTRY_ONLY) && probe->sample <= 1 &&
-			      !kind_has(probe->kind, KIND_NO_EXIT);
-	function->has_sched = probe->flags & TCTL_RULE_SCHED;
-	cli_need(tsearch(function, &table.by_spec, compare_specs));
-	table.functions = cli_grow(table.functions, table.nr_functions, sizeof(*table.functions));
-	table.functions[table.nr_functions++] = function;
-	return function;
-}
-
-static void free_function(void *item)
-{
-	struct function *function = item;
-
-	free(function->spec);
-	free(function->name);
-	free(function);
-}
-
-static int read_probe(void *unused, const struct tctl_probe_status *status)
-{
-	const struct tctl_stat *stat = status->stat;
-	struct reading *now;
-
-	(void)unused;
-	if (!status->hits)
-		return 0;
-	now = &function_of(status->probe)->now;
-	now->calls += status->hits;
-	if (!stat || !stat->count)
-		return 0;
-	now->total += stat->total;
-	now->lacks_split |= !(stat->flags & TCTL_STAT_HAS_SCHED);
-	now->asleep += stat->asleep;
-	now->runnable += stat->runnable;
-	now->min = MIN(now->min, stat->min);
-	now->max = MAX(now->max, stat->max);
-	for (size_t i = 0; i < MIN(stat->nr_buckets, ARRAY_SIZE(now->buckets)); i++)
-		now->buckets[i] += stat->buckets[i];
-	return 0;
-}
-
-/* A count shrinks when a kernel module takes its functions away. */
-static uint64_t growth(uint64_t now, uint64_t before)
-{
-	return now > before ? now - before : 0;
-}
-
-static uint64_t untimed_calls(const struct reading *reading)
-{
-	uint64_t timed = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(reading->buckets); i++)
-		timed += reading->buckets[i];
-	return growth(reading->calls, timed);
-}
-
-/*
- * Makes a row of the latest reading, and readies @function for the next. An extreme is
- * exact in the first reading; later it may be the bound of its bucket.
- */
-static struct stat_row take_row(struct function *function)
-{
-	struct reading *now = &function->now, *before = &function->before;
-	struct stat_row row = {
-		.probe = function->spec,
-		.name = function->name,
-		.count = growth(now->calls, before->calls),
-		.total = growth(now->total, before->total),
-		.has_sched = function->has_sched,
-		.lacks_split = now->lacks_split,
-		.asleep = growth(now->asleep, before->asleep),
-		.runnable = growth(now->runnable, before->runnable),
-	};
-
-	if (function->times_all)
-		row.unfinished = growth(untimed_calls(now), untimed_calls(before));
-	for (size_t i = 0; i < ARRAY_SIZE(now->buckets); i++) {
-		function->shown[i] = growth(now->buckets[i], before->buckets[i]);
-		if (!function->shown[i])
-			continue;
-		if (!row.buckets)
-			row.min = MAX(now->min, tctl_stat_bucket_start(i));
-		row.max = i + 1 < ARRAY_SIZE(now->buckets) ?
-			  MIN(now->max, tctl_stat_bucket_start(i + 1) - 1) : now->max;
-		row.buckets = function->shown;
-	}
-	*before = *now;
-	*now = (struct reading){ .min = UINT64_MAX };
-	return row;
-}
+/* What a report says besides its rows. */
+struct period {
+	uint64_t end;
+	uint64_t length;	/* 0 if it is not known */
+	uint64_t lost;		/* since the session began */
+	uint32_t gaps;
+};
 
 static const char *interval_heading(bool first, uint64_t period)
 {
@@ -201,11 +87,53 @@ static const char *interval_heading(bool first, uint64_t period)
 	return heading;
 }
 
+static void tell_of_bound(const struct stat_row *rows, size_t nr_rows)
+{
+	for (size_t i = 0; i < nr_rows && !table.told_of_bound; i++) {
+		if (!rows[i].count || !rows[i].group || !(rows[i].group->key.flags & TCTL_GROUP_OTHER))
+			continue;
+		cli_note("not all keys fit, and the rest are counted together as \"other\"; use fewer keys or a predicate, or raise the module parameter max_groups");
+		table.told_of_bound = true;
+	}
+}
+
+/* Prints what the latest reading has gained, and adds its calls to *@calls. */
+static int print_counts(const struct request *request, struct newfile *file, struct period period,
+			struct output_options output, uint64_t *calls)
+{
+	struct stat_options options = request->stat;
+	struct stat_row *rows;
+	size_t nr_rows;
+	int err;
+
+	rows = counts_take_rows(&table.counts, &nr_rows);
+	for (size_t i = 0; i < nr_rows; i++)
+		*calls += rows[i].count;
+	options.json = request_wants_json(request);
+	if (!options.top && !options.json && isatty(file->fd))
+		options.top = TERMINAL_ROWS;
+	options.time = request->interval ? period.end : 0;
+	options.interval = period.length;
+	options.lost = period.lost - table.lost;
+	table.lost = period.lost;
+	options.gaps = period.gaps;
+	if (request->interval)
+		options.heading = interval_heading(!table.reports++, period.length);
+	options.output = output;
+
+	err = newfile_publish(file) ?: stat_print(file->fd, rows, nr_rows, &options);
+	if (err && err != -EPIPE)
+		cli_error("cannot write the output: %s", strerror(-err));
+	if (!err)
+		tell_of_bound(rows, nr_rows);
+	free(rows);
+	return err;
+}
+
 static int collect_counts(struct oneoff *run)
 {
 	struct tctl *tctl = run->change.tctl;
-	int err = tctl_query_probes(tctl, run->session, TCTL_QUERY_HITS | TCTL_QUERY_STAT,
-				    read_probe, NULL) ?:
+	int err = counts_read(&table.counts, tctl, run->session, run->sink.reader) ?:
 		  sink_read_session(&run->sink, tctl, run->session);
 
 	if (err)
@@ -215,34 +143,154 @@ static int collect_counts(struct oneoff *run)
 
 static int report_counts(struct oneoff *run)
 {
-	struct stat_row *rows = cli_need(calloc(table.nr_functions + 1, sizeof(*rows)));
-	struct stat_options options = run->request.stat;
 	struct sink *sink = &run->sink;
+	struct period period = { run->collected, run->period, sink_lost(sink), sink->gaps };
+	struct output_options output = { .interrupted = sink->interrupted, .context = sink->context };
+
+	return print_counts(&run->request, &sink->table, period, output, &sink->events);
+}
+
+/* A look at a named session. Its reader takes no event away from the session's own. */
+struct watch {
+	struct tctl *tctl;
+	const struct request *request;
+	struct tctl_reader *reader;
+	struct newfile file;
+	uint32_t id;
+	struct period period;
+	uint64_t reported;	/* the time of the reading that the next report starts from */
+	bool counts, names_code, has_spans;
+};
+
+static int examine_rule(void *context, const struct tctl_probe_status *status)
+{
+	const struct tctl_probe *probe = status->probe;
+	struct watch *watch = context;
+
+	if (probe->flags & (TCTL_RULE_BEGINS_SPAN | TCTL_RULE_ENDS_SPAN))
+		watch->has_spans = true;
+	else if (probe->flags & TCTL_RULE_STAT)
+		watch->counts = true;
+	if (probe->flags & TCTL_RULE_GROUPED)
+		watch->names_code |= probe->flags & TCTL_RULE_STACK || rule_names_code(probe->text);
+	return 0;
+}
+
+static int open_watch(struct watch *watch)
+{
+	struct tctl_reader_opts opts = { .size = sizeof(opts), .mode = TCTL_READ_SNAPSHOT };
+	const struct request *request = watch->request;
+	const struct tctl_event *event;
 	int err;
 
-	for (size_t i = 0; i < table.nr_functions; i++) {
-		rows[i] = take_row(table.functions[i]);
-		sink->events += rows[i].count;
-	}
-	options.json = request_wants_json(&run->request);
-	if (!options.top && !options.json && isatty(sink->table.fd))
-		options.top = TERMINAL_ROWS;
-	options.time = run->request.interval ? run->collected : 0;
-	options.interval = run->period;
-	options.lost = sink_lost(sink) - table.lost;
-	table.lost += options.lost;
-	options.gaps = sink->gaps;
-	if (run->request.interval)
-		options.heading = interval_heading(!table.reports++, run->period);
-	options.output.interrupted = sink->interrupted;
-	options.output.context = sink->context;
+	if (tctl_query_probes(watch->tctl, request->session, 0, examine_rule, watch))
+		return cli_library_error(NULL);
+	if (watch->has_spans)
+		cli_note("spans are left out: only a reader that was there can count them, as stat does when it is given the rules");
+	if (!watch->counts)
+		return cli_error("session '%s' counts no calls: enable a rule with --stat, --by or --value",
+				 request->session);
 
-	err = newfile_publish(&sink->table) ?:
-	      stat_print(sink->table.fd, rows, table.nr_functions, &options);
-	if (err && err != -EPIPE)
-		cli_error("cannot write the output: %s", strerror(-err));
-	free(rows);
+	opts.flags = watch->names_code ? TCTL_READER_STACKS : 0;
+	watch->reader = tctl_reader_open(watch->tctl, request->session, &opts);
+	if (!watch->reader)
+		return cli_library_error(NULL);
+	/* A reader keeps the history of all processes' mappings until it is past its events. */
+	while ((request->duration || request->interval) && tctl_reader_next(watch->reader, &event) > 0)
+		;
+	table.counts.ignores_spans = true;
+
+	err = request->output ? newfile_open(&watch->file, request->output) : 0;
+	return err ? cli_error("cannot create %s: %s", request->output, strerror(-err)) : 0;
+}
+
+/* What the rings have lost is no concern of the counts. Returns -ENOENT for another session. */
+static int examine_session(void *context, const struct tctl_session *session)
+{
+	static const unsigned int causes[] = { TCTL_LOST_DEPTH, TCTL_LOST_RECURSION, TCTL_LOST_MISSED };
+	struct watch *watch = context;
+
+	if (watch->id && watch->id != session->id)
+		return -ENOENT;
+	watch->id = session->id;
+	watch->period.gaps = session->gaps;
+	watch->period.lost = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+		watch->period.lost += causes[i] < session->nr_lost ? session->lost[causes[i]] : 0;
+	return 0;
+}
+
+/* Returns 0; 1 if the session has gone, and the reading before stands; or an error. */
+static int read_session(struct watch *watch)
+{
+	const char *name = watch->request->session;
+	int err = tctl_query_sessions(watch->tctl, name, 0, examine_session, watch);
+
+	if (err == -ENOENT && watch->id)
+		return 1;
+	watch->period.end = cli_now();
+	err = err ?: counts_read(&table.counts, watch->tctl, name, watch->reader);
+	if (err)
+		cli_library_error(NULL);
 	return err;
+}
+
+static int report_session(struct watch *watch)
+{
+	uint64_t calls = 0;
+
+	watch->period.length = watch->reported ? watch->period.end - watch->reported : 0;
+	watch->reported = watch->period.end;
+	return print_counts(watch->request, &watch->file, watch->period, (struct output_options){},
+			    &calls);
+}
+
+/* Reports what is counted from the first reading on, until the time is up or a signal comes. */
+static int follow_counts(struct watch *watch)
+{
+	const struct request *request = watch->request;
+	uint64_t due = request->interval ? watch->period.end + request->interval : UINT64_MAX;
+	size_t nr_rows;
+	bool last;
+	int err;
+
+	free(counts_take_rows(&table.counts, &nr_rows));
+	table.lost = watch->period.lost;
+	watch->reported = watch->period.end;
+	stop_catch_signals(0);
+	stop_after(request->duration);
+	do {
+		err = stop_wait(-1, watch->file.fd, MIN(due, cli_now() + WATCH_PERIOD));
+		last = stop_signal;
+		err = err ?: read_session(watch);
+		if (err || last || watch->period.end < due)
+			continue;
+		due += ((watch->period.end - due) / request->interval + 1) * request->interval;
+		err = report_session(watch);
+	} while (!err && !last);
+
+	if (err > 0)
+		cli_note("another command destroyed the session, and its last counts with it");
+	return err < 0 ? err : report_session(watch);
+}
+
+static int show_session(struct tctl *tctl, const struct request *request)
+{
+	struct watch watch = { .tctl = tctl, .request = request, .file.fd = STDOUT_FILENO };
+	int status = open_watch(&watch), err = 0;
+
+	if (!status)
+		err = read_session(&watch);
+	if (!status && !err)
+		err = request->duration || request->interval ? follow_counts(&watch) :
+							       report_session(&watch);
+	if (err && err != -EPIPE)
+		status = EXIT_FAILURE;
+	err = newfile_close(&watch.file);
+	if (err && !status)
+		status = cli_error("cannot write the output: %s", strerror(-err));
+	tctl_reader_close(watch.reader);
+	return status;
 }
 
 int cmd_stat(int argc, char **argv)
@@ -254,10 +302,10 @@ int cmd_stat(int argc, char **argv)
 		},
 		.collect = collect_counts,
 		.report = report_counts,
+		.show_session = show_session,
 	};
 	int status = oneoff_run(&mode, argc, argv);
 
-	tdestroy(table.by_spec, free_function);
-	free(table.functions);
+	counts_free(&table.counts);
 	return status;
 }
