@@ -260,7 +260,7 @@ static int follow_counts(struct watch *watch)
 	stop_catch_signals(0);
 	stop_after(request->duration);
 	do {
-		err = stop_wait(-1, watch->file.fd, MIN(due, cli_now() + WATCH_PERIOD));
+		err = stop_wait(-1, 0, watch->file.fd, MIN(due, cli_now() + WATCH_PERIOD));
 		last = stop_signal;
 		err = err ?: read_session(watch);
 		if (err || last || watch->period.end < due)
