@@ -21,7 +21,7 @@ from harness import (
     wait_until,
 )
 from hot import repeat_until
-from machine import wait_for_read
+from machine import HAS_TASK_WORK, wait_for_read
 from workload import Task, Workload, probe
 
 SPAN = 20_000_000  # as in programs/offcpu.c
@@ -72,7 +72,8 @@ def wait_for_table_to_go():
     wait_until(lambda: not has_table(), "the table of threads to be freed")
 
 
-@test(each={"traps": "--no-jumps", "jumps": ""}, jumps="forced")
+@test(each={"traps": "--no-jumps"}, jumps="forced")
+@test(each={"jumps": ""}, when=HAS_TASK_WORK, jumps="forced")
 def time_is_in_the_right_column(option):
     """Without another rule, only the switch itself drains the entry that a stub has logged."""
     task = OffCpu()

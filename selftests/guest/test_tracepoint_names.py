@@ -3,7 +3,8 @@
 
 import os
 
-from harness import KERNEL, TOP, equal, only, parse, test, tracectl
+from harness import TOP, equal, only, parse, test, tracectl
+from machine import SMALL_KERNEL
 
 
 @test(jumps="default")
@@ -11,8 +12,7 @@ def listing():
     listed = {site["probe"]: site for site in parse(tracectl("list", "--format=json", "t:*:*").out)}
     equal(listed["t:signal:signal_generate"]["arguments"],
           "(int sig, struct kernel_siginfo *info, struct task_struct *task, int group, int result)")
-    # The debug kernel has 9P built in.
-    equal(listed["t:9p:9p_client_req"].get("module"), None if KERNEL == "debug" else "9pnet")
+    equal(listed["t:9p:9p_client_req"].get("module"), None if SMALL_KERNEL else "9pnet")
     assert "t:vmlinux:pelt_cfs_tp" in listed
 
 
@@ -26,11 +26,11 @@ def near_misses():
         assert f"did you mean {right}" in tracectl("trace", wrong, status=None).err.replace("'", "")
 
 
-@test(when=KERNEL != "debug", jumps="default")
+@test(when=not SMALL_KERNEL, jumps="default")
 def without_btf():
     """The modules that a guest boots with have none. Its host's files come by 9P.
 
-    The debug kernel has 9P built in, and so has its BTF.
+    A small kernel has 9P built in, and so has its BTF.
     """
     walk = 110  # P9_TWALK
     result = tracectl("trace", "--format", "json", "t:9p:9p_client_req(type=arg2:u8)",

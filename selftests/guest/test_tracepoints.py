@@ -12,7 +12,6 @@ import struct
 from pathlib import Path
 
 from harness import (
-    KERNEL,
     Process,
     Tracer,
     apply,
@@ -28,7 +27,7 @@ from harness import (
     wait_until,
 )
 from library import Connection
-from machine import TRACEFS, assert_untouched, tracefs_probe, wait_for_read
+from machine import SMALL_KERNEL, TRACEFS, assert_untouched, tracefs_probe, wait_for_read
 from workload import Workload, rule, stream
 
 SO_VM_SOCKETS_CONNECT_TIMEOUT = 6
@@ -144,7 +143,7 @@ def hand_over_and_stat():
           {"raw_syscalls:sys_enter": 1000, "sched:sched_process_exit": 1})
 
 
-@test(timeout=120, when=KERNEL != "debug", jumps="default")
+@test(timeout=120, when=not SMALL_KERNEL, jumps="default")
 def module_takes_its_tracepoints_away():
     """The tracepoint has more parameters than there are registers for."""
     module, name = "vmw_vsock_virtio_transport_common", "vsock:virtio_transport_alloc_pkt"

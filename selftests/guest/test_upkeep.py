@@ -38,7 +38,7 @@ from harness import (
     wait_until,
 )
 from hot import peek, repeat_until
-from machine import changed_code
+from machine import HAS_TASK_WORK, changed_code
 
 test = functools.partial(harness.test, jumps="default")
 
@@ -108,7 +108,7 @@ def copied_text_runs_after_the_trace(way):
     equal(process.ask("call"), "2")
 
 
-@test(jumps="forced", each=[*WAYS, "unprotect"])
+@test(jumps="forced", each=[*WAYS, "unprotect"], when=HAS_TASK_WORK)
 def copied_text_has_a_jump(way):
     process = restless()
     original = peek(process.pid, MOVED, 64)
