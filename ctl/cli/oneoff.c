@@ -187,7 +187,7 @@ static void remove_probes(struct oneoff *run)
 		sink_read_session(sink, run->change.tctl, run->session);
 	if (sink_works(sink))
 		find_troubles(run);
-	if (sink_works(sink) && !sink->counts_only && !sink->triggered)
+	if (!sink->counts_only && !sink->triggered)
 		sink_finish(sink);
 	destroy_session(run);
 }
@@ -324,7 +324,7 @@ static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 		cli_note("another command destroyed the session");
 		if (sink->only_open) {
 			sink_finish(sink);
-			sink_round(sink, false);
+			sink_drain(sink);
 		}
 		return;
 	}
@@ -333,9 +333,8 @@ static void finish_run(struct oneoff *run, enum tctl_reader_state state)
 	if (sink->counts_only)
 		print_report(run);
 	note_troubles(run);
-	while (sink_works(sink) && !sink->triggered && sink_round(sink, false))
-		if (tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
-			break;
+	if (!sink->triggered)
+		sink_drain(sink);
 }
 
 static int run_session(struct oneoff *run)

@@ -42,7 +42,7 @@ static uint32_t reader_flags(struct tctl *tctl, const struct request *request,
 
 	if (request->open)
 		flags |= TCTL_READER_OPEN;
-	if (request->open && !counts)
+	if (request->open || (mode == TCTL_READ_LIVE && !counts))
 		flags |= TCTL_READER_FINISHES;
 	return flags;
 }
@@ -263,10 +263,17 @@ bool sink_round(struct sink *sink, bool interruptible)
 	return got > 0 ? sink_round_from(sink, event, interruptible) : end_round(sink, got);
 }
 
+void sink_drain(struct sink *sink)
+{
+	while (sink_works(sink) && sink_round(sink, false))
+		if (tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
+			break;
+}
+
 /* The events are complete without the open calls, so a failure ends only a run with --open. */
 void sink_finish(struct sink *sink)
 {
-	if (!tctl_reader_finish(sink->reader))
+	if (!sink_works(sink) || !tctl_reader_finish(sink->reader))
 		return;
 	if (sink->only_open)
 		sink->failed = cli_library_error(NULL);

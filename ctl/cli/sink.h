@@ -59,6 +59,8 @@ void sink_end_file(struct sink *sink, bool keep);
 bool sink_round(struct sink *sink, bool interruptible);
 /* The same, for a round whose first event the caller has taken from the reader. */
 bool sink_round_from(struct sink *sink, const struct tctl_event *event, bool interruptible);
+/* Passes on all that is left of a session that is destroyed, of a drain or of a snapshot. */
+void sink_drain(struct sink *sink);
 /* Makes the next round the last, which ends with the calls that are running now. */
 void sink_finish(struct sink *sink);
 /*

@@ -37,9 +37,8 @@ static int copy_session(struct tctl *tctl, const struct request *request)
 		return EXIT_FAILURE;
 	status = sink_connect(&sink, request);
 	stop_catch_signals(0);
-	while (!status && sink_round(&sink, false))
-		if (tctl_reader_state(sink.reader) >= TCTL_READER_DESTROYED)
-			break;
+	if (!status)
+		sink_drain(&sink);
 	sink_read_session(&sink, tctl, request->names[0]);
 	if (!status && tctl_reader_info(sink.reader)->triggers)
 		cli_note("the trigger has fired, and the snapshot ends there; the session stays frozen until 'tracectl snapshot --wait'");

@@ -235,7 +235,8 @@ static char *describe_rule(const struct tctl_probe *probe)
 	FILE *out = cli_need(open_memstream(&text, &size));
 
 	fprintf(out, "%s%s%s...%s%s", kind_prefix(probe->kind), probe->file,
-		*probe->file ? ":" : "", *probe->text == 'i' ? " " : "", probe->text);
+		*probe->file ? ":" : "", *probe->text && *probe->text != '(' ? " " : "",
+		probe->text);
 	for (size_t i = 0; i < ARRAY_SIZE(rule_flags); i++)
 		if (probe->flags & rule_flags[i].flag && rule_flags[i].option)
 			fprintf(out, " %s", rule_flags[i].option);

@@ -36,32 +36,24 @@ static int note_policy(void *context, const struct tctl_session *session)
 	return 0;
 }
 
-/* The last round begins after the signal, so all that came before it is written. */
+/*
+ * The last round begins after the signal, so all that came before it is written. Once the
+ * session is destroyed, only the reader still knows what is open.
+ */
 static void follow_session(struct sink *sink)
 {
-	while (!stop_signal && sink_round(sink, false)) {
-		if (tctl_reader_state(sink->reader) < TCTL_READER_DESTROYED)
+	bool destroyed = false;
+
+	while (!stop_signal && !destroyed && sink_works(sink) && sink_round(sink, false)) {
+		destroyed = tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED;
+		if (!destroyed && !stop_signal)
 			sink_wait(sink, 0);
-		else if (sink->only_open)
-			break;
-		else
-			return;
-		if (!sink_works(sink))
-			return;
 	}
-	if (sink_works(sink))
-		sink_finish(sink);
+	if (destroyed && !sink->only_open)
+		return;
+	sink_finish(sink);
 	if (sink_works(sink))
 		sink_round(sink, false);
-}
-
-static void drain_session(struct sink *sink)
-{
-	if (sink->only_open)
-		sink_finish(sink);
-	while (sink_works(sink) && sink_round(sink, false))
-		if (tctl_reader_state(sink->reader) >= TCTL_READER_DESTROYED)
-			break;
 }
 
 static int read_session(struct tctl *tctl, const struct request *request)
@@ -78,7 +70,9 @@ static int read_session(struct tctl *tctl, const struct request *request)
 	stop_catch_signals(0);
 	stop_after(request->duration);
 	if (request->drain) {
-		drain_session(&sink);
+		if (request->open)
+			sink_finish(&sink);
+		sink_drain(&sink);
 	} else {
 		/* If the session has just gone, the reader will tell. */
 		tctl_query_sessions(tctl, name, 0, note_policy, &sink);
