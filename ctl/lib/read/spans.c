@@ -286,7 +286,7 @@ static int list_span(const struct spans *spans, const struct span *span, uint64_
 	const struct probe *probe = probe_table_find(&spans->reader->probes, hit->probe);
 	uint64_t age = MAX(until, hit->time) - hit->time;
 
-	if (age < probe->span.slower_than)
+	if (span_is_too_fast(probe, age))
 		return 0;
 	return open_list_add(list, &span->first, age,
 			     TCTL_EVENT_NO_ENTRY | (hit->time < spans->loss_time ? TCTL_EVENT_INEXACT : 0));

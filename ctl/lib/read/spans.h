@@ -27,6 +27,12 @@ struct spans {
 	uint64_t loss_time;		/* an end before this may have been missed */
 };
 
+/* Returns whether the rule that began a span turns it down for lasting only so long. */
+static inline bool span_is_too_fast(const struct probe *opener, uint64_t duration)
+{
+	return opener->span.slower_than && duration <= opener->span.slower_than;
+}
+
 /* These three take the reader's event, which is a hit of a probe with a span. */
 
 /* Takes the span that the hit ends out of the table, for spans_put(). It may return NULL. */

@@ -135,7 +135,7 @@ static int give_span(struct stage *stage, const struct span *span, uint64_t time
 	struct span_payload *payload;
 	int ret;
 
-	if (duration < probe->span.slower_than || stage->open_only)
+	if (span_is_too_fast(probe, duration) || stage->open_only)
 		return GO_ON;
 	payload = held_derive(&stage->room, &span->first, TRACECTL_RECORD_SPAN, time);
 	payload->duration = duration;
