@@ -7,7 +7,7 @@ static void mark_named(uint32_t probe, const char *name)
 	struct {
 		uint64_t length;
 		char text[8];
-	} field = { strlen(name) };
+	} field = { .length = strlen(name) };
 
 	memcpy(field.text, name, field.length);
 	put_record(MARKER, probe, &field, sizeof(field));

@@ -112,7 +112,9 @@ static int fake_ioctl(int fd, unsigned long request, void *argument)
 	struct tracectl_list_open *list = argument;
 
 	if (request == TRACECTL_IOC_FLUSH) {
-		*(struct tracectl_flush *)argument = (struct tracectl_flush){ script.now, script.flush_flags };
+		*(struct tracectl_flush *)argument = (struct tracectl_flush){
+			.time = script.now, .flags = script.flush_flags,
+		};
 	} else if (request == TRACECTL_IOC_TRIGGER) {
 		*(struct tracectl_trigger *)argument = script.trigger;
 	} else if (request == TRACECTL_IOC_THAW) {
@@ -180,7 +182,10 @@ static inline int set_up(void **state)
 	assert_int_equal(ftruncate(script.fd, DEVICE_SIZE), 0);
 	script.memory = mmap(NULL, DEVICE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, script.fd, 0);
 	for (unsigned int cpu = 0; cpu < 2; cpu++)
-		*ring_of(cpu) = (struct tracectl_ring){ TRACECTL_RING_VERSION, cpu, PAGE, RING_SIZE };
+		*ring_of(cpu) = (struct tracectl_ring){
+			.version = TRACECTL_RING_VERSION, .cpu = cpu, .data_offset = PAGE,
+			.data_size = RING_SIZE,
+		};
 	script.now = 100;
 	script.pid = 7;
 	script.tid = 7;

@@ -283,7 +283,7 @@ static bool is_last_round(const struct stage *stage)
 	return stage->reader->state >= TCTL_READER_DESTROYED;
 }
 
-static int end_round(struct stage *stage)
+static int begin_ending(struct stage *stage)
 {
 	stage->ending = DECIDING;
 	if (stage->triggered)
@@ -332,7 +332,7 @@ static int take_from_source(struct stage *stage, int result)
 	const struct event *event = &stage->reader->event;
 
 	if (result <= 0)
-		return result ?: end_round(stage);
+		return result ?: begin_ending(stage);
 	stage->latest = MAX(stage->latest, event->record->time);
 	if (result == DECODED_TREE) {
 		stage->has_trees = true;
