@@ -271,8 +271,10 @@ static void take_entry(struct calls *calls, const struct tracectl_record *record
 	       is_left(&thread->stack[thread->depth - 1], probe, frame))
 		pop_calls(calls, thread, thread->depth - 1);
 	if (!thread || !push_call(calls, thread, record,
-				  (struct call){ .began = record->time, .probe = probe, .cpu = cpu }))
+				  (struct call){ .began = record->time, .probe = probe, .cpu = cpu })) {
 		calls->lost++;
+		calls->full_time = record->time;
+	}
 }
 
 /* Returns the depth of the first call that began at @began or later. */
@@ -293,11 +295,14 @@ static size_t depth_at(const struct call_thread *thread, uint64_t began)
 
 /*
  * Finds the call of @probe that began at @began, and at @frame unless that is 0. The entry of a
- * system call may be later than that, if it had to wait for a page.
+ * system call may be later than that, if it had to wait for a page. That of a kernel function
+ * may be earlier too, but after a loss such an entry could be of a call around the right one.
  */
-static struct call *find_call(struct call_thread *thread, const struct probe *probe, uint64_t began,
-			      uint64_t frame)
+static struct call *find_call(const struct calls *calls, struct call_thread *thread,
+			      const struct probe *probe, uint64_t began, uint64_t frame)
 {
+	uint64_t earliest = probe->pub.kind != TCTL_PROBE_KERNEL ? began :
+			    MIN(began, MAX(calls->loss_time, calls->full_time));
 	size_t depth = depth_at(thread, began);
 	struct call *best = NULL;
 	uint64_t least = probe->pub.kind == TCTL_PROBE_SYSCALL ? UINT64_MAX : NEAR;
@@ -307,8 +312,7 @@ static struct call *find_call(struct call_thread *thread, const struct probe *pr
 		struct call *call = &thread->stack[i];
 		uint64_t distance = MAX(call->began, began) - MIN(call->began, began);
 
-		if (call->probe != probe || distance > least ||
-		    (call->began < began && probe->pub.kind != TCTL_PROBE_KERNEL) ||
+		if (call->probe != probe || distance > least || call->began < earliest ||
 		    (frame && frame_of_call(call) && (frame ^ frame_of_call(call)) & ~TRACECTL_FRAME_TAIL))
 			continue;
 		best = call;
@@ -367,7 +371,7 @@ static void take_exit(struct calls *calls, const struct tracectl_record *record,
 
 	call = &thread->stack[thread->depth - 1];
 	if (call->probe != probe || call->began != began)
-		call = timed ? find_call(thread, probe, began, 0) : find_innermost(thread, probe);
+		call = timed ? find_call(calls, thread, probe, began, 0) : find_innermost(thread, probe);
 	if (call)
 		pop_calls(calls, thread, call - thread->stack);
 }
@@ -609,7 +613,7 @@ static const struct held *claim_entry(struct calls *calls, const struct listed_c
 		return NULL;
 	if (is_loose(frame))
 		return table_find(&calls->loose, call_key(record->pid, 0, record->probe, listed->began));
-	call = thread ? find_call(thread, listed->probe, listed->began, frame) : NULL;
+	call = thread ? find_call(calls, thread, listed->probe, listed->began, frame) : NULL;
 	if (!call)
 		return NULL;
 	call->listed = true;

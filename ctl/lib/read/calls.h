@@ -36,6 +36,7 @@ struct calls {
 	struct listed_call *all_listed;
 
 	uint64_t lost;			/* calls that had no room; the caller clears it */
+	uint64_t full_time;		/* of the last of those */
 	uint64_t loss_time;		/* an exit before this may have been missed */
 };
 

@@ -39,7 +39,8 @@
 struct tree_block {
 	struct tree_block *next;
 	uint32_t size, used;
-	char data[];
+	bool is_reserve;	/* it is beyond a bound, and only for exits */
+	_Alignas(8) char data[];
 };
 
 struct tree {
@@ -166,7 +167,7 @@ static bool add_block(struct trees *trees, struct tree_thread *thread, size_t ne
 		if (!block)
 			return false;
 	}
-	*block = (struct tree_block){ .size = size };
+	*block = (struct tree_block){ .size = size, .is_reserve = urgency != ORDINARY };
 	*(thread->tail ? &thread->tail->next : &thread->head) = block;
 	thread->tail = block;
 	thread->bytes += size;
@@ -198,9 +199,10 @@ static struct held *hold_event(struct trees *trees, struct tree_thread *thread, 
 			       enum urgency urgency)
 {
 	size_t size = held_size(trees->reader);
+	const struct tree_block *tail = thread->tail;
 	struct held *segment;
 
-	if ((!thread->tail || thread->tail->size - thread->tail->used < size) &&
+	if ((!tail || tail->size - tail->used < size || (tail->is_reserve && urgency == ORDINARY)) &&
 	    !add_block(trees, thread, size, urgency))
 		return NULL;
 	segment = (struct held *)(thread->tail->data + thread->tail->used);
