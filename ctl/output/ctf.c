@@ -80,8 +80,9 @@ struct shape {
 	uint64_t labels;
 };
 
-/* This bit of a head says that no stream could take the event at its own time. */
-#define SHAPE_LATE	(1U << 7)
+/* These are bits of a head, above the type. */
+#define SHAPE_HAS_RET	(1U << 6)
+#define SHAPE_LATE	(1U << 7)	/* no stream could take the event at its own time */
 
 struct event_class {
 	struct shape shape;
@@ -317,7 +318,8 @@ static struct shape shape_of(const struct tctl_event *event)
 	const struct tctl_probe *probe = event_probe(event);
 	struct shape shape = {
 		.head = (uint64_t)(probe ? probe->index + 1 : 0) << 32 |
-			(event->flags & ~EVENT_IS_COPY) << 8 | event->type,
+			(event->flags & ~EVENT_IS_COPY) << 8 | (value ? SHAPE_HAS_RET : 0) |
+			event->type,
 	};
 
 	if (value)

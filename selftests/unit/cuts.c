@@ -188,7 +188,8 @@ DEFINE_TEST(a_full_queue_is_told_of)
 	end = overflow_queue(10);
 	leave(parse, 5, end);
 	leave(top, 1, end + 1);
-	assert_has(reported("--under parse --slower-than 1s trace", "grep -c parse out; cat err"),
+	assert_has(reported("--under parse --under step --slower-than 1s trace",
+			    "grep -c parse out; cat err"),
 		   "2\ntracectl: warning: the cut is not exact under 1 call");
 	assert_has(reported("--under top --name top trace", "cat err"), "not exact under 1 call");
 	assert_string_equal(reported("--under parse --depth 2 --format summary trace",

@@ -463,8 +463,8 @@ static const char *stat_as(bool json)
 {
 	static const uint64_t buckets[STAT_BUCKETS] = { [80] = 2 };
 	struct stat_row rows[] = {
-		{ "sys:read", "read", 2, 9000, 4000, 5000, buckets, 0, true, 5000, 1000, false },
-		{ "u:go", "go", 2, 8000, 4000, 4000, buckets, 0, true, 0, 0, true },
+		{ "sys:read", "read", 2, 9000, 4000, 5000, buckets, 0, true, 5000, 1000, false, NULL },
+		{ "u:go", "go", 2, 8000, 4000, 4000, buckets, 0, true, 0, 0, true, NULL },
 		{ .probe = "t:sched:sched_switch", .name = "sched:sched_switch", .count = 1 },
 	};
 	int fd = creat("out", 0600);
