@@ -34,3 +34,5 @@ ccflags-y += $(if $(filter 1,$(TASK_WORK)),-DTL_TASK_WORK)
 
 # A rule may match every kernel function; the tracer must not be among them.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
+
+include $(src)/module/features.mk

@@ -34,6 +34,8 @@ enum tracectl_record_type {
 #define TRACECTL_RECORD_F_NO_VALUE	(1 << 4)
 #define TRACECTL_RECORD_F_FRAME		(1 << 5)	/* the last 8 bytes are a frame */
 #define TRACECTL_RECORD_F_SCHED		(1 << 6)	/* an exit with tracectl_record_sched */
+/* This takes the place of F_ARGS in a TASK_EXIT that is about one thread alone. */
+#define TRACECTL_RECORD_F_THREAD	(1 << 2)
 /* Bit 7 is never set in a ring. Trace files use it. */
 
 /*
@@ -179,8 +181,11 @@ struct tracectl_record_tree {
 	__u64 began;		/* the time of the call's ENTRY, or just before; it identifies the tree */
 	__u64 threshold;	/* the rule keeps no call that is this short; 0 if it may */
 	__u32 state;
-	__u32 reserved;
+	__u32 flags;
 };
+
+/* With LEFT: the call has run until this record, when its thread exits or execs. */
+#define TRACECTL_TREE_F_RUNNING		(1 << 0)
 
 /*
  * An OPEN record is a call that is still running, and its time is that of the listing. The

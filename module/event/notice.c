@@ -13,9 +13,9 @@
 /* A longer path of an executed program is cut. */
 #define MAX_PATH_SIZE	256
 
-/* Writes one notice about @task. The payload is padded with zeroes to a multiple of 8 bytes. */
-void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u32 probe,
-	       u64 time, const void *payload, u32 size)
+/* @head is the first word of the record, without the size. */
+static void write_notice(struct tl_session *session, struct task_struct *task, u64 head, u64 time,
+			 const void *payload, u32 size)
 {
 	u32 total = sizeof(struct tracectl_record) + round_up(size, 8);
 	struct tl_ring *ring = tl_buffer_ring(&session->buffer);
@@ -25,10 +25,17 @@ void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u3
 	tl_assert_guard();
 	if (!record)
 		return;
-	tl_record_init(record, session, task, tl_record_head(total, type, 0, probe));
+	tl_record_init(record, session, task, head | total);
 	to = record + 1;
 	memcpy_and_pad(to, round_up(size, 8), payload, size, 0);
 	tl_ring_commit(ring);
+}
+
+/* Writes one notice about @task. The payload is padded with zeroes to a multiple of 8 bytes. */
+void tl_notice(struct tl_session *session, struct task_struct *task, u8 type, u32 probe,
+	       u64 time, const void *payload, u32 size)
+{
+	write_notice(session, task, tl_record_head(0, type, 0, probe), time, payload, size);
 }
 
 /*
@@ -87,6 +94,7 @@ struct notice {
 /* Writes a notice in every session that holds @task. */
 static void notify_holders(struct task_struct *task, const struct notice *notice)
 {
+	u8 flags = notice->threads_only ? TRACECTL_RECORD_F_THREAD : 0;
 	u32 outer = tl_guard_begin();
 	struct tl_member *member;
 	struct tl_walk walk;
@@ -104,8 +112,8 @@ static void notify_holders(struct task_struct *task, const struct notice *notice
 			continue;
 		if (notice->child)
 			pid = tl_pid_in(task_tgid(notice->child), session->pid_ns ?: &init_pid_ns);
-		tl_notice(session, task, notice->type, 0, time,
-			  notice->child ? &pid : notice->payload, notice->size);
+		write_notice(session, task, tl_record_head(0, notice->type, flags, 0), time,
+			     notice->child ? &pid : notice->payload, notice->size);
 	}
 out:
 	tl_guard_end(outer);

@@ -44,29 +44,35 @@ static bool is_on_own_stack(u64 frame)
 	return frame && frame < TRACECTL_FRAME_OTHER;
 }
 
-static void write_state(struct tl_session *session, u64 time, u64 began, u64 threshold, u32 state)
+static void write_state(struct tl_session *session, u64 time, struct tracectl_record_tree record)
 {
-	struct tracectl_record_tree record = { began, threshold, state };
-
 	tl_notice(session, current, TRACECTL_RECORD_TREE, 0, time, &record, sizeof(record));
 }
 
 static void announce_tree(const struct tl_tree *tree, const struct tl_binding *root, u64 time)
 {
+	struct tracectl_record_tree record = {
+		.began = tree->began,
+		.threshold = root->rule->threshold,
+		.state = tree->pending ? TRACECTL_TREE_PENDING : TRACECTL_TREE_WANTED,
+	};
+
 	if (!tree->silent)
-		write_state(root->session, time, tree->began, root->rule->threshold,
-			    tree->pending ? TRACECTL_TREE_PENDING : TRACECTL_TREE_WANTED);
+		write_state(root->session, time, record);
 }
 
 static void tell_sessions(const struct tl_tree *tree, u64 time, u64 began, u32 state)
 {
+	struct tracectl_record_tree record = {
+		.began = began, .state = state, .flags = tree->cut_off ? TRACECTL_TREE_F_RUNNING : 0,
+	};
 	unsigned int i;
 
 	for (i = 0; i < TL_TREE_SESSIONS && tree->sessions[i] && !tree->silent; i++) {
 		struct tl_session *session = tl_session_peek(tree->sessions[i]);
 
 		if (session && !tl_session_destroyed(session))
-			write_state(session, time, began, 0, state);
+			write_state(session, time, record);
 	}
 }
 
@@ -219,6 +225,9 @@ struct tl_tree *tl_tree_search(const struct tl_binding *binding, struct tl_trees
 		if (tree->sessions[0] == id && hit_has_left(tree, binding->rule, frame, by_jump))
 			end_tree(trees, tree, time, TRACECTL_TREE_LEFT);
 	}
+	/* A trap has looked at the stack too. */
+	if (frame && !by_jump && trees->doubts)
+		trees->doubts--;
 	for_each_tree(tree, trees) {
 		if (tree->sessions[0] == id)
 			return tree;
@@ -361,7 +370,8 @@ void tl_tree_judge(struct tl_tree *tree, const struct tl_binding *binding,
 		   const struct tl_event *event, u64 began, enum tracectl_tree_state verdict)
 {
 	if (!tree && !binding->rule->stat)
-		write_state(binding->session, event->time, began, 0, verdict);
+		write_state(binding->session, event->time,
+			    (struct tracectl_record_tree) { .began = began, .state = verdict });
 	else if (tree && verdict == TRACECTL_TREE_INNER_KEPT)
 		tell_sessions(tree, event->time, began, verdict);
 	else if (tree)
@@ -438,18 +448,26 @@ void tl_trees_fork(const struct task_struct *child)
 	tl_guard_end(outer);
 }
 
+static void cut_off_trees(struct tl_trees *trees, bool user_calls_only)
+{
+	struct tl_tree *tree;
+
+	for_each_tree(tree, trees) {
+		if (!tree->frame && user_calls_only)
+			continue;
+		/* If the stack has been unwound since the last hit, the call may be long over. */
+		tree->cut_off = !tree->frame || !trees->doubts;
+		end_tree(trees, tree, tl_gen_time(tl_gen()), TRACECTL_TREE_LEFT);
+	}
+}
+
 /* Ends the trees of a thread that exits, or that runs another program. */
 void tl_trees_abandon(bool user_calls_only)
 {
 	u32 outer = tl_guard_begin();
 	struct tl_trees *trees = tl_trees_here(true, false);
-	struct tl_tree *tree;
 
-	if (trees) {
-		for_each_tree(tree, trees) {
-			if (tree->frame || !user_calls_only)
-				end_tree(trees, tree, tl_gen_time(tl_gen()), TRACECTL_TREE_LEFT);
-		}
-	}
+	if (trees)
+		cut_off_trees(trees, user_calls_only);
 	tl_guard_end(outer);
 }

@@ -21,6 +21,7 @@ struct tl_tree {
 	bool pending;			/* its verdict comes at its exit */
 	bool silent;			/* its root only counts, so it has no records */
 	bool is_syscall;
+	bool cut_off;			/* its thread exits or execs within it */
 	u64 frame;			/* of a user call; see event/frame.h */
 	unsigned long return_address;	/* likewise; 0 if unknown */
 	struct tl_call_key call;	/* the lineage is set for any kind of call */
