@@ -8,7 +8,7 @@
 static const char *const remedies[] = {
 	[TCTL_LOST_FULL] = "the rings overflowed; try a larger --buffer, a predicate or --sample",
 	[TCTL_LOST_MISSED] = "the kernel's hooks missed calls; trace fewer functions, use --entry-only, or raise the module parameter max_kernel_calls",
-	[TCTL_LOST_FROZEN] = "events were lost while a trigger had frozen the session; it records again once the snapshot is written, which a smaller --buffer speeds up",
+	[TCTL_LOST_FROZEN] = "events were lost while a trigger had frozen the session; it records again only when 'record --snapshot-on' or 'snapshot --wait' has copied its rings",
 	[TCTL_LOST_TREE] = "trees outgrew the room in which they wait for their verdict; trace fewer functions under the root, or choose a root with shorter calls",
 	[TCTL_LOST_SPAN] = "too many spans or calls were open at once, or a key could not be read; narrow the rule with a predicate, and check the field after 'on'",
 };

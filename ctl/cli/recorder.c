@@ -3,8 +3,8 @@
  * Waits for the triggers of a session, and writes what led up to each.
  *
  * The module freezes the rings at a trigger, so nothing is read meanwhile, and it does
- * not matter how late this process wakes. The reader then gives one round, which becomes
- * one file, and lets the session record again.
+ * not matter how late this process wakes. The reader then copies the rings and lets the
+ * session record again, and the round that it gives becomes one file.
  */
 #include <poll.h>
 #include <string.h>
@@ -37,21 +37,33 @@ static bool is_written_in_place(const char *path)
 }
 
 /*
+ * Numbered files of an earlier run would be overwritten, or pass for files of this one. A
+ * writer that rotates names its files alike, and refuses to open if any is there.
+ */
+static int check_numbered_files(struct sink *sink, struct request request)
+{
+	int status;
+
+	request.max_size = INT64_MAX;
+	status = sink_begin_file(sink, &request, request.file);
+	sink_end_file(sink, false);
+	return status;
+}
+
+/*
  * The wait may take days and end in SIGKILL, so no temporary file is kept meanwhile. A pipe
  * does stay open, because its reader would take the closing for the end.
  */
 int recorder_start(struct recorder *recorder, struct sink *sink, const struct request *request)
 {
-	char *path;
-	int status;
-
 	*recorder = (struct recorder){ .sink = sink, .request = request };
-	path = next_path(recorder);
-	status = sink_begin_file(sink, request, path);
-	if (!is_written_in_place(path))
+	if (files_wanted(recorder) > 1)
+		return check_numbered_files(sink, *request);
+	if (sink_begin_file(sink, request, request->file))
+		return EXIT_FAILURE;
+	if (!is_written_in_place(request->file))
 		sink_end_file(sink, false);
-	free(path);
-	return status;
+	return 0;
 }
 
 static void write_snapshot(struct recorder *recorder, const struct tctl_event *first)
@@ -91,7 +103,7 @@ void recorder_wait(struct recorder *recorder)
 	struct sink *sink = recorder->sink;
 	bool empty = tctl_reader_state(sink->reader) == TCTL_READER_EMPTY;
 
-	if (stop_wait(empty ? -1 : tctl_reader_fd(sink->reader), POLLIN | POLLPRI, sink->stdout_fd,
+	if (stop_wait(empty ? -1 : tctl_reader_fd(sink->reader), POLLIN, sink->stdout_fd,
 		      empty ? cli_now() + EMPTY_SCOPE_POLL : 0))
 		sink->closed = true;
 }
