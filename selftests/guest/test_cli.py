@@ -26,6 +26,7 @@ from harness import (
     undo,
     wait_until,
 )
+from machine import HAS_TASK_WORK
 from shop import Shop
 
 
@@ -45,7 +46,7 @@ def wrong_usage():
     fails(2, "needs a rule", "trace", "-a")
     fails(2, "needs -o FILE", "record", sell())
     fails(2, "text, tree or json, not 'ctf'", "trace", "--format", "ctf", sell())
-    fails(2, "no option --stack", "stat", "--stack", sell())
+    fails(2, "use --by '$stack'", "stat", "--stack", sell())
     fails(1, "nowhere", "stream", "nowhere")
     equal(tracectl("detach", "nowhere", "-p", 1, status=1).err,
           "tracectl: cannot detach process 1 from 'nowhere': there is no such session\n")
@@ -53,6 +54,68 @@ def wrong_usage():
     message, rule, caret = tracectl("trace", "k:f(arg1:s33)", status=2).err.splitlines()
     assert "column 10" in message
     equal(caret.index("^"), rule.index("s33"))
+
+
+@test(jumps="default")
+def senseless_combinations():
+    trigger = "record", "-o", "file", "--snapshot-on", "k:f"
+    for words, *arguments in (
+        ("--count needs --snapshot-on", "record", "-o", "file", "--count", 2, "k:f"),
+        ("--count needs --wait", "snapshot", "s", "-o", "file", "--count", 2),
+        ("-d needs --wait", "snapshot", "s", "-o", "file", "-d", 1),
+        ("--max-files needs --max-size", "record", "-o", "file", "--max-files", 2, "k:f"),
+        ("--max-size needs -o", "stream", "s", "--max-size", "1M"),
+        ("at least 64K", "stream", "s", "-o", "file", "--max-size", 65535),
+        ("a name and not -", "stream", "s", "-o", "-", "--max-size", "1M"),
+        ("a device", "stream", "s", "-o", "/dev/null", "--max-size", "1M"),
+        ("a name and not -", *trigger, "--count", 2, "-o", "-"),
+        ("not --max-size", *trigger, "--max-size", "1M"),
+        ("which --open leaves out", *trigger, "--open"),
+        ("--on-full drop", *trigger, "--on-full", "drop"),
+        ("--sample does not apply", *trigger, "--sample", 2),
+        ("--open needs the exits", "trace", "--open", "--entry-only", "k:until"),
+        ("--fold needs --format tree", "trace", "--fold", "k:f"),
+        ("counts of 'tracectl stat'", "trace", "--by", "ret", "k:f"),
+        ("only for spans", "stat", "--buffer", "1M", "k:f"),
+        ("--session shows the rules", "stat", "--session", "s", "k:f"),
+        ("no scope", "stat", "--session", "s", "-a"),
+    ):
+        fails(2, words, *arguments)
+    assert not Path("file").exists()
+
+    for option in "--under", "--snapshot-on":
+        result = tracectl("record", "-o", "file", "k:g", option, "k:f(arg1:s33)", status=2)
+        _, rule, caret = result.err.splitlines()
+        equal(caret.index("^"), rule.index("s33"))
+
+
+@test
+def closing_line_tells_what_is_unfinished():
+    shop = Shop()
+    cases = {
+        "2 events recorded, 0 lost; 1 call still open; 7 spans superseded":
+            ("sys:read if fd == 0", "u:parse_request until u:wait_for_stock"),
+        "0 events recorded, 0 lost; 1 undecided tree dropped": ("--under", "sys:read if ret < 0"),
+        "nothing is open, 0 lost": ("--open", "u:handle_request"),
+    }
+    tracers = [Tracer("trace", "-p", shop.pid, *arguments) for arguments in cases.values()]
+    shop.ask("serve 8")
+    wait_until(lambda: "pipe" in Path(f"/proc/{shop.pid}/wchan").read_text(), "its next read")
+    for tracer, line in zip(tracers, cases, strict=True):
+        tracer.stop()
+        equal(tracer.err.splitlines()[-1], f"tracectl: {line}")
+
+
+@test
+def open_result_that_is_not_exact():
+    shop = Shop()
+    apply("create s --buffer 4K", f"attach s -p {shop.pid}",
+          "enable s 'u:sell(n=arg1) until u:nest(n=arg1) on n'")
+    shop.ask("sell 500")
+    result = tracectl("stream", "s", "--drain", "--open")
+    assert "the result is not exact" in result.err
+    shown, lost = re.search(r"(\d+) spans still open, (\d+) lost \(full", result.err).groups()
+    equal(int(shown) + int(lost), 500)
 
 
 @test
@@ -163,6 +226,7 @@ def silence_is_explained():
     shop = Shop()
     assert "map" in explanation("-d", "1ms", "-p", shop.pid, "u:./other:sell")
     assert "filters" in explanation("u:sell if arg1 > 5", "--", program("shop"), "sell 2")
+    assert "--under" in explanation("--under", "u:nest", "u:sell", "--", program("shop"), "sell 2")
     assert "--follow" in explanation(sell(), "--", "sh", "-c", f"{program('shop')} 'sell 1'; :")
 
     shutil.copy("other", "upgraded")
@@ -214,7 +278,7 @@ def dry_run():
     equal(sessions(), before)
 
 
-@test
+@test(when=HAS_TASK_WORK)
 def status():
     shop = Shop()
     apply("create a --buffer 4K", f"attach a -f -p {shop.pid}",
@@ -244,6 +308,28 @@ def status():
     equal(tracectl("status", "-v", "b").out.count("  posix_spawn"), len(b["probes"]))
 
 
+@test
+def status_of_roles():
+    shop = Shop()
+    lines = ("create a --on-full overwrite", f"attach a -p {shop.pid}",
+             "enable a --under u:handle_request --sample 4 --entry-only u:parse_request",
+             "enable a --snapshot-on u:label 'u:pack until u:nest'", "enable a --by ret u:sell")
+    plan = tracectl("apply", "--dry-run", "-", input="\n".join(lines)).out
+    assert "line 3: enable a --under u:handle_request: 1 probe enabled" in plan
+    assert "line 4: enable a --snapshot-on u:label: 1 probe enabled" in plan
+
+    apply(*lines)
+    roles = "root", "under", "trigger", "begins_span", "ends_span", "stat", "grouped", "sample"
+    equal({probe["name"]: [key for key in roles if key in probe]
+           for probe in sessions()["a"]["probes"]},
+          {"handle_request": ["root", "sample"], "parse_request": ["under"], "label": ["trigger"],
+           "pack": ["begins_span"], "nest": ["ends_span"], "sell": ["stat", "grouped"]})
+    text = tracectl("status").out
+    for part in ("--sample 4  (the root of --under)", "--entry-only  (only under a root)",
+                 "(triggers a snapshot)", "(begins a span)", "--stat  (counted in groups)"):
+        assert part in text
+
+
 @test(when=KERNEL == "6.12", jumps="default")  # nothing in it depends on the kernel
 def completion():
     tracectl("create", "web")
@@ -252,6 +338,9 @@ def completion():
         "tracectl trace --sl": "--slower-than",
         "tracectl enable --sample 3 w": "web",
         f"tracectl enable web {sell()[:-1]}": "sell",
+        f"tracectl trace --under {sell()[:-1]}": "sell",
+        "tracectl stat --session w": "web",
+        "tracectl stat --by 'ret,$st": "ret,$stack",
     }
     script = f". /usr/share/bash-completion/bash_completion; . {TOP}/ctl/cli/tracectl.bash" + """
         COMP_WORDBREAKS=' :'
