@@ -393,14 +393,20 @@ static void note_trouble(struct report *report, const struct tctl_event *event)
 	report->gaps |= gap_bit(event->gap.cause);
 }
 
-static int filter_event(void *context, const struct tctl_event *event)
+static inline int show_event(struct report *report, const struct tctl_event *event)
 {
-	struct report *report = context;
-
-	if (!wants_event(report, event))
-		return 0;
 	report->matched += event->probe && event->type != TCTL_EVENT_GAP;
 	return output_event(report->out, event);
+}
+
+static int filter_event(void *report, const struct tctl_event *event)
+{
+	return wants_event(report, event) ? show_event(report, event) : 0;
+}
+
+static bool is_filtered(const struct report *report)
+{
+	return report->cut || report->nr_filters || report->from.ns || report->to.ns != UINT64_MAX;
 }
 
 static int end_cut(struct report *report)
@@ -412,7 +418,7 @@ static int convert_events(struct report *report, struct tctl_reader *reader)
 {
 	const struct tctl_reader_info *info = tctl_reader_info(reader);
 	int64_t clock_offset = info->clock_offset;
-	bool progress = can_show_progress(report);
+	bool progress = can_show_progress(report), filtered = is_filtered(report);
 	const struct tctl_event *event;
 	int ret;
 
@@ -434,7 +440,9 @@ static int convert_events(struct report *report, struct tctl_reader *reader)
 		ret = info->clock_offset == clock_offset ? 0 :
 		      end_cut(report) ?: output_restart(report->out);
 		clock_offset = info->clock_offset;
-		if (!ret)
+		if (!ret && !filtered)
+			ret = show_event(report, event);
+		else if (!ret)
 			ret = report->cut ? cut_event(report->cut, event) : filter_event(report, event);
 		if (ret)
 			return cannot_write(report, ret);
@@ -474,9 +482,6 @@ static void catch_signals(void)
 
 static void print_notes(const struct report *report, const struct tctl_reader_info *info)
 {
-	bool filtered = report->cut || report->nr_filters || report->from.ns ||
-			report->to.ns != UINT64_MAX;
-
 	cli_note_unknown(info);
 	if (report->lost)
 		cli_note("warning: the recording lost %s", COUNT(report->lost, "event"));
@@ -487,7 +492,7 @@ static void print_notes(const struct report *report, const struct tctl_reader_in
 		return;
 	if (report->nr_roots && !report->has_root)
 		cli_note("no call matches --under");
-	else if (filtered)
+	else if (is_filtered(report))
 		cli_note("no call or marker passes the filters");
 	else if (report->open_only)
 		cli_note("nothing was unfinished at the end of the trace");
@@ -514,6 +519,7 @@ static int write_report(struct report *report, struct tctl_reader *reader)
 	report->options.clock_offset = info->clock_offset;
 	report->options.hides_idle = info->flags & TCTL_INFO_ALL_PROCESSES;
 	report->options.expects_sched = info->flags & TCTL_INFO_SCHED;
+	report->options.expects_whole_calls = report->cuts.slower_than;
 	output_set_options(report->out, &report->options);
 
 	status = convert_events(report, reader);

@@ -535,6 +535,7 @@ static void handle_open(struct calls *calls, struct thread *own, const struct tc
 	uint64_t key = call_key(event->pid, event->probe, start_of(event));
 	struct thread *thread = table_find(&calls->side_calls, key);
 	const struct tctl_position *at = event_position(event);
+	struct event_copy *copy;
 	struct call *call;
 
 	if (find_exact(own, event) >= 0)
@@ -545,9 +546,12 @@ static void handle_open(struct calls *calls, struct thread *own, const struct tc
 		return;
 	if (thread != own)
 		touch(calls, thread, event);
-	call = call_of_open(calls, thread, event, at ? at->address : 0);
+	copy = output_need(&calls->out, event_copy(event, NULL));
+	call = copy ? call_of_open(calls, thread, event, at ? at->address : 0) : NULL;
 	if (call)
-		call->running = output_need(&calls->out, event_copy(event, NULL));
+		call->running = copy;
+	else
+		free(copy);
 }
 
 static void note_exec(struct calls *calls, struct thread *thread)

@@ -171,7 +171,7 @@ char *put_json_remarks(char *p, const struct tctl_value *values, unsigned int co
 	return put_names(p, "labels", values, count, label_of);
 }
 
-static char *put_remarks(char *p, const struct tctl_event *event)
+static __attribute__((noinline)) char *put_some_remarks(char *p, const struct tctl_event *event)
 {
 	struct tctl_value values[MAX_EVENT_VALUES];
 	const struct tctl_value *value;
@@ -183,7 +183,17 @@ static char *put_remarks(char *p, const struct tctl_event *event)
 	value = event_ret(event);
 	if (value && may_need_remark(value))
 		values[count++] = *value;
-	return count ? put_json_remarks(p, values, count) : p;
+	return put_json_remarks(p, values, count);
+}
+
+static char *put_remarks(char *p, const struct tctl_event *event)
+{
+	const struct tctl_value *value = event->type == TCTL_EVENT_ENTRY ? NULL : event_ret(event);
+	bool any = value && may_need_remark(value);
+
+	for (unsigned int i = 0; (value = event_arg(event, i)); i++)
+		any |= may_need_remark(value);
+	return any ? put_some_remarks(p, event) : p;
 }
 
 static char *put_json_or_null(char *p, const char *text)
@@ -224,7 +234,9 @@ static char *put_hit(struct output *out, char *p, const struct tctl_event *event
 	}
 	if (exit ? !(event->flags & TCTL_EVENT_TAIL) : event->type == TCTL_EVENT_SPAN)
 		p = put_unsigned(put_key(p, "duration"), event_length(event));
-	p = put_remarks(put_json_result(p, event, false), event);
+	if (event->type != TCTL_EVENT_ENTRY)
+		p = put_json_result(p, event, false);
+	p = put_remarks(p, event);
 	return event->flags & TCTL_EVENT_HAS_STACK ? put_stack(out, p, event) : p;
 }
 

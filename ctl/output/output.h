@@ -78,6 +78,7 @@ struct output_options {
 	int64_t clock_offset;	/* ctf: as in struct tctl_reader_info */
 	/* text and tree: show forks, execs and exits only of processes that have had a hit */
 	bool hides_idle;
+	bool expects_whole_calls;	/* tree: calls come at their end, whatever their probes say */
 	bool folds;		/* tree: show a run of like calls once, with their count */
 	/* If set, this is called when a signal interrupts a write that waits. */
 	void (*interrupted)(void *context);

@@ -249,7 +249,7 @@ static unsigned int bucket_of(uint64_t ns)
 	return bucket < STAT_BUCKETS ? bucket : STAT_BUCKETS - 1;
 }
 
-static void add_duration(struct profile *profile, struct tctl_stat *stat, uint64_t ns)
+static inline void add_duration(struct profile *profile, struct tctl_stat *stat, uint64_t ns)
 {
 	uint64_t *buckets = (uint64_t *)stat->buckets;
 

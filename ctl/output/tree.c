@@ -302,7 +302,7 @@ static void hold_frames(struct tree *tree, struct tree_thread *t, struct line *n
 		hold_frame(tree, t, next, call->frames[i], under);
 }
 
-static char *put_call(struct tree *tree, char *p, const struct tctl_event *event)
+static inline char *put_call(struct tree *tree, char *p, const struct tctl_event *event)
 {
 	p = put_function(&tree->calls.out, p, event->probe);
 	if (event->flags & TCTL_EVENT_NO_ARGS)
@@ -311,7 +311,7 @@ static char *put_call(struct tree *tree, char *p, const struct tctl_event *event
 }
 
 /* Returns the times of @event, which may be NULL. They may be kept in @times. */
-static const struct times *times_of(const struct tctl_event *event, struct times *times)
+static inline const struct times *times_of(const struct tctl_event *event, struct times *times)
 {
 	if (!event || event->type == TCTL_EVENT_ENTRY || event->type == TCTL_EVENT_MARKER ||
 	    event->flags & TCTL_EVENT_TAIL)
@@ -438,12 +438,19 @@ static void hold_whole_call(struct tree *tree, struct tree_thread *t, const stru
 	}
 }
 
+/* An instant has nothing to wait for, unless the calls around it come only at their end. */
+static void print_instant(struct tree *tree, struct tree_thread *t, const struct tctl_probe *probe)
+{
+	if (!probe->slower_than && !tree->calls.out.options.expects_whole_calls &&
+	    TAILQ_FIRST(&t->orphans) == TAILQ_LAST(&t->orphans, lines))
+		print_held(tree, t, NULL);
+}
+
 static void tree_leave(struct calls *calls, struct thread *thread, struct call *call,
 		       const struct tctl_event *event)
 {
 	struct tree_thread *t = (struct tree_thread *)thread;
 	struct tree *tree = (struct tree *)calls;
-	bool instant = call->fate == CALL_INSTANT;
 
 	if (!call->entered && t->entry)
 		print_held(tree, t, NULL);
@@ -453,37 +460,40 @@ static void tree_leave(struct calls *calls, struct thread *thread, struct call *
 	}
 
 	hold_whole_call(tree, t, call, event);
-	/* An instant has nothing to wait for, unless the calls around it come only at their end. */
-	if (instant && !call->probe->slower_than &&
-	    TAILQ_FIRST(&t->orphans) == TAILQ_LAST(&t->orphans, lines))
-		print_held(tree, t, NULL);
+	if (call->fate == CALL_INSTANT)
+		print_instant(tree, t, call->probe);
 }
 
-/* A span need not nest with the calls, so it is one line at its end, as a marker is. */
+/*
+ * A span need not nest with the calls, so it is one line at its end, as a marker is. One that
+ * has no end goes before the orphans, where no call that is still running takes it in.
+ */
 static void tree_span(struct calls *calls, struct thread *thread, const struct tctl_event *event)
 {
 	struct tree_thread *t = (struct tree_thread *)thread;
 	struct tree *tree = (struct tree *)calls;
 	const struct tctl_frame *frame;
 	struct times times;
-	struct line *line;
+	struct line *line, *next;
 	char *p;
 
 	if (t->entry)
 		print_held(tree, t, NULL);
+	next = event->type == TCTL_EVENT_OPEN ? TAILQ_FIRST(&t->held) : NULL;
 	p = put_result(&calls->out, put_call(tree, calls->out.position, event), event);
 	p = open_comment(tree, put_literal(p, "; "));
 	p = event->type == TCTL_EVENT_SPAN ? put_literal(p, "span") : put_open_state(p, event);
-	line = hold_line(tree, t, NULL, close_comment(tree, p), FLAT, times_of(event, &times));
-	if (!line)
+	line = hold_line(tree, t, next, close_comment(tree, p), FLAT, times_of(event, &times));
+	for (unsigned int i = 0; (frame = event_frame(event, i)); i++)
+		hold_frame(tree, t, next, frame, FLAT);
+	if (!line || event->type == TCTL_EVENT_OPEN) {
+		print_held(tree, t, next);
 		return;
+	}
 	line->start = event->time;
 	line->end = event->time;
 	TAILQ_INSERT_TAIL(&t->orphans, line, orphans);
-	for (unsigned int i = 0; (frame = event_frame(event, i)); i++)
-		hold_frame(tree, t, NULL, frame, FLAT);
-	if (TAILQ_FIRST(&t->orphans) == line)
-		print_held(tree, t, NULL);
+	print_instant(tree, t, event->probe);
 }
 
 static void tree_name(struct calls *calls, struct thread *thread)

@@ -131,3 +131,64 @@ def hostile_text():
         assert "evil" in text and text.replace("\n", "").replace("\t", "").isprintable(), format
     json.loads(texts["chrome"])
     ElementTree.fromstring(texts["flamegraph"])
+
+
+@test(jumps="forced")
+def cuts_leave_what_they_leave_live():
+    tracectl("record", "-o", "trace", *NESTED, "--", program("nested"))
+    for slow in ((), ("--slower-than", "1ns")):
+        live = tracectl("trace", "--format", "tree", *slow, "--under", NESTED[1], NESTED[2],
+                        "--", program("nested"))
+        tree = functions(report("tree", "--under", "branch", *slow))
+        equal(tree, functions(live.out))
+        equal(len(tree), 40)
+    equal(functions(report("tree", "--depth", "1")), ["main() = 0;"])
+
+    folded = ["main() {", "  branch(n=*) { /* 10 times */", "    leaf(n=*) = *; /* 20 times */",
+              "  } = *; /* branch */", "} = 0; /* main */"]
+    equal(functions(report("tree", "--fold")), folded)
+
+
+@test(jumps="off")
+def a_stream_folds():
+    tracectl("apply", "-", input=f"create s\nattach s -a\nenable s 'u:{program('nested')}:leaf'\n")
+    run(program("nested"))
+    tree = functions(tracectl("stream", "s", "--drain", "--format", "tree", "--fold").out)
+    equal(tree, ["leaf() = *; /* 20 times */"])
+
+
+@test(jumps="forced")
+def a_throw_ends_a_root():
+    tracectl("record", "-o", "trace", "u:main", "u:fail", "u:recover",
+             "--", program("output/after_throw"))
+    equal(report("folded", "--under", "fail", "--weight", "calls"), "after_throw;fail 3\n")
+
+
+@test(jumps="off")
+def numbered_files_read_alone_and_together():
+    """The writer copies these events from the rings in bulk."""
+    tracectl("record", "-o", "app.trace", "--max-size", "64k", *BUSY[1:])
+    paths = sorted(Path().glob("app.*.trace"))
+    assert len(paths) > 5 and max(path.stat().st_size for path in paths) <= 65536, paths
+
+    together = tracectl("report", "--format", "json", *reversed(paths))
+    equal(together.err, "")
+    equal("".join(report("json", path=path) for path in paths), together.out)
+    equal(len(only(parse(together.out), "entry", args={"size": 1})), 10000)
+    assert "no return seen" not in tracectl("report", "--format", "tree", "--fold", *paths).out
+
+
+@test(jumps="forced")
+def open_calls_and_leaks_of_a_file():
+    rule = "u:branch(size=arg1) until u:main(size=arg1) on size"
+    tracectl("record", "-o", "trace", "--open", "--stack", rule, "--", program("nested"))
+    (leak,) = only(parse(report("json", "--open")), "open")
+    equal((leak["name"], leak["count"], leak["total"]), ("branch", 10, 45))
+    assert report("folded").endswith(";main;branch 45\n"), report("folded")
+
+    tracectl("record", "-o", "trace", "-d", "0.5", "sys:clock_nanosleep(clock=arg1)",
+             "--", "sleep", "1000", status=None)
+    (call,) = only(parse(report("json", "--open")), "open")
+    equal(call["args"], {"clock": 0})
+    equal(functions(report("tree", "--slower-than", "1ns")),
+          ["sys:clock_nanosleep(clock=0); /* still running */"])

@@ -269,6 +269,70 @@ DEFINE_TEST(a_fold_of_unlike_calls_is_the_plain_tree)
 	reported("--format tree --fold trace", "cmp out plain");
 }
 
+DEFINE_TEST(a_marker_stays_within_its_slow_call)
+{
+	uint32_t mark = add_probe((struct probe){ .pub = { "app:mark", .kind = TCTL_PROBE_MARKER } });
+
+	start();
+	enter(parse, 10);
+	emit(TRACECTL_RECORD_MARKER, 0, mark, 20, NULL, 0);
+	leave(parse, 10, 100);
+	assert_string_equal(tree_of("--slower-than 50ns"), "parse() {\n  app:mark();\n} = 0; /* parse */\n");
+}
+
+static void emit_nonsense(uint32_t span)
+{
+	for (uint64_t time = 100; time < 3000; time += random() % 2) {
+		uint64_t began = time - random() % 20, frame = (0x70000 - 64 * (random() % 6)) |
+							       (random() % 4 ? 0 : TRACECTL_FRAME_OTHER);
+		uint32_t probe = 1 + random() % 4;
+
+		source.tid = 7 + random() % 2;
+		switch (random() % 40) {
+		case 0:
+			lose(time, 1);
+			break;
+		case 1:
+			emit_words(TRACECTL_RECORD_TASK_EXIT, 0, 0, time, 0);
+			break;
+		case 2 ... 3:
+			emit_span(span, began, time, 0);
+			break;
+		case 4 ... 6:
+			emit_open(random() % 4 ? probe : span, began, time, random() % 2 << 9, 0);
+			break;
+		case 7 ... 20:
+			emit_words(TRACECTL_RECORD_EXIT, random() % 4 << 2, probe, time, time - began, 1, 0);
+			break;
+		default:
+			emit_words(TRACECTL_RECORD_ENTRY, random() % 2 ? TRACECTL_RECORD_F_FRAME : 0, probe,
+				   time, random() % 2, frame);
+		}
+	}
+}
+
+DEFINE_TEST(brackets_balance_whatever_a_file_holds)
+{
+	static const char *const cuts[] = {
+		"", "--depth 2", "--under parse", "--slower-than 3ns",
+		"--under parse --depth 3 --slower-than 3ns",
+	};
+	char arguments[128];
+
+	start();
+	srandom(1);
+	emit_nonsense(function_of("lock", "n", TCTL_RULE_BEGINS_SPAN));
+	for (size_t i = 0; i < ARRAY_SIZE(cuts); i++) {
+		sprintf(arguments, "%s --format chrome trace", cuts[i]);
+		assert_string_equal(reported(arguments, "jq '[.traceEvents[].ph] | indices(\"B\") as $b | [($b | length > 0), (indices(\"E\") | length) - ($b | length)]' out | xargs"),
+				    "[ true, 0 ]\n");
+		sprintf(arguments, "%s --format tree --fold trace", cuts[i]);
+		assert_string_equal(reported(arguments, "tr -dc '\\001-\\003' <out"), "");
+		sprintf(arguments, "%s --format summary trace", cuts[i]);
+		assert_has(reported(arguments, "cat out"), "parse (app)");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -287,6 +351,8 @@ int main(void)
 		TEST(a_fold_takes_subtrees_of_one_shape),
 		TEST(a_fold_ends_at_a_loss_and_at_another_stack),
 		TEST(a_fold_of_unlike_calls_is_the_plain_tree),
+		TEST(a_marker_stays_within_its_slow_call),
+		TEST(brackets_balance_whatever_a_file_holds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

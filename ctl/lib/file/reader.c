@@ -305,12 +305,12 @@ static int read_event(struct file_reader *file, const struct item_event *item)
 	if (item->item.size < sizeof(*item))
 		return -EBADMSG;
 	file->time += item->delay;
-	if (file->repeats) {
+	file->events++;
+	if (item->item.type == TRACECTL_RECORD_GAP && file->repeats) {
 		file->repeats--;
-		if (file->skips_repeats && item->item.type == TRACECTL_RECORD_GAP)
+		file->events--;
+		if (file->skips_repeats)
 			return 0;
-	} else {
-		file->events++;
 	}
 
 	/* The frames are named already, so the record gets an empty stack. */
