@@ -233,6 +233,8 @@ static void enclose(struct cut *cut, struct cut_stack *stack, const struct item 
 		item->level += item->level && !counted;
 		if (caller->in_tree && !(counted && item->in_tree))
 			item->base = caller->base;
+		else if (cut->options.is_root && !stack->root && !counted)
+			item->base++;	/* the caller is above its root */
 		item->in_tree |= caller->in_tree;
 		item->wanted |= caller->wanted;
 		decide(cut, item, verdict_on(cut, item));

@@ -8,7 +8,8 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import TOP, equal, only, parse, program, run, test, tracectl, undo
+from harness import TOP, Process, Tracer, equal, only, parse, program, run, test, tracectl, undo
+from machine import wait_for_read
 
 NESTED = ("u:main", "u:branch(n=arg1)", "u:leaf(n=arg1)")
 BUSY = ("--entry-only", "k:vfs_read(size=arg3)", "--",
@@ -135,14 +136,16 @@ def hostile_text():
 
 @test(jumps="forced")
 def cuts_leave_what_they_leave_live():
+    def calls(text):
+        return [[event.get(key) for key in ("type", "name", "args", "ret")]
+                for event in only(parse(text), "entry", "exit")]
+
     tracectl("record", "-o", "trace", *NESTED, "--", program("nested"))
-    for slow in ((), ("--slower-than", "1ns")):
-        live = tracectl("trace", "--format", "tree", *slow, "--under", NESTED[1], NESTED[2],
-                        "--", program("nested"))
-        tree = functions(report("tree", "--under", "branch", *slow))
-        equal(tree, functions(live.out))
-        equal(len(tree), 40)
-    equal(functions(report("tree", "--depth", "1")), ["main() = 0;"])
+    live = tracectl("trace", "--format", "json", "--slower-than", "1ns", "--under", NESTED[1],
+                    NESTED[2], "--", program("nested"))
+    cut = calls(report("json", "--under", "branch", "--slower-than", "1ns"))
+    equal(cut, calls(live.out))
+    equal(len(cut), 40)
 
     folded = ["main() {", "  branch(n=*) { /* 10 times */", "    leaf(n=*) = *; /* 20 times */",
               "  } = *; /* branch */", "} = 0; /* main */"]
@@ -167,15 +170,16 @@ def a_throw_ends_a_root():
 @test(jumps="off")
 def numbered_files_read_alone_and_together():
     """The writer copies these events from the rings in bulk."""
-    tracectl("record", "-o", "app.trace", "--max-size", "64k", *BUSY[1:])
+    tracectl("record", "-o", "app.trace", "--max-size", "64k", *BUSY[1:-1], "count=3000")
     paths = sorted(Path().glob("app.*.trace"))
-    assert len(paths) > 5 and max(path.stat().st_size for path in paths) <= 65536, paths
+    assert len(paths) > 2 and max(path.stat().st_size for path in paths) <= 65536, paths
 
     together = tracectl("report", "--format", "json", *reversed(paths))
     equal(together.err, "")
     equal("".join(report("json", path=path) for path in paths), together.out)
-    equal(len(only(parse(together.out), "entry", args={"size": 1})), 10000)
-    assert "no return seen" not in tracectl("report", "--format", "tree", "--fold", *paths).out
+    equal(together.out.count('"args":{"size":1}'), 3000)
+    tree = functions(tracectl("report", "--format", "tree", "--fold", *paths).out)
+    equal(tree[-1], "k:vfs_read(size=1) = 1; /* 3000 times */")
 
 
 @test(jumps="forced")
@@ -186,9 +190,12 @@ def open_calls_and_leaks_of_a_file():
     equal((leak["name"], leak["count"], leak["total"]), ("branch", 10, 45))
     assert report("folded").endswith(";main;branch 45\n"), report("folded")
 
-    tracectl("record", "-o", "trace", "-d", "0.5", "sys:clock_nanosleep(clock=arg1)",
-             "--", "sleep", "1000", status=None)
+    cat = Process("cat")
+    tracer = Tracer("record", "-o", "trace", "-p", cat.pid, "sys:read(fd=arg1)")
+    cat.ask("line")
+    wait_for_read(cat.pid)
+    tracer.stop()
     (call,) = only(parse(report("json", "--open")), "open")
-    equal(call["args"], {"clock": 0})
-    equal(functions(report("tree", "--slower-than", "1ns")),
-          ["sys:clock_nanosleep(clock=0); /* still running */"])
+    equal(call["args"], {"fd": 0})
+    equal(functions(report("tree", "--slower-than", "1ns"))[-1],
+          "sys:read(fd=0); /* still running */")

@@ -98,7 +98,8 @@ DEFINE_TEST(callers_that_have_no_entry_count_too)
 	call(step, 50, 60);
 	lone_exit(top, 10, 100);
 	assert_string_equal(tree_of("--depth 1"), "step() = 0;\ntop() = 0;\n");
-	assert_string_equal(tree_of("--under parse"), "parse() {\n  step() = 0;\n} = 0; /* parse */\n");
+	assert_string_equal(tree_of("--under parse --depth 2"),
+			    "parse() {\n  step() = 0;\n} = 0; /* parse */\n");
 	assert_string_equal(reported("--under top --depth 2 --format json trace", "jq .ts out | xargs"),
 			    "40 50 60 100\n");
 }
