@@ -96,7 +96,7 @@ void closing_print(const struct sink *sink)
 		return;
 	note_losses(sink);
 	if (sink->superseded_spans)
-		cli_note("a span that begins again before its end is superseded, and not shown; 'on FIELD' tells apart those that overlap");
+		cli_note("spans whose key began another before they had ended are not shown; the second rule may miss some ends, or the field after 'on' may not be unique");
 	if (sink->only_open)
 		note_exactness(sink);
 

@@ -94,7 +94,7 @@ def closing_line_tells_what_is_unfinished():
     shop = Shop()
     cases = {
         "2 events recorded, 0 lost; 1 call still open; 7 spans superseded":
-            ("sys:read if fd == 0", "u:parse_request until u:wait_for_stock"),
+            ("sys:read if fd == 0", "u:parse_request(k=$pid) until u:wait_for_stock(k=$pid) on k"),
         "0 events recorded, 0 lost; 1 undecided tree dropped": ("--under", "sys:read if ret < 0"),
         "nothing is open, 0 lost": ("--open", "u:handle_request"),
     }
