@@ -80,6 +80,14 @@ TABLES = [
         Row("user-string", "User, a string", Target(0.8, "bpftrace")),
         Row("user-members", "User, three members deep", Target(0.8, "bpftrace")),
     ]),
+    Table("questions", "{cost} added to a kernel call", [
+        Row("stat-by-integer", "Latency histograms by an integer", Target(0.8, "bpftrace")),
+        Row("stat-by-string", "Latency histograms by a string", Target(0.8, "bpftrace")),
+        Row("count-by-integer", "Counts of entries by an integer", Target(0.8, "bpftrace")),
+        Row("count-by-string", "Counts of entries by a string", Target(0.8, "bpftrace")),
+        Row("outside-entry", "Entry, outside `--under`", Target(0.6, row="kernel-entry")),
+        Row("outside-exit", "Entry and exit, outside `--under`", Target(0.6, row="kernel-exit")),
+    ]),
     Table("sched", "{cost} for a context switch and its wake-up", [
         Row("sched-untraced", "Untraced"),
         Row("sched-switch", "Added by `--sched`, both threads in scope"),
@@ -149,6 +157,8 @@ TABLES = [
             Target(0.75, row="redis-untraced", at_least=True)),
         Row("redis-events", "Events for each of those requests"),
         Row("redis-traps", "Traps for each of those requests", fractions=True),
+        Row("redis-under", "The same functions under a slow command, with the reader (without)",
+            Target(0.7, row="redis-untraced", at_least=True)),
     ]),
     Table("memory", "Memory", [
         Row("memory-idle", "Idle module, KiB", Target(1024)),

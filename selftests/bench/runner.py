@@ -17,6 +17,7 @@ import growth
 import large
 import names
 import offcpu
+import questions
 import server
 import switching
 import syscall
@@ -27,8 +28,8 @@ from machine import COUNTED, WORK, Failure, set_realtime
 EXPERIMENTS = {
     experiment.name: experiment
     for module in (
-        calls, values, syscall, tracepoint, offcpu, switching, large, names, growth, server,
-        footprint,
+        calls, values, questions, syscall, tracepoint, offcpu, switching, large, names, growth,
+        server, footprint,
     )  # fmt: skip
     for experiment in module.EXPERIMENTS
 }

@@ -84,8 +84,29 @@ def traced(tool: str) -> Figures:
     }
 
 
+def under_slow_command(tool: str) -> Figures:
+    """No SET is slow, so the reader holds each tree and then drops it. Its time counts too."""
+    requests = 2000
+    path = resident("redis-server")
+    root = f"u:{path}:processCommand if $duration > 5ms"
+    with redis() as pid:
+        job = Job("user", GLOBS, path, [pid], exits=True, buffer=8 * MIB, options=["--under", root])
+        with TRACERS[tool](job) as tracer:
+            for _ in range(WARM_UP_ROUNDS):
+                send(WARM_UP_CALLS)
+            before = tracer.cpu()
+            rate = requests_per_second(requests)
+            reader = (tracer.cpu() - before) / (requests * ROUNDS)
+            slow = ["eval", "for i = 1, 3e6 do end", 0]
+            run(resident("redis-benchmark"), "-s", SOCKET, "-c", 1, "-n", 1, *slow)
+    if not 2 < (events := tracer.delivered()) < requests:
+        raise Failure(f"{events} events, not just the tree of the one slow command")
+    return {"redis-under": 1 / (1 / rate + reader / 1e9), "redis-under:aside": rate}
+
+
 EXPERIMENTS = [
     Experiment("redis-untraced", ["tracectl"], untraced, unloads_module=True),
     Experiment("redis-idle", ["tracectl"], idle),
     Experiment("redis-traced", ["tracectl", "bpftrace"], traced),
+    Experiment("redis-under", ["tracectl"], under_slow_command),
 ]

@@ -23,6 +23,8 @@ Results = dict[str, dict[str, Result]]
 NAMES = {"lttng": "LTTng", "xray": "XRay", "binutils": "nm + readelf"}
 ROW_NAMES = {
     "redis-untraced": "untraced",
+    "kernel-entry": "recorded",
+    "kernel-exit": "recorded",
     "more-user-0": "with 2",
     "more-kernel-0": "with 2",
     "apply-user-glob": "the glob",

@@ -50,6 +50,7 @@ class Job:
     output: Output = "text"
     buffer: int = MIB if COUNTED else 16 * MIB
     jumps: bool = True  # Only tracectl has the choice.
+    options: Sequence[str] = ()  # These are further words for tracectl.
 
     def offsets(self) -> list[int]:
         table = functions(self.path)
@@ -198,7 +199,7 @@ def rules(job: Job) -> list[str]:
     fields = "" if job.output == "histogram" else "(arg1)"
     options = [] if job.exits else ["--entry-only"]
     options += [] if job.jumps else ["--no-jumps"]
-    return [*options, *(f"{prefix}:{glob}{fields}" for glob in job.globs)]
+    return [*options, *job.options, *(f"{prefix}:{glob}{fields}" for glob in job.globs)]
 
 
 class Tracectl(Command):
