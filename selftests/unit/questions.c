@@ -15,6 +15,7 @@
 #include "lib/control/notes.h"
 #include "program_text.h"
 #include "rule_sites.h"
+#include "uapi/result.h"
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 #define SUBJECT		"u:/proc/self/exe:subject"
@@ -261,10 +262,10 @@ static void until_and_on_are_keywords_only_between_rules(void **state)
 		{ "u:f(until, on=arg1) if until && on", NULL, "" },
 		{ "u:f if arg1 == \" until u:g on p\"", NULL, "" },
 		{ "u:f if (int)until == 1 && (int)on", NULL, "" },
-		{ "u:until until u:on on on", "", "on" },
-		{ "u:f if until until u:g if on on until", "if on", "until" },
+		{ "u:until\nuntil u:on\non\non", "", "on" },
+		{ "u:f if until\nuntil u:g if on\non until", "if on", "until" },
 		{ "u:f if (a) until u:g if (b) on p", "if(b)", "p" },
-		{ "u:f if (int)on until u:g if (int)on on $tid", "if(int) on", "$tid" },
+		{ "u:f if (int)on until u:g if (int)on\non $tid", "if(int) on", "$tid" },
 		{ "u:f(a)until\tu:g( p = arg1,q )if q=='\\' on  x'on req -> id ",
 		  "(p=arg1, q) if q=='\\' on  x'", "req->id" },
 	};
@@ -344,6 +345,8 @@ static void a_side_is_hit_at_the_exit_only_if_it_uses_it(void **state)
 	}
 	stage(SUBJECT "(ret) until " MARK);
 	assert_string_equal(fields_of(0), "ret=ax:s4,extend,exit");
+	stage(SUBJECT "(arg1 @exit) until " MARK);
+	assert_int_equal(u32_of(0, TRACECTL_A_RET_TYPE), TRACECTL_RET_TYPE(TRACECTL_TYPE_SIGNED, 4));
 	stage(MARK " until " SUBJECT, .slower_than = 1, .flags = TCTL_RULE_ENTRY_ONLY);
 	assert_int_equal(span_of(0).slower_than, 1);
 	assert_string_equal(notes, "");

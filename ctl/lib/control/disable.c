@@ -299,7 +299,7 @@ static int discount_openers(struct tctl_batch *batch, int index, struct openers 
 	return err;
 }
 
-/* Counts the probes whose spans end as that of operation @index does, and that outlast it. */
+/* Counts the probes whose spans end as that of operation @index does, and outlast the batch. */
 static int count_other_openers(struct tctl_batch *batch, int index, struct openers *openers)
 {
 	const struct op *op = &batch->ops[index];
@@ -307,12 +307,12 @@ static int count_other_openers(struct tctl_batch *batch, int index, struct opene
 
 	if (err == -ENOENT)
 		err = 0;
-	for (int i = 0; !err && i <= index; i++) {
+	for (int i = 0; !err && i < batch->nr_ops; i++) {
 		if (!ops_share_closer(op, &batch->ops[i]))
 			continue;
 		if (batch->ops[i].type == TRACECTL_OP_DISABLE)
 			err = discount_openers(batch, i, openers);
-		else
+		else if (i < index)
 			openers->count += !!strcmp(op->text, batch->ops[i].text);
 	}
 	return err;

@@ -148,7 +148,7 @@ static int record_field(struct compiler *c, struct declared *declared)
 {
 	const struct tracectl_field *field = &declared->value.field;
 	const struct rule_field *given = declared->given;
-	/* The event of a span has no result of its own, so there ret is a field like any other. */
+	/* A span may be paired on its ret, so there that is a field like any other. */
 	bool side = rule_is_side(c->rule);
 	int err = evaluate_declared(c, declared);
 
@@ -188,7 +188,7 @@ static void describe_result(struct compiler *c)
 	struct tracectl_field field;
 
 	if (c->flags & (TRACECTL_RULE_ENTRY_ONLY | TRACECTL_RULE_STAT) ||
-	    returned->kind == SYM_RETURNS_UNKNOWN || rule_is_side(c->rule) ||
+	    returned->kind == SYM_RETURNS_UNKNOWN ||
 	    (declared && declared->value.field.base != TRACECTL_REG_UNKNOWN))
 		return;
 	field = result_as_number(returned);

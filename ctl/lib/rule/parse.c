@@ -518,24 +518,30 @@ static int parse_key(struct scanner *room, const char *option, const char *text,
 	return 0;
 }
 
+static int repeated_key(const char *text)
+{
+	return lib_error(EINVAL, "--by has the key '%s' twice", text);
+}
+
 static int add_key(struct scanner *room, struct rule *rule, const char *text)
 {
 	struct rule_field *key = &rule->keys[rule->nr_keys];
-	bool repeated = false;
 
 	if (!strcmp(text, "$stack")) {
-		repeated = rule->by_stack;
+		if (rule->by_stack)
+			return repeated_key(text);
 		rule->by_stack = true;
-	} else if (rule->nr_keys == RULE_MAX_GROUP_FIELDS) {
-		return lib_error(EINVAL, "--by takes at most %d keys", RULE_MAX_GROUP_FIELDS);
-	} else if (parse_key(room, "--by", text, key)) {
-		return lib_last_error();
-	} else {
-		for (const struct rule_field *other = rule->keys; other < key; other++)
-			repeated |= !strcmp(other->name, key->name);
-		rule->nr_keys++;
+		return 0;
 	}
-	return repeated ? lib_error(EINVAL, "--by has the key '%s' twice", text) : 0;
+	if (rule->nr_keys == RULE_MAX_GROUP_FIELDS)
+		return lib_error(EINVAL, "--by takes at most %d keys", RULE_MAX_GROUP_FIELDS);
+	if (parse_key(room, "--by", text, key))
+		return lib_last_error();
+	for (const struct rule_field *other = rule->keys; other < key; other++)
+		if (!strcmp(other->name, key->name))
+			return repeated_key(text);
+	rule->nr_keys++;
+	return 0;
 }
 
 static int parse_grouping(struct scanner *room, struct rule *rule, struct rule_grouping grouping)
