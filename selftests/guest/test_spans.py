@@ -46,7 +46,7 @@ def keyed_across_threads():
     for span in only(events, "span"):
         equal((span["name"], span["tid"]), ("submit", jobs.pid))
         assert "main" in str(span["stack"]), span
-    assert "2 superseded" in tracer.err, tracer.err
+    assert "2 spans superseded" in tracer.err, tracer.err
 
 
 @test
