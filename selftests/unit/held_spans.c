@@ -106,7 +106,7 @@ static void the_end_of_one_thread_detaches_only_its_own_spans(void **state)
 	open_reader(TCTL_READ_LIVE, 0);
 	allocate(ALLOC, 1, 16);
 	put(MARKER, BEGIN, 1);
-	script.flags = 1 << 2;
+	script.flags = TRACECTL_RECORD_F_THREAD;
 	put(TRACECTL_RECORD_TASK_EXIT, 0, 0);
 	hit(MARKER, END);
 	put(ENTRY, FREE, 16);

@@ -158,7 +158,7 @@ static inline uint64_t record_thread_key(const struct tracectl_record *record, u
 /* Returns the thread of a notice that is about it alone, or 0 if it is about the process. */
 static inline uint32_t record_only_thread(const struct tracectl_record *record)
 {
-	return record->flags & (1 << 2) ? record->tid : 0;
+	return record->flags & TRACECTL_RECORD_F_THREAD ? record->tid : 0;
 }
 
 static inline bool probe_has_exits(const struct tctl_probe *probe)

@@ -555,7 +555,7 @@ static int take_verdict(struct trees *trees, struct tree_thread *thread,
 	tree->began = MIN(tree->began, news->began);
 	if (news->state != TRACECTL_TREE_LEFT)
 		return end_tree(trees, thread, tree, keep, record->time);
-	if (news->reserved & 1)
+	if (news->flags & TRACECTL_TREE_F_RUNNING)
 		return cut_tree(trees, thread, tree, record->time, record->time);
 	return end_tree(trees, thread, tree, is_slow(trees, tree, thread->last), record->time);
 }
