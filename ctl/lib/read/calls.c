@@ -360,7 +360,7 @@ static void take_exit(struct calls *calls, const struct tracectl_record *record,
 
 	if (calls->listed.count && !calls->from_file)
 		unlist_call(calls, thread, record, probe);
-	if (record->flags & TRACECTL_RECORD_F_ARGS)
+	if (record->flags & TRACECTL_RECORD_F_ARGS || (!calls->keep_entries && !calls_must_follow(probe)))
 		return;
 	entry = timed && calls->loose.count ?
 		table_remove(&calls->loose, call_key(record->pid, 0, record->probe, began)) : NULL;
@@ -383,6 +383,46 @@ void calls_take(struct calls *calls, const struct tracectl_record *record, const
 		take_exit(calls, record, probe, cpu);
 	else if (calls->keep_entries ? probe_has_exits(&probe->pub) : calls_must_follow(probe))
 		take_entry(calls, record, probe, cpu);
+}
+
+/* Does the usual cases of calls_take() for @thread, and returns whether it could. */
+static inline bool take_quickly(struct calls *calls, struct call_thread *thread,
+				const struct tracectl_record *record, const struct probe *probe,
+				unsigned int cpu)
+{
+	if (record->type == TRACECTL_RECORD_EXIT) {
+		if (!thread->depth || thread->stack[thread->depth - 1].probe != probe ||
+		    thread->stack[thread->depth - 1].began != record_began(record))
+			return false;
+		thread->depth--;
+		calls->count--;
+	} else if (calls_must_follow(probe)) {
+		if (thread->depth == thread->capacity || calls->count >= MAX_CALLS)
+			return false;
+		thread->stack[thread->depth++] =
+			(struct call){ .began = record->time, .probe = probe, .cpu = cpu };
+		calls->count++;
+	}
+	return true;
+}
+
+void calls_take_run(struct calls *calls, const struct tracectl_record *record,
+		    const struct tracectl_record *last, unsigned int cpu)
+{
+	struct call_thread *thread = find_thread(calls, record, cpu);
+
+	if (thread)
+		memcpy(thread->comm, record->comm, sizeof(thread->comm));
+	while (record != last) {
+		const struct probe *probe;
+
+		record = (const void *)record + record->size;
+		probe = probe_table_find(&calls->reader->probes, record->probe);
+		if (thread && take_quickly(calls, thread, record, probe, cpu))
+			continue;
+		calls_take(calls, record, probe, cpu);
+		thread = find_thread(calls, record, cpu);
+	}
 }
 
 /* Keeps @entry, which is counted, as that of a call whose process ended at @time. */

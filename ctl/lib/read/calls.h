@@ -43,13 +43,19 @@ struct calls {
 /* Returns whether the module cannot list the calls of @probe, so that they must be followed. */
 static inline bool calls_must_follow(const struct probe *probe)
 {
-	return probe->pub.kind == TCTL_PROBE_KERNEL && probe_has_exits(&probe->pub) &&
-	       !probe->span.flags && !(probe->pub.flags & TCTL_RULE_STAT);
+	return probe->pub.kind == TCTL_PROBE_KERNEL && !probe->span.flags &&
+	       !(probe->pub.flags & (TCTL_RULE_ENTRY_ONLY | TCTL_RULE_STAT));
 }
 
 /* Takes an ENTRY or an EXIT. With @keep_entries it must be the record of the reader's event. */
 void calls_take(struct calls *calls, const struct tracectl_record *record, const struct probe *probe,
 		unsigned int cpu);
+/*
+ * Takes the hits after @record in its ring, up to and including @last. They are all of its task.
+ * This is not for use with @keep_entries, or once there is a list.
+ */
+void calls_take_run(struct calls *calls, const struct tracectl_record *record,
+		    const struct tracectl_record *last, unsigned int cpu);
 /* Takes an EXEC or a TASK_EXIT. */
 void calls_end_task(struct calls *calls, const struct tracectl_record *record);
 

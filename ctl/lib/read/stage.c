@@ -188,16 +188,10 @@ static int take_hit(struct stage *stage)
 static void follow_run(struct stage *stage)
 {
 	const struct ring *ring = merge_first(stage->merge);
-	const struct tracectl_record *record = stage->before_run;
 
+	calls_take_run(&stage->calls, stage->before_run, ring->record, ring->cpu);
 	stage->before_run = NULL;
-	while (record != ring->record) {
-		record = (const void *)record + record->size;
-		if (record->type != TRACECTL_RECORD_MARKER)
-			calls_take(&stage->calls, record,
-				   probe_table_find(&stage->reader->probes, record->probe), ring->cpu);
-	}
-	stage->latest = MAX(stage->latest, record->time);
+	stage->latest = MAX(stage->latest, ring->record->time);
 }
 
 static int make_wait(struct stage *stage, bool is_trigger)
