@@ -21,7 +21,7 @@
 static int fake_ioctl(int fd, unsigned long request, void *argument);
 
 #define ioctl			fake_ioctl
-#define epoll_ctl(...)		0
+#define epoll_ctl(epoll, op, fd, event) (!(event))
 #define client_open_device	fake_open_device
 #define query_session_id	fake_session_id
 #define query_probes		fake_probes
@@ -90,6 +90,7 @@ static struct {
 	uint32_t on_full, flush_flags, disabled_probe;
 	struct tracectl_trigger trigger;
 	unsigned int thaws;
+
 	_Alignas(8) char list[1 << 20];
 	size_t list_size;
 

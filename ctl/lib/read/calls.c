@@ -257,6 +257,7 @@ static bool is_dying(const struct calls *calls, const struct tracectl_record *re
 static void take_entry(struct calls *calls, const struct tracectl_record *record,
 		       const struct probe *probe, unsigned int cpu)
 {
+	struct call call = { .began = record->time, .probe = probe, .cpu = cpu };
 	struct call_thread *thread = find_thread(calls, record, cpu);
 	uint64_t frame = record_frame(record);
 
@@ -270,8 +271,7 @@ static void take_entry(struct calls *calls, const struct tracectl_record *record
 	while (calls->keep_entries && thread && thread->depth &&
 	       is_left(&thread->stack[thread->depth - 1], probe, frame))
 		pop_calls(calls, thread, thread->depth - 1);
-	if (!thread || !push_call(calls, thread, record,
-				  (struct call){ .began = record->time, .probe = probe, .cpu = cpu })) {
+	if (!thread || !push_call(calls, thread, record, call)) {
 		calls->lost++;
 		calls->full_time = record->time;
 	}

@@ -487,14 +487,15 @@ static int note_sched(void *context, const struct tctl_probe_status *status)
 /* The device is readable whenever the rings hold something, which must not wake this reader. */
 static int wait_for_triggers(struct live *live)
 {
+	struct epoll_event frozen = { .events = EPOLLPRI };
+
 	if (!knows_questions(live))
 		return lib_error(EOPNOTSUPP, "the loaded module has no triggers: load a newer one");
 	if (live->layout.on_full != TRACECTL_ON_FULL_OVERWRITE)
 		return lib_error(EINVAL, "session '%s' cannot have a trigger, as it does not overwrite",
 				 live->session);
 	live->reader.fd = epoll_create1(EPOLL_CLOEXEC);
-	if (live->reader.fd < 0 || epoll_ctl(live->reader.fd, EPOLL_CTL_ADD, live->device,
-					     &(struct epoll_event){ .events = EPOLLPRI }))
+	if (live->reader.fd < 0 || epoll_ctl(live->reader.fd, EPOLL_CTL_ADD, live->device, &frozen))
 		return lib_error(errno, "cannot wait for the triggers of session '%s': %m",
 				 live->session);
 	return 0;
@@ -573,6 +574,7 @@ struct tctl_reader *tctl_reader_open(struct tctl *tctl, const char *session,
 	live->reader.has_tree_records = true;
 	live->reader.release = live_release;
 	live->reader.fetch_probe = live_fetch_probe;
+	live->reader.note_probe = stage_note_probe;
 	live->reader.merge = &live->merge;
 	live->reader.fd = -1;
 	live->device = -1;

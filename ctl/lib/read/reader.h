@@ -71,6 +71,8 @@ struct tctl_reader {
 	const struct tctl_frame *(*symbol)(struct tctl_reader *reader, unsigned int index);
 	/* If set, tries to add the probe @id, which a loss or a gap names. */
 	void (*fetch_probe)(struct tctl_reader *reader, uint32_t id);
+	/* If set, it is told of each new probe of a known kind. */
+	void (*note_probe)(struct tctl_reader *reader, const struct probe *probe);
 
 	/*
 	 * If set, the event's record is this merge's first, unless it is a LOST, and a writer

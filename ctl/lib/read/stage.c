@@ -383,7 +383,7 @@ void stage_note_probe(struct tctl_reader *reader, const struct probe *probe)
 {
 	struct stage *stage = reader->stage;
 
-	if (!stage || !stage->merge || (probe->pub.flags & TCTL_RULE_STAT && !probe->span.flags))
+	if (probe->pub.flags & TCTL_RULE_STAT && !probe->span.flags)
 		return;
 	stage->has_trees |= !!(probe->pub.flags & (TCTL_RULE_ROOT | TCTL_RULE_UNDER));
 	stage->has_spans |= !!probe->span.flags;

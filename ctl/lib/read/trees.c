@@ -40,6 +40,7 @@ struct tree_block {
 	struct tree_block *next;
 	uint32_t size, used;
 	bool is_reserve;	/* it is beyond a bound, and only for exits */
+
 	_Alignas(8) char data[];
 };
 

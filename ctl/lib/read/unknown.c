@@ -11,7 +11,7 @@
 #include <errno.h>
 
 #include "lib/base/error.h"
-#include "lib/read/stage.h"
+#include "lib/read/reader.h"
 #include "util/kinds.h"
 
 void reader_message(struct tctl_reader *reader, enum tctl_level level, const char *format, ...)
@@ -61,7 +61,8 @@ int reader_add_probe(struct tctl_reader *reader, const struct probe *from)
 	if (!kind_is_known(probe->pub.kind))
 		return 0;
 
-	stage_note_probe(reader, probe);
+	if (reader->note_probe)
+		reader->note_probe(reader, probe);
 	for (unsigned int i = 0; i < probe->nr_fields; i++)
 		if (!(probe->fields[i].flags & TRACECTL_FIELD_HIDDEN))
 			check_field_type(reader, probe, probe->fields[i].name,
