@@ -360,6 +360,34 @@ static void a_million_calls_are_followed(void **state)
 	assert_int_equal(script.reader->stage->calls.count, MAX_CALLS);
 }
 
+/* The counts of bytes begin so near their bounds that there is room for one of each. */
+static void bytes_are_bounded_too(void **state)
+{
+	struct stage *stage;
+
+	open_reader(TCTL_READ_LIVE, TCTL_READER_OPEN);
+	stage = script.reader->stage;
+	stage->pool.bytes = MAX_NAMES_BYTES - sizeof(struct names) - sizeof(void *);
+	for (int i = 1; i < 4; i++) {
+		script.stack = STACK(i == 2 ? 2 : 1);
+		put(MARKER, BEGIN, i);
+	}
+	expect("lost:span=1");
+
+	stage->spans.bytes = MAX_SPAN_BYTES - sizeof(struct span) - 48;
+	put(MARKER, BEGIN, 4);
+	put(MARKER, BEGIN, 5);
+	enter(1, 0x7200);
+	expect("lost:span=1");
+
+	stage->calls.bytes = MAX_CALL_BYTES - sizeof(struct held) - 56;
+	enter(2, 0x7100);
+	enter(3, 0x7000);
+	put(TRACECTL_RECORD_TASK_EXIT, 0, 0);
+	finish();
+	expect("lost:span=1 open:begin(1)+8x2[1] open:begin(4)+5 open:plain(1)+3 open:plain(2)+2");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -382,6 +410,7 @@ int main(void)
 		SCRIPTED(a_destroyed_session_leaves_calls_in_doubt),
 		SCRIPTED(a_file_is_listed_by_its_own_open_records),
 		SCRIPTED(a_million_calls_are_followed),
+		SCRIPTED(bytes_are_bounded_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,7 +21,7 @@
 static int fake_ioctl(int fd, unsigned long request, void *argument);
 
 #define ioctl			fake_ioctl
-#define epoll_ctl(epoll, op, fd, event) (!(event))
+#define epoll_ctl(epoll, op, fd, event) ((event)->events != EPOLLPRI)
 #define client_open_device	fake_open_device
 #define query_session_id	fake_session_id
 #define query_probes		fake_probes
