@@ -1,25 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Every test of the kernel's version and configuration, so that the rest of the
- * module is written for one interface. Only the tests about x86 are elsewhere,
- * in arch/x86.
+ * The differences between kernels, so that the rest of the module is written for one
+ * interface. Only those about x86 are elsewhere, in arch/x86.
+ *
+ * Stable and enterprise kernels backport interfaces, so the tests here are of features:
+ * either a macro of the kernel, or a TL_HAS_* that features.mk has found by compiling.
+ * The versions in the comments are those of mainline.
  */
 #ifndef TRACECTL_BASE_COMPAT_H
 #define TRACECTL_BASE_COMPAT_H
 
+#include <linux/fprobe.h>
 #include <linux/ftrace.h>
 #include <linux/mm.h>
+#include <linux/mutex.h>
 #include <linux/rcupdate.h>
 #include <linux/rethook.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
+#include <linux/spinlock.h>
+#include <linux/timer.h>
 #include <linux/uprobes.h>
 #include <linux/version.h>
 #include <net/genetlink.h>
 
+/*
+ * This is only for a change of behaviour that left no trace in the headers. The code for
+ * the older kernels must be right on the newer ones too, since the change may be backported.
+ */
 #define TL_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
-#if !TL_SINCE(6, 1)
+#if !defined(VMA_ITERATOR) || !defined(TASK_FREEZABLE)
 #error "tracectl needs Linux 6.1 or later"
 #endif
 #if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || !defined(CONFIG_UPROBES) || \
@@ -30,10 +41,46 @@
 #error "tracectl allocates with preemption off, which PREEMPT_RT forbids"
 #endif
 
-/* Exactly one of these hooks the returns of kernel functions. */
-#if defined(CONFIG_FPROBE) && TL_SINCE(6, 14)
+/*
+ * guard() came in 6.5, and later to the stable series of 6.1. This stands in for it, for a few
+ * kinds of lock. Each is taken by tl_guard_KIND(), and released at the end of the scope.
+ */
+#ifndef guard
+#define TL_DEFINE_GUARD(kind, parameter, lock, value, unlock)		\
+static __always_inline void *tl_guard_##kind(parameter)			\
+{									\
+	lock;								\
+	return value;							\
+}									\
+static __always_inline void tl_unguard_##kind(void **held)		\
+{									\
+	unlock;								\
+}
+
+TL_DEFINE_GUARD(mutex, struct mutex *lock, mutex_lock(lock), lock, mutex_unlock(*held))
+TL_DEFINE_GUARD(spinlock, spinlock_t *lock, spin_lock(lock), lock, spin_unlock(*held))
+TL_DEFINE_GUARD(rcu, void, rcu_read_lock(), NULL, rcu_read_unlock())
+TL_DEFINE_GUARD(preempt, void, preempt_disable(), NULL, preempt_enable())
+TL_DEFINE_GUARD(preempt_notrace, void, preempt_disable_notrace(), NULL, preempt_enable_notrace())
+
+#define guard(kind) \
+	void *__UNIQUE_ID(guard) __attribute__((cleanup(tl_unguard_##kind))) __maybe_unused = \
+		tl_guard_##kind
+#endif
+
+/* The new name came in 6.2, and later to the stable series of 6.1. */
+#ifndef TL_HAS_TIMER_DELETE_SYNC
+#define timer_delete_sync	del_timer_sync
+#endif
+
+/*
+ * Exactly one of these hooks the returns of kernel functions. An fprobe is of use from 6.5,
+ * when its handlers learn the return address. From 6.14 it runs on the graph tracer, whose
+ * shadow stack limits the size of its data.
+ */
+#if defined(CONFIG_FPROBE) && defined(MAX_FPROBE_DATA_SIZE)
 #define TL_KRETURN_GRAPH
-#elif defined(CONFIG_FPROBE) && TL_SINCE(6, 5)
+#elif defined(CONFIG_FPROBE) && defined(TL_HAS_FPROBE_RETURN_IP)
 #define TL_KRETURN_POOL
 #else
 #define TL_KRETURN_KPROBE
@@ -47,7 +94,10 @@
 #define TL_KRETURN_SOME_KPROBES	0
 #endif
 
-/* In 7.3 the sysctl kernel.ftrace_enabled can no longer be cleared. */
+/*
+ * In 7.3 the sysctl kernel.ftrace_enabled can no longer be cleared. Only the sysctl's
+ * handler has changed, so there is nothing to test but the version.
+ */
 #define TL_FTRACE_CAN_STOP	(!TL_SINCE(7, 3))
 
 /*
@@ -104,24 +154,39 @@ static __always_inline bool tl_rethook_is_low(const struct rethook *rethook)
 /* With CFI an indirect call checks the type of its callee. The option was renamed in 6.18. */
 #define TL_CHECKS_CALL_TYPES	(IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 
-/* Until 6.3 the idle path has traceable functions that RCU does not watch. */
+/*
+ * Until 6.3 the idle path has traceable functions that RCU does not watch. That is a matter
+ * of how they were compiled, so there is nothing to test but the version.
+ */
 static __always_inline bool tl_rcu_watching(void)
 {
 	return TL_SINCE(6, 3) || rcu_is_watching();
 }
 
 /*
- * These are the parameters of a uprobe consumer's callbacks, and the value by
- * which a handler declines a uretprobe. Older kernels have no such value, and
- * get 0.
+ * The interface of uprobes changed in 6.12 and 6.13 by several patches, of which a kernel
+ * may have only some. This is the value by which a handler declines a uretprobe, or 0 if
+ * there is none.
  */
-#if TL_SINCE(6, 13)
+#ifdef UPROBE_HANDLER_IGNORE
 #define TL_UPROBE_NO_RETURN	UPROBE_HANDLER_IGNORE
+#else
+#define TL_UPROBE_NO_RETURN	0
+#endif
+
+/* These are the parameters of a uprobe consumer's callbacks. */
+#ifdef TL_HAS_UPROBE_SHORT_FILTER
+#define TL_UPROBE_FILTER_ARGS	struct uprobe_consumer *consumer, struct mm_struct *mm
+#else
+#define TL_UPROBE_FILTER_ARGS	struct uprobe_consumer *consumer, enum uprobe_filter_ctx ctx, \
+				struct mm_struct *mm
+#endif
+
+#ifdef TL_HAS_UPROBE_DATA
 #define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs, u64 *data
 #define TL_UPROBE_RETURN_ARGS	struct uprobe_consumer *consumer, unsigned long func, \
 				struct pt_regs *regs, u64 *data
 #else
-#define TL_UPROBE_NO_RETURN	0
 #define TL_UPROBE_HANDLER_ARGS	struct uprobe_consumer *consumer, struct pt_regs *regs
 #define TL_UPROBE_RETURN_ARGS	struct uprobe_consumer *consumer, unsigned long func, \
 				struct pt_regs *regs
@@ -131,8 +196,7 @@ static __always_inline bool tl_rcu_watching(void)
  * tl_uprobe_register() returns a handle for tl_uprobe_unregister(), or an
  * ERR_PTR. The consumer may be freed after the next tl_uprobe_sync().
  */
-#if TL_SINCE(6, 12)
-#define TL_UPROBE_FILTER_ARGS	struct uprobe_consumer *consumer, struct mm_struct *mm
+#ifdef TL_HAS_UPROBE_NOSYNC
 #define tl_uprobe_register	uprobe_register
 #define tl_uprobe_sync		uprobe_unregister_sync
 
@@ -142,9 +206,6 @@ static inline void tl_uprobe_unregister(void *handle, loff_t offset,
 	uprobe_unregister_nosync(handle, consumer);
 }
 #else
-#define TL_UPROBE_FILTER_ARGS	struct uprobe_consumer *consumer, enum uprobe_filter_ctx ctx, \
-				struct mm_struct *mm
-
 static inline void *tl_uprobe_register(struct inode *inode, loff_t offset, loff_t semaphore,
 				       struct uprobe_consumer *consumer)
 {
@@ -168,7 +229,7 @@ static inline void tl_uprobe_sync(void)
  * tl_uprobe_has_others() tells whether a consumer shares its uprobe. Before 6.12 the
  * list of consumers is singly linked, and shows only those that came earlier.
  */
-#if TL_SINCE(6, 12)
+#ifdef TL_HAS_UPROBE_LIST
 #define TL_UPROBE_HIDES_NEWER	0
 
 static inline bool tl_uprobe_has_others(const struct uprobe_consumer *consumer)
@@ -198,7 +259,7 @@ static inline struct mm_struct *tl_uprobe_write_mm(unsigned long argument)
 static inline long tl_get_user_page(struct mm_struct *mm, unsigned long address,
 				    unsigned int flags, struct page **page)
 {
-#if TL_SINCE(6, 5)
+#ifdef TL_HAS_GUP_WITHOUT_VMAS
 	return get_user_pages_remote(mm, address, 1, flags, page, NULL);
 #else
 	return get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL);
@@ -211,7 +272,7 @@ static inline long tl_get_user_page(struct mm_struct *mm, unsigned long address,
 #define TL_SHMEM_NORESERVE	VM_NORESERVE
 #endif
 
-#if TL_SINCE(6, 17)
+#ifdef TL_HAS_SYSTEM_DFL_WQ
 #define TL_UNBOUND_WQ		system_dfl_wq
 #else
 #define TL_UNBOUND_WQ		system_unbound_wq
@@ -222,7 +283,7 @@ static inline long tl_get_user_page(struct mm_struct *mm, unsigned long address,
  * of its process. Several threads that exit together may then each seem to be
  * the last.
  */
-#if TL_SINCE(6, 16)
+#ifdef TL_HAS_EXIT_GROUP_DEAD
 #define TL_EXIT_ARGS		struct task_struct *task, bool group_dead
 #define TL_EXIT_GROUP_DEAD	group_dead
 #else
@@ -232,7 +293,7 @@ static inline long tl_get_user_page(struct mm_struct *mm, unsigned long address,
 
 static inline u64 tl_inode_mtime(const struct inode *inode)
 {
-#if TL_SINCE(6, 7)
+#ifdef TL_HAS_INODE_GET_MTIME
 	struct timespec64 time = inode_get_mtime(inode);
 #else
 	struct timespec64 time = inode->i_mtime;
@@ -243,7 +304,7 @@ static inline u64 tl_inode_mtime(const struct inode *inode)
 
 static inline u64 tl_inode_ctime(const struct inode *inode)
 {
-#if TL_SINCE(6, 6)
+#ifdef TL_HAS_INODE_GET_CTIME
 	struct timespec64 time = inode_get_ctime(inode);
 #else
 	struct timespec64 time = inode->i_ctime;
@@ -253,7 +314,7 @@ static inline u64 tl_inode_ctime(const struct inode *inode)
 }
 
 /* The kernel takes a breakpoint for a uprobe's only in an mm that has this flag. */
-#if TL_SINCE(6, 18)
+#ifdef TL_HAS_MM_FLAGS_TEST
 #define tl_mm_has_uprobes(mm)	mm_flags_test(MMF_HAS_UPROBES, mm)
 #define tl_mm_clear_uprobes(mm)	mm_flags_clear(MMF_HAS_UPROBES, mm)
 #else
@@ -263,7 +324,7 @@ static inline u64 tl_inode_ctime(const struct inode *inode)
 
 static inline void tl_vma_flags(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
 {
-#if TL_SINCE(6, 3)
+#ifdef TL_HAS_VM_FLAGS_MOD
 	vm_flags_mod(vma, set, clear);
 #else
 	vma->vm_flags = (vma->vm_flags | set) & ~clear;
@@ -272,7 +333,7 @@ static inline void tl_vma_flags(struct vm_area_struct *vma, vm_flags_t set, vm_f
 
 static inline struct nlattr **tl_dump_attrs(struct netlink_callback *cb)
 {
-#if TL_SINCE(6, 6)
+#ifdef TL_HAS_GENL_INFO_DUMP
 	return genl_info_dump(cb)->attrs;
 #else
 	return genl_dumpit_info(cb)->attrs;

@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The differences between kernel versions in their x86 code. All other tests of
- * the kernel's version are in base/compat.h.
+ * The differences between kernels in their x86 code. All others are in base/compat.h,
+ * which also says how they are tested.
  */
 #ifndef TRACECTL_ARCH_X86_COMPAT_H
 #define TRACECTL_ARCH_X86_COMPAT_H
 
 #include <linux/sched.h>
-#include <linux/version.h>
 
 static inline struct fpu *tl_x86_current_fpu(void)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
-	/* This is x86_task_fpu(), which X86_DEBUG_FPU makes an unexported function. */
-	return (void *)current + sizeof(*current);
-#else
+#ifdef TL_HAS_X86_THREAD_FPU
 	return &current->thread.fpu;
+#else
+	/* This is x86_task_fpu() of 6.16, which X86_DEBUG_FPU makes an unexported function. */
+	static_assert(__same_type(x86_task_fpu(NULL), struct fpu *));
+
+	return (void *)current + sizeof(*current);
 #endif
 }
 

@@ -3,7 +3,7 @@
  * Hooks entries and exits of kernel functions from Linux 6.14 on, where an
  * fprobe is built on the function graph tracer and its set of functions cannot
  * be changed. Each batch gets one fprobe, called a group here, for the
- * functions that it adds.
+ * functions that it adds, or several if memory is too fragmented for one.
  *
  * Moving a function to another fprobe would lose the exits of its calls in
  * progress. So a function that is no longer wanted stays in its group, to no
@@ -30,6 +30,7 @@
 #include <linux/hashtable.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/timekeeping.h>
 
 /*
@@ -43,6 +44,10 @@
 #define USABLE_WORDS	(STACK_WORDS - 1 - 3 * CALL_WORDS)
 
 static_assert(USABLE_WORDS / CALL_WORDS >= 50);
+
+/* An fprobe of this many functions takes memory of a size that the allocator always finds. */
+#define SMALL_GROUP	(((PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER) - sizeof(struct fprobe_hlist)) / \
+			 sizeof(struct fprobe_hlist_node))
 
 struct function {
 	struct hlist_node node;
@@ -136,6 +141,64 @@ static int add_group(unsigned long *ips, unsigned int count)
 	return 0;
 }
 
+static void remove_group(struct group *group)
+{
+	unsigned int i;
+
+	tl_misses_unwatch(&group->head.misses);
+	unregister_fprobe(&group->fprobe);
+	for (i = 0; i < group->count; i++)
+		hash_del(&group->functions[i].node);
+	tl_hook_retire(&group->head.hook);
+}
+
+/*
+ * The kernel keeps an fprobe's functions in one physically contiguous array, of over a
+ * megabyte for all of the kernel's. It warns if there is no such piece of memory, so this
+ * looks for one first. Returns how many of @count functions are likely to fit.
+ */
+static unsigned int fitting_in_one_fprobe(unsigned int count)
+{
+	struct fprobe_hlist *array;
+
+	for (; count > SMALL_GROUP; count = DIV_ROUND_UP(count, 2)) {
+		array = kmalloc(struct_size(array, array, count), GFP_KERNEL | __GFP_NOWARN);
+		if (array) {
+			kfree(array);
+			break;
+		}
+	}
+	return count;
+}
+
+/*
+ * Hooks all of the functions or none. Each group costs an update of ftrace, so they are as
+ * large as memory allows.
+ */
+static int add_groups(unsigned long *ips, unsigned int count)
+{
+	unsigned int done = 0, size = count;
+	struct group *group;
+	int err = 0;
+
+	while (done < count && !err) {
+		size = fitting_in_one_fprobe(min(size, count - done));
+		err = add_group(ips + done, size);
+		if (!err) {
+			done += size;
+		} else if (err == -ENOMEM && size > SMALL_GROUP) {
+			size /= 2;
+			err = 0;
+		}
+	}
+	while (err && done) {
+		group = group_of(ips[done - 1]);
+		done -= group->count;
+		remove_group(group);
+	}
+	return err;
+}
+
 static int hook_in_groups(struct tl_site_set *set)
 {
 	unsigned long *fresh = kvmalloc_array(set->count, sizeof(*fresh), GFP_KERNEL);
@@ -149,7 +212,7 @@ static int hook_in_groups(struct tl_site_set *set)
 		if (!group_of(set->ips[i]))
 			fresh[count++] = set->ips[i];
 	}
-	err = count ? add_group(fresh, count) : 0;
+	err = add_groups(fresh, count);
 	kvfree(fresh);
 	if (err)
 		return err;
@@ -190,7 +253,7 @@ int tl_kreturn_hook(struct tl_site_set *set)
 void tl_kreturn_unhook(struct tl_site_set *set)
 {
 	struct tl_site *lone = NULL;
-	unsigned int i, j;
+	unsigned int i;
 
 	tl_assert_batch();
 	for (i = 0; i < set->count; i++) {
@@ -201,13 +264,8 @@ void tl_kreturn_unhook(struct tl_site_set *set)
 			continue;
 		}
 		WRITE_ONCE(set->sites[i]->hook, NULL);
-		if (--group->wanted)
-			continue;
-		tl_misses_unwatch(&group->head.misses);
-		unregister_fprobe(&group->fprobe);
-		for (j = 0; j < group->count; j++)
-			hash_del(&group->functions[j].node);
-		tl_hook_retire(&group->head.hook);
+		if (!--group->wanted)
+			remove_group(group);
 	}
 
 	if (lone) {
