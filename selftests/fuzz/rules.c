@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The input is a rule. It fails at a column within it, or compiles to what uapi/rule.h allows. */
+/*
+ * The input is a rule, and perhaps a line of keys and one with a value. It fails at a column
+ * within the rule, or compiles to what uapi/rule.h allows. An error in the keys has no column.
+ */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../unit/rule_sites.h"
+#include "cli/rule_text.h"
 
 static bool is_link(unsigned int reg)
 {
@@ -98,17 +102,56 @@ static void check_program(const struct program *program)
 	}
 }
 
+static bool compiles(const struct rule *rule, unsigned int flags)
+{
+	struct program program;
+
+	for (const struct rule *side = rule; side; side = side->until) {
+		if (compile_here(side, flags, &program))
+			return false;
+		check_program(&program);
+	}
+	return rule;
+}
+
+/* Each line gets memory of its own, so that the sanitizer sees a read beyond it. */
+static char *next_line(char **rest)
+{
+	return *rest ? strdup(strsep(rest, "\n")) : NULL;
+}
+
+static void try_rule(const char *text, unsigned int flags)
+{
+	struct rule *rule = rule_parse(text);
+
+	if (!compiles(rule, flags))
+		assert(tctl_last_error()->column && tctl_last_error()->column <= strlen(text) + 1);
+	free(rule);
+	/* The command has a scanner of its own. */
+	rule_is_span(text);
+	rule_names_code(text);
+}
+
+static void try_grouped_rule(char *rest)
+{
+	char *text = next_line(&rest), *by = next_line(&rest), *value = next_line(&rest);
+	struct rule *rule = rule_parse_grouped(text, (struct rule_grouping){ *by ? by : NULL, value });
+
+	if (!compiles(rule, TRACECTL_RULE_STAT | TRACECTL_RULE_GROUP))
+		assert(tctl_last_error()->column <= strlen(text) + 1);
+	free(rule);
+	free(text);
+	free(by);
+	free(value);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = strndup((const char *)data, size);
-	struct rule *rule = rule_parse(text);
-	struct program program;
 
-	if (rule && !compile_here(rule, size % 8, &program))
-		check_program(&program);
-	else
-		assert(tctl_last_error()->column && tctl_last_error()->column <= strlen(text) + 1);
-	free(rule);
+	try_rule(text, size % 8);
+	if (strchr(text, '\n'))
+		try_grouped_rule(text);
 	free(text);
 	return 0;
 }
