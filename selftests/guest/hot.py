@@ -15,7 +15,8 @@ from machine import HAS_TASK_WORK, JUMP_MAPPING
 from workload import Task, exactly_once, save
 
 # A test of jumps runs once. Unless it says otherwise, sites are promoted at their first hit.
-test = functools.partial(harness.test, jumps="forced", when=HAS_TASK_WORK)
+test = functools.partial(harness.test, jumps="forced", when=HAS_TASK_WORK,
+                         why="HAS_TASK_WORK")
 
 # A jump has other bytes at a low address than in a PIE.
 LAYOUTS = ["pie", "low"]
