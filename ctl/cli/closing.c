@@ -29,7 +29,9 @@ static void note_losses(const struct sink *sink)
 static void note_exactness(const struct sink *sink)
 {
 	const char *reason = sink->throttled ? "a probe was switched off" :
-			     sink->gaps ? "calls may have passed unseen" : "events were lost";
+			     sink->gaps ? "calls may have passed unseen" :
+			     sink_lost(sink) ? "events were lost" :
+					       "the module could not confirm which calls still run";
 
 	if (!sink->open_inexact && !sink_lost(sink) && !sink->gaps && !sink->throttled)
 		return;

@@ -292,8 +292,9 @@ static const char *likely_silence(const struct request *request)
 		return "no call of --under's rule began while it was traced, and the other rules count only within one";
 	if (filtered || rules_any(request, has_predicate))
 		return "no call passed the filters";
-	return rules_have_span(request) ? "no span both began and ended while it was traced" :
-					  "nothing in the scope reached a probe";
+	if (rules_have_span(request) && !request->open && !request->nr_triggers)
+		return "no span both began and ended while it was traced";
+	return "nothing in the scope reached a probe";
 }
 
 /* That nothing is open is an answer. So is a trigger that stays quiet while other rules fire. */
