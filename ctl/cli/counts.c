@@ -5,7 +5,6 @@
  * The counts only grow, and are never reset. An interval shows the difference from the
  * reading before, so no call is dropped or counted twice between the two.
  */
-#include <errno.h>
 #include <search.h>
 #include <string.h>
 #include <sys/param.h>
@@ -301,7 +300,7 @@ static struct stat_row take_group_row(struct group *group)
 	row.count = now->calls - before->calls;
 	row.asleep = growth(now->asleep, before->asleep);
 	row.runnable = growth(now->runnable, before->runnable);
-	if (of_values ? probe->sample <= 1 : times_all(probe))
+	if (of_values || times_all(probe))
 		row.unfinished = growth(calls_without_number(now), calls_without_number(before));
 
 	take_side(&group->shown.positive, &now->positive, &before->positive);

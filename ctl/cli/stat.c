@@ -64,7 +64,7 @@ static struct {
 	struct counts counts;
 	size_t reports;
 	uint64_t lost;		/* by the last report */
-	bool told_of_bound;
+	bool told_of_bound, told_of_sample;
 } table;
 
 /* What a report says besides its rows. */
@@ -87,13 +87,16 @@ static const char *interval_heading(bool first, uint64_t period)
 	return heading;
 }
 
-static void tell_of_bound(const struct stat_row *rows, size_t nr_rows)
+/* Says, once, how a group's count is to be read where that is not plain. */
+static void explain_group(const struct tctl_group *key)
 {
-	for (size_t i = 0; i < nr_rows && !table.told_of_bound; i++) {
-		if (!rows[i].count || !rows[i].group || !(rows[i].group->key.flags & TCTL_GROUP_OTHER))
-			continue;
+	if (key->flags & TCTL_GROUP_OTHER && !table.told_of_bound) {
 		cli_note("not all keys fit, and the rest are counted together as \"other\"; use fewer keys or a predicate, or raise the module parameter max_groups");
 		table.told_of_bound = true;
+	}
+	if (key->probe->sample > 1 && !table.told_of_sample) {
+		cli_note("with --by or --value, only the calls that --sample keeps are counted");
+		table.told_of_sample = true;
 	}
 }
 
@@ -124,8 +127,10 @@ static int print_counts(const struct request *request, struct newfile *file, str
 	err = newfile_publish(file) ?: stat_print(file->fd, rows, nr_rows, &options);
 	if (err && err != -EPIPE)
 		cli_error("cannot write the output: %s", strerror(-err));
-	if (!err)
-		tell_of_bound(rows, nr_rows);
+	for (size_t i = 0; !err && i < nr_rows; i++) {
+		if (rows[i].group && rows[i].count)
+			explain_group(&rows[i].group->key);
+	}
 	free(rows);
 	return err;
 }

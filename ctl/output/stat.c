@@ -134,6 +134,16 @@ static char *put_json_split(char *p, const struct stat_row *row, bool known)
 	return put_json_figure(put_key(p, "runnable"), (struct figure){ split.runnable, known });
 }
 
+static char *put_json_rough(char *p, const struct figures *figures)
+{
+	if (!figures->rough_min && !figures->rough_max)
+		return p;
+	p = put_string(put_key(p, "approximate"), figures->rough_min ? "[\"min\"" : "[");
+	if (figures->rough_max)
+		p = put_string(p, figures->rough_min ? ",\"max\"" : "\"max\"");
+	return put_literal(p, "]");
+}
+
 static void put_json_row(struct output *out, const struct stat_row *row,
 			 const struct stat_options *options)
 {
@@ -153,6 +163,7 @@ static void put_json_row(struct output *out, const struct stat_row *row,
 	p = put_json_figure(put_key(p, "p50"), figures.p50);
 	p = put_json_figure(put_key(p, "p90"), figures.p90);
 	p = put_json_figure(put_key(p, "p99"), figures.p99);
+	p = put_json_rough(p, &figures);
 	if (row->has_sched)
 		p = put_json_split(p, row, figures.count && !row->lacks_split);
 	if (row->unfinished)

@@ -21,7 +21,7 @@ struct stat_side {
  * @buckets are not used, and its @unfinished counts the hits that are in neither side.
  */
 struct stat_group {
-	struct tctl_group key;	/* its probe, its count and its histograms are not used */
+	struct tctl_group key;	/* its count and its histograms are not used */
 	struct stat_side positive;
 	struct stat_side negative;
 };

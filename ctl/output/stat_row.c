@@ -109,15 +109,25 @@ static struct figure group_percentile(const struct stat_group *group, unsigned i
 	return figure;
 }
 
+static bool is_rough(const struct stat_side *side, bool largest)
+{
+	const struct tally *tally = &side->tally;
+
+	/* The first 16 buckets hold one number each. */
+	if (tally->min == tally->max || (largest ? tally->max : tally->min) < 16)
+		return false;
+	return largest ? side->max_is_bound : side->min_is_bound;
+}
+
 static struct figures group_figures(const struct stat_group *group)
 {
-	struct figure above = total_of(&group->positive.tally);
-	struct figure below = total_of(&group->negative.tally);
-	uint64_t count = group->positive.tally.count + group->negative.tally.count;
+	const struct stat_side *positive = &group->positive, *negative = &group->negative;
+	struct figure above = total_of(&positive->tally), below = total_of(&negative->tally);
+	uint64_t count = positive->tally.count + negative->tally.count;
 	struct figure none = { -(WRAP << 62), false };
 
 	if (!count)
-		return (struct figures){ 0, none, none, none, none, none, none };
+		return (struct figures){ 0, none, none, none, none, none, none, false, false };
 	return (struct figures){
 		.count = count,
 		.total = { above.value - below.value, above.known && below.known },
@@ -126,6 +136,10 @@ static struct figures group_figures(const struct stat_group *group)
 		.p50 = group_percentile(group, 50),
 		.p90 = group_percentile(group, 90),
 		.p99 = group_percentile(group, 99),
+		.rough_min = group->key.value &&
+			     (negative->tally.count ? is_rough(negative, true) : is_rough(positive, false)),
+		.rough_max = group->key.value &&
+			     (positive->tally.count ? is_rough(positive, true) : is_rough(negative, false)),
 	};
 }
 

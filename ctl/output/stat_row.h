@@ -15,6 +15,8 @@ struct figure {
 struct figures {
 	uint64_t count;		/* of the numbers in the histogram */
 	struct figure total, min, max, p50, p90, p99;
+	/* An extreme of values is only a bound of its bucket, which may be no value that occurred. */
+	bool rough_min, rough_max;
 };
 
 struct figures row_figures(const struct stat_row *row);

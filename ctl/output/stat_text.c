@@ -13,6 +13,7 @@
 #define BAR_WIDTH	40
 #define PER_OCTAVE	8	/* buckets; the first eight count as one octave */
 #define FEW_BARS	12
+#define FEW_EMPTY_BARS	3
 #define NR_FIGURES	5	/* in a row */
 #define MAX_PADDED	48	/* a longer name or key does not widen its column */
 #define STACK_INDENT	(CELL_WIDTH + 2)
@@ -52,12 +53,16 @@ static char *put_figure(char *p, const struct stat_row *row, struct figure figur
 	return align_right(p, end, width);
 }
 
-static void list_figures(const struct stat_row *row, struct figure list[NR_FIGURES])
+/* Writes the figure of column @n. */
+static char *put_nth_figure(char *p, const struct stat_row *row, const struct figures *all, int n,
+			    size_t width)
 {
-	struct figures all = row_figures(row);
+	const struct figure figures[NR_FIGURES] = { all->total, all->min, all->p50, all->p99, all->max };
+	const bool rough[NR_FIGURES] = { [1] = all->rough_min, [4] = all->rough_max };
 
-	memcpy(list, (struct figure[]){ all.total, all.min, all.p50, all.p99, all.max },
-	       NR_FIGURES * sizeof(*list));
+	if (rough[n] && figures[n].known)
+		return align_right(p, put_wide(put_literal(p, " ~"), figures[n].value), width);
+	return put_figure(p, row, figures[n], width);
 }
 
 /* Widens a column for the text up to @end, which is at the output's position only to be measured. */
@@ -86,7 +91,7 @@ static struct key_column *column_of(struct output *out, struct layout *layout, c
 
 static void measure_row(struct output *out, struct layout *layout, const struct stat_row *row)
 {
-	struct figure figures[NR_FIGURES];
+	struct figures figures;
 
 	layout->has_split |= row->has_sched;
 	widen(out, &layout->function_width, put_row_name(out->position, row));
@@ -101,9 +106,9 @@ static void measure_row(struct output *out, struct layout *layout, const struct 
 		return;
 	widen(out, &layout->value_width, put_literal(out->position, "OF"));
 	widen(out, &layout->value_width, put_name(out->position, row_value(row)));
-	list_figures(row, figures);
+	figures = row_figures(row);
 	for (int i = 0; i < NR_FIGURES; i++)
-		widen(out, &layout->figure_width, put_figure(out->position, row, figures[i], 0));
+		widen(out, &layout->figure_width, put_nth_figure(out->position, row, &figures, i, 0));
 }
 
 /*
@@ -187,16 +192,15 @@ static void put_stack(struct output *out, const struct stat_row *row)
 static void put_row(struct output *out, const struct layout *layout, const struct stat_row *row)
 {
 	char *p = put_count_cell(out->position, row->count);
+	struct figures figures = row_figures(row);
 	struct split split = row_split(row);
-	struct figure figures[NR_FIGURES];
 	struct cells cells = {};
 
-	list_figures(row, figures);
 	for (int i = 0; i < NR_FIGURES; i++)
-		p = put_figure(p, row, figures[i], layout->figure_width);
+		p = put_nth_figure(p, row, &figures, i, layout->figure_width);
 	if (layout->has_split)
-		p = put_split_cells(p, row->has_sched && !row->lacks_split &&
-				       row_tally(row, false).count ? &split : NULL);
+		p = put_split_cells(p, row->has_sched && !row->lacks_split && figures.count ?
+				       &split : NULL);
 	if (layout->value_width)
 		p = end_cell(&cells, put_name(begin_cell(out, &cells, p), row_value(row) ?: ""),
 			     layout->value_width);
@@ -282,6 +286,17 @@ static void measure_bars(struct output *out, struct histogram *histogram, const 
 	}
 }
 
+/* Values can lie far apart, so a long run of empty bars is one line. Returns its last bar. */
+static unsigned int end_of_line(const struct histogram *histogram, const struct bars *bars,
+				unsigned int n)
+{
+	unsigned int next = n;
+
+	while (row_value(histogram->row) && !bar_count(bars, histogram->step, next))
+		next++;
+	return next - n > FEW_EMPTY_BARS ? next - 1 : n;
+}
+
 static void put_bars(struct output *out, const struct histogram *histogram, const struct bars *bars)
 {
 	for (unsigned int n = 0; n < count_bars(bars, histogram->step); n++) {
@@ -293,6 +308,8 @@ static void put_bars(struct output *out, const struct histogram *histogram, cons
 
 		find_bounds(histogram, bars, n, &low, &high);
 		p = put_figure(out->position, histogram->row, low, histogram->width);
+		n = end_of_line(histogram, bars, n);
+		find_bounds(histogram, bars, n, &low, &high);
 		p = put_figure(put_literal(p, " .."), histogram->row, high, histogram->width);
 		p = put_colour(out, put_literal(put_count_cell(p, count), " |"), GREEN);
 		p = align_left(p, (char *)memset(p, '#', length) + length, BAR_WIDTH);

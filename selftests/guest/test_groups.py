@@ -4,6 +4,8 @@
 import collections
 import json
 import re
+import signal
+from pathlib import Path
 
 from harness import (
     MODULE,
@@ -15,6 +17,7 @@ from harness import (
     only,
     parse,
     program,
+    run,
     sessions,
     set_parameters,
     test,
@@ -101,8 +104,9 @@ def fields_agree_with_a_recording():
     calls = record("--follow", ORDER, **how)
     equal(len(calls), 420)
 
-    rows = compare(calls, ["kind"], None, "--follow", ORDER, **how)
-    assert all(0 <= row["min"] <= row["p50"] <= row["max"] <= row["total"] for row in rows)
+    for row in compare(calls, ["kind"], None, "--follow", "--sched", ORDER, **how):
+        assert 0 <= row["min"] <= row["p50"] <= row["max"] <= row["total"], row
+        equal(row["on_cpu"] + row["asleep"] + row["runnable"], row["total"])
     compare(calls, ["name", "$comm"], "amount", "--follow", ORDER, **how)
     compare(calls, ["name"], "ret", "--follow", ORDER, **how)
     rows = compare(calls, ["ret", "colour", "callback"], "amount", "--follow", ORDER, **how)
@@ -132,16 +136,16 @@ def errors_and_sizes_in_the_kernel():
 
 @test
 def stacks_agree_with_a_recording():
-    how = {"commands": "stacks=30 signal"}
-    rule = "u:leaf(n=arg1)"
-    rows = compare(record("--stack", rule, **how), ["$stack"], "n", rule, **how)
-    equal(sorted((row["count"], callers(row)[:2]) for row in rows if row["count"] > 1),
+    how = {"commands": "fork stacks=15 signal"}
+    rule = "--follow", "u:leaf(n=arg1)"
+    rows = compare(record("--stack", *rule, **how), ["$stack"], "n", *rule, **how)
+    equal(sorted((row["count"], callers(row)[:2]) for row in rows if row["count"] > 2),
           [(10, ["roomy", "make_stacks"]), (10, ["roomy", "roomy"]), (10, ["roomy", "roomy"]),
            (30, ["direct", "make_stacks"]), (30, ["roomy", "stretchy"])])
     assert not any("stack_cut" in row for row in rows)
 
     short = "--stack-size", 256
-    rows = compare(record(*short, rule, **how), ["$stack"], None, *short, rule, **how)
+    rows = compare(record(*short, *rule, **how), ["$stack"], None, *short, *rule, **how)
     assert any(row.get("stack_cut") for row in rows)
 
 
@@ -164,6 +168,25 @@ def leftovers_do_not_fill_the_table(name):
         counts[tuple(callers(row))] += row["count"]
     equal(sorted(counts.values()), [301, 301, 301, 903, 903])
     assert all("main" in stack for stack in counts)
+
+
+@test
+def keys_leave_the_names_of_earlier_events_alone():
+    """The reader meets the keys of the second process before the events of the first."""
+    apply("create s", "attach s --comm orders", f"enable s --by '$stack' u:{orders()}:leaf",
+          f"enable s --stack --entry-only u:{orders()}:end")
+    with open("events", "wb") as events:
+        reader = Process("tracectl", "stream", "s", "--format", "json", stdout=events)
+    run(orders(), "spans=1")
+    wait_until(lambda: '"end"' in Path("events").read_text(), "the reader to be there")
+    reader.send_signal(signal.SIGSTOP)
+    run(orders(), "spans=1")
+    run(orders(), "stacks=1")
+    reader.send_signal(signal.SIGCONT)
+    wait_until(lambda: Path("events").read_text().count('"type":"entry"') == 2, "the event")
+    reader.stop()
+    equal([event["stack"][0]["function"] for event in only(parse(Path("events").read_text()), "entry")],
+          ["make_spans"] * 2)
 
 
 @test
@@ -263,12 +286,12 @@ def a_named_session_counts_without_events():
 
 @test(jumps="default")
 def nonsense_is_refused():
-    apply("create s", "enable s k:vfs_read")
+    apply("create s", "enable s sys:read")
     for arguments, reason in (
-        (["--by", "missing", "k:vfs_read"], "missing"),
-        (["--value", "name", "k:vfs_read(name=arg2:str)"], "integer"),
-        (["--value", "$stack", "k:vfs_read"], "$stack"),
-        (["--by", "ret", "--entry-only", "k:vfs_read"], "exit"),
+        (["--by", "missing", "sys:read"], "missing"),
+        (["--value", "name", "sys:read(name=arg2:str)"], "integer"),
+        (["--value", "$stack", "sys:read"], "$stack"),
+        (["--by", "ret", "--entry-only", "sys:read"], "exit"),
         (["--session", "s"], "counts no calls"),
         (["--session", "gone"], "no session named"),
         (["--session", "s", "--by", "ret"], "--session"),

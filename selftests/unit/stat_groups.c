@@ -153,6 +153,27 @@ DEFINE_TEST(large_values_show_nothing_false)
 	assert_has(print_json(), "\"min\":1099511627776,\"max\":null,");
 }
 
+DEFINE_TEST(a_bound_is_marked_and_empty_bars_are_joined)
+{
+	const char *text;
+
+	start_values();
+	add(-100, 1);
+	add(8, 1);
+	add(9215, 1);
+	groups[0].positive.min_is_bound = true;
+	groups[0].positive.max_is_bound = true;
+	assert_has(print_json(), "\"approximate\":[\"max\"]");
+	groups[0].negative.max_is_bound = true;
+	add(-101, 1);
+	assert_has(print_json(), "\"approximate\":[\"min\",\"max\"]");
+
+	text = print((struct stat_options){ .histograms = 1 });
+	assert_has(text, "       ~-101 ");
+	assert_has(text, "       ~9215  n ");
+	assert_has(text, "\n          16 ..        8191           0 |");
+}
+
 DEFINE_TEST(a_number_lands_in_its_bucket)
 {
 	for (unsigned int i = 1; i < STAT_BUCKETS; i++) {
@@ -208,6 +229,7 @@ int main(void)
 		TEST(a_stack_goes_below_its_row),
 		TEST(negative_values_have_true_figures_and_bars),
 		TEST(large_values_show_nothing_false),
+		TEST(a_bound_is_marked_and_empty_bars_are_joined),
 		TEST(a_number_lands_in_its_bucket),
 		TEST(keys_that_look_alike_are_one_group),
 	};
