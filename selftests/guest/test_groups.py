@@ -5,7 +5,6 @@ import collections
 import json
 import re
 import signal
-from pathlib import Path
 
 from harness import (
     MODULE,
@@ -175,18 +174,15 @@ def keys_leave_the_names_of_earlier_events_alone():
     """The reader meets the keys of the second process before the events of the first."""
     apply("create s", "attach s --comm orders", f"enable s --by '$stack' u:{orders()}:leaf",
           f"enable s --stack --entry-only u:{orders()}:end")
-    with open("events", "wb") as events:
-        reader = Process("tracectl", "stream", "s", "--format", "json", stdout=events)
-    run(orders(), "spans=1")
-    wait_until(lambda: '"end"' in Path("events").read_text(), "the reader to be there")
+    reader = Process("tracectl", "stream", "s", "--format", "json")
+    reader.wait_for("reading session")
     reader.send_signal(signal.SIGSTOP)
     run(orders(), "spans=1")
     run(orders(), "stacks=1")
     reader.send_signal(signal.SIGCONT)
-    wait_until(lambda: Path("events").read_text().count('"type":"entry"') == 2, "the event")
-    reader.stop()
-    equal([event["stack"][0]["function"] for event in only(parse(Path("events").read_text()), "entry")],
-          ["make_spans"] * 2)
+    while (event := json.loads(reader.readline()))["type"] != "entry":
+        pass
+    equal(event["stack"][0]["function"], "make_spans")
 
 
 @test

@@ -88,6 +88,8 @@ static bool evaluate_ops(const struct cursor *cursor, const Dwarf_Op *ops, size_
 	uint64_t operands[MAX_OPERANDS];
 	int top = -1;
 
+	if (!count)
+		return false;
 	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
 		if (top + 1 < MAX_OPERANDS && get_operand(cursor, op, cfa, &operands[top + 1])) {
 			top++;
