@@ -20,8 +20,15 @@
 
 static int fake_ioctl(int fd, unsigned long request, void *argument);
 
+/* The device is a file in memory here, which epoll refuses. */
+static int fake_epoll_ctl(int epoll, int op, int fd, struct epoll_event *event)
+{
+	assert_int_equal(event->events, EPOLLPRI);
+	return 0;
+}
+
 #define ioctl			fake_ioctl
-#define epoll_ctl(epoll, op, fd, event) ((event)->events != EPOLLPRI)
+#define epoll_ctl		fake_epoll_ctl
 #define client_open_device	fake_open_device
 #define query_session_id	fake_session_id
 #define query_probes		fake_probes
