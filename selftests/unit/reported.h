@@ -77,7 +77,7 @@ static inline uint32_t function_of(const char *name, const char *field, uint32_t
 {
 	struct tracectl_field number = FIELD("", SIGNED, 8);
 
-	strcpy(number.name, field);
+	snprintf(number.name, sizeof(number.name), "%s", field);
 	return add_probe((struct probe){
 		.pub = { .name = name, .file = "/bin/app", .kind = TCTL_PROBE_USER, .flags = flags },
 		.fields = &number,

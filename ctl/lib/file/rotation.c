@@ -108,6 +108,7 @@ void rotation_note(struct rotation *rotation, const struct tctl_event *event)
 	/* Probes whose pages were discarded are put back at once. */
 	if (event->type == TCTL_EVENT_GAP && event->gap.cause != TCTL_GAP_CODE_DISCARDED)
 		add_gap(rotation, event);
-	else if (event->type == TCTL_EVENT_TASK_EXIT && event->pid && event->tid == event->pid)
+	else if (event->type == TCTL_EVENT_TASK_EXIT && event->pid &&
+		 !(event_record(event)->flags & TRACECTL_RECORD_F_THREAD))
 		drop_gaps_of(rotation, event->pid);
 }
