@@ -242,8 +242,8 @@ static void find_extremes(struct stat_side *side, const struct tally *before, un
 
 	if (tally->count == 1 && tally->total >= tally->min && tally->total <= tally->max)
 		tally->min = tally->total;
-	if ((unsigned __int128)tally->count * tally->min == tally->total &&
-	    (unsigned __int128)tally->count * tally->max <= UINT64_MAX) {
+	if ((__uint128_t)tally->count * tally->min == tally->total &&
+	    (__uint128_t)tally->count * tally->max <= UINT64_MAX) {
 		tally->max = tally->min;
 		side->min_is_bound = false;
 		side->max_is_bound = false;

@@ -29,7 +29,7 @@
 
 enum colour { RED, GREEN, BLUE };
 
-static volatile long sum;
+long sum;
 
 TRACED long order(long kind, const char *name, long amount, enum colour colour,
 		  void (*callback)(void))
@@ -85,10 +85,11 @@ TRACED void on_signal(int number)
 /* Leaves addresses of code below the caller's frame, in a pattern that differs with @seed. */
 TRACED void litter(long seed)
 {
-	void *volatile slots[4 * SLOTS];
+	void *slots[4 * SLOTS];
 
 	for (size_t i = 0; i < COUNT(slots); i++)
 		slots[i] = (char *)litter + (seed >> i % 16 & 1 ? 5 : 9);
+	asm volatile("" : : "r"(slots) : "memory");
 }
 
 TRACED void make_stacks(long count)
@@ -115,7 +116,7 @@ static void make_hostile_orders(void)
 {
 	static const long amounts[] = { LONG_MIN, LONG_MAX, 1L << 40, -1 };
 	static char endless[5000];
-	const char *names[] = {
+	static const char *const names[] = {
 		"line\nbreak", "\033[2Jclear", "quote\"\\", "\xff\xfe", "%s%n", "null", endless,
 	};
 
