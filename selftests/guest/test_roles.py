@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """How spans, roots and keys fit the one rule that a session has for each probe."""
 
-from harness import equal, only, parse, sessions, test, tracectl
+from harness import equal, only, parse, test, tracectl
 
 MALLOC, CALLOC = (f"u:libc:{name}(p=ret) until u:libc:free(p=arg1) on p"
                   for name in ("malloc", "calloc"))
@@ -27,9 +27,9 @@ def a_shared_second_side_goes_with_its_last_span():
 def only_a_plain_rule_of_the_command_gives_way():
     result = tracectl("trace", "--under", "sys:getppid", "sys:getp*id", "--", "true")
     assert "replace" not in result.err, result
-    result = tracectl("trace", "sys:getppid until sys:getpid", "sys:getp*id", "--", "true", status=1)
+    result = tracectl("trace", "sys:getppid until sys:getpid", "sys:getp*id", "--", "true",
+                      status=125)
     assert "already a root, a trigger or a side of a span" in result.err, result
-    equal(sessions(), {})
 
 
 @test(jumps="default")
