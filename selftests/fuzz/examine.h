@@ -7,13 +7,12 @@
 #include "symbols/values.h"
 
 #define MAX_SITES	8
+#define MAX_STRING	(1 << 24)
 
-/* The sum only makes the sanitizer read each string to its end. */
-static volatile size_t characters;
-
+/* The sanitizer checks each byte that is read. */
 static void read_string(const char *text)
 {
-	characters += text ? strlen(text) : 0;
+	assert(!text || strlen(text) < MAX_STRING);
 }
 
 static int read_entry(const struct sym_entry *entry, void *data)

@@ -12,7 +12,7 @@
 
 #include "symbols/elf/file.h"
 
-static char scratch[] = "/tmp/tracectl-fuzz.XXXXXX";
+static char scratch[32];
 
 static inline int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
 {
@@ -30,6 +30,7 @@ static inline int scratch_directory(void)
 	static int fd = -1;
 
 	if (fd < 0) {
+		snprintf(scratch, sizeof(scratch), "/tmp/tracectl-fuzz.XXXXXX");
 		assert(mkdtemp(scratch));
 		atexit(remove_scratch);
 		fd = open(scratch, O_RDONLY | O_DIRECTORY);

@@ -12,14 +12,12 @@ static const uint8_t *input;
 static size_t input_size;
 static const char *input_path;
 
-int __real_open(const char *path, int flags, mode_t mode);
-
 /* The linker sends the library's calls of open() here. */
 int __wrap_open(const char *path, int flags, mode_t mode)
 {
 	bool is_list = sym_starts_with(path, "/proc/") || sym_starts_with(path, "/sys/");
 
-	return __real_open(is_list && input_path ? input_path : path, flags, mode);
+	return openat(AT_FDCWD, is_list && input_path ? input_path : path, flags, mode);
 }
 
 static void assert_from_input(const char *text)

@@ -159,15 +159,14 @@ static void remove_group(struct group *group)
  */
 static unsigned int fitting_in_one_fprobe(unsigned int count)
 {
-	struct fprobe_hlist *array;
+	struct fprobe_hlist *array = NULL;
 
 	for (; count > SMALL_GROUP; count = DIV_ROUND_UP(count, 2)) {
 		array = kmalloc(struct_size(array, array, count), GFP_KERNEL | __GFP_NOWARN);
-		if (array) {
-			kfree(array);
+		if (array)
 			break;
-		}
 	}
+	kfree(array);
 	return count;
 }
 

@@ -22,7 +22,7 @@ struct pair {
 
 struct item global;
 __thread int per_thread;
-int elsewhere(int n);
+int (*elsewhere)(int n);
 
 static inline int twice(int n)
 {
