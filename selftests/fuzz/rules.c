@@ -135,7 +135,8 @@ static void try_rule(const char *text, unsigned int flags)
 static void try_grouped_rule(char *rest)
 {
 	char *text = next_line(&rest), *by = next_line(&rest), *value = next_line(&rest);
-	struct rule *rule = rule_parse_grouped(text, (struct rule_grouping){ *by ? by : NULL, value });
+	const char *keys[] = { by, NULL };
+	struct rule *rule = rule_parse_grouped(text, (struct rule_grouping){ *by ? keys : NULL, value });
 
 	if (!compiles(rule, TRACECTL_RULE_STAT | TRACECTL_RULE_GROUP))
 		assert(tctl_last_error()->column <= strlen(text) + 1);
