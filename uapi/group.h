@@ -6,7 +6,8 @@
  * The key is the rule's fields that are not HIDDEN, and with A_STACK the stack. The
  * histogram is of the field in A_VALUE, or else of the duration. If that field, the key and
  * the predicate are known at the entry, the entry is counted, and otherwise the exit. The
- * rule may have MAX_FIELDS - 1 fields, and its probes have no A_STAT.
+ * rule may have MAX_FIELDS - 1 fields, and its probes have no A_STAT. With A_SAMPLE, the
+ * groups count only the hits that are sampled.
  *
  * A session's groups share one table, and stay until the session ends. Once the table is
  * full, it takes no new key, and such hits count in their probe's groups with GROUP_OTHER.

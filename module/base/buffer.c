@@ -9,6 +9,7 @@
  * apart from those two callbacks, and take none of the module's other locks.
  */
 #include <linux/cpu.h>
+#include <linux/poll.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 #include <linux/vmalloc.h>
@@ -67,9 +68,18 @@ bool tl_buffer_has_news(const struct tl_buffer *buffer)
 	return READ_ONCE(buffer->news);
 }
 
+/* Wakes the readers for the records alone. One that waits for a trigger sleeps on. */
+static void notify_of_records(struct tl_buffer *buffer)
+{
+	__poll_t events = EPOLLIN | EPOLLRDNORM | (READ_ONCE(buffer->trigger.time) ? EPOLLPRI : 0);
+
+	WRITE_ONCE(buffer->news, true);
+	wake_up_interruptible_poll(&buffer->readers, events);
+}
+
 static void notify_at_watermark(struct irq_work *work)
 {
-	tl_buffer_notify(container_of(work, struct tl_buffer, wakeup));
+	notify_of_records(container_of(work, struct tl_buffer, wakeup));
 }
 
 static void notify_on_timer(struct timer_list *timer)
@@ -83,7 +93,7 @@ static void notify_on_timer(struct timer_list *timer)
 		waiting = waiting || tl_ring_unread(ring) || tl_ring_has_losses(ring);
 
 	if (waiting)
-		tl_buffer_notify(buffer);
+		notify_of_records(buffer);
 	buffer->interval_ms = waiting ? MIN_INTERVAL_MS :
 					min(2 * buffer->interval_ms, MAX_INTERVAL_MS);
 	mod_timer(timer, jiffies + msecs_to_jiffies(buffer->interval_ms));

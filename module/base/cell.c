@@ -44,6 +44,8 @@ void tl_cell_sum(struct tl_cell_sum *sum, const struct tl_cell *cell, bool measu
 	struct tracectl_group *group = &sum->group;
 	unsigned int i;
 
+	/* This comes first, so that the count does not run ahead of the histogram. */
+	group->count += atomic64_read_acquire(&cell->count);
 	if (measures) {
 		for (i = 0; i < TRACECTL_STAT_BUCKETS; i++)
 			sum->buckets[i] += atomic64_read(&histogram->buckets[i]);
@@ -57,5 +59,4 @@ void tl_cell_sum(struct tl_cell_sum *sum, const struct tl_cell *cell, bool measu
 		if (READ_ONCE(histogram->unsplit))
 			group->flags &= ~TRACECTL_GROUP_SCHED;
 	}
-	group->count += atomic64_read(&cell->count);
 }

@@ -12,6 +12,7 @@
 #include <linux/security.h>
 #include <linux/slab.h>
 
+#include "base/compat.h"
 #include "base/context.h"
 #include "control/chardev.h"
 #include "control/maintenance.h"

@@ -4,6 +4,7 @@
 #include <linux/mutex.h>
 #include <linux/vmalloc.h>
 
+#include "base/compat.h"
 #include "base/context.h"
 #include "base/quota.h"
 #include "model/frame_rules.h"

@@ -16,6 +16,7 @@
 #include <linux/kdebug.h>
 #include <linux/sched/task_stack.h>
 
+#include "base/compat.h"
 #include "hooks/jump/claim.h"
 #include "hooks/jump/patch.h"
 #include "hooks/jump/redirect.h"

@@ -14,6 +14,7 @@
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
+#include "base/compat.h"
 #include "base/guard.h"
 #include "event/frame.h"
 #include "event/user_hit.h"
