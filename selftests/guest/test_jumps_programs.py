@@ -5,14 +5,12 @@ import os
 import re
 import shutil
 import signal
-import socket
 from pathlib import Path
 
 from harness import Process, Tracer, apply, equal, note, program, run, sessions, tracectl
 from hot import REASONS, assert_mostly_jumps, test
 from machine import changed_code
-
-POSTGRES = Path(os.environ.get("TRACECTL_CACHE", "")) / "postgres"
+from servers import POSTGRES, Redis
 
 
 def trace_everything(pid, *files):
@@ -34,28 +32,6 @@ def assert_traced_by_jump(least_probes, least_jumping, share):
     probes, hits, jumps, jumping = totals()
     assert probes > least_probes and jumping > least_jumping, (probes, jumping)
     assert_mostly_jumps(hits, jumps, share)
-
-
-class Redis(Process):
-    def __init__(self):
-        super().__init__("redis-server", "--port", 0, "--unixsocket", "redis", "--save", "",
-                         "--enable-debug-command", "yes")
-        while "ready to accept" not in self.readline().lower():
-            pass
-
-    def request(self, line):
-        with socket.socket(socket.AF_UNIX) as client:
-            client.connect("redis")
-            client.sendall(f"{line}\r\n".encode())
-            return client.recv(4096)
-
-    def benchmark(self, requests):
-        """Returns a digest of all the data that the requests leave in an empty server."""
-        equal(self.request("FLUSHALL"), b"+OK\r\n")
-        run("redis-benchmark", "-s", "redis", "-q", "-c", 4, "-P", 4, "-n", requests,
-            "-t", "set,get,incr,lpush,sadd,hset,zadd")
-        equal(self.request("GET counter:__rand_int__").split()[1], str(requests).encode())
-        return self.request("DEBUG DIGEST")
 
 
 @test(timeout=240, jumps="default")

@@ -10,57 +10,21 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import KERNEL, TOP, Process, Tracer, equal, run, test, tracectl, undo, wait_until
+from cookbook import (
+    BLOCK,
+    COOKBOOK,
+    DOCUMENTATION,
+    answered,
+    finish,
+    recipe,
+    shell,
+    show,
+    start,
+    watch,
+)
+from harness import KERNEL, Process, equal, run, test, tracectl, undo, wait_until
 from shop import Shop
 from store import Store
-
-DOCUMENTATION = TOP / "Documentation"
-BLOCK = re.compile(r"^```sh\n(.*?)^```", re.M | re.S)
-COOKBOOK = {section.split("\n")[0]: BLOCK.findall(section)
-            for section in (DOCUMENTATION / "cookbook.md").read_text().split("\n## ")[1:]}
-answered = set()
-
-
-def recipe(question, **options):
-    """Registers a test, which is given the blocks of commands under that heading."""
-    def register(function):
-        def check():
-            function(*COOKBOOK[question])
-
-        answered.add(question)
-        check.__name__ = function.__name__
-        return test(check, timeout=180, **options)
-
-    return register
-
-
-def shell(block, **variables):
-    return run("sh", "-ec", block, env=os.environ | {k: str(v) for k, v in variables.items()}).out
-
-
-def start(line, pid=None):
-    return Tracer(*shlex.split(line.replace("$PID", str(pid)))[1:])
-
-
-def watch(line, *commands, server=Shop):
-    """What the line prints while a server carries out the commands."""
-    process = server()
-    tracer = start(line, process.pid)
-    for command in commands:
-        process.ask(command)
-    return finish(tracer)
-
-
-def finish(tracer):
-    tracer.stop()
-    show(tracer.out)
-    return tracer.out
-
-
-def show(text):
-    """The cookbook's sample output comes from here."""
-    if os.environ.get("TRACECTL_VERBOSE"):
-        print(re.sub("(?m)^", "# ", text))
 
 
 def ids(text):

@@ -17,7 +17,7 @@ from harness import (
     tracectl,
     wait_until,
 )
-from machine import assert_untouched, wait_for_read
+from machine import assert_untouched, changed_code, wait_for_read
 from workload import Task, lost
 
 LEAF, SYSCALL = "u:leaf(n=arg1)", "sys:getpgid"
@@ -61,7 +61,7 @@ def only_what_is_within():
     equal((numbers(events), asked_pids(events)), ([2, 2, 700, 700], [2, 700]))
     # The other 4,000 calls would have filled the rings many times over.
     equal(lost("s"), {})
-    equal(sessions()["s"]["probes"], 3)
+    equal(sorted(probe["name"] for probe in sessions()["s"]["probes"]), ["getpgid", "leaf", "request"])
 
 
 @test
@@ -151,8 +151,9 @@ def a_tree_ends_with_its_rule():
     apply("disable s u:request")
     server.do("", "good 3")
     equal(numbers(drain("s")), [1])
+    # The probes that a root puts on longjmp() and its like have gone with it.
     apply("disable s u:leaf")
-    assert_untouched(server.pid)
+    equal(changed_code(server.pid), {})
 
 
 @test
@@ -171,8 +172,8 @@ def a_return_that_nobody_saw():
 def kernel_functions_under_a_system_call():
     server = Server()
     apply(*session(server, f"sys:getpgid if ret < 0 && pid == {PID_BASE + 7}", "k:find_task_by_vpid"),
-          *session(server, f"k:find_task_by_vpid if arg1 == {PID_BASE + 9}", "k:radix_tree_lookup",
-                   "k:idr_find", LEAF, name="function"))
+          *session(server, f"k:find_task_by_vpid if arg1 == {PID_BASE + 9}", "k:security_task_getpgid",
+                   SYSCALL, LEAF, name="function"))
     server.do("good 20")
     equal(shape(drain("s")), ["entry getpgid", "entry find_task_by_vpid", "exit find_task_by_vpid",
                               "exit getpgid"])
