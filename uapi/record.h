@@ -181,10 +181,7 @@ struct tracectl_record_tree {
 	__u64 began;		/* the time of the call's ENTRY, or just before; it identifies the tree */
 	__u64 threshold;	/* the rule keeps no call that is this short; 0 if it may */
 	__u32 state;
-	union {
-		__u32 flags;
-		__u32 reserved;
-	};
+	__u32 flags;
 };
 
 /* With LEFT: the call has run until this record, when its thread exits or execs. */

@@ -208,7 +208,7 @@ def a_hang_is_shown_with_its_tree():
 @test(jumps="forced", timeout=120)
 def a_tree_that_outgrows_its_room():
     server = Server()
-    tracer = Tracer("record", "-o", "big.trace", "--buffer", "64M", "-p", server.pid, "--under",
+    tracer = Tracer("record", "-o", "big.trace", "--buffer", "128M", "-p", server.pid, "--under",
                     FAILED, LEAF)
     server.do("huge_bad 1", "bad 1")
     tracer.stop()
@@ -217,7 +217,7 @@ def a_tree_that_outgrows_its_room():
     equal((loss["cause"], loss["tid"]), ("tree", server.pid))
     equal(shape(events), ["entry request", "exit request"] * 2)
     recorded = int(tracer.wait_for(r"([\d,]+) events recorded")[1].replace(",", ""))
-    equal(recorded + loss["count"], 2 * (400_002 + 2 + 2))
+    equal(recorded + loss["count"], 2 * (800_002 + 2 + 2))
 
 
 @test(jumps="default")

@@ -73,7 +73,7 @@ extern "C" TRACED int request(long n, kind how)
 		child = fork();
 	if (how == BESIDE)
 		std::thread(outside, n, 0).join();
-	for (long i = 0; how == HUGE_BAD && i < 400000; i++)
+	for (long i = 0; how == HUGE_BAD && i < 800000; i++)
 		leaf(n);
 	leaf(n);
 	return how == GOOD || how == WAIT_GOOD ? 0 : -1;
