@@ -5,7 +5,7 @@ import itertools
 import os
 from pathlib import Path
 
-from harness import Process, drain, equal, only, program, test, undo
+from harness import MODULE, Process, drain, equal, only, parse, program, test, tracectl, undo
 from library import Connection
 from machine import changed_code, hooks
 from workload import KERNEL_RULE, Workload, numbers, probe, rule
@@ -20,6 +20,20 @@ def let_sleeping_allocations_fail():
     levels = Path("/proc/sys/kernel/printk")
     undo.callback(levels.write_text, levels.read_text())
     levels.write_text("4")
+
+
+def fail_in_turn(lines):
+    """Sends the batch again and again, and yields whether an allocation failed, and its error."""
+    Path("batch").write_text(lines)
+    let_sleeping_allocations_fail()
+    sender = Process("tracectl", "apply", "batch",
+                     env=os.environ | {"LD_PRELOAD": program("libreplay.so")})
+    for n in itertools.count(1):
+        injected, error = sender.ask(n).split()
+        yield injected == "1", error
+        if injected == "0":
+            print(f"# {n - 1} allocations")
+            return
 
 
 @test(when=Path("/proc/self/fail-nth").exists(), timeout=120, starves=True)
@@ -45,23 +59,18 @@ def each_allocation_of_a_batch():
 
     set_up()
     before = state()
-    Path("batch").write_text(f"""
+    lines = f"""
         create new --like old
         handover old new -p {moved.pid}
         attach new -p {added.pid} --follow
         enable new '{KERNEL_RULE}' {probe("held")}
         enable new k:vfs_mkdir --entry-only
         enable old '{rule()} if n >= 0'
-    """)
-    let_sleeping_allocations_fail()
-    sender = Process("tracectl", "apply", "batch",
-                     env=os.environ | {"LD_PRELOAD": program("libreplay.so")})
-
+    """
     failures = 0
-    for n in itertools.count(1):
-        injected, error = sender.ask(n).split()
+    for injected, error in fail_in_turn(lines):
         if "new" not in connection.sessions():
-            assert injected == "1" and error != "0"
+            assert injected and error != "0"
             failures += 1
             connection.batch().create("next", buffer=4096).destroy("next").commit()
             equal(state(), before)
@@ -74,8 +83,37 @@ def each_allocation_of_a_batch():
         assert_calls("new", [0, 2, 2])
         equal(hooks(), ["pipe_fcntl", "vfs_mkdir"])
         connection.batch().destroy("old").destroy("new").commit()
-        if injected == "0":
-            break
-        set_up()
+        if injected:
+            set_up()
     assert failures > 20
-    print(f"# {n - 1} allocations, of which {failures} failed the batch")
+
+
+@test(when=Path("/proc/self/fail-nth").exists(), timeout=240, starves=True, jumps="default")
+def each_allocation_of_groups_trees_and_sources():
+    for name, value in ("max_groups", "2"), ("max_threads", "64"):
+        parameter = MODULE / "parameters" / name
+        undo.callback(parameter.write_text, parameter.read_text())
+        parameter.write_text(value)
+    workload, connection = Workload(), Connection()
+    lines = f"""
+        create new --buffer 64K --on-full overwrite
+        attach new -p {workload.pid}
+        enable new --by '$stack' --stack-size 1K --value arg3 k:pipe_fcntl
+        enable new --by arg1 --entry-only k:vfs_mkdir
+        enable new --sched --under '{rule()}' sys:fcntl t:sched:sched_process_wait
+        enable new --snapshot-on 'k:vfs_rmdir(name=dentry->d_name.name) if ret < 0'
+    """
+    failures = 0
+    for injected, error in fail_in_turn(lines):
+        if "new" not in connection.sessions():
+            assert injected and error != "0"
+            failures += 1
+            equal((changed_code(workload.pid), hooks()), ({}, []))
+            continue
+
+        workload.do("call 1", "kernel 3")
+        equal(len(numbers(drain("new"), name="numbered")), 1)
+        rows = parse(tracectl("stat", "--session", "new", "--format", "json").out)
+        equal(sum(row["count"] for row in rows), 3)
+        connection.batch().destroy("new").commit()
+    assert failures > 20

@@ -10,7 +10,20 @@ import os
 import random
 import time
 
-from harness import Process, equal, load_module, note, run, test, undo
+from harness import (
+    Process,
+    Tracer,
+    apply,
+    equal,
+    load_module,
+    note,
+    parse,
+    run,
+    sessions,
+    test,
+    tracectl,
+    undo,
+)
 from library import Connection
 from machine import CPU1, assert_untouched, set_cpu1
 from workload import KERNEL_RULE, Workload, exactly_once, probe, rule, save, stream
@@ -24,21 +37,39 @@ LEDGERS = "a", "b", "c"
 
 def noise():
     return (probe(), probe("step_0?1"), probe("step_1[0-3]?"), probe("held"), KERNEL_RULE,
-            "k:vfs_read", "k:schedule", "k:do_exit", "k:kernel_clone")
+            "k:vfs_read", "k:schedule", "k:do_exit", "k:kernel_clone",
+            "t:sched:sched_switch", "t:kmem:kfree", "sys:*")
+
+
+def questions():
+    """Arguments of enable, for a session that overwrites."""
+    numbered, steps = probe(), probe("step_0[0-3]?")
+    return (f"--under '{numbered} if arg1 & 1' '{steps}' k:vfs_read t:sched:sched_switch",
+            f"--under '{numbered} if $duration > 20us' '{steps}' 'sys:*'",
+            "--under 'sys:* if ret > 0' k:schedule k:kernel_clone t:kmem:kfree",
+            "--under k:handle_irq_event t:irq:irq_handler_entry",
+            f"--by arg1 {numbered}",
+            "--by '$comm,$stack' k:vfs_read k:schedule t:sched:sched_wakeup",
+            f"--by '$stack' --stack-size 1K {numbered}",
+            "--by '$comm' --value ret 'sys:*'",
+            f"--snapshot-on '{numbered} if arg1 == 500' '{steps}'",
+            f"--snapshot-on 'k:schedule if $duration > 5ms' {numbered}",
+            f"--no-jumps {numbered}",
+            f"'{numbered}(n=arg1) until sys:wait4'")
 
 
 class Epoch:
     """One life of the module.
 
     Each counted process is in exactly one ledger session, and those never lose the rule
-    for numbered(). Everything else, the noise, comes and goes as it likes.
+    for numbered(). One more session counts all their calls by groups. Everything else, the noise, comes and goes as it likes.
     """
 
     def __init__(self, rng):
         self.rng = rng
         self.connection = Connection()
         self.readers, self.noise_sessions, self.victims = {}, [], []
-        self.calls = self.names = 0
+        self.calls = self.jumps = self.names = 0
         self.holder = {Workload(): rng.choice(LEDGERS) for _ in range(2)}
         self.counted = list(self.holder)
         batch = self.connection.batch()
@@ -47,6 +78,8 @@ class Epoch:
         for workload, session in self.holder.items():
             batch.attach(session, workload.pid, follow=True)
         batch.commit()
+        apply("create groups", *(f"attach groups -f -p {each.pid}" for each in self.counted),
+              f"enable groups --by arg1 {probe()}")
         for workload in self.counted:
             self.make_busy(workload)
 
@@ -81,6 +114,31 @@ class Epoch:
                 batch.attach(name, workload.pid, self.rng.random() < 0.5)
         batch.commit()
         self.noise_sessions.append(name)
+
+    def add_a_question(self):
+        self.names += 1
+        name = f"noise{self.names}"
+        scope = self.rng.choice(["-a", *(f"-f -p {each.pid}" for each in self.counted + self.victims)])
+        # A table of groups takes tens of megabytes.
+        while len(self.noise_sessions) > 5:
+            self.remove_noise()
+        apply(f"create {name} --buffer 128K --on-full overwrite", f"attach {name} {scope}",
+              f"enable {name} {self.rng.choice(questions())}")
+        self.noise_sessions.append(name)
+
+    def read_noise(self):
+        """Lists what is running, reads groups and thaws, all while the session changes."""
+        if self.noise_sessions:
+            name = self.rng.choice(self.noise_sessions)
+            tracectl(*self.rng.choice((("stream", name, "--drain", "--open"),
+                                       ("stat", "--session", name),
+                                       ("snapshot", name, "-o", "noise", "--wait", "-d", "50ms"))),
+                     status=None)
+
+    def end_a_tracer_of_slow_calls(self):
+        Tracer("trace", "--slower-than", "1ms", "-f", "-p", self.rng.choice(self.counted).pid,
+               rule(), "k:schedule", "k:vfs_read(name=file->f_path.dentry->d_name.name)",
+               "sys:*").stop()
 
     def remove_noise(self):
         if self.noise_sessions:
@@ -130,7 +188,8 @@ class Epoch:
 
     WEIGHTS = {hand_over: 30, change_a_ledger: 8, add_noise: 6, remove_noise: 6, fork: 6, exec: 3,
                start_or_kill_a_victim: 4, start_or_stop_a_reader: 4, kill_a_tracer: 2,
-               toggle_a_cpu: 2, reload_a_traced_module: 1}
+               toggle_a_cpu: 2, reload_a_traced_module: 1, add_a_question: 5, read_noise: 3,
+               end_a_tracer_of_slow_calls: 1}
 
     def step(self):
         [action] = self.rng.choices(list(self.WEIGHTS), self.WEIGHTS.values())
@@ -145,8 +204,12 @@ class Epoch:
         for session in LEDGERS:
             save(session)
         exactly_once(self.calls, *LEDGERS)
-        equal(sorted(self.connection.sessions()), sorted((*LEDGERS, *self.noise_sessions)))
-        for session in *LEDGERS, *self.noise_sessions:
+        rows = parse(tracectl("stat", "--session", "groups", "--format", "json").out)
+        equal(sum(row["count"] for row in rows), self.calls)
+        self.jumps = sessions()["groups"]["probes"][0]["jumps"]
+        others = "groups", *self.noise_sessions
+        equal(sorted(self.connection.sessions()), sorted((*LEDGERS, *others)))
+        for session in *LEDGERS, *others:
             batch.destroy(session)
         batch.commit()
         self.connection.close()
@@ -163,7 +226,7 @@ class Epoch:
 def calls_add_up():
     rng = random.Random(SEED)
     end = time.monotonic() + SECONDS
-    epochs = calls = 0
+    epochs = calls = jumps = 0
     while time.monotonic() < end:
         epoch = Epoch(rng)
         for _ in range(STEPS):
@@ -173,4 +236,5 @@ def calls_add_up():
         load_module()
         epochs += 1
         calls += epoch.calls
-    print(f"# seed {SEED}: {epochs * STEPS} steps, {epochs} reloads, {calls} calls")
+        jumps += epoch.jumps
+    print(f"# seed {SEED}: {epochs * STEPS} steps, {epochs} reloads, {calls} calls, {jumps} by jump")
