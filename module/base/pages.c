@@ -74,20 +74,25 @@ bool tl_maps_code(struct mm_struct *mm, unsigned long address)
 	return pte_present(pte) && pte_exec(pte);
 }
 
-/* Reads an aligned word of another process, if its page is present. This waits for nothing. */
+/* Reads an aligned word of any process, if its page is present. It calls nothing, and never waits. */
 bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *word)
 {
 	unsigned long flags, pfn = 0;
-	bool done;
+	bool done = false;
 
 	if (address >= TASK_SIZE_MAX || !IS_ALIGNED(address, sizeof(*word)))
 		return false;
 
 	local_irq_save(flags);
-	done = pte_present(find_leaf(mm, address, &pfn)) && pfn_valid(pfn) &&
-	       !PageReserved(pfn_to_page(pfn)) &&
-	       !copy_from_kernel_nofault(word, pfn_to_kaddr(pfn) + offset_in_page(address),
-					 sizeof(*word));
+	pagefault_disable();
+	if (pte_present(find_leaf(mm, address, &pfn)) && pfn_valid(pfn) &&
+	    !PageReserved(pfn_to_page(pfn))) {
+		__get_kernel_nofault(word, pfn_to_kaddr(pfn) + offset_in_page(address),
+				     unsigned long, failed);
+		done = true;
+	}
+failed:
+	pagefault_enable();
 	local_irq_restore(flags);
 	return done;
 }

@@ -31,7 +31,7 @@ static bool read_word(const struct walk *walk, unsigned long address, unsigned l
 {
 	u64 value;
 
-	if (address < walk->start || address > walk->end - sizeof(value) ||
+	if (address < walk->start || address > walk->end || walk->end - address < sizeof(value) ||
 	    !tl_try_user_number(&value, address, sizeof(value)))
 		return false;
 	*word = value;

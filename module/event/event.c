@@ -89,7 +89,7 @@ struct tl_opened tl_event_entry_slow(struct tl_binding *binding, u64 time,
 		if (READ_ONCE(binding->throttled))
 			return opened;
 		/* The hit must count against the rate only once. */
-		if (event.may_retry && rule->in_memory & rule->at_entry)
+		if (tl_may_retry(rule, &event) && rule->in_memory & rule->at_entry)
 			return TL_MUST_RETRY;
 		if (exceeds_rate(binding, time))
 			return opened;

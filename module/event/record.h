@@ -78,6 +78,12 @@ static __always_inline void tl_scratch_put(void)
 	this_cpu_dec(tl_scratches->depth);
 }
 
+/* The entry of a system call would wait for its page until the call, and so its tree, is over. */
+static __always_inline bool tl_may_retry(const struct tl_rule *rule, const struct tl_event *event)
+{
+	return event->may_retry && (event->frame || rule->role != TRACECTL_ROLE_ROOT);
+}
+
 /* Readies @fetch for an entry, and returns false if the predicate turns that down already. */
 static __always_inline bool tl_test_entry(struct tl_fetch *fetch, const struct tl_rule *rule,
 					  const struct tl_event *event)

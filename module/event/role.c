@@ -62,13 +62,12 @@ static struct tl_opened serve_entry(struct tl_binding *binding, const struct tl_
 	const struct tl_rule *rule = binding->rule;
 	struct tl_fetch *fetch = &scratch->fetch;
 	bool wanted = tl_test_entry(fetch, rule, event);
+	struct tl_opened opened;
 	u64 time;
 
 	if (wanted || binding->records_all)
 		tl_fetch(fetch, rule->at_entry);
-	/* The entry of a system call would wait for its page until the call is over. */
-	if (unlikely(fetch->fault) && event->may_retry &&
-	    (event->frame || rule->role != TRACECTL_ROLE_ROOT))
+	if (unlikely(fetch->fault) && tl_may_retry(rule, event))
 		return TL_MUST_RETRY;
 
 	if (wanted && !rule->judged_at_exit)
@@ -78,9 +77,13 @@ static struct tl_opened serve_entry(struct tl_binding *binding, const struct tl_
 	else
 		time = enter_trigger(binding, event, scratch, wanted);
 
-	if (time && rule->keeps)
-		return tl_keep_for_exit(binding, time, fetch);
-	return (struct tl_opened) { .time = time };
+	if (!time || !rule->keeps)
+		return (struct tl_opened) { .time = time };
+
+	opened = tl_keep_for_exit(binding, time, fetch);
+	if (!opened.time)
+		tl_trees_forget_call(binding->session->id, binding->key, event->frame, time);
+	return opened;
 }
 
 struct tl_opened tl_role_entry(struct tl_binding *binding, u64 time, const struct pt_regs *regs,

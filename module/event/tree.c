@@ -10,8 +10,9 @@
  *
  * That cannot be done for a hit that came by a jump, whose stack has moved on by the time of
  * the drain. Therefore the functions that unwind stacks have probes of their own, with
- * ROLE_UNWINDER. After one of those the thread is "in doubt" for some hits: its buffer gets
- * room for one at a time, and the trap that comes before each looks at the stack (drain.c).
+ * ROLE_UNWINDER. After one of those the thread is "in doubt" until it has left that
+ * function. Its buffer gets room for one hit at a time, and the trap that comes before each
+ * looks at the stack (drain.c).
  *
  * Like an open call, a tree is filed under a lineage, and so follows a hand-over. Whenever the
  * generation or the session is another than at the last hit, the tree is checked against the
@@ -22,14 +23,13 @@
  */
 #include <linux/sched/task_stack.h>
 
+#include "base/pages.h"
 #include "event/frame.h"
+#include "event/load.h"
 #include "event/notice.h"
 #include "event/tree.h"
 #include "model/calls.h"
 #include "model/scope.h"
-
-/* An unwinder may itself call traced functions before it jumps. */
-#define DOUBTFUL_HITS	16
 
 /* On a stack of unknown extent, a root that is at most so far below another is within it. */
 #define FIBER_REACH	SZ_64K
@@ -82,35 +82,73 @@ static void end_tree(struct tl_trees *trees, struct tl_tree *tree, u64 time, u32
 	for (trees->count--; tree < trees->tree + trees->count; tree++)
 		tree[0] = tree[1];
 	if (!trees->count)
-		trees->doubts = 0;
+		trees->unwinder = 0;
 }
 
 /* This goes from the innermost tree outwards, and the loop's body may end @tree. */
 #define for_each_tree(tree, trees) \
 	for ((tree) = (trees)->tree + (trees)->count; (tree)-- > (trees)->tree;)
 
-/* Tells whether the thread's stack, as it is now, shows that a user call is over. */
-static bool stack_has_left(const struct tl_tree *tree)
+/*
+ * This calls no function that could be traced. A hit in the kernel may come while another
+ * address space is loaded, as in a context switch, so there it goes by the page tables.
+ */
+static bool read_stack(unsigned long slot, unsigned long *word, bool in_user_hit)
+{
+	u64 value = 0;
+	bool done;
+
+	if (!in_user_hit)
+		return tl_peek_word(current->mm, slot, word);
+
+	pagefault_disable();
+	done = tl_try_user_number(&value, slot, sizeof(value));
+	pagefault_enable();
+	*word = value;
+	return done;
+}
+
+/* Tells whether the thread's stack, as it is now, shows that the user call at @frame is over. */
+static bool stack_has_left(u64 frame, unsigned long return_address, bool in_user_hit)
 {
 	unsigned long sp = tl_arch_sp(task_pt_regs(current)), found;
 
-	if (!current->mm)
-		return true;
+	/* The trees of a thread that exits or execs are ended by tl_trees_abandon(). */
+	if (!current->mm || current->in_execve)
+		return false;
 	/* A uretprobe fires when the return address has been popped. */
-	if (is_on_own_stack(tree->frame) && sp > tree->frame + sizeof(long) &&
+	if (is_on_own_stack(frame) && sp > frame + sizeof(long) &&
 	    is_on_own_stack(tl_frame(tl_own_stack(current->mm), sp)))
 		return true;
 	/* An address that begins a page may be the trampoline of some tool's uretprobe. */
-	return tree->return_address && tl_read(&found, tree->call.slot, sizeof(found), false) &&
-	       found != tree->return_address && offset_in_page(found);
+	return return_address && read_stack(frame & ~TRACECTL_FRAME_OTHER, &found, in_user_hit) &&
+	       found != return_address && offset_in_page(found);
 }
 
-/* Tells whether a user call is over, given a hit at @frame, which with @is_call is a new call. */
+/*
+ * Tells whether a user call is over, given a hit at @frame, which with @is_call is a new call.
+ * Under a uretprobe, which the call's key shows, a tail call need not be marked as one.
+ */
 static bool frame_has_left(const struct tl_tree *tree, u64 frame, bool is_call)
 {
 	if (position_of(frame) == tree->frame)
-		return is_call && !(frame & TRACECTL_FRAME_TAIL);
+		return is_call && !(frame & TRACECTL_FRAME_TAIL) && !tree->call.stack;
 	return is_on_own_stack(frame) && is_on_own_stack(tree->frame) && frame > tree->frame;
+}
+
+/*
+ * The calls at the @frame of the present hit are out of the table, and count as open. So does
+ * the call of a function that never returns, which was never in it.
+ */
+static bool call_is_open(const struct tl_tree *tree, u64 frame)
+{
+	const struct tl_process *process = tl_process_find(current);
+	/* Pairs with tl_process_calls(). */
+	struct tl_calls *calls = process ? smp_load_acquire(&process->calls) : NULL;
+
+	if (!tree->call.slot || position_of(frame) == tree->frame)
+		return true;
+	return calls && tl_calls_contain(calls, tree->call, tree->function);
 }
 
 static bool hit_has_left(const struct tl_tree *tree, const struct tl_rule *rule, u64 frame,
@@ -118,21 +156,34 @@ static bool hit_has_left(const struct tl_tree *tree, const struct tl_rule *rule,
 {
 	if (!tree->frame)
 		return frame || (tree->is_syscall && rule->source->kind == TRACECTL_KIND_SYSCALL);
+	/* A fiber may have gone on in another thread, and returned there. */
+	if (!is_on_own_stack(tree->frame) && !call_is_open(tree, frame))
+		return true;
 	/* Without exits, nothing tells an entry from the target of a tail call. */
 	return (frame && frame_has_left(tree, frame, rule->has_exits)) ||
-	       (!by_jump && stack_has_left(tree));
+	       (!by_jump && stack_has_left(tree->frame, tree->return_address, frame));
 }
 
-/* The calls at the @frame of the present hit are out of the table, and count as open. */
-static bool call_is_open(const struct tl_tree *tree, u64 frame)
+/* The thread is in a trap. @frame is that of a new call, or 0. */
+static void end_left_user_trees(struct tl_trees *trees, u64 time, u64 frame)
 {
-	const struct tl_process *process = tl_process_find(current);
-	/* Pairs with tl_process_calls(). */
-	struct tl_calls *calls = process ? smp_load_acquire(&process->calls) : NULL;
+	struct tl_tree *tree;
 
-	if (!tree->frame || position_of(frame) == tree->frame)
-		return true;
-	return calls && tl_calls_contain(calls, tree->call, tree->function);
+	for_each_tree(tree, trees) {
+		if (tree->frame && ((frame && frame_has_left(tree, frame, true)) ||
+				    stack_has_left(tree->frame, tree->return_address, true)))
+			end_tree(trees, tree, time, TRACECTL_TREE_LEFT);
+	}
+}
+
+/* The thread is in a trap. Once it has left the unwinder, one look at its trees settles all. */
+static void look_at_doubt(struct tl_trees *trees, u64 time)
+{
+	if (!stack_has_left(trees->unwinder, trees->unwinder_caller, true))
+		return;
+
+	end_left_user_trees(trees, time, 0);
+	trees->unwinder = 0;
 }
 
 /* A drain may still serve hits of the generation before this one. */
@@ -225,9 +276,8 @@ struct tl_tree *tl_tree_search(const struct tl_binding *binding, struct tl_trees
 		if (tree->sessions[0] == id && hit_has_left(tree, binding->rule, frame, by_jump))
 			end_tree(trees, tree, time, TRACECTL_TREE_LEFT);
 	}
-	/* A trap has looked at the stack too. */
-	if (frame && !by_jump && trees->doubts)
-		trees->doubts--;
+	if (unlikely(trees->unwinder) && frame && !by_jump)
+		look_at_doubt(trees, time);
 	for_each_tree(tree, trees) {
 		if (tree->sessions[0] == id)
 			return tree;
@@ -378,29 +428,19 @@ void tl_tree_judge(struct tl_tree *tree, const struct tl_binding *binding,
 		end_tree(tl_trees_here(event->frame, false), tree, event->time, verdict);
 }
 
-void __tl_trees_call_ended(unsigned long function, u64 began)
+/* Ends the tree of a call whose exit will not be served in a @session, where 0 means any. */
+void tl_trees_forget_call(u32 session, unsigned long function, u64 frame, u64 began)
 {
-	struct tl_trees *trees = tl_trees_here(false, false);
+	struct tl_trees *trees = tl_trees_here(frame, false);
 	struct tl_tree *tree;
 
 	tl_assert_guard();
 	if (!trees)
 		return;
 	for_each_tree(tree, trees) {
-		if (is_root_call(tree, function, 0, began))
+		if ((!session || tree->sessions[0] == session) &&
+		    is_root_call(tree, function, frame, began))
 			end_tree(trees, tree, tl_gen_time(tl_gen()), TRACECTL_TREE_LEFT);
-	}
-}
-
-/* @frame is that of a new call, or 0. */
-static void end_left_user_trees(struct tl_trees *trees, u64 time, u64 frame)
-{
-	struct tl_tree *tree;
-
-	for_each_tree(tree, trees) {
-		if (tree->frame &&
-		    ((frame && frame_has_left(tree, frame, true)) || stack_has_left(tree)))
-			end_tree(trees, tree, time, TRACECTL_TREE_LEFT);
 	}
 }
 
@@ -413,7 +453,12 @@ void tl_trees_unwind(const struct tl_event *event)
 		return;
 
 	end_left_user_trees(trees, event->time, event->frame);
-	trees->doubts = trees->count ? DOUBTFUL_HITS : 0;
+	if (!trees->count)
+		return;
+
+	trees->unwinder = position_of(event->frame);
+	if (!read_stack(tl_arch_return_slot(event->regs), &trees->unwinder_caller, true))
+		trees->unwinder_caller = 0;
 }
 
 /* Looks at the stack of a thread that is about to log a hit, and tells whether doubt remains. */
@@ -421,12 +466,11 @@ bool tl_trees_check_doubt(void)
 {
 	struct tl_trees *trees = tl_trees_here(true, false);
 
-	if (!trees || !trees->doubts)
+	if (!trees || !trees->unwinder)
 		return false;
 
-	trees->doubts--;
-	end_left_user_trees(trees, tl_gen_time(tl_gen()), 0);
-	return trees->doubts;
+	look_at_doubt(trees, tl_gen_time(tl_gen()));
+	return trees->unwinder;
 }
 
 /* A child returns from its parent's user calls, and so is within them. */
@@ -456,7 +500,7 @@ static void cut_off_trees(struct tl_trees *trees, bool user_calls_only)
 		if (!tree->frame && user_calls_only)
 			continue;
 		/* If the stack has been unwound since the last hit, the call may be long over. */
-		tree->cut_off = !tree->frame || !trees->doubts;
+		tree->cut_off = !tree->frame || !trees->unwinder;
 		end_tree(trees, tree, tl_gen_time(tl_gen()), TRACECTL_TREE_LEFT);
 	}
 }

@@ -21,7 +21,7 @@ void tl_tree_judge(struct tl_tree *tree, const struct tl_binding *binding,
 		   const struct tl_event *event, u64 began, enum tracectl_tree_state verdict);
 void tl_trees_unwind(const struct tl_event *event);
 bool tl_trees_check_doubt(void);
-void __tl_trees_call_ended(unsigned long function, u64 began);
+void tl_trees_forget_call(u32 session, unsigned long function, u64 frame, u64 began);
 
 /* These need only preemption off. They are for the current thread. */
 void tl_trees_fork(const struct task_struct *child);
@@ -40,6 +40,7 @@ static __always_inline struct tl_tree *tl_tree_around(const struct tl_binding *b
 	/* A hit that came by a jump can only be judged by where it is on the stack. */
 	tree = trees->tree;
 	if (likely(event.by_jump && trees->count == 1 && event.frame < tree->frame &&
+		   tree->frame < TRACECTL_FRAME_OTHER &&
 		   tree->sessions[0] == binding->session->id && tree->gen == tl_gen()))
 		return tree;
 	return tl_tree_search(binding, trees, event.time, event.frame, event.by_jump);
@@ -50,14 +51,14 @@ static __always_inline bool tl_trees_in_doubt(const struct task_struct *task)
 {
 	const struct tl_trees *trees = tl_thread_find(&tl_tree_part, task);
 
-	return trees && unlikely(trees->doubts);
+	return trees && unlikely(trees->unwinder);
 }
 
 /* Ends any tree that is left of a call in the kernel, once its exit has been served. */
 static __always_inline void tl_trees_call_ended(unsigned long function, u64 began)
 {
 	if (unlikely(!tl_is_in_no_tree()))
-		__tl_trees_call_ended(function, began);
+		tl_trees_forget_call(0, function, 0, began);
 }
 
 #endif /* TRACECTL_EVENT_TREE_H */

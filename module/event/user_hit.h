@@ -139,6 +139,8 @@ static __always_inline void tl_hit_remember_call(struct tl_user_hit *hit,
 			tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
 		if (opened.call)
 			tl_call_free(opened.call);
+		if (wanted && binding->rule->acts)
+			tl_trees_forget_call(member->session->id, binding->key, hit->event.frame, 0);
 		goto out;
 	}
 	call->next = open;

@@ -32,7 +32,9 @@ struct tl_tree {
 
 struct tl_trees {
 	unsigned int count;
-	unsigned int doubts;		/* hits to check, because the stack is being unwound */
+	/* While the stack is being unwound, this is the frame of the function that does it. */
+	u64 unwinder;
+	unsigned long unwinder_caller;
 	struct tl_tree tree[TL_MAX_TREES];
 };
 

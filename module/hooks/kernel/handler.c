@@ -48,6 +48,8 @@ static void enter_for_member(const struct tl_member *member, struct tl_binding *
 		tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
 		if (opened.stash)
 			tl_stash_free(opened.stash);
+		if (rule->acts)
+			tl_trees_forget_call(member->session->id, binding->key, 0, opened.time);
 	} else {
 		call->overflowed = true;
 	}

@@ -21,9 +21,18 @@
 #include "model/binding.h"
 #include "model/stash.h"
 
+/* A tree belongs to a context, and these return in another than they were called in. */
+static bool changes_context(const char *name)
+{
+	name += strspn(name, "_");
+	return str_has_prefix(name, "irq_enter") || str_has_prefix(name, "irq_exit");
+}
+
 static const char *kernel_check_target(const struct tl_rule *rule, struct file *file,
 				       const struct tl_target *target)
 {
+	if (rule->role == TRACECTL_ROLE_ROOT && changes_context(target->name))
+		return "irq_enter() and irq_exit() cannot be roots: they begin and end an interrupt";
 	return target->semaphore ? "a kernel function has no semaphore" : NULL;
 }
 

@@ -127,6 +127,8 @@ static __always_inline struct tl_call *remember_call(const struct tl_member *mem
 		if (call)
 			tl_call_free(call);
 		tl_event_lose(member->session, TRACECTL_LOST_DEPTH);
+		if (binding->rule->acts)
+			tl_trees_forget_call(member->session->id, binding->key, 0, opened.time);
 		return NULL;
 	}
 	call->key.lineage = member->lineage;
