@@ -223,6 +223,7 @@ struct tracectl_changes {
 /* The session is destroyed when the device that created it is closed. */
 #define TRACECTL_SESSION_OWNED		(1 << 0)
 #define TRACECTL_SESSION_HAS_READER	(1 << 1)	/* in replies */
+#define TRACECTL_SESSION_FROZEN		(1 << 2)	/* likewise: a trigger has fired */
 
 enum tracectl_on_full {
 	TRACECTL_ON_FULL_DROP,

@@ -163,6 +163,8 @@ static int json_session(void *context, const struct tctl_session *session)
 	json_string("on_full", policy_name(session));
 	if (session->on_full == TCTL_FULL_BLOCK)
 		printf("\"block_timeout\":%llu,", session->timeout_ms * NS_PER_MS);
+	if (session->flags & TCTL_SESSION_FROZEN)
+		printf("\"frozen\":true,");
 	printf("\"one_off\":%s,\"reader\":%s,\"hits\":%" PRIu64 ",\"lost\":{",
 	       json_bool(session->flags & TCTL_SESSION_OWNED),
 	       json_bool(session->flags & TCTL_SESSION_HAS_READER), session->hits);
@@ -360,7 +362,8 @@ static void text_settings(const struct tctl_session *session)
 
 	fputs_terminal(session->name, stdout);
 	printf(": %s, %s", COUNT(session->nr_probes, "probe"), COUNT(session->hits, "hit"));
-	printf("%s, %s\n", session->flags & TCTL_SESSION_OWNED ? ", one-off" : "",
+	printf("%s%s, %s\n", session->flags & TCTL_SESSION_OWNED ? ", one-off" : "",
+	       session->flags & TCTL_SESSION_FROZEN ? ", frozen by its trigger" : "",
 	       session->flags & TCTL_SESSION_HAS_READER ? "being read" : "no reader");
 	printf("  buffer  %" PRIu64 " %ciB per CPU, %s when full", session->buffer >> shift,
 	       shift == 20 ? 'M' : 'K', policy_name(session));

@@ -99,6 +99,8 @@ enum tctl_on_full {
 #define TCTL_SESSION_OWNED	(1U << 0)
 /* In tctl_session: somebody is reading it. */
 #define TCTL_SESSION_HAS_READER	(1U << 1)
+/* Likewise: a trigger has fired, and no reader has yet taken what led up to it. */
+#define TCTL_SESSION_FROZEN	(1U << 2)
 
 struct tctl_create_opts {
 	size_t size;

@@ -125,7 +125,8 @@ static bool put_session(struct sk_buff *skb, struct netlink_callback *cb,
 			struct tl_session *session)
 {
 	u32 flags = (session->owner ? TRACECTL_SESSION_OWNED : 0) |
-		    (atomic_read(&session->buffer.has_consumer) ? TRACECTL_SESSION_HAS_READER : 0);
+		    (atomic_read(&session->buffer.has_consumer) ? TRACECTL_SESSION_HAS_READER : 0) |
+		    (tl_buffer_trigger(&session->buffer).time ? TRACECTL_SESSION_FROZEN : 0);
 	void *header = begin_message(skb, cb);
 	u64 lost[__TRACECTL_LOST_MAX];
 
