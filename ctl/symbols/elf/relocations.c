@@ -89,7 +89,7 @@ uint64_t sym_got_entry(struct sym_file *file, const char *name, uint64_t address
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || symbol.st_name >= symbols.strings_size)
 			continue;
 		if (address ? relocation->value == address :
-			      !strcmp(symbols.strings + symbol.st_name, name))
+			      name && !strcmp(symbols.strings + symbol.st_name, name))
 			return relocation->address;
 	}
 	return 0;

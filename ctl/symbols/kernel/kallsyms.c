@@ -75,7 +75,8 @@ static void add_function(struct sym_context *ctx, struct sym_kernel_list *list, 
 /* Whether a line "ADDRESS TYPE NAME" is of a function, and not of the padding before one. */
 static bool is_function(const char *line, const char *end)
 {
-	return end - line > NAME_COLUMN && ((line[17] | 0x20) == 't' || (line[17] | 0x20) == 'w') &&
+	return end - line > NAME_COLUMN && line[16] == ' ' &&
+	       ((line[17] | 0x20) == 't' || (line[17] | 0x20) == 'w') &&
 	       !(end - line > NAME_COLUMN + 6 && (!memcmp(line + NAME_COLUMN, "__pfx_", 6) ||
 						  !memcmp(line + NAME_COLUMN, "__cfi_", 6)));
 }
