@@ -51,6 +51,7 @@ struct serving {
 	struct tl_member *member;	/* the task's sole holder, or NULL */
 	struct tl_calls *calls;
 
+	unsigned long tree_frame;	/* any hit below this is within the member's tree; or 0 */
 	struct recent_call *top;
 	struct recent_call recent[1 + MAX_RECENT];	/* the first is above any call */
 };
@@ -160,10 +161,31 @@ static noinline void serve_any_hit(struct serving *serving, const struct tl_log_
 	if (member) {
 		file_recent_calls(serving, hit.slot);
 		tl_hit_serve(&hit, member);
+		serving->tree_frame = tl_tree_frame(member->session, hit.gen);
 	} else if (tl_walk_init(&walk, current)) {
 		tl_for_each_holder(member, &walk, hit.gen)
 			tl_hit_serve(&hit, member);
 	}
+}
+
+/*
+ * Does what tl_event_entry() does. Any entry that could change the thread's trees is served out
+ * of line, and what is known of them is then brought up to date.
+ */
+static __always_inline u64 record_entry(struct serving *serving, struct tl_binding *binding,
+					struct tl_event event)
+{
+	u64 time;
+
+	if (likely(binding->plain_entry))
+		return tl_event_plain_entry(binding, event).time;
+	if (binding->under_entry && event.frame < serving->tree_frame)
+		return __tl_event_plain_entry(binding, &binding->under_entry, event).time;
+
+	time = tl_event_other_entry(binding, event).time;
+	if (unlikely(serving->tree_frame))
+		serving->tree_frame = tl_tree_frame(binding->session, serving->gen);
+	return time;
 }
 
 /* The functions below serve the usual hits. They return false, having done nothing, for others. */
@@ -178,7 +200,7 @@ static __always_inline bool serve_entry(struct serving *serving, const struct tl
 	/* A batch may have given the site more roles since this stub was built. */
 	if (unlikely(!binding || binding->nr_exits || binding->rule->keeps))
 		return false;
-	tl_event_entry(binding, event_of(serving, point, logged));
+	record_entry(serving, binding, event_of(serving, point, logged));
 	return true;
 }
 
@@ -202,7 +224,7 @@ static __always_inline bool serve_call(struct serving *serving, const struct tl_
 	call->slot = key.slot;
 	call->return_address = READ_ONCE(logged->return_address);
 	call->binding = binding;
-	call->time = tl_event_entry(binding, event_of(serving, point, logged)).time;
+	call->time = record_entry(serving, binding, event_of(serving, point, logged));
 	if (likely(call->time))
 		serving->top = call;
 	return true;
@@ -235,6 +257,18 @@ static __always_inline bool serve_usual_hit(struct serving *serving,
 	return point->kind != TL_POINT_OTHER && serve_entry(serving, point, logged);
 }
 
+/* Tells whether a hit is the return of a call that was not wanted, as most are under a filter. */
+static noinline bool ends_no_call(const struct serving *serving, const struct tl_log_point *point,
+				  const struct tl_arch_hit *logged)
+{
+	struct tl_call_key key = {
+		.slot = tl_arch_hit_slot(logged), .lineage = serving->member->lineage,
+	};
+
+	return point->kind == TL_POINT_RETURN && key.slot < serving->top->slot &&
+	       !READ_ONCE(*tl_calls_bucket(serving->calls, key));
+}
+
 /* Serves the hits from the one that ends at @next down to serving->stop, as of generation @gen. */
 static noinline void serve_hits(struct serving *serving, const void *next, u64 gen)
 {
@@ -248,6 +282,7 @@ static noinline void serve_hits(struct serving *serving, const void *next, u64 g
 	serving->top = serving->recent;
 	serving->top->slot = ULONG_MAX;
 	usual = serving->member && serving->calls;
+	serving->tree_frame = usual ? tl_tree_frame(serving->member->session, gen) : 0;
 
 	while (next >= serving->stop) {
 		const struct tl_arch_hit *logged = next - sizeof(*logged);
@@ -256,7 +291,8 @@ static noinline void serve_hits(struct serving *serving, const void *next, u64 g
 		if (unlikely(!point))
 			break;
 		next -= point->hit_size;
-		if (unlikely(!usual || !serve_usual_hit(serving, point, logged)))
+		if (unlikely(!usual || !serve_usual_hit(serving, point, logged)) &&
+		    !(usual && ends_no_call(serving, point, logged)))
 			serve_any_hit(serving, point, logged);
 	}
 	file_recent_calls(serving, ULONG_MAX);

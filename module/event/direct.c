@@ -9,69 +9,12 @@
  * context, inside the recursion guard, for an event that has interrupted no other.
  */
 #include "event/event.h"
-#include "event/load.h"
-
-#define STRING_BYTES	128
-
-/* A string is copied in whole words, and then padded, so it may run over by one. */
-struct payload {
-	u64 words[TL_DIRECT_FIELDS + STRING_BYTES / sizeof(u64) + 1];
-};
-
-static __always_inline bool try_loads(const struct tracectl_field *field, u64 *value,
-				      unsigned int last_size, bool kernel)
-{
-	const s32 *offset = field->offset, *end = offset + field->loads;
-
-	if (offset == end)
-		return true;
-	for (; offset + 1 != end; offset++) {
-		if (!tl_try_number(value, sizeof(u64), kernel))
-			return false;
-		*value += *offset;
-	}
-	if (!tl_try_number(value, last_size, kernel))
-		return false;
-	*value += *offset;
-	return true;
-}
-
-/* Returns the size of the slots and the data, with their padding, or 0. */
-static __always_inline size_t read_payload(struct payload *payload, const struct tl_rule *rule,
-					   const struct pt_regs *regs, bool kernel)
-{
-	const struct tracectl_field *field = rule->fields;
-	size_t used = rule->nr_direct * sizeof(u64), i = 0;
-	char *bytes = (char *)payload->words;
-
-	do {
-		u64 value = tl_arch_reg_at(regs, rule->base_offset[i]) + field->value;
-
-		if (field->type != TRACECTL_TYPE_STR) {
-			if (!try_loads(field, &value, field->size, kernel))
-				return 0;
-		} else {
-			size_t room = min_t(size_t, field->size, sizeof(*payload) - sizeof(u64) - used);
-
-			if (!try_loads(field, &value, sizeof(u64), kernel))
-				return 0;
-			value = tl_try_string(bytes + used, value, room, kernel);
-			if (value > room)
-				return 0;
-			used += value;
-		}
-		payload->words[i] = value;
-		field++;
-	} while (++i < rule->nr_direct);
-
-	*(u64 *)(bytes + used) = 0;
-	return round_up(used, sizeof(u64));
-}
+#include "event/payload.h"
 
 static __always_inline u64 direct_entry(struct tl_binding *binding, u64 time,
 					const struct pt_regs *regs, u64 frame, bool kernel)
 {
-	struct payload payload __uninitialized;
+	struct tl_payload payload __uninitialized;
 	struct tracectl_record *record;
 	struct tl_ring *ring;
 	size_t size;
@@ -79,7 +22,7 @@ static __always_inline u64 direct_entry(struct tl_binding *binding, u64 time,
 
 	tl_assert_guard();
 	pagefault_disable();
-	size = read_payload(&payload, binding->rule, regs, kernel);
+	size = tl_read_payload(&payload, binding->rule, regs, kernel, false);
 	pagefault_enable();
 	if (unlikely(!size))
 		return 0;

@@ -4,63 +4,50 @@
  *
  * A group holds its key as the record that its first hit would have written, so a reader
  * decodes and names a key as it does any event. Later hits are compared with the fields of
- * that record. The contexts are those of record.h.
+ * that record, word by word. The contexts are those of record.h.
  */
 #include "event/callers.h"
 #include "event/group.h"
+#include "event/payload.h"
 
-/* The data is followed by a NUL, and by enough room to read a whole word. */
-static __always_inline u64 hash_data(u64 hash, const char *data, size_t size)
+/* The rule's digest is secret, so no traced program can choose keys that collide. */
+static __always_inline u64 hash_key(const struct tl_binding *binding, u64 stack, const u64 *words,
+				    size_t count)
 {
-	for (; size >= sizeof(u64); size -= sizeof(u64), data += sizeof(u64))
-		hash = tl_hash_word(hash, *(const u64 *)data);
-	return tl_hash_word(hash, *(const u64 *)data & (BIT_ULL(BITS_PER_BYTE * size) - 1));
-}
+	u64 hash = binding->rule->digest + binding->id + stack;
 
-static __always_inline u64 hash_fields(u64 hash, const struct tl_rule *rule,
-				       const struct tl_values *values)
-{
-	u32 fields;
-
-	for (fields = rule->visible & ~values->unreadable; fields; fields &= fields - 1) {
-		unsigned int i = __ffs(fields);
-
-		if (rule->has_data & BIT(i))
-			hash = hash_data(hash, values->data + values->start[i], values->slot[i]);
-		else
-			hash = tl_hash_word(hash, values->slot[i]);
-	}
+	if (!count)
+		return hash * GOLDEN_RATIO_64;
+	while (count--)
+		hash = tl_hash_word(hash, words[count]);
 	return hash;
 }
 
-static __always_inline bool has_fields(const struct tl_group *group, const struct tl_rule *rule,
-				       const struct tl_values *values)
+static __always_inline struct tl_group *look_up(const struct tl_binding *binding,
+						struct tl_group_key key, const u64 *words)
 {
-	const char *data = group->data;
-	const u64 *slot = group->slots;
-	u32 fields;
+	struct tl_group *group = tl_groups_chain(&binding->session->groups, key.hash);
+	size_t left;
 
-	for (fields = rule->visible; fields; fields &= fields - 1, slot++) {
-		unsigned int i = __ffs(fields);
-
-		if (values->unreadable & BIT(i))
+	for (; group; group = group->next) {
+		if (group->key.shape != key.shape || group->key.stack != key.stack)
 			continue;
-		if (*slot != values->slot[i])
-			return false;
-		if (!(rule->has_data & BIT(i)))
-			continue;
-		if (memcmp(data, values->data + values->start[i], *slot))
-			return false;
-		data += *slot;
+		for (left = key.count; left && group->words[left - 1] == words[left - 1]; left--)
+			;
+		if (likely(!left))
+			break;
 	}
-	return true;
+	return group;
 }
 
-static __always_inline bool has_key(const struct tl_group *group, const struct tl_group_key *key)
+static __always_inline struct tl_group_key make_key(const struct tl_binding *binding, u8 flags,
+						    bool masks, u64 stack, const u64 *words, u16 count)
 {
-	return group->key.hash == key->hash && group->key.stack == key->stack &&
-	       group->key.probe == key->probe && group->key.flags == key->flags &&
-	       group->key.unreadable == key->unreadable && group->key.truncated == key->truncated;
+	return (struct tl_group_key) {
+		.hash = hash_key(binding, stack, words, count),
+		.stack = stack,
+		.probe = binding->id, .count = count, .flags = flags, .masks = masks,
+	};
 }
 
 /* Returns NULL if the table is full. */
@@ -86,8 +73,7 @@ static noinline struct tl_group *add_group(const struct tl_binding *binding,
 	tl_record_fill(group->record, binding, event, scratch, shape, layout);
 	group->key = key;
 	group->space = space;
-	group->slots = (void *)(group->record + 1) + (call ? sizeof(struct tracectl_record_exit) : 0);
-	group->data = (const char *)group->slots + layout.fields_size - layout.data_size;
+	group->words = (void *)(group->record + 1) + (call ? sizeof(struct tracectl_record_exit) : 0);
 	tl_group_publish(groups, group);
 
 	/* The sooner the reader sends the rules for this stack, the fewer groups it takes. */
@@ -112,30 +98,20 @@ static __always_inline struct tl_group *find_group(const struct tl_binding *bind
 {
 	const struct tl_values *values = &scratch->fetch.values;
 	const struct tl_rule *rule = binding->rule;
-	struct tl_group_key key = {
-		.probe = binding->id,
-		.flags = negative ? TRACECTL_GROUP_NEGATIVE : 0,
-		.unreadable = values->unreadable & rule->visible,
-		.truncated = values->truncated & rule->visible,
-	};
-	struct tl_group *group;
-	u64 space = 0;
+	struct tl_layout layout = tl_fields_measure(rule, values, rule->visible);
+	u8 flags = negative ? TRACECTL_GROUP_NEGATIVE : 0;
+	struct tl_callers callers = {};
+	struct tl_group_key key;
 
 	if (unlikely(rule->stack)) {
-		struct tl_callers callers = identify_stack(binding, event, scratch);
-
-		key.stack = callers.hash;
-		key.flags |= callers.guessed ? TRACECTL_GROUP_GUESSED : 0;
-		space = callers.space;
+		callers = identify_stack(binding, event, scratch);
+		flags |= callers.guessed ? TRACECTL_GROUP_GUESSED : 0;
 	}
-	/* The rule's digest is secret, so no traced program can choose keys that collide. */
-	key.hash = hash_fields((rule->digest + key.probe + key.stack) * GOLDEN_RATIO_64, rule, values);
-
-	for (group = tl_groups_chain(&binding->session->groups, key.hash); group; group = group->next) {
-		if (likely(has_key(group, &key) && has_fields(group, rule, values)))
-			return group;
-	}
-	return add_group(binding, event, call, scratch, key, space);
+	tl_record_fields(scratch->key, rule, values, layout.fields, layout.flags, layout.data_size);
+	key = make_key(binding, flags, layout.flags, callers.hash, scratch->key,
+		       layout.fields_size / sizeof(u64));
+	return look_up(binding, key, scratch->key) ?:
+	       add_group(binding, event, call, scratch, key, callers.space);
 }
 
 static __always_inline struct tl_cell *cell_of(const struct tl_binding *binding,
@@ -143,6 +119,12 @@ static __always_inline struct tl_cell *cell_of(const struct tl_binding *binding,
 {
 	return likely(group) ? tl_group_cell(&binding->session->groups, group, binding->rule) :
 			       binding->probe->others[negative];
+}
+
+static __always_inline bool is_below_zero(const struct tracectl_field *field, u64 value)
+{
+	return (s64)value < 0 &&
+	       (field->type == TRACECTL_TYPE_SIGNED || field->type == TRACECTL_TYPE_ERRNO);
 }
 
 /* Counts a hit with its value, if it has one. Returns its group, or NULL for the others. */
@@ -162,8 +144,7 @@ static __always_inline struct tl_group *count_in_group(const struct tl_binding *
 		unsigned int i = __ffs(rule->value);
 
 		value = values->slot[i];
-		negative = (s64)value < 0 && (rule->fields[i].type == TRACECTL_TYPE_SIGNED ||
-					      rule->fields[i].type == TRACECTL_TYPE_ERRNO);
+		negative = is_below_zero(&rule->fields[i], value);
 	}
 	group = find_group(binding, event, call, scratch, negative);
 	cell = cell_of(binding, group, negative);
@@ -173,23 +154,83 @@ static __always_inline struct tl_group *count_in_group(const struct tl_binding *
 	return group;
 }
 
-/* A call may be handed to another session, in which the id of its group means something else. */
-static u64 group_handle(const struct tl_binding *binding, const struct tl_group *group)
+static __always_inline u64 group_handle(const struct tl_binding *binding,
+					const struct tl_group *group)
 {
-	return (u64)binding->session->id << 32 | (group ? group->id : 0);
+	return (u64)binding->session->id << TL_GROUP_ID_BITS | (group ? group->id : 0);
 }
 
-static struct tl_group *group_of_entry(const struct tl_binding *binding,
-				       const struct tl_values *values)
+/* A call may have been handed to another session, in which the id means something else. */
+static struct tl_group *group_of_handle(const struct tl_binding *binding, u64 handle)
 {
-	unsigned int i = tl_rule_group_slot(binding->rule);
 	struct tl_group *group;
 
-	if (values->unreadable & BIT(i) || upper_32_bits(values->slot[i]) != binding->session->id)
+	if (handle >> TL_GROUP_ID_BITS != binding->session->id)
 		return NULL;
 
-	group = tl_group_by_id(&binding->session->groups, lower_32_bits(values->slot[i]));
+	group = tl_group_by_id(&binding->session->groups, handle & (BIT(TL_GROUP_ID_BITS) - 1));
 	return group && group->key.probe == binding->id ? group : NULL;
+}
+
+/* Does the work of tl_group_count_direct(), with page faults off. */
+static __always_inline struct tl_group *count_direct(const struct tl_binding *binding,
+						     const struct pt_regs *regs, bool has_value)
+{
+	const struct tl_rule *rule = binding->rule;
+	struct tl_payload payload __uninitialized;
+	size_t size = tl_read_payload(&payload, rule, regs, true, true);
+	bool negative = false;
+	struct tl_group *group;
+	struct tl_cell *cell;
+	u64 value = 0;
+
+	if (unlikely(!size))
+		return NULL;
+	if (has_value) {
+		const struct tracectl_field *field = &rule->fields[__ffs(rule->value)];
+
+		value = tl_arch_reg_at(regs, rule->base_offset[__ffs(rule->value)]) + field->value;
+		if (!tl_try_loads(field, &value, field->size, true))
+			return NULL;
+		value = tl_whole_number(field, value);
+		negative = is_below_zero(field, value);
+	}
+
+	group = look_up(binding, make_key(binding, negative ? TRACECTL_GROUP_NEGATIVE : 0, false, 0,
+					  payload.words, size / sizeof(u64)), payload.words);
+	cell = likely(group) ? READ_ONCE(group->cells[raw_smp_processor_id()]) : NULL;
+	if (unlikely(!cell))
+		return NULL;
+
+	this_cpu_inc(binding->hits[TL_BY_TRAP]);
+	atomic64_inc(&cell->count);
+	if (has_value)
+		tl_cell_add(cell, negative ? -value : value);
+	return group;
+}
+
+static noinline struct tl_group *count_direct_with_value(const struct tl_binding *binding,
+							 const struct pt_regs *regs)
+{
+	return count_direct(binding, regs, true);
+}
+
+u64 tl_group_count_direct(const struct tl_binding *binding, const struct pt_regs *regs)
+{
+	struct tl_group *group;
+
+	tl_guard_enter();
+	pagefault_disable();
+	group = binding->rule->value ? count_direct_with_value(binding, regs) :
+				       count_direct(binding, regs, false);
+	pagefault_enable();
+	tl_guard_leave(0);
+	return group ? group_handle(binding, group) : 0;
+}
+
+void tl_group_add_duration(const struct tl_binding *binding, u64 handle, u64 duration)
+{
+	tl_cell_add(cell_of(binding, group_of_handle(binding, handle), false), duration);
 }
 
 static __always_inline struct tl_opened count_entry(struct tl_binding *binding,
@@ -241,14 +282,14 @@ void tl_group_exit(struct tl_binding *binding, const struct tl_event *event,
 {
 	const struct tl_rule *rule = binding->rule;
 	struct tl_fetch *fetch = &scratch->fetch;
-	struct tl_group *group;
+	struct tl_group *group = NULL;
 	struct tl_cell *cell;
 
 	if (rule->judged_at_exit) {
 		tl_fetch(fetch, rule->group_inputs);
 		group = count_in_group(binding, event, call, scratch);
-	} else {
-		group = group_of_entry(binding, &fetch->values);
+	} else if (!(fetch->values.unreadable & BIT(tl_rule_group_slot(rule)))) {
+		group = group_of_handle(binding, fetch->values.slot[tl_rule_group_slot(rule)]);
 	}
 	if (rule->value || call->flags & TRACECTL_RECORD_F_TAIL)
 		return;

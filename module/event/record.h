@@ -19,6 +19,8 @@
 struct tl_scratch {
 	struct tl_fetch fetch;
 	struct tl_stack stack;
+	/* The key of a group: a slot for each field, the masks, and the data. */
+	u64 key[TRACECTL_MAX_FIELDS + 1 + TRACECTL_MAX_DATA / sizeof(u64)];
 };
 
 struct tl_scratches {

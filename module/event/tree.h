@@ -32,18 +32,27 @@ static __always_inline struct tl_tree *tl_tree_around(const struct tl_binding *b
 						      struct tl_event event)
 {
 	struct tl_trees *trees = tl_trees_here(event.frame, false);
-	struct tl_tree *tree;
 
 	if (!trees || !trees->count)
 		return NULL;
-
-	/* A hit that came by a jump can only be judged by where it is on the stack. */
-	tree = trees->tree;
-	if (likely(event.by_jump && trees->count == 1 && event.frame < tree->frame &&
-		   tree->frame < TRACECTL_FRAME_OTHER &&
-		   tree->sessions[0] == binding->session->id && tree->gen == tl_gen()))
-		return tree;
 	return tl_tree_search(binding, trees, event.time, event.frame, event.by_jump);
+}
+
+/*
+ * A hit that came by a jump can only be judged by where it is on the stack. This returns the
+ * frame below which tl_tree_around() would find any such hit in a tree of @session, or 0.
+ */
+static __always_inline u64 tl_tree_frame(const struct tl_session *session, u64 gen)
+{
+	const struct tl_trees *trees = tl_trees_here(true, false);
+	const struct tl_tree *tree;
+
+	if (!trees || trees->count != 1)
+		return 0;
+
+	tree = trees->tree;
+	return tree->sessions[0] == session->id && tree->gen == gen &&
+	       tree->frame < TRACECTL_FRAME_OTHER ? tree->frame : 0;
 }
 
 /* Tells whether the next hit of @task must wait for tl_trees_check_doubt(). */

@@ -175,7 +175,7 @@ static void prepare_plain_records(struct tl_binding *binding)
 		return;
 	if (rule->plain_entry)
 		*entry = tl_record_head(size + rule->nr_plain * sizeof(u64), type, 0, binding->id);
-	if (rule->nr_direct)
+	if (rule->nr_direct && !rule->grouped)
 		binding->direct_entry = tl_record_head(0, type, 0, binding->id);
 	if (rule->plain_exit)
 		binding->plain_exit = tl_record_head(size + sizeof(struct tracectl_record_exit),

@@ -8,7 +8,7 @@
 #include "base/quota.h"
 #include "model/groups.h"
 
-#define MAX_CAPACITY		SZ_1M
+#define MAX_CAPACITY		BIT(TL_GROUP_ID_BITS - 1)
 
 /* There is this much room for each key's record, on average, and more for a few large ones. */
 #define RECORD_BYTES		320
@@ -207,14 +207,4 @@ struct tl_cell *tl_group_join(struct tl_groups *groups, struct tl_group *group, 
 		cell = take_from_arena(arena_of_cells(groups, measures), tl_cell_size(measures));
 	/* An interrupt may have been faster. */
 	return cmpxchg(&group->cells[raw_smp_processor_id()], NULL, cell) ?: cell;
-}
-
-/* Returns NULL if there is no such group, or if it is only being made. */
-struct tl_group *tl_group_by_id(const struct tl_groups *groups, u32 id)
-{
-	/* Pairs with open_index(). */
-	if (id - 1 >= smp_load_acquire(&groups->capacity))
-		return NULL;
-	/* Pairs with tl_group_publish(). */
-	return smp_load_acquire(&groups->by_id[id - 1]);
 }

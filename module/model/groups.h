@@ -18,21 +18,27 @@
 #include "model/frame_rules.h"
 #include "model/rule.h"
 
+#define TL_GROUP_ID_BITS	21
+
 /* This is what tells groups apart, besides the fields in their records. */
 struct tl_group_key {
 	u64 hash;		/* of all the rest, and of the fields */
 	u64 stack;		/* see event/callers.h */
-	u32 probe;
-	u32 flags;		/* TRACECTL_GROUP_* */
-	u32 unreadable;		/* these are sets of the rule's visible fields */
-	u32 truncated;
+	union {
+		struct {
+			u32 probe;
+			u16 count;	/* of the words that the fields take */
+			u8 flags;	/* TRACECTL_GROUP_* */
+			bool masks;	/* those are among the words */
+		};
+		u64 shape;
+	};
 };
 
 struct tl_group {
 	struct tl_group *next;
 	struct tl_group_key key;
-	const u64 *slots;	/* these two point into @record */
-	const char *data;
+	const u64 *words;	/* the fields in @record */
 	struct tracectl_record *record;
 	u64 space;
 	u32 id;
@@ -81,7 +87,16 @@ struct tl_group *tl_group_alloc(struct tl_groups *groups, const struct tl_rule *
 				size_t record_size);
 void tl_group_publish(struct tl_groups *groups, struct tl_group *group);
 struct tl_cell *tl_group_join(struct tl_groups *groups, struct tl_group *group, bool measures);
-struct tl_group *tl_group_by_id(const struct tl_groups *groups, u32 id);
+
+/* Returns NULL if there is no such group, or if it is only being made. */
+static inline struct tl_group *tl_group_by_id(const struct tl_groups *groups, u32 id)
+{
+	/* Pairs with tl_groups_open(). */
+	if (id - 1 >= smp_load_acquire(&groups->capacity))
+		return NULL;
+	/* Pairs with tl_group_publish(). */
+	return smp_load_acquire(&groups->by_id[id - 1]);
+}
 
 static __always_inline struct tl_group *tl_groups_chain(const struct tl_groups *groups, u64 hash)
 {

@@ -162,13 +162,12 @@ static void plan_what_is_kept(struct tl_rule *rule)
 				hweight32(rule->kept) <= tl_call_room(rule->sched);
 }
 
-/* Returns how many fields the entry has, if it can be direct, and otherwise 0. */
-static unsigned int count_direct_fields(const struct tl_rule *rule)
+/* Returns the number of @fields if they are the rule's first, and can be direct; otherwise 0. */
+static unsigned int count_direct_fields(const struct tl_rule *rule, u32 fields)
 {
-	unsigned int count = hweight32(rule->at_entry), i;
+	unsigned int count = hweight32(fields), i;
 
-	/* A stub's hits never come this way, as a rule that reads memory has no jumps. */
-	if (count > TL_DIRECT_FIELDS || !(rule->at_entry & rule->in_memory))
+	if (count > TL_DIRECT_FIELDS)
 		return 0;
 	for (i = 0; i < count; i++) {
 		if (!(rule->at_entry & rule->simple & rule->visible & BIT(i)) ||
@@ -176,6 +175,13 @@ static unsigned int count_direct_fields(const struct tl_rule *rule)
 			return 0;
 	}
 	return count;
+}
+
+static bool groups_can_be_direct(const struct tl_rule *rule)
+{
+	return rule->grouped && !rule->nr_tests && !rule->judged_at_exit && rule->sample <= 1 &&
+	       !rule->max_rate && !rule->stack && !rule->sched && !rule->under &&
+	       !(rule->value & ~rule->simple);
 }
 
 /* Works out which shortcuts the event path can take. */
@@ -188,8 +194,16 @@ static void plan_shortcuts(struct tl_rule *rule)
 	rule->plain_stat = rule->stat && takes_all && !rule->under;
 	rule->plain_entry = !rule->stat && takes_all && !rule->stack &&
 			    rule->nr_plain == hweight32(rule->at_entry);
-	if (!rule->stat && takes_all && !rule->stack && !rule->under)
-		rule->nr_direct = count_direct_fields(rule);
+	/* A stub's hits are never direct, as a rule that reads memory has no jumps. */
+	if (!rule->stat && takes_all && !rule->stack && !rule->under &&
+	    rule->at_entry & rule->in_memory)
+		rule->nr_direct = count_direct_fields(rule, rule->at_entry);
+	if (groups_can_be_direct(rule))
+		rule->nr_direct = count_direct_fields(rule, rule->visible);
+	if (rule->under)
+		rule->shortcut = TL_SHORTCUT_UNDER;
+	else if (rule->grouped && rule->nr_direct)
+		rule->shortcut = TL_SHORTCUT_GROUP;
 	rule->plain_duration = rule->stat && times_all && !rule->grouped;
 	rule->plain_exit = !rule->stat && times_all && !rule->at_exit;
 	rule->selective = rule->entry_tests & BIT(0) || rule->keeps_in_stash ||

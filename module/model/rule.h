@@ -28,6 +28,13 @@ struct netlink_ext_ack;
 struct nlattr;
 struct sk_buff;
 
+/* The handler of a kernel function tries these before it reads the clock. */
+enum tl_shortcut {
+	TL_SHORTCUT_NONE,
+	TL_SHORTCUT_UNDER,	/* the thread may be in no tree */
+	TL_SHORTCUT_GROUP,	/* see tl_group_count_direct() */
+};
+
 struct tl_rule {
 	/*
 	 * An event is plain if it only stores registers, with nothing to load,
@@ -47,6 +54,7 @@ struct tl_rule {
 	bool grouped;		/* it has RULE_GROUP */
 	bool acts;		/* it has a role that the module carries out; see event/role.c */
 	bool lists_calls;	/* its open calls have had no record, and can be listed */
+	u8 shortcut;		/* enum tl_shortcut */
 	u8 role;		/* enum tracectl_role */
 	bool sched;		/* it has RULE_SCHED, and exits */
 
@@ -64,7 +72,7 @@ struct tl_rule {
 	bool reads_page_cache;	/* likewise */
 	u8 entry_type;		/* likewise: its record_type */
 	u8 trap_reason;		/* why a stub cannot serve it, or 0 */
-	u8 nr_direct;		/* the fields of its entry, if that is direct */
+	u8 nr_direct;		/* the fields of its entry or its key, if that is direct */
 	u8 nr_plain;
 	u8 plain_regs[TRACECTL_MAX_FIELDS];	/* offsets in struct pt_regs */
 	u8 base_offset[TRACECTL_MAX_FIELDS];	/* likewise, of the fields in @simple */

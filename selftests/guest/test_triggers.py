@@ -188,7 +188,8 @@ def named_session():
           f"enable s '{STEP}' --snapshot-on '{FAILURE}'")
     before = alarm.do("work 2", "check 1")
     alarm.do(f"work {FLOOD}")
-    assert sessions()["s"]["lost"]["frozen"] > 0
+    status = sessions()["s"]
+    assert status["frozen"] and status["lost"]["frozen"] > 0
     assert "stays frozen" in tracectl("snapshot", "s", "-o", "copy").err
     copy = read("copy")
     check_ends_at_failure(copy, 1)

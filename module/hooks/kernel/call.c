@@ -34,10 +34,6 @@
 #define OWNER_NONE	0UL
 #define OWNER_BUSY	1UL
 
-/* A call that is unusual may have this flag too, and then its slot's index above both. */
-#define HAS_DETAILS	2UL
-#define INDEX_SHIFT	2
-
 struct slot {
 	unsigned long owner;
 	struct tl_kcall_details details;
@@ -104,7 +100,7 @@ void tl_kcall_store(struct tl_kcall *call, const struct tl_kcall_details *detail
 
 	/* Without a slot, the call is as if it had been evicted at once. */
 	slot = in ? claim_free_or_oldest_slot(in->slots, call) : NULL;
-	call->unusual |= HAS_DETAILS | (slot ? slot - in->slots : NR_SLOTS) << INDEX_SHIFT;
+	call->unusual |= TL_KCALL_HAS_DETAILS | (slot ? slot - in->slots : NR_SLOTS) << TL_KCALL_SHIFT;
 	if (!slot)
 		return;
 	slot->details = *details;
@@ -114,8 +110,8 @@ void tl_kcall_store(struct tl_kcall *call, const struct tl_kcall_details *detail
 
 void tl_kcall_take(const struct tl_kcall *call, struct tl_kcall_details *details)
 {
-	bool has_details = call->unusual & TL_KCALL_UNUSUAL && call->unusual & HAS_DETAILS;
-	unsigned long index = call->unusual >> INDEX_SHIFT;
+	bool has_details = call->unusual & TL_KCALL_UNUSUAL && call->unusual & TL_KCALL_HAS_DETAILS;
+	unsigned long index = call->unusual >> TL_KCALL_SHIFT;
 	struct table *in = READ_ONCE(table);
 	u64 gen = tl_gen();
 
@@ -130,6 +126,7 @@ void tl_kcall_take(const struct tl_kcall *call, struct tl_kcall_details *details
 
 	details->time = call->time;
 	details->gen = gen - (u32)(gen - call->gen);
+	details->group = call->unusual & TL_KCALL_UNUSUAL && !has_details ? index : 0;
 	details->count = 1;
 	details->lineage[0] = call->lineage;
 	details->stash[0] = 0;

@@ -19,6 +19,12 @@ struct tl_listing;
 /* This is set in @unusual. It is never set in the address of a binding. */
 #define TL_KCALL_UNUSUAL	1UL
 
+/* An unusual call may have this flag too, and then the index of a slot above both. */
+#define TL_KCALL_HAS_DETAILS	2UL
+
+/* Without that flag, the handle of the call's group may be there instead. */
+#define TL_KCALL_SHIFT		2
+
 /* This is the part that the kernel's return hook keeps. Each word costs depth of nesting. */
 struct tl_kcall {
 	u64 time;
@@ -37,6 +43,7 @@ struct tl_kcall_details {
 	u64 gen;
 	const struct tl_kcall *owner;	/* of the stashes */
 	unsigned long key;		/* of its bindings */
+	u64 group;			/* the handle, if the entry was counted directly; or 0 */
 	pid_t tid;
 	u8 count;
 	bool overflowed;	/* more sessions may want the exit than are listed */

@@ -115,6 +115,12 @@ static noinline void exit_with_kept(const struct tl_member *member, struct tl_bi
 		tl_stash_free(stash);
 }
 
+static void time_group(const struct tl_binding *binding, u64 group, u64 began, u64 ended)
+{
+	if (binding->rule->kept)
+		tl_group_add_duration(binding, group, tl_duration(began, ended));
+}
+
 /* Serves an entry, or with @ending an exit, for every session that holds the task. */
 static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 				       const struct pt_regs *regs,
@@ -151,6 +157,8 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 			event.time = tl_gen_time(gen);
 		if (!ending)
 			enter_for_member(member, binding, event, opening);
+		else if (ending->group && binding->rule->shortcut == TL_SHORTCUT_GROUP)
+			time_group(binding, ending->group, ending->time, event.time);
 		else if (binding->rule->keeps)
 			exit_with_kept(member, binding, event, ending);
 		else
@@ -175,6 +183,7 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 	details.has_mark = false;
 	details.evicted = false;
 	details.owner = call;
+	details.group = 0;
 	details.key = key;
 	details.tid = current->pid;
 	serve_all_holders(key, caller, regs, call ? &details : NULL, NULL);
@@ -186,8 +195,40 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 		tl_kcall_store(call, &details);
 }
 
-void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
-			 const struct tl_kcall *call)
+/* The clock may be traced, and so is read inside the guard. */
+void tl_kernel_time_group(struct tl_kcall *call, u64 group)
+{
+	tl_guard_enter();
+	call->time = ktime_get_mono_fast_ns();
+	call->unusual = TL_KCALL_UNUSUAL | group << TL_KCALL_SHIFT;
+	tl_guard_leave(0);
+}
+
+/* Serves the exit of such a call if there has been no commit since, and otherwise returns false. */
+static bool exit_from_group(unsigned long key, const struct tl_kcall *call)
+{
+	u64 gen = tl_gen(), group = call->unusual >> TL_KCALL_SHIFT;
+	const struct tl_binding *binding = NULL;
+	const struct tl_member *member;
+
+	if ((call->unusual & (TL_KCALL_UNUSUAL | TL_KCALL_HAS_DETAILS)) != TL_KCALL_UNUSUAL ||
+	    !group || call->gen != (u32)gen || raw_cpu_read(tl_guard))
+		return false;
+
+	member = tl_sole_holder(tl_process_find(current), gen);
+	if (member && member->lineage == call->lineage)
+		binding = tl_binding_find(key, member->session, gen);
+	if (!binding)
+		return false;
+
+	tl_guard_enter();
+	tl_group_add_duration(binding, group, tl_duration(call->time, ktime_get_mono_fast_ns()));
+	tl_guard_leave(0);
+	return true;
+}
+
+static noinline void exit_for_all_holders(unsigned long key, unsigned long caller,
+					  const struct pt_regs *regs, const struct tl_kcall *call)
 {
 	struct tl_kcall_details details;
 	unsigned int i;
@@ -200,6 +241,13 @@ void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct p
 		if (details.stash[i] && tl_stash_take(details.stash[i], call))
 			tl_stash_free(details.stash[i]);
 	}
+}
+
+void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
+			 const struct tl_kcall *call)
+{
+	if (!exit_from_group(key, call))
+		exit_for_all_holders(key, caller, regs, call);
 }
 
 /* This is the ftrace callback, for rules that want no exit. */
