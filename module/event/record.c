@@ -7,18 +7,44 @@
 
 struct tl_scratches __percpu *tl_scratches __read_mostly;
 
+/*
+ * A key has a slot for each field, the masks, and the data. The keys stand apart from the
+ * scratches, as both together are more than one per-CPU allocation can hold.
+ */
+struct group_keys {
+	u64 at[TL_MAX_NESTING][TRACECTL_MAX_FIELDS + 1 + TRACECTL_MAX_DATA / sizeof(u64)];
+};
+
+static_assert(sizeof(struct tl_scratches) <= PCPU_MIN_UNIT_SIZE);
+static_assert(sizeof(struct group_keys) <= PCPU_MIN_UNIT_SIZE);
+
+static struct group_keys __percpu *group_keys;
+
 int tl_events_open(void)
 {
+	unsigned int cpu, i;
+
 	tl_assert_batch();
 	tl_arch_find_kernel_memory();
 	tl_scratches = alloc_percpu(struct tl_scratches);
-	return tl_scratches ? 0 : -ENOMEM;
+	group_keys = alloc_percpu(struct group_keys);
+	if (!tl_scratches || !group_keys) {
+		free_percpu(group_keys);
+		free_percpu(tl_scratches);
+		return -ENOMEM;
+	}
+	for_each_possible_cpu(cpu) {
+		for (i = 0; i < TL_MAX_NESTING; i++)
+			per_cpu_ptr(tl_scratches, cpu)->at[i].key = per_cpu_ptr(group_keys, cpu)->at[i];
+	}
+	return 0;
 }
 
 void tl_events_close(void)
 {
 	tl_assert_batch();
 	tl_stashes_close();
+	free_percpu(group_keys);
 	free_percpu(tl_scratches);
 }
 

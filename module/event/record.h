@@ -19,8 +19,7 @@
 struct tl_scratch {
 	struct tl_fetch fetch;
 	struct tl_stack stack;
-	/* The key of a group: a slot for each field, the masks, and the data. */
-	u64 key[TRACECTL_MAX_FIELDS + 1 + TRACECTL_MAX_DATA / sizeof(u64)];
+	u64 *key;	/* room for the key of a group */
 };
 
 struct tl_scratches {

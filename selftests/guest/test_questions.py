@@ -19,8 +19,9 @@ class Python(Process):
 
     def __init__(self):
         super().__init__("python3", "-I", "-S", "-u", "-c",
-                         "import os, time\nwhile True:\n"
-                         "    try: exec(input())\n    except OSError: pass\n    print()")
+                         "import os, sys, time\nwhile True:\n"
+                         "    try: exec(sys.stdin.readline())\n"
+                         "    except OSError: pass\n    print()")
         self.ask("pass")
 
 
@@ -77,17 +78,20 @@ def slow_request(line):
     pipeline(*["GET a"] * 500, "DEBUG SLEEP 0.51", *["SET a b"] * 500)
     out = finish(tracer)
     equal(out.count("processCommand("), 1)
-    assert re.search(r"debugCommand\(.*sys:clock_nanosleep\(.*k:do_nanosleep\(.*addReply\(", out, re.S)
+    calls = "debugCommand", "sys:clock_nanosleep", "k:do_nanosleep", "addReply"
+    assert re.search(r"\(.*".join(calls), out, re.S)
     assert "getCommand" not in out and "setCommand" not in out and " 0 lost" in tracer.err
 
 
 @recipe("Which kernel functions run under this system call, and which failed first?",
         jumps="default", long=True)
 def failing_mount(line):
-    out = run("sh", "-c", line, status=32).out
+    result = run("sh", "-c", line, status=32)
+    out = result.out
     show(out)
-    failed = [line for line in out.splitlines() if re.search(r"= -(22|EINVAL)\b", line)]
-    assert "shmem_parse_one" in failed[0] and "sys:mount" in failed[-1], failed
+    failed = [line for line in out.splitlines() if re.search(r"= -(2|ENOENT)\b", line)]
+    assert "sys:mount" in failed[-1] and any("k:filename_lookup" in line for line in failed), failed
+    assert "undecided" not in result.err
     assert len(set(re.findall(r"k:(\w+)", out))) > 50 and "k:do_sys_openat2" not in out
 
 

@@ -62,7 +62,8 @@ class Epoch:
     """One life of the module.
 
     Each counted process is in exactly one ledger session, and those never lose the rule
-    for numbered(). One more session counts all their calls by groups. Everything else, the noise, comes and goes as it likes.
+    for numbered(). One more session counts all their calls by groups. Everything else, the
+    noise, comes and goes as it likes.
     """
 
     def __init__(self, rng):
@@ -118,7 +119,8 @@ class Epoch:
     def add_a_question(self):
         self.names += 1
         name = f"noise{self.names}"
-        scope = self.rng.choice(["-a", *(f"-f -p {each.pid}" for each in self.counted + self.victims)])
+        tasks = self.counted + self.victims
+        scope = self.rng.choice(["-a", *(f"-f -p {each.pid}" for each in tasks)])
         # A table of groups takes tens of megabytes.
         while len(self.noise_sessions) > 5:
             self.remove_noise()
@@ -237,4 +239,5 @@ def calls_add_up():
         epochs += 1
         calls += epoch.calls
         jumps += epoch.jumps
-    print(f"# seed {SEED}: {epochs * STEPS} steps, {epochs} reloads, {calls} calls, {jumps} by jump")
+    print(f"# seed {SEED}: {epochs * STEPS} steps, {epochs} reloads, {calls} calls, "
+          f"{jumps} by jump")

@@ -61,7 +61,8 @@ def only_what_is_within():
     equal((numbers(events), asked_pids(events)), ([2, 2, 700, 700], [2, 700]))
     # The other 4,000 calls would have filled the rings many times over.
     equal(lost("s"), {})
-    equal(sorted(probe["name"] for probe in sessions()["s"]["probes"]), ["getpgid", "leaf", "request"])
+    probes = sessions()["s"]["probes"]
+    equal(sorted(probe["name"] for probe in probes), ["getpgid", "leaf", "request"])
 
 
 @test
@@ -88,10 +89,12 @@ def exceptions_and_longjmp(name):
     apply(*session(server, EVERY, LEAF, name="entry"),
           *session(server, EVERY, SYSCALL, name="kernel"),
           *session(server, FAILED, LEAF, name="exit"))
-    kinds = ["good"] * 70 + ["throw", "good", "jump", "bad", "catch", "throw", "throw", "jump", "bad"]
+    kinds = ["good"] * 70
+    kinds += ["throw", "good", "jump", "bad", "catch", "throw", "throw", "jump", "bad"]
     server.do("good 70", *(f"{kind} 1" for kind in kinds[70:]))
 
-    within = [n for n, kind in enumerate(kinds, 1) for _ in range(1 if kind in ("throw", "jump") else 2)]
+    within = [n for n, kind in enumerate(kinds, 1)
+              for _ in range(1 if kind in ("throw", "jump") else 2)]
     equal(numbers(drain("entry")), within)
     equal(asked_pids(drain("kernel")), list(range(1, len(kinds) + 1)))
     equal(numbers(drain("exit")), [n for n in within if kinds[n - 1] in ("bad", "catch")])
@@ -113,7 +116,8 @@ def recursion():
           *session(server, "u:descend(n=arg1) if n == 4", "u:[ld]e[as][fc]*(n=arg1)", name="glob"),
           *session(server, "u:descend(n=arg1) if ret < 0", LEAF, name="exit"))
     server.do("deep 20")
-    for name, calls, top in ("entry", [4], 4), ("glob", [4, 3, 2, 1, 0], 4), ("exit", [3, 2, 1, 0], 3):
+    for name, calls, top in (("entry", [4], 4), ("glob", [4, 3, 2, 1, 0], 4),
+                             ("exit", [3, 2, 1, 0], 3)):
         events = drain(name)
         equal(numbers(events, "descend"), 20 * calls)
         equal(numbers(events), 20 * [*range(top, -1, -1), *range(top + 1)])
@@ -171,9 +175,10 @@ def a_return_that_nobody_saw():
 @test(jumps="default")
 def kernel_functions_under_a_system_call():
     server = Server()
-    apply(*session(server, f"sys:getpgid if ret < 0 && pid == {PID_BASE + 7}", "k:find_task_by_vpid"),
-          *session(server, f"k:find_task_by_vpid if arg1 == {PID_BASE + 9}", "k:security_task_getpgid",
-                   SYSCALL, LEAF, name="function"))
+    apply(*session(server, f"sys:getpgid if ret < 0 && pid == {PID_BASE + 7}",
+                   "k:find_task_by_vpid"),
+          *session(server, f"k:find_task_by_vpid if arg1 == {PID_BASE + 9}",
+                   "k:security_task_getpgid", SYSCALL, LEAF, name="function"))
     server.do("good 20")
     equal(shape(drain("s")), ["entry getpgid", "entry find_task_by_vpid", "exit find_task_by_vpid",
                               "exit getpgid"])
@@ -224,7 +229,8 @@ def a_tree_that_outgrows_its_room():
 def more_sessions_than_a_thread_has_room_for():
     server = Server()
     names = [f"s{i}" for i in range(5)]
-    apply(*(line for name in names for line in session(server, EVERY, LEAF, name=name, buffer="16K")))
+    apply(*(line for name in names
+            for line in session(server, EVERY, LEAF, name=name, buffer="16K")))
     server.do("good 3")
     wait_for_read(server.pid)
     outcomes = sorted((len(numbers(drain(name))), lost(name).get("depth", 0)) for name in names)

@@ -414,6 +414,25 @@ static int hold_hit(struct trees *trees, struct tree_thread *thread, struct merg
 	return TREE_HELD;
 }
 
+/*
+ * A call can outlive its tree, as the kernel function does that reports the exit of a system
+ * call. Its exit belongs to no tree, and must not be taken for a sign of one.
+ */
+static bool outlived_its_tree(const struct trees *trees, const struct tree_thread *thread,
+			      const struct tctl_event *event)
+{
+	const struct tracectl_record *record = event_record(event);
+	uint64_t began;
+
+	if (record->type != TRACECTL_RECORD_EXIT || record->flags & TRACECTL_RECORD_F_TAIL ||
+	    event->probe->flags & TCTL_RULE_ROOT || probe_of(event->probe)->span.flags ||
+	    !trees->first_time || trees_all_wanted(trees))
+		return false;
+	began = record_began(record);
+	return began > MAX(trees->first_time, trees->loss_time) &&
+	       (!thread || began < MIN(thread->pending_from, thread->wanted_from));
+}
+
 int trees_take(struct trees *trees, struct merge *merge)
 {
 	const struct tctl_event *event = &trees->reader->event.pub;
@@ -421,6 +440,8 @@ int trees_take(struct trees *trees, struct merge *merge)
 	bool in_tree = type_has_fields(event->type) && event->probe->flags & TREE_RULES;
 	struct tree_thread *thread = table_find(&trees->threads, record_thread_key(record, event->cpu));
 
+	if (in_tree && outlived_its_tree(trees, thread, event))
+		return TREE_HELD;
 	if (!thread && in_tree && event->type != TCTL_EVENT_SPAN && !trees_all_wanted(trees)) {
 		thread = get_thread(trees, record, event->cpu);
 		if (!thread)
@@ -566,6 +587,7 @@ int trees_note(struct trees *trees, const struct tracectl_record *record, unsign
 	const struct tracectl_record_tree *news = (const void *)(record + 1);
 	struct tree_thread *thread;
 
+	trees->first_time = trees->first_time ?: record->time;
 	if (news->state <= TRACECTL_TREE_WANTED)
 		return begin_tree(trees, record, cpu);
 	trees->seen_pending |= news->state == TRACECTL_TREE_DROPPED;

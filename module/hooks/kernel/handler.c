@@ -149,7 +149,9 @@ static noinline void serve_all_holders(unsigned long key, unsigned long caller,
 		if (ending && !exit_wanted_by(ending, member, binding))
 			continue;
 		if (tl_guard_recursed(outer)) {
-			tl_event_lose(member->session, TRACECTL_LOST_RECURSION);
+			if (ending || !binding->rule->under || tl_drain_may_be_pending() ||
+			    !tl_is_in_no_tree())
+				tl_event_lose(member->session, TRACECTL_LOST_RECURSION);
 			continue;
 		}
 
