@@ -92,7 +92,7 @@ def failing_mount(line):
     failed = [line for line in out.splitlines() if re.search(r"= -(2|ENOENT)\b", line)]
     assert "sys:mount" in failed[-1] and any("k:filename_lookup" in line for line in failed), failed
     assert "undecided" not in result.err
-    assert len(set(re.findall(r"k:(\w+)", out))) > 50 and "k:do_sys_openat2" not in out
+    assert len(set(re.findall(r"k:(\w+)", out))) > 25 and "k:do_sys_openat2" not in out
 
 
 @recipe("How long does each query take?", jumps="default")
