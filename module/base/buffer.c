@@ -342,7 +342,7 @@ struct tracectl_trigger tl_buffer_trigger(const struct tl_buffer *buffer)
 
 	/* Pairs with tl_buffer_freeze(). */
 	if (smp_load_acquire(&buffer->trigger.time))
-		trigger = data_race(buffer->trigger);
+		trigger = data_race(buffer->trigger); /* a thaw may clear it meanwhile */
 	trigger.missed = atomic64_read(&buffer->missed_triggers);
 	return trigger;
 }

@@ -4,6 +4,7 @@
 #define TRACECTL_EVENT_CALLERS_H
 
 #include <linux/hash.h>
+#include <linux/math64.h>
 
 #include "event/stack.h"
 #include "model/frame_rules.h"
@@ -17,11 +18,14 @@ struct tl_callers {
 struct tl_callers tl_identify_callers(const struct tl_stack *stack,
 				      const struct tl_frame_rules *rules);
 
-/* Takes one more word into a hash. Each bit of the word can change all of the result. */
+/*
+ * Takes one more word into a hash. The high half of the product makes the effect of each bit
+ * depend on the hash so far, so that no change in the next word is known to undo it.
+ */
 static __always_inline u64 tl_hash_word(u64 hash, u64 word)
 {
-	hash = (hash ^ word) * GOLDEN_RATIO_64;
-	return hash ^ hash >> 32;
+	hash ^= word;
+	return hash * GOLDEN_RATIO_64 ^ mul_u64_u64_shr(hash, GOLDEN_RATIO_64, 64);
 }
 
 #endif /* TRACECTL_EVENT_CALLERS_H */

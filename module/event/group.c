@@ -172,60 +172,76 @@ static struct tl_group *group_of_handle(const struct tl_binding *binding, u64 ha
 	return group && group->key.probe == binding->id ? group : NULL;
 }
 
-/* Does the work of tl_group_count_direct(), with page faults off. */
-static __always_inline struct tl_group *count_direct(const struct tl_binding *binding,
-						     const struct pt_regs *regs, bool has_value)
+/* Counts a hit whose key is @words, if this CPU has met that key. Returns a handle, or 0. */
+static __always_inline u64 count_known_key(const struct tl_binding *binding, const u64 *words,
+					   u16 count, const u64 *value, bool negative)
 {
-	const struct tl_rule *rule = binding->rule;
-	struct tl_payload payload __uninitialized;
-	size_t size = tl_read_payload(&payload, rule, regs, true, true);
-	bool negative = false;
-	struct tl_group *group;
-	struct tl_cell *cell;
-	u64 value = 0;
+	u8 flags = negative ? TRACECTL_GROUP_NEGATIVE : 0;
+	struct tl_group *group = look_up(binding, make_key(binding, flags, false, 0, words, count),
+					 words);
+	struct tl_cell *cell = likely(group) ? READ_ONCE(group->cells[raw_smp_processor_id()]) : NULL;
 
-	if (unlikely(!size))
-		return NULL;
-	if (has_value) {
-		const struct tracectl_field *field = &rule->fields[__ffs(rule->value)];
-
-		value = tl_arch_reg_at(regs, rule->base_offset[__ffs(rule->value)]) + field->value;
-		if (!tl_try_loads(field, &value, field->size, true))
-			return NULL;
-		value = tl_whole_number(field, value);
-		negative = is_below_zero(field, value);
-	}
-
-	group = look_up(binding, make_key(binding, negative ? TRACECTL_GROUP_NEGATIVE : 0, false, 0,
-					  payload.words, size / sizeof(u64)), payload.words);
-	cell = likely(group) ? READ_ONCE(group->cells[raw_smp_processor_id()]) : NULL;
 	if (unlikely(!cell))
-		return NULL;
+		return 0;
 
 	this_cpu_inc(binding->hits[TL_BY_TRAP]);
 	atomic64_inc(&cell->count);
-	if (has_value)
-		tl_cell_add(cell, negative ? -value : value);
-	return group;
+	if (value)
+		tl_cell_add(cell, negative ? -*value : *value);
+	return group_handle(binding, group);
 }
 
-static noinline struct tl_group *count_direct_with_value(const struct tl_binding *binding,
-							 const struct pt_regs *regs)
+/* Page faults are off. */
+static __always_inline u64 count_by_payload(const struct tl_binding *binding,
+					    const struct pt_regs *regs)
 {
-	return count_direct(binding, regs, true);
+	const struct tl_rule *rule = binding->rule;
+	struct tl_payload payload __uninitialized;
+	size_t count = tl_read_payload(&payload, rule, regs, true, true) / sizeof(u64);
+	const struct tracectl_field *field;
+	u64 value;
+
+	if (unlikely(!count))
+		return 0;
+	if (!rule->value)
+		return count_known_key(binding, payload.words, count, NULL, false);
+
+	field = &rule->fields[__ffs(rule->value)];
+	value = tl_arch_reg_at(regs, rule->base_offset[__ffs(rule->value)]) + field->value;
+	if (!tl_try_loads(field, &value, field->size, true))
+		return 0;
+	value = tl_whole_number(field, value);
+	return count_known_key(binding, payload.words, count, &value, is_below_zero(field, value));
+}
+
+static noinline u64 count_by_any_fields(const struct tl_binding *binding, const struct pt_regs *regs)
+{
+	u64 handle;
+
+	pagefault_disable();
+	handle = count_by_payload(binding, regs);
+	pagefault_enable();
+	return handle;
+}
+
+static __always_inline u64 count_by_register(const struct tl_binding *binding,
+					     const struct pt_regs *regs)
+{
+	const struct tl_rule *rule = binding->rule;
+	u64 word = tl_arch_reg_at(regs, rule->base_offset[0]) + rule->fields->value;
+
+	word = tl_whole_number(rule->fields, word);
+	return count_known_key(binding, &word, 1, NULL, false);
 }
 
 u64 tl_group_count_direct(const struct tl_binding *binding, const struct pt_regs *regs)
 {
-	struct tl_group *group;
+	const struct tl_rule *rule = binding->rule;
 
-	tl_guard_enter();
-	pagefault_disable();
-	group = binding->rule->value ? count_direct_with_value(binding, regs) :
-				       count_direct(binding, regs, false);
-	pagefault_enable();
-	tl_guard_leave(0);
-	return group ? group_handle(binding, group) : 0;
+	tl_assert_guard();
+	if (rule->nr_direct == 1 && !(rule->value | ((rule->in_memory | rule->has_data) & BIT(0))))
+		return count_by_register(binding, regs);
+	return count_by_any_fields(binding, regs);
 }
 
 void tl_group_add_duration(const struct tl_binding *binding, u64 handle, u64 duration)

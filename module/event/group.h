@@ -16,7 +16,7 @@ void tl_group_exit(struct tl_binding *binding, const struct tl_event *event,
 
 /*
  * This is a shortcut for the kernel's entries, under a rule with TL_SHORTCUT_GROUP. It needs no
- * time, and enters the recursion guard by itself, which no other event may hold. It returns a
+ * time, and runs inside the recursion guard, having interrupted no other event. It returns a
  * handle of the group for tl_group_add_duration(). If anything is unusual, as a key that this
  * CPU has not met, it returns 0, and has done nothing.
  */

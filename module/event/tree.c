@@ -176,14 +176,12 @@ static void end_left_user_trees(struct tl_trees *trees, u64 time, u64 frame)
 	}
 }
 
-/* The thread is in a trap. Once it has left the unwinder, one look at its trees settles all. */
+/* The thread is in a trap. The doubt lasts until it is seen to have left the unwinder. */
 static void look_at_doubt(struct tl_trees *trees, u64 time)
 {
-	if (!stack_has_left(trees->unwinder, trees->unwinder_caller, true))
-		return;
-
 	end_left_user_trees(trees, time, 0);
-	trees->unwinder = 0;
+	if (trees->unwinder && stack_has_left(trees->unwinder, trees->unwinder_caller, true))
+		trees->unwinder = 0;
 }
 
 /* A drain may still serve hits of the generation before this one. */

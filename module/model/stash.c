@@ -167,6 +167,7 @@ bool tl_stash_copy(u16 stash, const void *owner, struct tl_packed_values *to)
 	if (smp_load_acquire(&from->owner) != (unsigned long)owner)
 		return false;
 
+	/* A torn copy is noticed below. */
 	data_race(memcpy(to, from->values, min(pool->size - sizeof(*from), TL_MAX_PACKED)));
 	/* Pairs with claim_stash(), by which a later call would have evicted @owner. */
 	smp_rmb();

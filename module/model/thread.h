@@ -91,6 +91,20 @@ static __always_inline void *tl_thread_lookup(const struct tl_thread_part *part,
  * Returns the element of @task, or NULL if it has no slot or the part is closed. This needs
  * preemption off, and the element may be used until it is turned on again.
  */
+/*
+ * Does the part of a lookup that needs no call, which would cost a handler saved registers.
+ * It is for an open part. Returns the index of the current thread's element, -ENOENT if it has
+ * none, or -EAGAIN if that takes a search.
+ */
+static __always_inline long tl_thread_peek(void)
+{
+	unsigned long index = tl_thread_home(current);
+
+	if (likely(READ_ONCE(tl_threads.slots[index].task) == current))
+		return index;
+	return READ_ONCE(tl_threads.slots[index].reach) ? -EAGAIN : -ENOENT;
+}
+
 static __always_inline void *tl_thread_find(const struct tl_thread_part *part,
 					    const struct task_struct *task)
 {

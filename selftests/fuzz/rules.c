@@ -135,7 +135,7 @@ static void try_rule(const char *text, unsigned int flags)
 static void try_grouped_rule(char *rest)
 {
 	char *text = next_line(&rest), *by = next_line(&rest), *value = next_line(&rest);
-	const char *keys[] = { by, NULL };
+	const char *keys[2] = { by };
 	struct rule *rule = rule_parse_grouped(text, (struct rule_grouping){ *by ? keys : NULL, value });
 
 	if (!compiles(rule, TRACECTL_RULE_STAT | TRACECTL_RULE_GROUP))

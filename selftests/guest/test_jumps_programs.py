@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Real programs, with every function traced, give the output that they give untraced."""
 
-import os
 import re
 import shutil
 import signal

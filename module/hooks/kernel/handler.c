@@ -18,6 +18,7 @@
  * their entry, so its exit is known to be wanted only if it is listed. For any other rule,
  * every call that began while it was alive was wanted, listed or not.
  */
+#include "event/group.h"
 #include "hooks/kernel/handler.h"
 #include "model/sched.h"
 #include "model/stash.h"
@@ -197,36 +198,48 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 		tl_kcall_store(call, &details);
 }
 
-/* The clock may be traced, and so is read inside the guard. */
-void tl_kernel_time_group(struct tl_kcall *call, u64 group)
+noinline void tl_kernel_entry_in_group(const struct tl_binding *binding, u64 gen,
+				       unsigned long caller, const struct pt_regs *regs,
+				       struct tl_kcall *call)
 {
-	tl_guard_enter();
-	call->time = ktime_get_mono_fast_ns();
-	call->unusual = TL_KCALL_UNUSUAL | group << TL_KCALL_SHIFT;
-	tl_guard_leave(0);
+	u64 group = 0;
+
+	if (likely(!raw_cpu_read(tl_guard))) {
+		tl_guard_enter();
+		/* See enter_binding(). */
+		if (likely(gen == tl_steady_gen()))
+			group = tl_group_count_direct(binding, regs);
+		if (call && group && binding->rule->kept) {
+			call->time = ktime_get_mono_fast_ns();
+			call->unusual = TL_KCALL_UNUSUAL | group << TL_KCALL_SHIFT;
+		}
+		tl_guard_leave(0);
+	}
+	if (unlikely(!group))
+		tl_kernel_entry_slow(binding->key, caller, regs, call);
 }
 
 /* Serves the exit of such a call if there has been no commit since, and otherwise returns false. */
 static bool exit_from_group(unsigned long key, const struct tl_kcall *call)
 {
-	u64 gen = tl_gen(), group = call->unusual >> TL_KCALL_SHIFT;
+	u64 group = call->unusual >> TL_KCALL_SHIFT, gen;
 	const struct tl_binding *binding = NULL;
 	const struct tl_member *member;
 
 	if ((call->unusual & (TL_KCALL_UNUSUAL | TL_KCALL_HAS_DETAILS)) != TL_KCALL_UNUSUAL ||
-	    !group || call->gen != (u32)gen || raw_cpu_read(tl_guard))
-		return false;
-
-	member = tl_sole_holder(tl_process_find(current), gen);
-	if (member && member->lineage == call->lineage)
-		binding = tl_binding_find(key, member->session, gen);
-	if (!binding)
+	    !group || raw_cpu_read(tl_guard))
 		return false;
 
 	tl_guard_enter();
-	tl_group_add_duration(binding, group, tl_duration(call->time, ktime_get_mono_fast_ns()));
+	gen = tl_gen();
+	member = call->gen == (u32)gen ? tl_sole_holder(tl_process_find(current), gen) : NULL;
+	if (member && member->lineage == call->lineage)
+		binding = tl_binding_find(key, member->session, gen);
+	if (binding)
+		tl_group_add_duration(binding, group,
+				      tl_duration(call->time, ktime_get_mono_fast_ns()));
 	tl_guard_leave(0);
-	return true;
+	return binding;
 }
 
 static noinline void exit_for_all_holders(unsigned long key, unsigned long caller,

@@ -12,7 +12,6 @@
 #include "base/guard.h"
 #include "event/drain.h"
 #include "event/event.h"
-#include "event/group.h"
 #include "event/tree.h"
 #include "hooks/kernel/call.h"
 #include "model/scope.h"
@@ -32,8 +31,9 @@ void tl_kernel_entry_slow(unsigned long key, unsigned long caller, const struct 
 void tl_kernel_exit_slow(unsigned long key, unsigned long caller, const struct pt_regs *regs,
 			 const struct tl_kcall *call);
 
-/* Has the exit of @call add its duration to a @group. */
-void tl_kernel_time_group(struct tl_kcall *call, u64 group);
+/* Serves an entry for the sole holder, under a rule with TL_SHORTCUT_GROUP. @call may be NULL. */
+void tl_kernel_entry_in_group(const struct tl_binding *binding, u64 gen, unsigned long caller,
+			      const struct pt_regs *regs, struct tl_kcall *call);
 
 static __always_inline struct tl_event outermost_event(u64 gen, const struct pt_regs *regs,
 						       unsigned long caller)
@@ -74,18 +74,6 @@ static __always_inline bool enter_binding(struct tl_binding *binding, u64 gen, b
 	return true;
 }
 
-/* Does the same for a rule with TL_SHORTCUT_GROUP. */
-static __always_inline bool count_in_group(const struct tl_binding *binding,
-					   const struct pt_regs *regs, bool returns,
-					   struct tl_kcall *call)
-{
-	u64 group = unlikely(raw_cpu_read(tl_guard)) ? 0 : tl_group_count_direct(binding, regs);
-
-	if (returns && group && binding->rule->kept)
-		tl_kernel_time_group(call, group);
-	return group;
-}
-
 /* Serves an entry in the usual case. In any other it does nothing, and returns false. */
 static __always_inline bool enter_for_sole_holder(const struct tl_process *process,
 						  unsigned long key, unsigned long caller,
@@ -110,9 +98,11 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 	if (likely(binding->plain_entry))
 		return enter_binding(binding, gen, true, caller, regs, returns, call);
 	if (binding->rule->shortcut) {
-		if (binding->rule->shortcut == TL_SHORTCUT_GROUP)
-			return count_in_group(binding, regs, returns, call);
-		if (!tl_drain_may_be_pending() && tl_is_in_no_tree())
+		if (binding->rule->shortcut == TL_SHORTCUT_GROUP) {
+			tl_kernel_entry_in_group(binding, gen, caller, regs, call);
+			return true;
+		}
+		if (!tl_drain_may_be_pending() && tl_is_plainly_in_no_tree())
 			return true;
 	}
 	if (tl_screen_rejects(&binding->rule->screen, regs))
