@@ -24,7 +24,8 @@ static __always_inline u64 hash_key(const struct tl_binding *binding, u64 stack,
 }
 
 static __always_inline struct tl_group *look_up(const struct tl_binding *binding,
-						struct tl_group_key key, const u64 *words)
+						struct tl_group_key key, const u64 *words,
+						size_t count)
 {
 	struct tl_group *group = tl_groups_chain(&binding->session->groups, key.hash);
 	size_t left;
@@ -32,7 +33,7 @@ static __always_inline struct tl_group *look_up(const struct tl_binding *binding
 	for (; group; group = group->next) {
 		if (group->key.shape != key.shape || group->key.stack != key.stack)
 			continue;
-		for (left = key.count; left && group->words[left - 1] == words[left - 1]; left--)
+		for (left = count; left && group->words[left - 1] == words[left - 1]; left--)
 			;
 		if (likely(!left))
 			break;
@@ -110,7 +111,7 @@ static __always_inline struct tl_group *find_group(const struct tl_binding *bind
 	tl_record_fields(scratch->key, rule, values, layout.fields, layout.flags, layout.data_size);
 	key = make_key(binding, flags, layout.flags, callers.hash, scratch->key,
 		       layout.fields_size / sizeof(u64));
-	return look_up(binding, key, scratch->key) ?:
+	return look_up(binding, key, scratch->key, key.count) ?:
 	       add_group(binding, event, call, scratch, key, callers.space);
 }
 
@@ -178,7 +179,7 @@ static __always_inline u64 count_known_key(const struct tl_binding *binding, con
 {
 	u8 flags = negative ? TRACECTL_GROUP_NEGATIVE : 0;
 	struct tl_group *group = look_up(binding, make_key(binding, flags, false, 0, words, count),
-					 words);
+					 words, count);
 	struct tl_cell *cell = likely(group) ? READ_ONCE(group->cells[raw_smp_processor_id()]) : NULL;
 
 	if (unlikely(!cell))

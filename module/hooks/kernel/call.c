@@ -168,7 +168,7 @@ static void list_slot(struct tl_listing *listing, const struct slot *slot, struc
 	time = READ_ONCE(slot->details.time);
 	/* Pairs with claim_slot(). */
 	smp_rmb();
-	*details = data_race(slot->details); /* the caller finds out if it was evicted */
+	*details = data_race(slot->details); /* a torn copy is noticed below */
 	details->time = time;
 	if (!still_holds(slot, details) || details->count > TL_KCALL_LINEAGES)
 		return;
