@@ -215,17 +215,35 @@ static struct held *hold_event(struct trees *trees, struct tree_thread *thread, 
 	return segment;
 }
 
-/* Returns whether @record is a hit within a tree that can be held without being decoded. */
-static inline bool is_plain_hit(const struct tctl_reader *reader,
-				const struct tracectl_record *record)
+static bool can_be_held_undecoded(const struct tctl_reader *reader,
+				  const struct tracectl_record *record)
 {
 	const struct probe *probe;
 
-	if (record->type == TRACECTL_RECORD_PAD || record->type > TRACECTL_RECORD_MARKER ||
+	if (record->size % 8 || record->size < sizeof(*record) ||
+	    record->type == TRACECTL_RECORD_PAD || record->type > TRACECTL_RECORD_MARKER ||
 	    record->flags & TRACECTL_RECORD_F_STACK)
 		return false;
 	probe = probe_table_find(&reader->probes, record->probe);
 	return probe && probe->pub.flags & TREE_RULES && !probe->span.flags && !probe->has_symbols;
+}
+
+/*
+ * Returns whether @record is a hit within a tree that can be held without being decoded. That
+ * depends only on its first word, and a probe never changes, so such words are remembered.
+ */
+static inline bool is_plain_hit(struct trees *trees, const struct tracectl_record *record)
+{
+	uint64_t head, *known;
+
+	memcpy(&head, record, sizeof(head));
+	known = &trees->plain_heads[head * 0x61c8864680b583ebULL >> (64 - TREE_HEAD_BITS)];
+	if (__builtin_expect(*known == head && head, true))
+		return true;
+	if (!can_be_held_undecoded(trees->reader, record))
+		return false;
+	*known = head;
+	return true;
 }
 
 /* Extends @segment, which holds the first record of @merge, by the thread's hits that follow. */
@@ -236,15 +254,15 @@ static void hold_run(struct trees *trees, struct tree_thread *thread, struct hel
 	const void *start = (const void *)last + last->size;
 	const struct tracectl_record *record = start;
 	struct tree_block *block = thread->tail;
+	const uint32_t tid = thread->tid;
 	uint64_t limit;
 	ptrdiff_t left = MIN(merge_run(merge, &limit) - start, (ptrdiff_t)(block->size - block->used));
 	size_t size;
 
 	while (left >= (ptrdiff_t)sizeof(*record)) {
 		size = record->size;
-		if (size % 8 || size < sizeof(*record) || (ptrdiff_t)size > left ||
-		    record->time >= limit || record->tid != thread->tid ||
-		    !is_plain_hit(trees->reader, record))
+		if ((ptrdiff_t)size > left || record->time >= limit || record->tid != tid ||
+		    !is_plain_hit(trees, record))
 			break;
 		left -= size;
 		last = record;
