@@ -179,8 +179,12 @@ static __always_inline u64 record_entry(struct serving *serving, struct tl_bindi
 
 	if (likely(binding->plain_entry))
 		return tl_event_plain_entry(binding, event).time;
-	if (binding->under_entry && event.frame < serving->tree_frame)
-		return __tl_event_plain_entry(binding, &binding->under_entry, event).time;
+	if (binding->under_entry) {
+		if (event.frame < serving->tree_frame)
+			return __tl_event_plain_entry(binding, &binding->under_entry, event).time;
+		if (tl_is_plainly_in_no_tree(true))
+			return 0;
+	}
 
 	time = tl_event_other_entry(binding, event).time;
 	if (unlikely(serving->tree_frame))

@@ -44,9 +44,20 @@ static bool is_on_own_stack(u64 frame)
 	return frame && frame < TRACECTL_FRAME_OTHER;
 }
 
-static void write_state(struct tl_session *session, u64 time, struct tracectl_record_tree record)
+/* Each tree takes two of these records, so they do not go the general way of notices. */
+static __always_inline void write_state(const struct tl_session *session, u64 time,
+					struct tracectl_record_tree state)
 {
-	tl_notice(session, current, TRACECTL_RECORD_TREE, 0, time, &record, sizeof(record));
+	const u32 size = sizeof(struct tracectl_record) + sizeof(state);
+	struct tl_ring *ring = tl_buffer_ring(&session->buffer);
+	struct tracectl_record *record = tl_ring_reserve(ring, size, time, TL_RING_NOTICE);
+
+	tl_assert_guard();
+	if (!record)
+		return;
+	tl_record_init(record, session, current, tl_record_head(size, TRACECTL_RECORD_TREE, 0, 0));
+	*(struct tracectl_record_tree *)(record + 1) = state;
+	tl_ring_commit(ring);
 }
 
 static void announce_tree(const struct tl_tree *tree, const struct tl_binding *root, u64 time)
@@ -76,13 +87,18 @@ static void tell_sessions(const struct tl_tree *tree, u64 time, u64 began, u32 s
 	}
 }
 
-static void end_tree(struct tl_trees *trees, struct tl_tree *tree, u64 time, u32 state)
+static void remove_tree(struct tl_trees *trees, struct tl_tree *tree)
 {
-	tell_sessions(tree, time, tree->began, state);
 	for (trees->count--; tree < trees->tree + trees->count; tree++)
 		tree[0] = tree[1];
 	if (!trees->count)
 		trees->unwinder = 0;
+}
+
+static void end_tree(struct tl_trees *trees, struct tl_tree *tree, u64 time, u32 state)
+{
+	tell_sessions(tree, time, tree->began, state);
+	remove_tree(trees, tree);
 }
 
 /* This goes from the innermost tree outwards, and the loop's body may end @tree. */
@@ -330,7 +346,8 @@ struct tl_tree *tl_tree_begin(const struct tl_binding *binding, const struct tl_
 		}
 	}
 
-	drop_orphaned_trees(trees, event->time);
+	if (trees->count)
+		drop_orphaned_trees(trees, event->time);
 	member = member_of(binding->session, gen);
 	if (!member || trees->count == TL_MAX_TREES)
 		goto lose;
@@ -417,13 +434,19 @@ struct tl_tree *tl_tree_of_exit(const struct tl_binding *binding, const struct t
 void tl_tree_judge(struct tl_tree *tree, const struct tl_binding *binding,
 		   const struct tl_event *event, u64 began, enum tracectl_tree_state verdict)
 {
-	if (!tree && !binding->rule->stat)
-		write_state(binding->session, event->time,
-			    (struct tracectl_record_tree) { .began = began, .state = verdict });
-	else if (tree && verdict == TRACECTL_TREE_INNER_KEPT)
+	struct tracectl_record_tree state = { .began = tree ? tree->began : began, .state = verdict };
+
+	if (tree && verdict == TRACECTL_TREE_INNER_KEPT) {
 		tell_sessions(tree, event->time, began, verdict);
-	else if (tree)
-		end_tree(tl_trees_here(event->frame, false), tree, event->time, verdict);
+		return;
+	}
+	/* A tree that has never been handed over concerns only the session at hand. */
+	if (tree && tree->sessions[1])
+		tell_sessions(tree, event->time, tree->began, verdict);
+	else if (tree ? !tree->silent : !binding->rule->stat)
+		write_state(binding->session, event->time, state);
+	if (tree)
+		remove_tree(tl_trees_here(event->frame, false), tree);
 }
 
 /* Ends the tree of a call whose exit will not be served in a @session, where 0 means any. */

@@ -69,14 +69,14 @@ static __always_inline bool tl_is_in_no_tree(void)
 	return !trees || !trees->count;
 }
 
-/* This is quicker, and returns false also where it cannot tell at once. */
-static __always_inline bool tl_is_plainly_in_no_tree(void)
+/* This is quicker, and returns false also where it cannot tell at once. See above for @own. */
+static __always_inline bool tl_is_plainly_in_no_tree(bool own)
 {
 	/* Pairs with tl_thread_part_open(). */
 	const void *states = smp_load_acquire(&tl_tree_part.states);
 	long index;
 
-	if (unlikely(!states || !in_task()))
+	if (unlikely(!states || !(own || in_task())))
 		return false;
 	index = tl_thread_peek();
 	if (index < 0)

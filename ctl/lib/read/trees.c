@@ -237,8 +237,8 @@ static inline bool is_plain_hit(struct trees *trees, const struct tracectl_recor
 	uint64_t head, *known;
 
 	memcpy(&head, record, sizeof(head));
-	known = &trees->plain_heads[head * 0x61c8864680b583ebULL >> (64 - TREE_HEAD_BITS)];
-	if (__builtin_expect(*known == head && head, true))
+	known = &trees->plain_heads[table_hash(head) % TREE_PLAIN_HEADS];
+	if (*known == head && head)
 		return true;
 	if (!can_be_held_undecoded(trees->reader, record))
 		return false;

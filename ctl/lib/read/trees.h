@@ -10,7 +10,7 @@
 #define MAX_ALL_TREES_BYTES	(256UL << 20)
 
 /* All but the first five members start as zeroes. */
-#define TREE_HEAD_BITS	10
+#define TREE_PLAIN_HEADS	1024
 
 struct trees {
 	struct tctl_reader *reader;
@@ -26,7 +26,7 @@ struct trees {
 	size_t bytes, nr_spare_blocks;
 	bool seen_pending, seen_wanted;
 	uint64_t threshold;		/* the greatest that has been seen */
-	uint64_t plain_heads[1 << TREE_HEAD_BITS];	/* see is_plain_hit() */
+	uint64_t plain_heads[TREE_PLAIN_HEADS];	/* see is_plain_hit() */
 	uint64_t first_time;		/* of the first TREE record, or 0 */
 	uint64_t loss_time;		/* a TREE record before this may have been lost */
 };

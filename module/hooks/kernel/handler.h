@@ -102,7 +102,7 @@ static __always_inline bool enter_for_sole_holder(const struct tl_process *proce
 			tl_kernel_entry_in_group(binding, gen, caller, regs, call);
 			return true;
 		}
-		if (!tl_drain_may_be_pending() && tl_is_plainly_in_no_tree())
+		if (!tl_drain_may_be_pending() && tl_is_plainly_in_no_tree(false))
 			return true;
 	}
 	if (tl_screen_rejects(&binding->rule->screen, regs))
