@@ -228,52 +228,69 @@ static bool can_be_held_undecoded(const struct tctl_reader *reader,
 	return probe && probe->pub.flags & TREE_RULES && !probe->span.flags && !probe->has_symbols;
 }
 
-/*
- * Returns whether @record is a hit within a tree that can be held without being decoded. That
- * depends only on its first word, and a probe never changes, so such words are remembered.
- */
-static inline bool is_plain_hit(struct trees *trees, const struct tracectl_record *record)
+/* The hits that follow one in a ring. */
+struct run {
+	const struct tracectl_record *last;	/* that belongs to it so far */
+	const void *end;
+	uint64_t limit;				/* of their times */
+	uint32_t tid;
+};
+
+static inline uint64_t head_of(const struct tracectl_record *record)
 {
-	uint64_t head, *known;
+	uint64_t head;
 
 	memcpy(&head, record, sizeof(head));
-	known = &trees->plain_heads[table_hash(head) % TREE_PLAIN_HEADS];
-	if (*known == head && head)
-		return true;
-	if (!can_be_held_undecoded(trees->reader, record))
-		return false;
-	*known = head;
-	return true;
+	return head;
+}
+
+/*
+ * Whether a hit can be held undecoded depends only on its first word, as a probe never changes.
+ * This extends @run by hits whose first words are @known. It returns the record that follows if
+ * only its word is not, and otherwise NULL. Every hit passes here, so it is a loop without calls.
+ */
+static __attribute__((noinline)) const struct tracectl_record *extend_run(struct run *run,
+									  const uint64_t *known)
+{
+	const struct tracectl_record *last = run->last, *next = (const void *)last + last->size;
+	const void *last_start = run->end - sizeof(*next);
+
+	for (; (const void *)next <= last_start; last = next, next = (const void *)next + next->size) {
+		if ((const void *)next + next->size > run->end || next->time >= run->limit ||
+		    next->tid != run->tid || !next->size)
+			break;
+		if (known[table_hash(head_of(next)) % TREE_PLAIN_HEADS] != head_of(next)) {
+			run->last = last;
+			return next;
+		}
+	}
+	run->last = last;
+	return NULL;
 }
 
 /* Extends @segment, which holds the first record of @merge, by the thread's hits that follow. */
 static void hold_run(struct trees *trees, struct tree_thread *thread, struct held *segment,
 		     struct merge *merge)
 {
-	const struct tracectl_record *last = trees->reader->event.record;
-	const void *start = (const void *)last + last->size;
-	const struct tracectl_record *record = start;
+	struct run run = { .last = trees->reader->event.record, .tid = thread->tid };
+	const void *start = (const void *)run.last + run.last->size;
 	struct tree_block *block = thread->tail;
-	const uint32_t tid = thread->tid;
-	uint64_t limit;
-	ptrdiff_t left = MIN(merge_run(merge, &limit) - start, (ptrdiff_t)(block->size - block->used));
+	const struct tracectl_record *next;
 	size_t size;
 
-	while (left >= (ptrdiff_t)sizeof(*record)) {
-		size = record->size;
-		if ((ptrdiff_t)size > left || record->time >= limit || record->tid != tid ||
-		    !is_plain_hit(trees, record))
-			break;
-		left -= size;
-		last = record;
-		record = (const void *)record + size;
-	}
-	size = (const void *)record - start;
+	run.end = merge_run(merge, &run.limit);
+	if (run.end - start > (ptrdiff_t)(block->size - block->used))
+		run.end = start + block->size - block->used;
+	while ((next = extend_run(&run, trees->plain_heads)) &&
+	       can_be_held_undecoded(trees->reader, next))
+		trees->plain_heads[table_hash(head_of(next)) % TREE_PLAIN_HEADS] = head_of(next);
+
+	size = (const void *)run.last + run.last->size - start;
 	memcpy(block->data + block->used, start, size);
 	block->used += size;
 	segment->number += size;
-	thread->last = last->time;
-	merge_skip(merge, last);
+	thread->last = run.last->time;
+	merge_skip(merge, run.last);
 }
 
 static bool is_full(const struct tree_thread *thread)

@@ -26,7 +26,7 @@ struct trees {
 	size_t bytes, nr_spare_blocks;
 	bool seen_pending, seen_wanted;
 	uint64_t threshold;		/* the greatest that has been seen */
-	uint64_t plain_heads[TREE_PLAIN_HEADS];	/* see is_plain_hit() */
+	uint64_t plain_heads[TREE_PLAIN_HEADS];	/* see extend_run() */
 	uint64_t first_time;		/* of the first TREE record, or 0 */
 	uint64_t loss_time;		/* a TREE record before this may have been lost */
 };
