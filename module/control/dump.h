@@ -5,6 +5,7 @@
 
 #include "base/compat.h"
 #include "control/netlink.h"
+#include "uapi/netlink.h"
 
 static inline const struct nlattr *query_attr(struct netlink_callback *cb, int type)
 {
@@ -21,10 +22,18 @@ static inline u8 command_of(struct netlink_callback *cb)
 	return ((struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd;
 }
 
+/* Does what genlmsg_put() does, with the family's number from the request. */
 static inline void *begin_message(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &tl_family,
-			   NLM_F_MULTI, command_of(cb));
+	struct nlmsghdr *message = nlmsg_put_answer(skb, cb, cb->nlh->nlmsg_type, GENL_HDRLEN,
+						    NLM_F_MULTI);
+	struct genlmsghdr *header;
+
+	if (!message)
+		return NULL;
+	header = nlmsg_data(message);
+	*header = (struct genlmsghdr) { .cmd = command_of(cb), .version = TRACECTL_GENL_VERSION };
+	return genlmsg_data(header);
 }
 
 /* Returns whether the message had room. */

@@ -22,18 +22,6 @@
 #define OWN_FEATURES	(TRACECTL_FEATURE_SCHED | TRACECTL_FEATURE_COMM | TRACECTL_FEATURE_QUESTIONS)
 #define BATCH_FLAGS	(TRACECTL_BATCH_COMMIT | TRACECTL_BATCH_DRY_RUN | TRACECTL_BATCH_RESET)
 
-/* Checks that the sender may trace. GENL_ADMIN_PERM would let CAP_NET_ADMIN do so. */
-int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack)
-{
-	const char *reason = "tracing needs CAP_SYS_ADMIN in the initial user namespace";
-
-	if (netlink_capable(skb, CAP_SYS_ADMIN))
-		reason = tl_lockdown_reason();
-	if (reason && extack)
-		extack->_msg = reason;
-	return reason ? -EPERM : 0;
-}
-
 static int send_reply(struct sk_buff *reply, void *header, struct genl_info *info, bool overflow)
 {
 	if (overflow) {

@@ -5,9 +5,21 @@
 
 #include <net/genetlink.h>
 
+#include "control/chardev.h"
+
 extern struct genl_family tl_family;
 
-int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack);
+/* Checks that the sender may trace. GENL_ADMIN_PERM would let CAP_NET_ADMIN do so. */
+static inline int tl_netlink_permit(struct sk_buff *skb, struct netlink_ext_ack *extack)
+{
+	const char *reason = "tracing needs CAP_SYS_ADMIN in the initial user namespace";
+
+	if (netlink_capable(skb, CAP_SYS_ADMIN))
+		reason = tl_lockdown_reason();
+	if (reason && extack)
+		extack->_msg = reason;
+	return reason ? -EPERM : 0;
+}
 
 /* These are in query.c. */
 int tl_query_start(struct netlink_callback *cb);

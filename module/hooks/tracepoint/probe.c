@@ -17,6 +17,7 @@
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
 
+#include "base/compat.h"
 #include "hooks/hook.h"
 #include "hooks/kernel/handler.h"
 #include "hooks/tracepoint/probe.h"
