@@ -79,6 +79,14 @@ class Sheet:
             return min((v for tool, v in figures.items() if tool != "tracectl"), default=None)
         return figures.get(target.tool or "tracectl")
 
+    def ratio(self, row: Row, target: Target) -> str:
+        """Return tracectl's figure as a multiple of another that this run has, if it is one."""
+        ours = self.figures[row.name].get("tracectl")
+        if ours is None or target.tool == FIRST_RELEASE or not (target.tool or target.row):
+            return ""
+        reference = self.reference(row, target)
+        return f"{ours / reference:.2f}x {compared_with(target)}" if reference else ""
+
     def verdict(self, row: Row, target: Target) -> str:
         ours = self.figures[row.name].get("tracectl")
         if ours is None:
@@ -100,14 +108,18 @@ def is_fraction(target: Target) -> bool:
 
 def outcome(target: Target, value: float) -> str:
     met = value >= target.limit if target.at_least else value <= target.limit
-    return "met" if met else "**missed**"
+    return "met" if met else "MISSED"
+
+
+def compared_with(target: Target) -> str:
+    if target.tool:
+        return NAMES.get(target.tool, target.tool)
+    return ROW_NAMES.get(target.row, "the first")
 
 
 def goal(target: Target) -> str:
-    if target.tool:
-        return f"{target.limit:g}x {NAMES.get(target.tool, target.tool)}"
-    if target.row:
-        return f"{target.limit:g}x {ROW_NAMES.get(target.row, 'the first')}"
+    if target.tool or target.row:
+        return f"{target.limit:g}x {compared_with(target)}"
     return number(target.limit, True)
 
 
@@ -123,14 +135,15 @@ def markdown(lines: list[list[str]]) -> str:
     return "".join(text)
 
 
-def render(table: Table, sheets: list[Sheet]) -> str:
+def render(table: Table, sheets: list[Sheet], with_targets: bool) -> str:
     pairs = [(row, sheet) for row in table.rows for sheet in sheets if row.name in sheet.figures]
     if not pairs:
         return ""
     present = {tool for row, sheet in pairs for tool in sheet.figures[row.name]}
     tools = [tool for tool in ORDER if tool in present] + sorted(present - set(ORDER))
     unit = table.unit.format(cost="Nanoseconds" if sheets[0].kernel == "native" else "Instructions")
-    lines = [[unit, "Linux", *(NAMES.get(tool, tool) for tool in tools), "Target", "Result"]]
+    last_columns = ["Target", "Result"] if with_targets else ["Ratio"]
+    lines = [[unit, "Linux", *(NAMES.get(tool, tool) for tool in tools), *last_columns]]
     previous: tuple[Row | None, str] = None, ""
     for row, sheet in pairs:
         goals = "; ".join(goal(target) for target in sheet.targets(row))
@@ -138,7 +151,11 @@ def render(table: Table, sheets: list[Sheet]) -> str:
         result = "; ".join(verdict or "?" for verdict in verdicts) if any(verdicts) else ""
         title = "" if row is previous[0] else row.title
         cells = (sheet.cell(row, tool) for tool in tools)
-        lines.append([title, sheet.label, *cells, goals * ((row, goals) != previous), result])
+        if with_targets:
+            last = [goals * ((row, goals) != previous), result]
+        else:
+            last = ["; ".join(filter(None, (sheet.ratio(row, t) for t in sheet.targets(row))))]
+        lines.append([title, sheet.label, *cells, *last])
         previous = row, goals
     return markdown(lines)
 
@@ -148,13 +165,13 @@ def show(results: Results, rows: set[str] | None = None) -> None:
     sheets = [Sheet(kernel, tasks, True) for kernel, tasks in results.items() if tasks]
     for table in TABLES:
         chosen = [row for row in table.rows if rows is None or row.name in rows]
-        if text := render(Table(table.name, table.unit, chosen), sheets):
-            print("\n" + text.replace("**missed**", "MISSED    "), end="")
+        if text := render(Table(table.name, table.unit, chosen), sheets, True):
+            print("\n" + text, end="")
 
 
 def update_page(page: Path, results: Results) -> None:
     """Replace the table after each <!-- table NAME --> line."""
     sheets = [Sheet(kernel, tasks, False) for kernel, tasks in results.items()]
-    tables = {table.name: render(table, sheets) for table in TABLES}
+    tables = {table.name: render(table, sheets, False) for table in TABLES}
     pattern = r"(<!-- table (\S+) -->\n)(?:\n*(?:\|.*\n)+)?\n*"
     page.write_text(re.sub(pattern, lambda m: f"{m[1]}\n{tables[m[2]]}\n", page.read_text()))

@@ -30,3 +30,14 @@ class Redis(Process):
             "-t", "set,get,incr,lpush,sadd,hset,zadd")
         equal(self.request("GET counter:__rand_int__").split()[1], str(requests).encode())
         return self.request("DEBUG DIGEST")
+
+
+class Python(Process):
+    """An interpreter that runs each line that it is asked, and answers with an empty one."""
+
+    def __init__(self):
+        super().__init__("python3", "-I", "-S", "-u", "-c",
+                         "import os, sys, time\nwhile True:\n"
+                         "    try: exec(sys.stdin.readline())\n"
+                         "    except OSError: pass\n    print()")
+        self.ask("pass")

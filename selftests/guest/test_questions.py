@@ -9,20 +9,9 @@ from pathlib import Path
 from cookbook import finish, recipe, shell, show, start
 from harness import KERNEL, Process, equal, run
 from machine import wait_for_syscall
-from servers import POSTGRES, Redis
+from servers import POSTGRES, Python, Redis
 
 CLOCK_NANOSLEEP = 230
-
-
-class Python(Process):
-    """An interpreter that runs each line that it is asked, and answers with an empty one."""
-
-    def __init__(self):
-        super().__init__("python3", "-I", "-S", "-u", "-c",
-                         "import os, sys, time\nwhile True:\n"
-                         "    try: exec(sys.stdin.readline())\n"
-                         "    except OSError: pass\n    print()")
-        self.ask("pass")
 
 
 def pipeline(*lines):
