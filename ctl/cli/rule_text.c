@@ -27,6 +27,8 @@ bool rule_is_span(const char *rule)
 {
 	static const char word[] = "until";
 
+	if (!strstr(rule, word))
+		return false;
 	for (const char *at = rule; *at;) {
 		bool ends_word = strchr(BLANKS ")]\"'", *at);
 		const char *rest;
