@@ -31,6 +31,7 @@ asflags-y := -I$(src)/module
 # Debian's kernels export this, and Linus's does not.
 TASK_WORK := $(shell grep -csw task_work_add $(objtree)/Module.symvers)
 ccflags-y += $(if $(filter 1,$(TASK_WORK)),-DTL_TASK_WORK)
+tracectl-y += $(if $(filter 1,$(TASK_WORK)),,module/base/carrier.o)
 
 # A rule may match every kernel function; the tracer must not be among them.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)

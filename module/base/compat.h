@@ -148,9 +148,6 @@ static __always_inline bool tl_rethook_is_low(const struct rethook *rethook)
 }
 #endif
 
-/* This tells whether the kernel exports task_work_add(), which Kbuild finds out. */
-#define TL_CAN_RESUME	__is_defined(TL_TASK_WORK)
-
 /* With CFI an indirect call checks the type of its callee. The option was renamed in 6.18. */
 #define TL_CHECKS_CALL_TYPES	(IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A wrapper of task_work_add() that holds a reference to the module; see resume.h. */
+/* A wrapper of task work that holds a reference to the module; see resume.h. */
 #include <linux/mempool.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <linux/task_work.h>
 
-#include "base/compat.h"
 #include "base/resume.h"
 
 /* This many requests can be pending while the allocator has no memory for them. */
@@ -21,18 +19,26 @@ static mempool_t requests;
 
 int tl_resume_init(void)
 {
-	return mempool_init_kmalloc_pool(&requests, RESERVED_REQUESTS,
-					 sizeof(struct allocated_resume));
+	int err = mempool_init_kmalloc_pool(&requests, RESERVED_REQUESTS,
+					    sizeof(struct allocated_resume));
+
+	if (err)
+		return err;
+	err = tl_carriers_init();
+	if (err)
+		mempool_exit(&requests);
+	return err;
 }
 
 void tl_resume_exit(void)
 {
+	tl_carriers_exit();
 	mempool_exit(&requests);
 }
 
 static void run_resume_work(struct callback_head *head)
 {
-	struct tl_resume *resume = container_of(head, struct tl_resume, head);
+	struct tl_resume *resume = container_of(head, struct tl_resume, work.head);
 
 	resume->func(resume);
 	/* The module's exit waits for a Tasks RCU grace period, and so for our return. */
@@ -43,11 +49,11 @@ static void run_resume_work(struct callback_head *head)
 bool tl_resume_queue(struct task_struct *task, struct tl_resume *resume,
 		     void (*func)(struct tl_resume *resume))
 {
-	if (!TL_CAN_RESUME || !try_module_get(THIS_MODULE))
+	if (!try_module_get(THIS_MODULE))
 		return false;
-	init_task_work(&resume->head, run_resume_work);
+	resume->work.head.func = run_resume_work;
 	resume->func = func;
-	if (!task_work_add(task, &resume->head, TWA_RESUME))
+	if (tl_task_work_add(task, &resume->work))
 		return true;
 	module_put(THIS_MODULE);
 	return false;
@@ -64,11 +70,8 @@ static void run_and_free(struct tl_resume *resume)
 /* Asks @task to call @func, and returns whether it will. This does not sleep. */
 bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data)
 {
-	struct allocated_resume *work;
+	struct allocated_resume *work = mempool_alloc(&requests, GFP_ATOMIC);
 
-	if (!TL_CAN_RESUME)
-		return false;
-	work = mempool_alloc(&requests, GFP_ATOMIC);
 	if (!work)
 		return false;
 	work->func = func;

@@ -1,21 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Work that a task does on its way back to user space, where it holds no lock
- * and may sleep. The module stays loaded until the work is done. A kernel that
- * does not export task_work_add() cannot do this, and has no jumps. A request
- * also fails while the module is being removed, or when memory and the reserve
- * have both run out.
+ * and may sleep. The module stays loaded until the work is done. The task is the
+ * current one, or its new child in the fork tracepoint. A request fails while the
+ * module is being removed, or when memory and the reserve have both run out. It
+ * may fail in an interrupt, and in a task that is exiting.
  */
 #ifndef TRACECTL_BASE_RESUME_H
 #define TRACECTL_BASE_RESUME_H
 
-#include <linux/types.h>
-
-struct task_struct;
+#include "base/carrier.h"
 
 /* A caller that must not fail for want of memory provides one of these. */
 struct tl_resume {
-	struct callback_head head;
+	struct tl_task_work work;
 	void (*func)(struct tl_resume *resume);
 };
 

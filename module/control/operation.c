@@ -115,9 +115,6 @@ static int run_create(struct run *run, struct tl_op *op)
 		if (reason)
 			return fail_with(run, -EINVAL, reason);
 	}
-	if (!TL_CAN_RESUME && config.on_full == TRACECTL_ON_FULL_BLOCK)
-		return fail_with(run, -EOPNOTSUPP,
-				 "blocking needs a kernel that exports task_work_add: use drop or overwrite");
 
 	err = tl_batch_open_event_path();
 	if (err)

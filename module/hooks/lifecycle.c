@@ -11,6 +11,7 @@
 #include <linux/binfmts.h>
 #include <trace/events/signal.h>
 
+#include "base/carrier.h"
 #include "base/compat.h"
 #include "event/drain.h"
 #include "event/inherit.h"
@@ -139,11 +140,18 @@ int __init tl_lifecycle_init(void)
 
 int tl_lifecycle_hook(void)
 {
-	return tl_tracepoints_hook(hooks, ARRAY_SIZE(hooks));
+	int err;
+
+	tl_carriers_admit_children();
+	err = tl_tracepoints_hook(hooks, ARRAY_SIZE(hooks));
+	if (err)
+		tl_carriers_end_children();
+	return err;
 }
 
 /* Unhooks the tracepoints, and waits for the probes that are running. */
 void tl_lifecycle_unhook(void)
 {
 	tl_tracepoints_unhook(hooks, ARRAY_SIZE(hooks));
+	tl_carriers_end_children();
 }

@@ -57,14 +57,13 @@ def condition_of(function):
 
 
 def test(function=None, *, timeout=60, each=None, when=True, long=False, last=False,
-         starves=False, jumps=None, why=None):
+         starves=False, jumps=None):
     """Registers a test, as @test or @test(...).
 
     timeout  seconds; only there to end a hang, so be generous
     each     a list: one test for each item, which is the argument and ends the name;
              or a dict from the end of the name to the argument
     when     if false, the test is reported as skipped, with this condition as the reason
-    why      the condition in words, for a when= that a wrapper of this function passes
     long     runs only when asked for by its full name
     last     runs after the others, for it leaves the guest changed
     starves  makes allocations fail, which the kernel reports with a stack but no warning
@@ -78,7 +77,7 @@ def test(function=None, *, timeout=60, each=None, when=True, long=False, last=Fa
         else:
             items = each.items() if isinstance(each, dict) else zip(each, each, strict=True)
             variants = {f"{name}.{key}": functools.partial(function, arg) for key, arg in items}
-        skip = None if when else f"only when {why or condition_of(function)}"
+        skip = None if when else f"only when {condition_of(function)}"
         CASES.extend(Case(*variant, timeout, long, last, starves, skip, jumps)
                      for variant in variants.items())
         return function

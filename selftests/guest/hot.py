@@ -11,12 +11,11 @@ from pathlib import Path
 
 import harness
 from harness import SLOWDOWN, TOP, Process, apply, drain, equal, only, program, sessions
-from machine import HAS_TASK_WORK, JUMP_MAPPING
+from machine import JUMP_MAPPING
 from workload import Task, exactly_once, save
 
 # A test of jumps runs once. Unless it says otherwise, sites are promoted at their first hit.
-test = functools.partial(harness.test, jumps="forced", when=HAS_TASK_WORK,
-                         why="HAS_TASK_WORK")
+test = functools.partial(harness.test, jumps="forced")
 
 # A jump has other bytes at a low address than in a PIE.
 LAYOUTS = ["pie", "low"]

@@ -4,7 +4,7 @@
 import signal
 
 from harness import apply, equal, sessions, test, tracectl
-from machine import HAS_TASK_WORK, wait_for_state, wait_until_blocked
+from machine import wait_for_state, wait_until_blocked
 from workload import (
     KERNEL_RULE,
     Workload,
@@ -31,7 +31,7 @@ def fill(workload, calls=CALLS):
     wait_until_blocked(workload.pid)
 
 
-@test(timeout=120, when=HAS_TASK_WORK)
+@test(timeout=120)
 def slow_reader_loses_nothing():
     workload = Workload()
     blocking_session(workload)
@@ -51,7 +51,7 @@ def slow_reader_loses_nothing():
     equal(lost("s"), {})
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def losses_are_counted_after_the_timeout():
     workload = Workload()
     blocking_session(workload, "100ms")
@@ -63,7 +63,7 @@ def losses_are_counted_after_the_timeout():
     equal(lost("s"), {"full": found.lost})
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def stays_killable():
     workload = Workload()
     blocking_session(workload)
@@ -71,7 +71,7 @@ def stays_killable():
     workload.process.kill()
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def stalls_nobody_else():
     blocked, free = Workload(), Workload()
     blocking_session(blocked)
@@ -85,16 +85,10 @@ def stalls_nobody_else():
     equal(blocked.answer(), CALLS)
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def refused_with_kernel_rules():
     tracectl("create", "s", "--on-full", "block")
     assert "block" in tracectl("enable", "s", KERNEL_RULE, status=1).err
     apply("create k", f"enable k '{KERNEL_RULE}' --entry-only", "create t --like k --on-full block",
           status=1)
     equal(list(sessions()), ["s"])
-
-
-@test(when=not HAS_TASK_WORK, jumps="off")
-def refused_without_task_work():
-    assert "task_work_add" in tracectl("create", "s", "--on-full", "block", status=1).err
-    equal(sessions(), {})

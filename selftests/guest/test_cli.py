@@ -26,7 +26,6 @@ from harness import (
     undo,
     wait_until,
 )
-from machine import HAS_TASK_WORK
 from shop import Shop
 
 
@@ -278,7 +277,7 @@ def dry_run():
     equal(sessions(), before)
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def status():
     shop = Shop()
     apply("create a --buffer 4K", f"attach a -f -p {shop.pid}",

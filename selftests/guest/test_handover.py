@@ -5,7 +5,7 @@ import time
 
 from harness import apply, drain, equal, only, sessions, test, tracectl, wait_until
 from library import Connection
-from machine import HAS_TASK_WORK, changed_code, move_to_cgroup, new_cgroup, wait_for_read
+from machine import changed_code, move_to_cgroup, new_cgroup, wait_for_read
 from workload import (
     KERNEL_RULE,
     Workload,
@@ -106,7 +106,7 @@ ABSENCES = {
 }
 
 
-@test(each={"cgroup_left": ("--cgroup {group}", None, None)}, when=HAS_TASK_WORK)
+@test(each={"cgroup_left": ("--cgroup {group}", None, None)})
 @test(each=ABSENCES)
 def call_that_returned_unseen(absence):
     """Its start is not lent to a later call from the same place, whose entry was unseen too."""

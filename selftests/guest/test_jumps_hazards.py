@@ -40,7 +40,7 @@ from hot import (
     symbols,
     test,
 )
-from machine import HAS_TASK_WORK, PAGE, changed_code
+from machine import PAGE, changed_code
 from workload import numbers, save, tally
 
 ALARMS = f"alarms {300 * SLOWDOWN}"
@@ -400,7 +400,7 @@ def strict_seccomp():
     ends_on_traps("strict_seccomp")
 
 
-@test(when=HAS_SHADOW_STACKS and HAS_TASK_WORK, why=None)
+@test(when=HAS_SHADOW_STACKS)
 def shadow_stack():
     ends_on_traps("shadow_stack")
 
@@ -447,7 +447,7 @@ def locked_memory_is_limited():
     nothing_can_be_mapped("locked")
 
 
-@test(when=HAS_BPF_LSM and HAS_TASK_WORK, why=None)
+@test(when=HAS_BPF_LSM)
 def security_module_refuses():
     nothing_can_be_mapped("module")
 
@@ -461,7 +461,7 @@ def no_place_for_a_pad(layout):
     all_arrived(calls)
 
 
-@test(when=KERNEL != "6.1" and HAS_TASK_WORK, why=None)
+@test(when=KERNEL != "6.1")
 def new_code_is_forbidden():
     """PR_SET_MDWE lets a process map a file's code, so both old and new jumps work."""
     hot = start()

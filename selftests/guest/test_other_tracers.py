@@ -59,7 +59,7 @@ EXPECTED = {
     "only those that fail": (on_python, r'"none".* = -ENOENT', "passwd"),
     "who opens one path": (on_python, r'"/etc/passwd"(.*\n)+.*_PyEval_', "/dev/zero"),
     "counts and times": (on_python, r"\b1 .* sys:clock_nanosleep", None),
-    "all calls, as a tree": (on_shop, r"handle_request\(\) \{\n(.*\n)*.*\|   +wait_for_stock", None),
+    "all calls, as a tree": (on_shop, r"handle_request\(\) \{(?s:.*)\|   +wait_for_stock", None),
     "one function and what it calls": (on_shop, r"\|   +wait_for_stock", r"\| (?!handle_req)\w"),
     "only slow calls": (on_shop, r"handle_request(.*\n)+.*wait_for_stock", r"\d us \["),
     "arguments and results": (on_shop, r"handle_request\(id=19\)", None),

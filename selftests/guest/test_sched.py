@@ -21,7 +21,7 @@ from harness import (
     wait_until,
 )
 from hot import repeat_until
-from machine import HAS_TASK_WORK, wait_for_read
+from machine import wait_for_read
 from workload import Task, Workload, probe
 
 SPAN = 20_000_000  # as in programs/offcpu.c
@@ -73,7 +73,7 @@ def wait_for_table_to_go():
 
 
 @test(each={"traps": "--no-jumps"}, jumps="forced")
-@test(each={"jumps": ""}, when=HAS_TASK_WORK, jumps="forced")
+@test(each={"jumps": ""}, jumps="forced")
 def time_is_in_the_right_column(option):
     """Without another rule, only the switch itself drains the entry that a stub has logged."""
     task = OffCpu()

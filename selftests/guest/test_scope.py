@@ -19,7 +19,7 @@ from harness import (
     tracectl,
     wait_until,
 )
-from machine import HAS_TASK_WORK, changed_code, move_to_cgroup, new_cgroup, wait_for_state
+from machine import changed_code, move_to_cgroup, new_cgroup, wait_for_state
 from workload import KERNEL_RULE, Workload, exactly_once, numbers, probe, rule, save, trace_into
 
 BOTH = f"enable s '{KERNEL_RULE}' --entry-only"
@@ -109,7 +109,7 @@ def overlapping_parts_give_one_event():
     equal(callers(drain("s")), twice(workload))
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def cgroup():
     group = new_cgroup()
     below, elsewhere = new_cgroup(group), new_cgroup()

@@ -38,7 +38,7 @@ from harness import (
     wait_until,
 )
 from hot import peek, repeat_until
-from machine import HAS_TASK_WORK, changed_code
+from machine import changed_code
 
 test = functools.partial(harness.test, jumps="default")
 
@@ -108,7 +108,7 @@ def copied_text_runs_after_the_trace(way):
     equal(process.ask("call"), "2")
 
 
-@test(jumps="forced", each=[*WAYS, "unprotect"], when=HAS_TASK_WORK)
+@test(jumps="forced", each=[*WAYS, "unprotect"])
 def copied_text_has_a_jump(way):
     process = restless()
     original = peek(process.pid, MOVED, 64)
@@ -123,7 +123,7 @@ def copied_text_has_a_jump(way):
     process.ask("call")
 
 
-@test(jumps="off", when=HAS_TASK_WORK)
+@test(jumps="off")
 def text_is_replaced_under_running_threads():
     apply("create s", "attach s -a", f"enable s u:{program('harm/restless')}:work")
     for _ in range(10):
@@ -134,7 +134,7 @@ def text_is_replaced_under_running_threads():
     equal(sessions()["s"]["gaps"], ["code_copied"])
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def discarded_text_loses_no_call():
     process = restless()
     trace(process)
@@ -143,7 +143,7 @@ def discarded_text_loses_no_call():
     equal(story(), ["entry", "exit"] * 3)
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def discarded_text_is_a_gap_for_other_threads():
     process = restless()
     trace(process)
@@ -171,7 +171,7 @@ def attach_debugger(process):
     stop_signal(process.pid)
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def debugger_comes_and_goes():
     """Another process in the same scope stays traced meanwhile."""
     process, other = restless(), restless()
@@ -192,7 +192,7 @@ def debugger_comes_and_goes():
         equal(story()[-2:], ["entry", "exit"])
 
 
-@test(when=HAS_TASK_WORK)
+@test
 def trace_ends_under_a_debugger():
     process = restless()
     address = trace(process)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import KERNEL, TOP, Process, apply, drain, equal, only, program, sessions, test
 from hot import by_jump, by_trap, probes, repeat_until
-from machine import HAS_TASK_WORK, wait_for_read
+from machine import wait_for_read
 from workload import Task
 
 AT_ONCE, FAIL, FORK, WAIT = range(4)
@@ -143,7 +143,7 @@ def comparisons_of_a_register():
           {case: sum(holds(*case, n) for n in numbers) for case in cases.values()})
 
 
-@test(jumps="forced", when=ONE_KERNEL and HAS_TASK_WORK)
+@test(jumps="forced", when=ONE_KERNEL)
 def variables_stay_on_jumps():
     keeper = Keeper()
     os.sched_setaffinity(keeper.pid, {1})
@@ -171,7 +171,7 @@ def variables_stay_on_jumps():
     equal({event["args"]["user"] for event in only(drain("s"), "entry")}, {0})
 
 
-@test(jumps="forced", when=HAS_TASK_WORK)
+@test(jumps="forced")
 def jumps_get_the_sleep_within_their_call():
     keeper = Keeper()
     os.sched_setaffinity(keeper.pid, {1})  # The buffer for another CPU might take a sleep.
@@ -194,7 +194,7 @@ def jumps_get_the_sleep_within_their_call():
     equal([event.get("asleep") for event in only(events, "exit", name="yield")], [None])
 
 
-@test(jumps="forced", when=HAS_TASK_WORK)
+@test(jumps="forced")
 def a_line_within_a_jump():
     source = (TOP / "selftests/programs/keeper.c").read_text().splitlines()
     second = next(i for i, text in enumerate(source, 1) if "SECOND LINE" in text)

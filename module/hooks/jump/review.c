@@ -77,7 +77,7 @@ static void tick(struct work_struct *work)
 
 static bool jumps_are_allowed(void)
 {
-	return TL_CAN_RESUME && READ_ONCE(jumps) && tl_arch_has_jumps();
+	return READ_ONCE(jumps) && tl_arch_has_jumps();
 }
 
 static void start_watching(void)

@@ -269,7 +269,7 @@ static bool on_invalidate(struct mmu_interval_notifier *notifier,
 		request(mapping->image, TL_IMAGE_REPAIR);
 	} else if (is_discarding(range) && has_sites_between(mapping, start, end) &&
 		   (start < mapping->vacated_start || end > mapping->vacated_end)) {
-		bool all_wait = TL_CAN_RESUME && get_nr_threads(current) == 1;
+		bool all_wait = get_nr_threads(current) == 1;
 
 		request(mapping->image, TL_IMAGE_MISSING | (all_wait ? 0 : TL_IMAGE_DISCARDED));
 	}
