@@ -10,7 +10,8 @@
  * notifier, which the child calls as it is first switched in.
  *
  * A worker replaces the carriers. Once half are gone, each task that has used one waits for
- * the worker before it goes on, so that no rate of requests can use up the rest.
+ * the worker before it goes on, so that no rate of requests can use up the rest. Many tasks
+ * at once still can, so the last quarter is kept for vital requests.
  */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
@@ -18,11 +19,13 @@
 #include <linux/irq_work.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/wait.h>
 #include <linux/workqueue.h>
 
 #include "base/carrier.h"
 
 #define NR_CARRIERS	256
+#define NR_RESERVED	(NR_CARRIERS / 4)
 
 /* Anyone may empty a slot, and only the worker fills one. */
 static struct file *spares[NR_CARRIERS];
@@ -30,26 +33,33 @@ static atomic_t nr_spares;
 static atomic_t nr_waiting_children;
 static bool closing;
 
+/* It is unbound, because a real-time task may keep the CPU of a request for itself. */
+static struct workqueue_struct *restock_queue;
+static DECLARE_WAIT_QUEUE_HEAD(restocked);
+static unsigned int failures;	/* of the worker, to make a file */
+
 static void restock(struct work_struct *work);
 static DECLARE_WORK(restock_work, restock);
 
 static void queue_restock(struct irq_work *irq_work)
 {
-	queue_work(system_highpri_wq, &restock_work);
+	queue_work(restock_queue, &restock_work);
 }
 
 /* A request may be made under the locks that queue_work() takes. */
 static DEFINE_IRQ_WORK(restock_irq_work, queue_restock);
 
-static void restock_and_wait(void)
-{
-	queue_restock(NULL);
-	flush_work(&restock_work);
-}
-
 static bool stock_is_low(void)
 {
 	return atomic_read(&nr_spares) < NR_CARRIERS / 2;
+}
+
+static void wait_for_stock(void)
+{
+	unsigned int before = READ_ONCE(failures);
+
+	queue_restock(NULL);
+	wait_event_killable(restocked, !stock_is_low() || READ_ONCE(failures) != before);
 }
 
 static int release_carrier(struct inode *inode, struct file *file)
@@ -59,7 +69,7 @@ static int release_carrier(struct inode *inode, struct file *file)
 	if (!head)
 		return 0;
 	if (stock_is_low())
-		restock_and_wait();
+		wait_for_stock();
 	head->func(head);
 	return 0;
 }
@@ -84,20 +94,24 @@ static void restock(struct work_struct *work)
 				__fput_sync(file);
 		} else if (!READ_ONCE(*slot)) {
 			file = anon_inode_getfile("[tracectl]", &carrier_fops, NULL, O_RDONLY);
-			if (IS_ERR(file))
-				return;
+			if (IS_ERR(file)) {
+				WRITE_ONCE(failures, failures + 1);
+				break;
+			}
 			/* Pairs with take_carrier(). */
 			smp_store_release(slot, file);
 			atomic_inc(&nr_spares);
 		}
 	}
+	wake_up_all(&restocked);
 }
 
-static struct file *take_carrier(struct callback_head *head)
+static struct file *take_carrier(struct callback_head *head, bool vital)
 {
+	bool allowed = vital || atomic_read(&nr_spares) > NR_RESERVED;
 	struct file **slot, *file = NULL;
 
-	for (slot = spares; !file && slot < spares + NR_CARRIERS; slot++)
+	for (slot = spares; allowed && !file && slot < spares + NR_CARRIERS; slot++)
 		file = READ_ONCE(*slot) ? xchg(slot, NULL) : NULL;
 	if (file) {
 		atomic_dec(&nr_spares);
@@ -151,7 +165,7 @@ static void put_module(struct callback_head *head)
 static void slow_down_parent(void)
 {
 	static struct callback_head nothing = { .func = put_module };
-	struct file *file = can_carry(current) ? take_carrier(&nothing) : NULL;
+	struct file *file = can_carry(current) ? take_carrier(&nothing, true) : NULL;
 
 	if (file) {
 		__module_get(THIS_MODULE);
@@ -159,11 +173,11 @@ static void slow_down_parent(void)
 	}
 }
 
-bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work)
+bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work, bool vital)
 {
 	if (!can_carry(task) || WARN_ON_ONCE(task != current && READ_ONCE(task->__state) != TASK_NEW))
 		return false;
-	work->carrier = take_carrier(&work->head);
+	work->carrier = take_carrier(&work->head, vital);
 	if (!work->carrier)
 		return false;
 	if (task == current) {
@@ -193,7 +207,11 @@ void tl_carriers_end_children(void)
 
 int tl_carriers_init(void)
 {
-	restock_and_wait();
+	restock_queue = alloc_workqueue("tracectl_carriers", WQ_UNBOUND | WQ_HIGHPRI, 1);
+	if (!restock_queue)
+		return -ENOMEM;
+	queue_restock(NULL);
+	flush_work(&restock_work);
 	if (!stock_is_low())
 		return 0;
 	tl_carriers_exit();
@@ -205,5 +223,6 @@ void tl_carriers_exit(void)
 	irq_work_sync(&restock_irq_work);
 	flush_work(&restock_work);
 	WRITE_ONCE(closing, true);
-	restock_and_wait();
+	queue_restock(NULL);
+	destroy_workqueue(restock_queue);
 }

@@ -21,7 +21,7 @@ static inline void tl_carriers_exit(void) { }
 static inline void tl_carriers_admit_children(void) { }
 static inline void tl_carriers_end_children(void) { }
 
-static inline bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work)
+static inline bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work, bool vital)
 {
 	return !task_work_add(task, &work->head, TWA_RESUME);
 }
@@ -45,7 +45,7 @@ void tl_carriers_admit_children(void);
 void tl_carriers_end_children(void);
 
 /* @task is the current one, or a child that has not yet run. This does not sleep. */
-bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work);
+bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work, bool vital);
 #endif
 
 #endif /* TRACECTL_BASE_CARRIER_H */

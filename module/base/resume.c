@@ -47,13 +47,13 @@ static void run_resume_work(struct callback_head *head)
 
 /* Asks @task to call @func, which may free @resume. Returns whether it will. */
 bool tl_resume_queue(struct task_struct *task, struct tl_resume *resume,
-		     void (*func)(struct tl_resume *resume))
+		     void (*func)(struct tl_resume *resume), bool vital)
 {
 	if (!try_module_get(THIS_MODULE))
 		return false;
 	resume->work.head.func = run_resume_work;
 	resume->func = func;
-	if (tl_task_work_add(task, &resume->work))
+	if (tl_task_work_add(task, &resume->work, vital))
 		return true;
 	module_put(THIS_MODULE);
 	return false;
@@ -68,7 +68,7 @@ static void run_and_free(struct tl_resume *resume)
 }
 
 /* Asks @task to call @func, and returns whether it will. This does not sleep. */
-bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data)
+bool __tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data, bool vital)
 {
 	struct allocated_resume *work = mempool_alloc(&requests, GFP_ATOMIC);
 
@@ -76,7 +76,7 @@ bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data
 		return false;
 	work->func = func;
 	work->data = data;
-	if (tl_resume_queue(task, &work->resume, run_and_free))
+	if (tl_resume_queue(task, &work->resume, run_and_free, vital))
 		return true;
 	mempool_free(work, &requests);
 	return false;

@@ -5,6 +5,9 @@
  * current one, or its new child in the fork tracepoint. A request fails while the
  * module is being removed, or when memory and the reserve have both run out. It
  * may fail in an interrupt, and in a task that is exiting.
+ *
+ * A request is vital if the program could crash without it. Where requests are
+ * limited in number (carrier.c), others fail first.
  */
 #ifndef TRACECTL_BASE_RESUME_H
 #define TRACECTL_BASE_RESUME_H
@@ -20,7 +23,17 @@ struct tl_resume {
 int tl_resume_init(void);
 void tl_resume_exit(void);
 bool tl_resume_queue(struct task_struct *task, struct tl_resume *resume,
-		     void (*func)(struct tl_resume *resume));
-bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data);
+		     void (*func)(struct tl_resume *resume), bool vital);
+bool __tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data, bool vital);
+
+static inline bool tl_on_resume(struct task_struct *task, void (*func)(void *data), void *data)
+{
+	return __tl_on_resume(task, func, data, false);
+}
+
+static inline bool tl_on_resume_vital(struct task_struct *task, void (*func)(void *data), void *data)
+{
+	return __tl_on_resume(task, func, data, true);
+}
 
 #endif /* TRACECTL_BASE_RESUME_H */

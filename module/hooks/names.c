@@ -121,7 +121,7 @@ static void begin_renaming(struct task_struct *waiter, const char *from, const c
 	if (renaming) {
 		strscpy(renaming->from, from, sizeof(renaming->from));
 		strscpy(renaming->to, to, sizeof(renaming->to));
-		if (tl_resume_queue(waiter, &renaming->resume, finish_renaming))
+		if (tl_resume_queue(waiter, &renaming->resume, finish_renaming, false))
 			return;
 		kfree(renaming);
 	}

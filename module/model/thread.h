@@ -88,10 +88,6 @@ static __always_inline void *tl_thread_lookup(const struct tl_thread_part *part,
 }
 
 /*
- * Returns the element of @task, or NULL if it has no slot or the part is closed. This needs
- * preemption off, and the element may be used until it is turned on again.
- */
-/*
  * Does the part of a lookup that needs no call, which would cost a handler saved registers.
  * It is for an open part. Returns the index of the current thread's element, -ENOENT if it has
  * none, or -EAGAIN if that takes a search.
@@ -105,6 +101,10 @@ static __always_inline long tl_thread_peek(void)
 	return READ_ONCE(tl_threads.slots[index].reach) ? -EAGAIN : -ENOENT;
 }
 
+/*
+ * Returns the element of @task, or NULL if it has no slot or the part is closed. This needs
+ * preemption off, and the element may be used until it is turned on again.
+ */
 static __always_inline void *tl_thread_find(const struct tl_thread_part *part,
 					    const struct task_struct *task)
 {

@@ -201,8 +201,11 @@ void tl_fork_done(struct task_struct *task)
 		refcount_inc(&child->refs);
 	spin_unlock(&children_lock);
 
-	if (child && !tl_resume_queue(task, &child->resume, restore_own_code))
+	if (child && !tl_resume_queue(task, &child->resume, restore_own_code, true)) {
+		pr_err_once("tracectl: process %d was forked with jumps that it cannot take out\n",
+			    task_pid_nr(task));
 		put_child(child);
+	}
 }
 
 static struct child *oldest_child_of(struct tl_space *space)

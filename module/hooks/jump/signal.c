@@ -77,7 +77,7 @@ static void bring_in_saved_registers(void *unused)
 bool tl_before_get_signal(struct pt_regs *regs)
 {
 	if (is_in_stub(false) && !tl_drain_here())
-		tl_on_resume(current, bring_in_saved_registers, NULL);
+		tl_on_resume_vital(current, bring_in_saved_registers, NULL);
 	return false;
 }
 

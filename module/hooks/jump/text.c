@@ -166,7 +166,7 @@ bool tl_before_mremap(struct pt_regs *regs)
 	    !kref_get_unless_zero(&space->refs))
 		return false;
 	atomic_inc(&space->nr_remaps);
-	if (!tl_on_resume(current, follow_mremap, space)) {
+	if (!tl_on_resume_vital(current, follow_mremap, space)) {
 		atomic_dec(&space->nr_remaps);
 		tl_space_put(space);
 	}

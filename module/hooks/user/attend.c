@@ -214,7 +214,7 @@ void tl_attend_forced_trap(void)
 	    tl_arch_is_long_breakpoint(address))
 		return;
 	atomic_or(TL_IMAGE_REPAIR, &image->todo);
-	tl_on_resume(current, withhold_trap_if_mended, (void *)address);
+	tl_on_resume_vital(current, withhold_trap_if_mended, (void *)address);
 }
 
 /* Reclaim, migration and uprobes itself clear pages too, but their contents are kept. */
