@@ -18,7 +18,8 @@ static pmd_t find_pmd(struct mm_struct *mm, unsigned long address)
 	p4d_t *p4dp, p4d;
 	pud_t *pudp, pud;
 
-	lockdep_assert_irqs_disabled();
+	/* The event path turns interrupts off without telling lockdep. */
+	lockdep_assert(irqs_disabled());
 	if (!pgd_present(pgd))
 		return __pmd(0);
 	p4dp = p4d_offset_lockless(pgdp, pgd, address);
@@ -83,7 +84,7 @@ bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *wo
 	if (address >= TASK_SIZE_MAX || !IS_ALIGNED(address, sizeof(*word)))
 		return false;
 
-	local_irq_save(flags);
+	raw_local_irq_save(flags);
 	pagefault_disable();
 	if (pte_present(find_leaf(mm, address, &pfn)) && pfn_valid(pfn) &&
 	    !PageReserved(pfn_to_page(pfn))) {
@@ -93,7 +94,7 @@ bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *wo
 	}
 failed:
 	pagefault_enable();
-	local_irq_restore(flags);
+	raw_local_irq_restore(flags);
 	return done;
 }
 

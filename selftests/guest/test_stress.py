@@ -107,8 +107,10 @@ class Epoch:
     def add_noise(self):
         self.names += 1
         name = f"noise{self.names}"
-        batch = self.connection.batch().create(name, 4096, self.rng.choice(("drop", "overwrite")))
-        for text in self.rng.sample(noise(), 2):
+        texts = self.rng.sample(noise(), 2)
+        size = 32768 if "sys:*" in texts else 4096  # a ring must hold four of its largest events
+        batch = self.connection.batch().create(name, size, self.rng.choice(("drop", "overwrite")))
+        for text in texts:
             batch.enable(name, text, self.rng.random() < 0.5)
         for workload in self.counted + self.victims:
             if self.rng.random() < 0.6:
