@@ -117,7 +117,7 @@ struct tracectl_record_stack {
 
 enum tracectl_lost_cause {
 	TRACECTL_LOST_FULL,
-	TRACECTL_LOST_OVERWRITTEN,	/* never a record: see ring.h */
+	TRACECTL_LOST_OVERWRITTEN,	/* never a record of a ring: see ring.h */
 	TRACECTL_LOST_DEPTH,		/* no room to remember a call: its exit */
 	TRACECTL_LOST_RECURSION,	/* hit from within the event path */
 	TRACECTL_LOST_NOTICE,		/* a FORK, RULES or such; not a hit */

@@ -31,6 +31,7 @@
 static struct file *spares[NR_CARRIERS];
 static atomic_t nr_spares;
 static atomic_t nr_waiting_children;
+static bool notifiers_are_on;
 static bool closing;
 
 /* It is unbound, because a real-time task may keep the CPU of a request for itself. */
@@ -185,24 +186,32 @@ bool tl_task_work_add(struct task_struct *task, struct tl_task_work *work, bool 
 		return true;
 	}
 
+	/* A child may get several requests, and one wait is enough for them all. */
+	if (stock_is_low() && hlist_empty(&task->preempt_notifiers))
+		slow_down_parent();
 	atomic_inc(&nr_waiting_children);
 	add_notifier(task, &work->notifier);
-	if (stock_is_low())
-		slow_down_parent();
 	return true;
 }
 
 void tl_carriers_admit_children(void)
 {
-	preempt_notifier_inc();
+	if (!notifiers_are_on)
+		preempt_notifier_inc();
+	notifiers_are_on = true;
 }
 
-/* A new child is runnable, so this takes no longer than its turn on a CPU. */
+/*
+ * A real-time parent can keep its child from ever running, so this does not wait for one. The
+ * notifiers then stay on until the next call. The module's exit finds no child waiting, because
+ * each request holds a reference to the module.
+ */
 void tl_carriers_end_children(void)
 {
-	while (atomic_read(&nr_waiting_children))
-		schedule_timeout_idle(1);
+	if (!notifiers_are_on || atomic_read(&nr_waiting_children))
+		return;
 	preempt_notifier_dec();
+	notifiers_are_on = false;
 }
 
 int tl_carriers_init(void)
@@ -220,6 +229,7 @@ int tl_carriers_init(void)
 
 void tl_carriers_exit(void)
 {
+	tl_carriers_end_children();
 	irq_work_sync(&restock_irq_work);
 	flush_work(&restock_work);
 	WRITE_ONCE(closing, true);

@@ -40,7 +40,7 @@ struct tl_task_work {
 int tl_carriers_init(void);
 void tl_carriers_exit(void);
 
-/* Requests for children may be made only between these two, which sleep. */
+/* Requests for children may be made only between these two, which need the batch mutex. */
 void tl_carriers_admit_children(void);
 void tl_carriers_end_children(void);
 

@@ -46,55 +46,80 @@ pte_t tl_find_pte(struct mm_struct *mm, unsigned long address)
 	return ptep_get(pte_offset_kernel(&pmd, address));
 }
 
-/* Returns the entry that maps @address, that of a huge page too, and the number of its frame. */
-static pte_t find_leaf(struct mm_struct *mm, unsigned long address, unsigned long *pfn)
-{
-	pmd_t pmd = find_pmd(mm, address);
-	pte_t pte;
-
-	if (!pmd_present(pmd))
-		return __pte(0);
-	if (pmd_leaf(pmd)) {
-		*pfn = pmd_pfn(pmd) + pte_index(address);
-		return __pte(pmd_val(pmd));
-	}
-	pte = ptep_get(pte_offset_kernel(&pmd, address));
-	*pfn = pte_pfn(pte);
-	return pte;
-}
-
 /* Tells whether a user @address is in a page that is present and executable, in any context. */
 bool tl_maps_code(struct mm_struct *mm, unsigned long address)
 {
-	unsigned long flags, pfn;
-	pte_t pte;
+	unsigned long flags;
+	pte_t pte = __pte(0);
+	pmd_t pmd;
 
 	local_irq_save(flags);
-	pte = find_leaf(mm, address, &pfn);
+	pmd = find_pmd(mm, address);
+	if (pmd_present(pmd))
+		pte = pmd_leaf(pmd) ? __pte(pmd_val(pmd)) : ptep_get(pte_offset_kernel(&pmd, address));
 	local_irq_restore(flags);
 	return pte_present(pte) && pte_exec(pte);
 }
 
-/* Reads an aligned word of any process, if its page is present. It calls nothing, and never waits. */
+/* Reads a word of the frame @pfn, which may be any number at all. Page faults are disabled. */
+static bool peek_frame(unsigned long pfn, unsigned long index, void *word)
+{
+	if (!pfn_valid(pfn) || PageReserved(pfn_to_page(pfn)))
+		return false;
+	__get_kernel_nofault(word, (unsigned long *)pfn_to_kaddr(pfn) + index, unsigned long, failed);
+	return true;
+failed:
+	return false;
+}
+
+/*
+ * Finds the frame at @address in an address space that need not be loaded. Some kernels free a
+ * page table as soon as the CPUs that have it loaded have answered an IPI. So nothing keeps
+ * these tables, and an entry that is read from one may be garbage.
+ */
+static bool peek_tables(struct mm_struct *mm, unsigned long address, unsigned long *pfn)
+{
+	pgd_t pgd = READ_ONCE(*pgd_offset(mm, address));
+	p4d_t p4d = __p4d(pgd_val(pgd));
+	pud_t pud;
+	pmd_t pmd;
+	pte_t pte;
+
+	if (!pgd_present(pgd) ||
+	    (!mm_p4d_folded(mm) && !peek_frame(pgd_pfn(pgd), p4d_index(address), &p4d)))
+		return false;
+	if (!p4d_present(p4d) || !peek_frame(p4d_pfn(p4d), pud_index(address), &pud))
+		return false;
+	if (!pud_present(pud) || pud_leaf(pud) || !peek_frame(pud_pfn(pud), pmd_index(address), &pmd))
+		return false;
+	if (!pmd_present(pmd))
+		return false;
+	if (pmd_leaf(pmd)) {
+		*pfn = pmd_pfn(pmd) + pte_index(address);
+		return true;
+	}
+	if (!peek_frame(pmd_pfn(pmd), pte_index(address), &pte) || !pte_present(pte))
+		return false;
+	*pfn = pte_pfn(pte);
+	return true;
+}
+
+/*
+ * Reads an aligned word of any process, if its page is present, and never waits. While the
+ * process is unmapping @address, the word may be another's, so it is only to be compared.
+ */
 bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *word)
 {
-	unsigned long flags, pfn = 0;
-	bool done = false;
+	unsigned long pfn;
+	bool done;
 
 	if (address >= TASK_SIZE_MAX || !IS_ALIGNED(address, sizeof(*word)))
 		return false;
 
-	raw_local_irq_save(flags);
 	pagefault_disable();
-	if (pte_present(find_leaf(mm, address, &pfn)) && pfn_valid(pfn) &&
-	    !PageReserved(pfn_to_page(pfn))) {
-		__get_kernel_nofault(word, pfn_to_kaddr(pfn) + offset_in_page(address),
-				     unsigned long, failed);
-		done = true;
-	}
-failed:
+	done = peek_tables(mm, address, &pfn) &&
+	       peek_frame(pfn, offset_in_page(address) / sizeof(*word), word);
 	pagefault_enable();
-	raw_local_irq_restore(flags);
 	return done;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The generic netlink family, and its two commands that are not dumps: INFO and
- * BATCH. uapi/netlink.h describes the protocol.
+ * The generic netlink family, and its commands that are not dumps: INFO, BATCH
+ * and FRAMES. uapi/netlink.h describes the protocol.
  *
  * A batch may be larger than one message, so its operations are parsed as they
  * arrive and staged on the client, under the client's lock alone. The batch

@@ -130,11 +130,16 @@ bool tl_before_mprotect(struct pt_regs *regs)
 {
 	struct tl_space *space = tl_space_find(current->mm);
 	unsigned long args[6];
+	bool vital;
 
 	syscall_get_arguments(current, task_pt_regs(current), args);
-	/* If the task cannot wait, the periodic review takes the jumps out. */
-	if (space && args[2] & PROT_WRITE && !tl_on_resume(current, follow_mprotect, NULL))
-		doom_windows_in(space, args[0], args[1], 0);
+	if (!space || !(args[2] & PROT_WRITE))
+		return false;
+	/* Most of these calls are malloc's, which are far from any jump. */
+	vital = tl_range_find(space, args[0], PAGE_ALIGN(args[1]));
+	if (!__tl_on_resume(current, follow_mprotect, NULL, vital) &&
+	    doom_windows_in(space, args[0], args[1], 0))
+		tl_defer(TL_DEFER_REVIEW_JUMPS);
 	return false;
 }
 

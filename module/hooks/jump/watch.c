@@ -70,19 +70,25 @@ static bool before_mm_copy(struct pt_regs *regs)
 	return false;
 }
 
-/* @pid is that of a thread that has just changed, as the caller knows it, or 0 for the caller. */
-static void review_thread(void *pid)
+/* @pid is that of a thread as the caller knows it, or 0 for the caller. */
+static bool thread_has_jumps(pid_t pid)
 {
 	struct task_struct *task;
 	bool has_jumps;
 
-	/* Pairs with promote(): it sees the change, or we see its space. */
-	smp_mb();
 	rcu_read_lock();
-	task = pid ? pid_task(find_vpid((long)pid), PIDTYPE_PID) : current;
+	task = pid ? pid_task(find_vpid(pid), PIDTYPE_PID) : current;
 	has_jumps = task && tl_space_find(READ_ONCE(task->mm));
 	rcu_read_unlock();
-	if (has_jumps) {
+	return has_jumps;
+}
+
+/* The thread has just changed. */
+static void review_thread(void *pid)
+{
+	/* Pairs with promote(): it sees the change, or we see its space. */
+	smp_mb();
+	if (thread_has_jumps((long)pid)) {
 		WRITE_ONCE(tl_watch_threads_changed, true);
 		tl_wait_for_review(NULL);
 	}
@@ -91,7 +97,7 @@ static void review_thread(void *pid)
 static void review_thread_before_resuming(pid_t pid)
 {
 	/* Failing that, the periodic review has to do. */
-	if (!tl_on_resume(current, review_thread, (void *)(long)pid))
+	if (!__tl_on_resume(current, review_thread, (void *)(long)pid, thread_has_jumps(pid)))
 		WRITE_ONCE(tl_watch_threads_changed, true);
 }
 

@@ -43,21 +43,21 @@ struct thread_state {
 };
 
 static DEFINE_STATIC_KEY_FALSE(being_listed);
-static DEFINE_RAW_SPINLOCK(listing_lock);
+static DEFINE_SPINLOCK(listing_lock);
 
 /* Preemption stays off until unlock_calls(), and a listing waits for that before it begins. */
 static __always_inline bool lock_calls(void)
 {
 	if (!static_branch_unlikely(&being_listed))
 		return false;
-	raw_spin_lock(&listing_lock);
+	spin_lock(&listing_lock);
 	return true;
 }
 
 static __always_inline void unlock_calls(bool locked)
 {
 	if (locked)
-		raw_spin_unlock(&listing_lock);
+		spin_unlock(&listing_lock);
 }
 
 static void destroy_calls(struct tl_call *call)
@@ -511,10 +511,10 @@ void tl_syscalls_list(struct tl_listing *listing)
 		struct thread_state *state = tl_thread_find(&tl_syscall_hooks.part, task);
 
 		if (state) {
-			raw_spin_lock(&listing_lock);
+			spin_lock(&listing_lock);
 			list_calls(listing, task, &state->calls);
 			list_calls(listing, task, &state->postponed);
-			raw_spin_unlock(&listing_lock);
+			spin_unlock(&listing_lock);
 		}
 		tl_guard_end(outer);
 	}

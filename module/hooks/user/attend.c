@@ -117,26 +117,30 @@ static void attend_and_wait_for_review(void *unused)
 	tl_defer_and_wait(TL_DEFER_REVIEW_IMAGES);
 }
 
-/* Has @task see to its own image if it can, and else leaves that to a batch or the review. */
-static void pass_on(struct tl_image *image, struct task_struct *task, int todo)
+/* Returns whether @task will see to its own image. If not, that is left to a batch or the review. */
+static bool pass_on(struct tl_image *image, struct task_struct *task, int todo)
 {
 	/* A review that has already taken the bit may still be at work on it. */
 	void (*work)(void *) = todo & ~TL_IMAGE_OWN_WORK ? attend_and_wait_for_review :
 							   attend_own_image;
 
 	if (task->mm == image->mm && !(task->flags & PF_KTHREAD) && tl_on_resume(task, work, NULL))
-		return;
+		return true;
 	WRITE_ONCE(work_is_left, true);
 	if (task != READ_ONCE(tl_batch_worker) || todo & ~TL_IMAGE_OWN_WORK)
 		tl_defer(TL_DEFER_REVIEW_IMAGES);
+	return false;
 }
 
-/* This does not sleep. The caller holds RCU, or is a notifier of one of the image's mappings. */
-static void request(struct tl_image *image, int todo)
+/*
+ * Returns false if the work is new, and the current task will not wait for it. This does not
+ * sleep. The caller holds RCU, or is a notifier of one of the image's mappings.
+ */
+static bool request(struct tl_image *image, int todo)
 {
-	if ((atomic_read(&image->todo) & todo) != todo &&
-	    (atomic_fetch_or(todo, &image->todo) & todo) != todo)
-		pass_on(image, current, todo);
+	return (atomic_read(&image->todo) & todo) == todo ||
+	       (atomic_fetch_or(todo, &image->todo) & todo) == todo ||
+	       pass_on(image, current, todo);
 }
 
 static bool is_vacated(struct tl_image *image, unsigned long address)
@@ -271,7 +275,8 @@ static bool on_invalidate(struct mmu_interval_notifier *notifier,
 		   (start < mapping->vacated_start || end > mapping->vacated_end)) {
 		bool all_wait = get_nr_threads(current) == 1;
 
-		request(mapping->image, TL_IMAGE_MISSING | (all_wait ? 0 : TL_IMAGE_DISCARDED));
+		if (!request(mapping->image, TL_IMAGE_MISSING | (all_wait ? 0 : TL_IMAGE_DISCARDED)))
+			request(mapping->image, TL_IMAGE_DISCARDED);
 	}
 	return true;
 }

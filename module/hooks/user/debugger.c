@@ -36,7 +36,7 @@ void tl_debugger_stops(struct task_struct *task)
 	if (!task->ptrace || rcu_access_pointer(task->parent) != current ||
 	    !tl_image_find(READ_ONCE(task->mm)))
 		return;
-	if (!tl_on_resume(current, wait_for_review, NULL))
+	if (!tl_on_resume_vital(current, wait_for_review, NULL))
 		tl_defer(TL_DEFER_REVIEW_IMAGES);
 }
 
