@@ -18,6 +18,7 @@ from harness import (
     program,
     tracectl,
     undo,
+    wait_until,
 )
 from hot import (
     FIELDS,
@@ -73,10 +74,10 @@ def state_at_an_entry_and_an_exit(layout):
     assert hot.do("alarms 0")
 
 
-@test
-def state_at_any_instruction():
+@test(each={"plain": "amid", "nop5": "nop5", "nop10": "nop10"})
+def state_at_any_instruction(label):
     hot = Hot()
-    address = symbols("pie")["around_marker"][0] + symbols("pie")["amid"][0]
+    address = symbols("pie")["around_marker"][0] + symbols("pie")[label][0]
     apply(f"create s {NO_READER}", f"attach s -p {hot.pid}",
           f"enable s --entry-only u:{hot.path}:{address:#x}")
     name, = probes()
@@ -403,6 +404,17 @@ def strict_seccomp():
 @test(when=HAS_SHADOW_STACKS)
 def shadow_stack():
     ends_on_traps("shadow_stack")
+
+
+@test(when=HAS_SHADOW_STACKS)
+def call_under_a_shadow_stack_is_refused():
+    hot = Hot()
+    hot.send("shadow_stack_and_wait 0")
+    status = Path(f"/proc/{hot.pid}/status")
+    wait_until(lambda: "shstk" in status.read_text(), "a shadow stack")
+    address = symbols("pie")["around_call"][0] + symbols("pie")["its_call"][0]
+    result = tracectl("trace", "-p", hot.pid, "--entry-only", f"u:{hot.path}:{address:#x}", status=1)
+    assert f"process {hot.pid} has a shadow stack" in result.err, result.err
 
 
 def forbid_mappings(hot, how):

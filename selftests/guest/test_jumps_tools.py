@@ -4,6 +4,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import struct
 from pathlib import Path
@@ -23,7 +24,7 @@ from debugger import (
     ptrace,
     stop_signal,
 )
-from harness import equal, tracectl
+from harness import apply, equal, tracectl
 from hot import (
     LAYOUTS,
     REASONS,
@@ -36,7 +37,7 @@ from hot import (
     stays_a_trap,
     test,
 )
-from machine import changed_code, tracefs_probe
+from machine import TRACEFS, changed_code, tracefs_probe
 
 SYS_PERF_EVENT_OPEN = 298
 
@@ -84,6 +85,33 @@ def uprobe_in_a_window(case):
     all_arrived(calls)
     tracectl("destroy", "s")
     equal(changed_code(hot.pid), {})
+
+
+@test(each={"before": True, "after": False})
+def uprobe_on_a_ret(comes_first):
+    """The module carries out a ret itself only if no other tool would see the popped stack."""
+    hot = Hot()
+    offset = hot.offset("frameless") + len(hot.original("frameless")) - 1
+
+    def trace():
+        apply("create s", f"attach s -p {hot.pid}", "enable s --no-jumps u:frameless")
+
+    def stack_pointers():
+        (TRACEFS / "trace").write_text("")
+        hot.do("state_at_call 20")
+        return re.findall(r"foreign: (.*)", (TRACEFS / "trace").read_text())
+
+    foreign = "uprobe", "foreign", f"{hot.path}:{offset:#x} sp=%sp ip=%ip"
+    with tracefs_probe(*foreign):
+        alone = stack_pointers()
+    equal(len(alone), 20)
+    if not comes_first:
+        trace()
+    with tracefs_probe(*foreign):
+        if comes_first:
+            trace()
+        equal(stack_pointers(), alone)
+    equal(probes()["frameless"]["hits"], 20)
 
 
 @test(each=CASES)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The uprobe consumer that hooks a user site. uprobe.c makes it; jumps only look at it. */
+/* The uprobe consumer that hooks a user site. uprobe.c makes it; the rest only look at it. */
 #ifndef TRACECTL_HOOKS_USER_CONSUMER_H
 #define TRACECTL_HOOKS_USER_CONSUMER_H
 
@@ -22,6 +22,17 @@ static inline bool tl_consumer_is_shared(const struct tl_site *site)
 {
 	tl_assert_batch();
 	return tl_uprobe_has_others(&container_of(site->hook, struct tl_uprobe, hook)->consumer);
+}
+
+/*
+ * Tells a handler of the site's uprobe that no other consumer's will run after it. Where the
+ * kernel hides the newer consumers, they have run already.
+ */
+static inline bool tl_consumer_is_last(const struct tl_site *site)
+{
+	const struct tl_uprobe *uprobe = READ_ONCE(site->hook);
+
+	return uprobe && !tl_uprobe_has_others(&uprobe->consumer);
 }
 
 #endif /* TRACECTL_HOOKS_USER_CONSUMER_H */

@@ -19,6 +19,7 @@
 #include "event/frame.h"
 #include "event/user_hit.h"
 #include "hooks/jump/claim.h"
+#include "hooks/user/consumer.h"
 #include "hooks/user/emulate.h"
 #include "hooks/user/fault_in.h"
 #include "hooks/user/trap.h"
@@ -129,8 +130,9 @@ static __always_inline int handle_trap(const struct tl_site *site, struct pt_reg
 
 	used = directly ? deliver_to_sole_holder(&hit) : deliver_to_all_holders(&hit);
 
+	/* Another tool's handler must find the registers as they were at the ret. */
 	if (used >= 0 && hit.leaves && READ_ONCE(site->exit.kind) == TRACECTL_EXIT_RET &&
-	    !(roles & TL_ROLES_ENTRY))
+	    !(roles & TL_ROLES_ENTRY) && tl_consumer_is_last(site))
 		tl_emulate_ret(regs, on_stack);
 	return used;
 }

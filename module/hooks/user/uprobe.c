@@ -27,6 +27,13 @@
 #include "model/file.h"
 #include "model/scope.h"
 
+/* Whether another tool had the uprobe when the site's consumer was registered. */
+enum tl_arrival {
+	TL_ARRIVING,
+	TL_ARRIVED_FIRST,
+	TL_ARRIVED_LATER,
+};
+
 static struct tl_site *site_of(struct uprobe_consumer *consumer)
 {
 	return container_of(consumer, struct tl_uprobe, consumer)->site;
@@ -37,12 +44,31 @@ static bool on_uprobe_filter(TL_UPROBE_FILTER_ARGS)
 	return tl_attend_admit(site_of(consumer), mm);
 }
 
+/*
+ * Keeps the kernel from turning the breakpoint into a call that would harm the program. If
+ * another tool came first, some process may have the call already, and the kernel would no
+ * longer remove it whole. The uprobe is then left as that tool has it.
+ */
+static noinline void keep_breakpoint(const struct uprobe_consumer *consumer, struct tl_site *site)
+{
+	bool alone = !tl_uprobe_has_others(consumer);
+	u8 arrival;
+
+	/* A second consumer of our own is registered only after @arrival has been set. */
+	smp_rmb();
+	arrival = READ_ONCE(site->arrival);
+	if (arrival == TL_ARRIVED_FIRST || (arrival == TL_ARRIVING && alone))
+		tl_arch_uprobe_keep_breakpoint();
+}
+
 static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 {
 	struct tl_site *site = site_of(consumer);
 	unsigned long address = tl_arch_ip(regs);
 	bool used = tl_trap_hit(site, regs);
 
+	if (unlikely(tl_arch_uprobe_will_spoil_stack()))
+		keep_breakpoint(consumer, site);
 	tl_promote_if_hot(site, address);
 	if (likely(used))
 		return 0;
@@ -97,10 +123,13 @@ static int hook_user_site(struct tl_site *site, struct tl_hook *hook)
 	uprobe->consumer.handler = on_uprobe_hit;
 	if (site->key.returns)
 		uprobe->consumer.ret_handler = on_uprobe_return;
+	WRITE_ONCE(site->arrival, TL_ARRIVING);
 	err = register_consumer(uprobe, site);
-	if (!err)
-		WRITE_ONCE(site->hook, hook);
-	return err;
+	if (err)
+		return err;
+	WRITE_ONCE(site->hook, hook);
+	WRITE_ONCE(site->arrival, tl_consumer_is_shared(site) ? TL_ARRIVED_LATER : TL_ARRIVED_FIRST);
+	return 0;
 }
 
 static void unhook_user_site(struct tl_site *site)

@@ -54,18 +54,31 @@ static long strict_seccomp(long count)
 COMMAND(strict_seccomp);
 
 /* No function that was called before there was a shadow stack can return, syscall() included. */
-static long shadow_stack(long count)
+static inline __attribute__((always_inline)) void enable_shadow_stack(void)
 {
 	long result = SYS_arch_prctl;
 
-	call_function(plain, count);
 	asm volatile("syscall" : "+a"(result) : "D"(SHSTK_ENABLE), "S"(SHSTK_SHSTK)
 		     : "rcx", "r11", "memory");
 	if (result)
 		errx(1, "no shadow stack: error %ld", -result);
+}
+
+static long shadow_stack(long count)
+{
+	call_function(plain, count);
+	enable_shadow_stack();
 	call_function(plain, count);
 	for (long i = 0; i < count; i++)
 		calls_direct();
 	_exit(0);
 }
 COMMAND(shadow_stack);
+
+static long shadow_stack_and_wait(long unused)
+{
+	enable_shadow_stack();
+	pause();
+	_exit(0);
+}
+COMMAND(shadow_stack_and_wait);

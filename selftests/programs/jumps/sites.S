@@ -162,12 +162,20 @@ begin around_marker
 	.globl amid
 	.set amid, . - around_marker
 	filler
+	/* Those of the two nops that some kernels turn into a call when they are probed. */
+	.globl nop5, nop10
+	.set nop5, . - around_marker
+	.byte 0x0f, 0x1f, 0x44, 0, 0
+	.set nop10, . - around_marker
+	.byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0
 	store_state
 	ret
 end around_marker
 
 begin around_call
 	load_state
+	.globl its_call
+	.set its_call, . - around_call
 	call frameless
 	store_state
 	ret
