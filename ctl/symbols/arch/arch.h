@@ -66,7 +66,7 @@ const char *sym_entry_sled_name(struct sym_file *file, uint64_t address);
 bool sym_is_insn_boundary(struct sym_file *file, uint64_t address);
 
 struct sym_insn {
-	bool is_nop, is_return;
+	bool is_nop, is_return, is_call;
 	const char *refusal;	/* why a uprobe must not go on it, or NULL */
 };
 

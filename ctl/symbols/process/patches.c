@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Noticing that a process has rewritten an instruction that is to be probed.
+ * Noticing that an instruction cannot be probed in some process of the scope.
  *
+ * One cause is a shadow stack. Most kernels carry out a probed call on the ordinary stack
+ * alone, and the process is killed when the callee returns. So no call is probed there.
+ *
+ * The other is that the process has rewritten the instruction.
  * The kernel takes a probed instruction from the file, so a probe there would undo
  * the change, or half of it. Such a site is refused. Breakpoints and the module's own
  * jumps are no such change: they are there for another rule, which may share the site.
@@ -69,6 +73,8 @@ static void find_private_pages(struct sym_patches *patches)
 
 		if (pagemap < 0)
 			continue;
+		if (sym_process_has_shadow_stack(file->ctx, process))
+			patches->shadowed = process->pid;
 		sym_for_each(mapping, &process->mappings)
 			if (sym_mapping_is(mapping, file))
 				add_private_pages(patches, process, pagemap, mapping);
@@ -148,10 +154,16 @@ const char *sym_check_patches(struct sym_patches *patches, uint64_t offset)
 {
 	struct sym_file *file = patches->file;
 	const struct sym_patched_page *page;
+	struct sym_insn insn;
 	size_t length, i;
 
 	if (!patches->loaded)
 		find_private_pages(patches);
+	if (patches->shadowed && sym_examine_insn(file, sym_address_of(file, offset), &insn) &&
+	    insn.is_call)
+		return sym_format(file->ctx,
+				  "the probe would be on a call, and process %d has a shadow stack",
+				  patches->shadowed);
 	page = sym_last_up_to(&patches->pages, offset + SYM_MAX_INSN_LENGTH);
 	if (!page || page->offset + SYM_PAGE_SIZE <= offset)
 		return NULL;

@@ -31,6 +31,13 @@ int sym_process_open(const struct sym_process *process, const char *entry)
 	return open_proc(process->tid, entry);
 }
 
+bool sym_process_has_shadow_stack(struct sym_context *ctx, const struct sym_process *process)
+{
+	const char *status = sym_read_all(ctx, sym_process_open(process, "status"), NULL);
+
+	return status && strstr(status, "\nx86_Thread_features:\tshstk");
+}
+
 /* Returns a thread that still has an address space, which the leader may not; or 0. */
 static pid_t live_thread(pid_t pid)
 {

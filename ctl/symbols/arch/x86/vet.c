@@ -135,6 +135,7 @@ bool sym_examine_insn(struct sym_file *file, uint64_t address, struct sym_insn *
 		return false;
 	result->is_nop = insn.mnemonic == ZYDIS_MNEMONIC_NOP;
 	result->is_return = insn.mnemonic == ZYDIS_MNEMONIC_RET;
+	result->is_call = insn.mnemonic == ZYDIS_MNEMONIC_CALL;
 	result->refusal = sym_vet(file, address, &insn);
 	return true;
 }
