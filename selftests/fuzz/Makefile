@@ -42,7 +42,7 @@ $(O)/elf.seeds: subject/subject.c
 	mkdir -p $@
 	gcc $(SEED_FLAGS) -gdwarf-5 -fpatchable-function-entry=2 -Wl,--default-symver -o $@/gcc $<
 	gcc $(SEED_FLAGS) -gdwarf-4 -gz -Wl,--hash-style=sysv -o $@/compressed $<
-	clang $(SEED_FLAGS) -gdwarf-5 -o $@/clang $<
+	clang $(SEED_FLAGS) -gdwarf-5 -Wl,-rpath,'/lib::$$ORIGIN/..:$${ORIGIN}' -o $@/clang $<
 	llvm-objcopy --strip-sections $@/gcc $@/bare
 	llvm-objcopy --only-keep-debug $@/compressed - | llvm-objcopy --strip-debug - - | xz >$@.xz
 	llvm-objcopy --strip-all --add-section .gnu_debugdata=$@.xz $@/compressed $@/minidebug
@@ -60,6 +60,7 @@ $(O)/package.seeds: subject/subject.c
 	touch $@
 
 $(O)/elf $(O)/package: %: | %.seeds
+$(O)/stage: TEST_LIBS += -lcmocka
 $(O)/kernel_lists: TEST_LIBS += -Wl,--wrap=open
 
 .PHONY: run $(ONLY:%=run-%)

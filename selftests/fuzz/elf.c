@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The input is an ELF file: its symbols, notes, DWARF, and the rules that unwind its frames. */
 #include "examine.h"
+#include "symbols/process/process.h"
 #include "lib/unwind/cursor.h"
 
 #define STACK_ADDRESS	0x7000
@@ -42,6 +43,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				read_string(name.name);
 			unwind_from(file, file->code.p_vaddr + offset);
 		}
+		/* The run path may name any directory, so it is searched under a root of our own. */
+		file->root = scratch_directory();
+		read_string(sym_search_run_path(file, "libc"));
+		file->root = -1;
 	}
 	sym_context_free(ctx);
 	return 0;

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "../compat/raw.h"
+#include "uapi/group.h"
 #include "raw_windows.h"
 
 #define PAGE 4096
@@ -332,7 +333,7 @@ static void fields(void)
 		{ .field = VALUE(SOCKADDR, TRACECTL_SOCKADDR_SIZE, DI, NONE, 0), .test = &equal },
 		{ .field = VALUE(STR, TRACECTL_MAX_LENGTH, DI, NONE, 0), .copies = 4 },
 		{ NUMBER, .copies = TRACECTL_MAX_FIELDS + 1 - NR_FIRST },
-		{ NUMBER, .flags = TRACECTL_RULE_SCHED << 1 },
+		{ NUMBER, .flags = 1U << 31 },
 		{ NUMBER, .line = true, .exits = true }, { NUMBER, .line = true, .semaphore = 2 },
 		{ NUMBER, .line = true, .flags = TRACECTL_RULE_URETPROBE },
 		{ .field = VALUE(UNSIGNED, 8, DI, NONE, AT_EXIT), .line = true },
@@ -383,6 +384,51 @@ static void labels(void)
 	check(!call() && !memcmp(get(TRACECTL_A_LABELS), right, rule.labels_size));
 }
 
+enum variant { PLAIN, GROUPED, ROOT, TRIGGER, SPAN, NR_VARIANTS };
+
+/* Adds to the rule that build_batch() has made last. */
+static void add_variant(enum variant variant)
+{
+	const struct {
+		struct tracectl_label label;
+		char name[8];
+	} label = { { .value = 7, .fields = 1, .size = LABEL_SIZE }, "SEVENTH" };
+	const struct tracectl_span span = { .pair = 1, .flags = TRACECTL_SPAN_BEGINS };
+	struct nlattr *op = find(TRACECTL_A_OP);
+
+	if (variant == GROUPED) {
+		put_u32(TRACECTL_A_FLAGS, TRACECTL_RULE_STAT | TRACECTL_RULE_GROUP);
+		put_u32(TRACECTL_A_VALUE, 0);
+		put_u32(TRACECTL_A_STACK, 256);
+		put(TRACECTL_A_LABELS, &label, sizeof(label));
+	} else if (variant == SPAN) {
+		put_u32(TRACECTL_A_ROLE, TRACECTL_ROLE_SPAN);
+		put(TRACECTL_A_SPAN, &span, sizeof(span));
+	} else if (variant != PLAIN) {
+		put_u32(TRACECTL_A_ROLE, variant == ROOT ? TRACECTL_ROLE_ROOT : TRACECTL_ROLE_TRIGGER);
+	}
+	unnest(op);
+}
+
+/* If the session has a group, this gives a random rule for the first frame of its stack. */
+static void send_random_frame_rule(__u32 session)
+{
+	struct tracectl_frame_rule rule = {
+		.ip = (unsigned long)twice, .caller_sp = random() % 2 ? random() % 40 * 8 : random() << 1,
+		.saved_bp = random() % 2 ? random() % 8 * -8 : random(), .base = random() % 4,
+	};
+
+	begin(TRACECTL_CMD_GROUPS, NLM_F_DUMP);
+	put_u32(TRACECTL_A_SESSION_ID, session);
+	if (call() || !reply.header.nlmsg_len)
+		return;
+	rule.space = ((const struct tracectl_group *)get(TRACECTL_A_GROUP))->space;
+	begin(TRACECTL_CMD_FRAMES, 0);
+	put_u32(TRACECTL_A_SESSION_ID, session);
+	put(TRACECTL_A_FRAMES, &rule, sizeof(rule));
+	call();
+}
+
 /*
  * Random damage. Some of it makes a valid batch, so what says where breakpoints
  * go and who is traced is left alone: the module has to trust that.
@@ -393,21 +439,23 @@ static void mutations(void)
 		TRACECTL_A_ADDRESS, TRACECTL_A_EXITS, TRACECTL_A_PID, TRACECTL_A_SCOPE,
 		TRACECTL_A_BUFFER, TRACECTL_A_FD,
 	};
-	int accepted = 0, rounds = 600;
+	int accepted[NR_VARIANTS] = {}, rounds = 600;
 
 	for (int round = 0; round < rounds; round++) {
 		int device = open(TRACECTL_DEVICE, O_RDWR);
 		bool fixed[sizeof(request.attrs)] = {};
+		enum variant variant = round % NR_VARIANTS;
 		size_t size;
 		char name[16];
 
 		snprintf(name, sizeof(name), "bad-%d", round);
 		build_batch(device, name, PAGE, round % 2);
+		add_variant(variant);
 		for (size_t i = 0; i < sizeof(kept) / sizeof(*kept); i++)
 			memset(fixed + ((char *)find(kept[i]) - request.attrs), true,
 			       find(kept[i])->nla_len);
 		size = request.header.nlmsg_len - NLMSG_LENGTH(GENL_HDRLEN);
-		for (int n = 2 + random() % 8; n; n--) {
+		for (int n = 1 + random() % 8; n; n--) {
 			size_t at = random() % size;
 
 			if (!fixed[at])
@@ -415,11 +463,18 @@ static void mutations(void)
 		}
 		if (random() % 8 == 0)
 			request.header.nlmsg_len -= random() % size;
-		accepted += !call();
+		if (!call() && exists(name)) {
+			__u32 session = *(const __u32 *)get(TRACECTL_A_SESSION_ID);
+
+			accepted[variant]++;
+			work(1);
+			send_random_frame_rule(session);
+		}
 		work(1);
 		close(device);
 	}
-	check(accepted > 0 && accepted < rounds);
+	for (int i = 0; i < NR_VARIANTS; i++)
+		check(accepted[i] > 0 && accepted[i] < rounds / NR_VARIANTS);
 }
 
 static void cursors(void)

@@ -106,27 +106,33 @@ static int locate_by_path(struct sym_context *ctx, const char *path, const struc
 	return error || files->n ? error : add_own_path(ctx, path, files);
 }
 
-/* Returns the program that the "#!" line of a script runs, looking through env; or NULL. */
-static const char *interpreter_of(struct sym_context *ctx, const char *path)
+const char *sym_parse_interpreter(char *start)
 {
-	int fd = sym_open_in(-1, path);
-	char line[256] = "", *rest, *word;
+	char *rest, *word;
 
-	if (fd < 0)
+	if (!sym_starts_with(start, "#!"))
 		return NULL;
-	if (read(fd, line, sizeof(line) - 1) < 0)
-		line[0] = '\0';
-	close(fd);
-	if (!sym_starts_with(line, "#!"))
-		return NULL;
-
-	*strchrnul(line, '\n') = '\0';
-	word = strtok_r(line + 2, " \t", &rest);
+	*strchrnul(start, '\n') = '\0';
+	word = strtok_r(start + 2, " \t", &rest);
 	if (word && !strcmp(basename(word), "env")) {
 		do
 			word = strtok_r(NULL, " \t", &rest);
 		while (word && (*word == '-' || strchr(word, '=')));
 	}
+	return word;
+}
+
+/* Returns NULL unless @path is a script. */
+static const char *interpreter_of(struct sym_context *ctx, const char *path)
+{
+	int fd = sym_open_in(-1, path);
+	char start[256] = "";
+	const char *word;
+
+	if (fd < 0)
+		return NULL;
+	word = read(fd, start, sizeof(start) - 1) > 0 ? sym_parse_interpreter(start) : NULL;
+	close(fd);
 	return word ? sym_strndup(ctx, word, strlen(word)) : NULL;
 }
 

@@ -49,6 +49,8 @@ struct sym_scope sym_everybody(struct sym_context *ctx);
 /* Opens a file in the process's directory in /proc. It fails as open() does. */
 int sym_process_open(const struct sym_process *process, const char *entry);
 
+bool sym_process_has_shadow_stack(struct sym_context *ctx, const struct sym_process *process);
+
 /* These open the very file that the process runs or maps, even if it was deleted. */
 int sym_process_executable(struct sym_context *ctx, const struct sym_process *process,
 			   struct sym_file **file);
@@ -59,11 +61,12 @@ int sym_mapped_file(struct sym_context *ctx, const struct sym_process *process,
 const struct sym_mapping *sym_find_mapping(const struct sym_process *process,
 					   const struct sym_file *file);
 
-/* patches.c: the pages of a file's code that some process may have rewritten. */
+/* patches.c: what the processes of a scope have that makes some probes in a file unsafe. */
 struct sym_patches {
 	struct sym_file *file;
 	const struct sym_scope *scope;
 	bool loaded;		/* the first check looks for the pages */
+	pid_t shadowed;		/* a process that maps the file and has a shadow stack, or 0 */
 	DECLARE_VECTOR(struct sym_patched_page, pages);
 };
 
@@ -92,6 +95,12 @@ struct sym_files {
 	struct sym_file **v;
 	size_t n, room;
 };
+
+/*
+ * Returns the program that the "#!" line at the @start of a script runs, looking through env;
+ * or NULL. It changes @start, and points into it.
+ */
+const char *sym_parse_interpreter(char *start);
 
 /* Finds the files that @name means in @scope. NULL means the scope's executable. */
 int sym_locate(struct sym_context *ctx, const char *name, const struct sym_scope *scope,
