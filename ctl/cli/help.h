@@ -8,11 +8,15 @@
 "  k:[MODULE:]GLOB            kernel functions\n" \
 "  u:[FILE:]GLOB              functions of the traced executable, or of FILE\n" \
 "  usdt:[FILE:]PROVIDER:NAME  SDT markers\n" \
+"  line:[FILE:]SOURCE:LINE    a line of source code\n" \
+"  sys:GLOB                   system calls\n" \
+"  t:SYSTEM:NAME              the kernel's tracepoints\n" \
 "  PROBE(name=arg1:TYPE, ...) with these fields; PROBE(*) takes the prototype's\n" \
 "  PROBE if PREDICATE         only the calls for which it holds\n" \
 "  RULE until RULE [on FIELD] a span, from one hit to the other in that thread,\n" \
 "                             or to the one whose FIELD has the same value\n" \
-"  TYPE is s8..s64, u8..u64, x8..x64, ptr, str, errno, f32, f64 or bytesN.\n"
+"  TYPE is s8..s64, u8..u64, x8..x64, ptr, errno, f32, f64, str, bytesN,\n" \
+"  str[LEN], bytes[LEN], be16..be64, ipv4, ipv6, sockaddr or sym.\n"
 
 #define HELP_EXCLUDE \
 "      --exclude GLOB         leave out these names; repeatable\n"
@@ -76,7 +80,7 @@ HELP_FOLLOW
 #define HELP_BUFFER \
 "      --buffer SIZE          the ring of each CPU, such as 512K or 16M\n" \
 "      --on-full POLICY       drop new events (default), overwrite old ones, or\n" \
-"                             block the traced thread (user probes only)\n" \
+"                             block the traced thread (not for k: and t: rules)\n" \
 "      --block-timeout TIME   how long a thread is blocked before events are lost\n" \
 "                             (default 10s)\n"
 

@@ -168,8 +168,9 @@ static int parse_option(struct report *report, int option)
 
 	switch (option) {
 	case OPTION_FORMAT:
-		report->format = optarg;
-		return cli_parse_choice("--format", optarg, formats, &choice);
+		status = cli_parse_choice("--format", optarg, formats, &choice);
+		report->format = formats[choice];
+		return status;
 	case OPTION_SORT:
 		status = cli_parse_choice("--sort", optarg, orders, &choice);
 		report->options.order = choice;

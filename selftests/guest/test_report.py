@@ -65,6 +65,7 @@ def formats():
     events = parse(report("json"))
     (whole,) = (event["duration"] for event in only(events, "exit", name="main"))
 
+    equal(report("JSON"), report("json"))
     tree = functions(report("tree"))
     equal(tree[:5], ["main() {", "  branch(n=0) {", "    leaf(n=0) = 1;", "    leaf(n=1) = 2;",
                      "  } = 3; /* branch */"])

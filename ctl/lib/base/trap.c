@@ -25,7 +25,7 @@ const char *trap_reason_text(unsigned int reason)
 	case TRACECTL_TRAP_ASKED:
 		return "a rule here has --no-jumps";
 	case TRACECTL_TRAP_RULE:
-		return "a rule here reads memory, vector registers or $uid, has --stack or --uretprobe, or holds too many fields until the exit";
+		return "a rule here is a trigger, reads memory, vector registers or $uid, has --stack or --uretprobe, or holds too many fields until the exit";
 	case TRACECTL_TRAP_NO_WINDOW:
 		return "the program that enabled it planned no jump";
 	case TRACECTL_TRAP_MACHINE:
