@@ -3,6 +3,6 @@
 #define _UAPI_TRACECTL_VERSION_H
 
 /* The release, for people and packages. Programs ask for TRACECTL_A_ABI. */
-#define TRACECTL_VERSION "0.1.0"
+#define TRACECTL_VERSION "0.2.0"
 
 #endif /* _UAPI_TRACECTL_VERSION_H */

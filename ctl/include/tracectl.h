@@ -29,7 +29,7 @@ struct tctl_batch;
 struct tctl_reader;
 struct tctl_writer;
 
-/* The release of the library, such as "0.1.0". */
+/* The release of the library, such as "0.2.0". */
 const char *tctl_version(void);
 
 /* Errors */
@@ -370,7 +370,7 @@ enum tctl_list_source {
 struct tctl_list_opts {
 	size_t size;
 	const char *file;	/* for FILE: a path, or a short name such as "libc" */
-	const char *pattern;	/* a glob on NAME, PROVIDER:NAME or MODULE:NAME; NULL for all */
+	const char *pattern;	/* a glob on NAME, or on it with its provider, module or system; NULL for all */
 	uint32_t source;	/* enum tctl_list_source */
 	pid_t pid;		/* for PROCESS */
 	uint64_t flags;
@@ -563,7 +563,10 @@ struct tctl_value {
  * TCTL_VALUE_NULL.
  */
 const struct tctl_value *tctl_event_arg(const struct tctl_event *event, unsigned int index);
-/* What the call returned; NULL unless @event is an exit without TAIL. */
+/*
+ * What the call returned. It is NULL unless @event is an exit without TAIL, or a span or an
+ * open event that began at an exit.
+ */
 const struct tctl_value *tctl_event_ret(const struct tctl_event *event);
 
 #define TCTL_FRAME_KERNEL	(1U << 0)
