@@ -221,6 +221,7 @@ def help_and_man_page():
 
     tool = shutil.copy(shutil.which("tracectl"), os.getcwd())
     examples = re.findall(r"^ *tracectl ((?!list|report|apply|doctor)[^|\n]*)", helps + page, re.M)
-    for example in {example for example in examples if example.split()[0] in commands}:
+    for example in {example for example in examples if example.split()[0] in commands
+                    and "[OPTION...]" not in example}:
         words = shlex.split(example.replace("$(pidof redis-server)", "1").split(" -- ")[0])
         assert "CAP_SYS_ADMIN" in run(tool, *words, status=1, user=65534).err

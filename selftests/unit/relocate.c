@@ -186,9 +186,15 @@ static void save_state(const struct subject *s, struct state *state)
 
 static void run_original(const struct subject *s, struct state *state)
 {
+	uint64_t *slot = (uint64_t *)before.regs.rsp - 1;
+
 	load_state(s, state, s->address);
 	memcpy(s->address, s->original, s->step->length);
 	single_step(state);
+	/* Some processors store the return address before they find that the target is no address. */
+	if (s->step->flags & TRACECTL_STEP_CALL && state->code == SI_KERNEL &&
+	    *slot == (uintptr_t)s->address + s->step->length)
+		*slot = sym_load64(before.data + ((uint8_t *)slot - DATA));
 	save_state(s, state);
 }
 

@@ -75,8 +75,9 @@ static long shadow_stack(long count)
 }
 COMMAND(shadow_stack);
 
-static long shadow_stack_and_wait(long unused)
+static long shadow_stack_and_wait(long count)
 {
+	call_function(plain, count);
 	enable_shadow_stack();
 	pause();
 	_exit(0);
