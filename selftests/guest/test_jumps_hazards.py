@@ -74,7 +74,7 @@ def state_at_an_entry_and_an_exit(layout):
     assert hot.do("alarms 0")
 
 
-@test(each={"plain": "amid", "nop5": "nop5", "nop10": "nop10"})
+@test(each={"plain": "amid", "nop5": "nop5"})
 def state_at_any_instruction(label):
     hot = Hot()
     address = symbols("pie")["around_marker"][0] + symbols("pie")[label][0]

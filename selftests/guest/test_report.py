@@ -48,10 +48,10 @@ def round_trip():
     equal(len(only(live, name="leaf")), 40)
 
 
-@test
-def kept_file():
-    """A file of the first release still says the same; events may only gain keys."""
-    kept = TOP / "selftests/compat/v1.trace"
+@test(each={"0_1_0": "v1.trace", "0_2_0": "v1-0.2.0.trace"})
+def kept_file(name):
+    """A file of each release still says the same; events may only gain keys."""
+    kept = TOP / "selftests/compat" / name
     expected = parse(kept.with_suffix(".json").read_text())
     result = tracectl("report", "--format", "json", kept)
     assert "damaged" not in result.err and "cut short" not in result.err, result.err

@@ -162,12 +162,10 @@ begin around_marker
 	.globl amid
 	.set amid, . - around_marker
 	filler
-	/* Those of the two nops that some kernels turn into a call when they are probed. */
-	.globl nop5, nop10
+	/* That of the nop which Linux 6.18 turns into a call when it is probed. */
+	.globl nop5
 	.set nop5, . - around_marker
 	.byte 0x0f, 0x1f, 0x44, 0, 0
-	.set nop10, . - around_marker
-	.byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0
 	store_state
 	ret
 end around_marker
