@@ -44,7 +44,7 @@ void tl_cell_sum(struct tl_cell_sum *sum, const struct tl_cell *cell, bool measu
 	struct tracectl_group *group = &sum->group;
 	unsigned int i;
 
-	/* This comes first, so that the count does not run ahead of the histogram. */
+	/* A hit that is being added may be in the count and not yet in the histogram. */
 	group->count += atomic64_read_acquire(&cell->count);
 	if (measures) {
 		for (i = 0; i < TRACECTL_STAT_BUCKETS; i++)

@@ -48,10 +48,12 @@ void tl_stat_add(struct tl_stat __percpu *stat, u64 duration)
 	struct tracectl_stat *mine = &raw_cpu_ptr(stat)->durations;
 
 	lockdep_assert_preemption_disabled();
-	this_cpu_inc(stat->durations.buckets[tl_stat_bucket(duration)]);
 	this_cpu_add(stat->durations.total, duration);
 	raise_to(&mine->max, duration);
 	raise_to(&mine->min, ~duration);
+	/* Pairs with tl_stat_sum(), so that the total and the extremes cover all that is counted. */
+	smp_wmb();
+	this_cpu_inc(stat->durations.buckets[tl_stat_bucket(duration)]);
 }
 
 /* Adds the parts of a duration that has just been added itself. NULL means they are unknown. */
@@ -99,10 +101,12 @@ void tl_stat_sum(const struct tl_stat __percpu *stat, struct tracectl_stat *sum)
 	for_each_possible_cpu(cpu) {
 		const struct tracectl_stat *part = &per_cpu_ptr(stat, cpu)->durations;
 
+		for (i = 0; i < TRACECTL_STAT_BUCKETS; i++)
+			sum->buckets[i] += READ_ONCE(part->buckets[i]);
+		/* Pairs with tl_stat_add(). */
+		smp_rmb();
 		sum->total += READ_ONCE(part->total);
 		sum->min = min(sum->min, ~READ_ONCE(part->min));
 		sum->max = max(sum->max, READ_ONCE(part->max));
-		for (i = 0; i < TRACECTL_STAT_BUCKETS; i++)
-			sum->buckets[i] += READ_ONCE(part->buckets[i]);
 	}
 }

@@ -490,7 +490,11 @@ def same_events_as_traps(case):
              small(event.get("args", {}).get("arg1")), small(event.get("ret")))
             for event in events]
 
-    output, jumps, events = trace("jumps")
+    # No site is promoted while the module tidies up after a batch, which a short run can fit into.
+    for _ in range(5):
+        output, jumps, events = trace("jumps")
+        if jumps:
+            break
     set_parameters(jumps="N")
     expected_output, no_jumps, expected = trace("traps")
     equal((output, no_jumps), (expected_output, 0))

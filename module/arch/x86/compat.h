@@ -37,6 +37,8 @@ static inline bool tl_x86_has_shadow_stack(const struct task_struct *task)
  * made, and can prevent it by marking the uprobe as the kernel does after a failed attempt.
  */
 #ifdef TL_HAS_X86_UPROBE_CALLS
+#define TL_ARCH_UPROBE_CALLS	1
+
 static inline bool tl_arch_uprobe_will_spoil_stack(void)
 {
 	const struct arch_uprobe *uprobe = current->utask->auprobe;
@@ -50,6 +52,8 @@ static inline void tl_arch_uprobe_keep_breakpoint(void)
 	set_bit(ARCH_UPROBE_FLAG_OPTIMIZE_FAIL, &current->utask->auprobe->flags);
 }
 #else
+#define TL_ARCH_UPROBE_CALLS	0
+
 static inline bool tl_arch_uprobe_will_spoil_stack(void) { return false; }
 static inline void tl_arch_uprobe_keep_breakpoint(void) { }
 #endif

@@ -313,8 +313,10 @@ static void request_for_mm(struct mm_struct *mm, const struct tl_file *file, int
 	if (image && todo == TL_IMAGE_SURVEY && READ_ONCE(image->debugged) &&
 	    xchg(&image->debugged, false))
 		todo |= TL_IMAGE_MISSING;
-	if (image && (todo != TL_IMAGE_SURVEY || !batch_has_asked(image, file)))
-		request(image, todo);
+	/* A process that cannot wait for its breakpoints has a gap, as if it had discarded them. */
+	if (image && (todo != TL_IMAGE_SURVEY || !batch_has_asked(image, file)) &&
+	    !request(image, todo) && todo == TL_IMAGE_MISSING)
+		request(image, TL_IMAGE_DISCARDED);
 	rcu_read_unlock();
 }
 

@@ -41,7 +41,12 @@ static struct tl_site *site_of(struct uprobe_consumer *consumer)
 
 static bool on_uprobe_filter(TL_UPROBE_FILTER_ARGS)
 {
-	return tl_attend_admit(site_of(consumer), mm);
+	struct tl_site *site = site_of(consumer);
+
+	/* A registration asks about each process while no other consumer can leave. */
+	if (READ_ONCE(site->arrival) == TL_ARRIVING && tl_uprobe_has_others(consumer))
+		WRITE_ONCE(site->arrival, TL_ARRIVED_LATER);
+	return tl_attend_admit(site, mm);
 }
 
 /*
@@ -128,7 +133,8 @@ static int hook_user_site(struct tl_site *site, struct tl_hook *hook)
 	if (err)
 		return err;
 	WRITE_ONCE(site->hook, hook);
-	WRITE_ONCE(site->arrival, tl_consumer_is_shared(site) ? TL_ARRIVED_LATER : TL_ARRIVED_FIRST);
+	if (READ_ONCE(site->arrival) == TL_ARRIVING)
+		WRITE_ONCE(site->arrival, TL_ARRIVED_FIRST);
 	return 0;
 }
 
@@ -252,18 +258,24 @@ int tl_uprobes_arm(const struct tl_source *source)
 
 static void remove_breakpoints(struct tl_site *site)
 {
-	struct tl_hook *hook = site->hook;
+	/*
+	 * Unregistering takes the handler away before the breakpoints. Those of a site that may be
+	 * a long nop have to go first, while keep_breakpoint() still sees each hit.
+	 */
+	bool may_become_call = TL_ARCH_UPROBE_CALLS && site->roles & (TL_ROLE_MARKER | TL_ROLE_LINE);
+	struct tl_hook *hook;
 
-	if (!site->users) {
-		unhook_user_site(site);
-	} else if (site->todo & TL_TODO_REMOVE) {
+	if (site->users ? site->todo & TL_TODO_REMOVE : may_become_call) {
 		/* If the refresh fails, each needless breakpoint goes at its next hit. */
 		hook = alloc_consumer(GFP_KERNEL | __GFP_NOFAIL);
 		refresh_user_site(site, hook);
-	} else {
-		return;
+		tl_hook_retire(hook);
 	}
-	tl_hook_retire(hook);
+	if (!site->users) {
+		hook = site->hook;
+		unhook_user_site(site);
+		tl_hook_retire(hook);
+	}
 }
 
 void tl_uprobes_disarm(const struct tl_source *source)
