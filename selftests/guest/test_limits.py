@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The stated limits hold, what is beyond them is refused, and memory does not grow."""
 
+import os
+
 from harness import (
     MODULE,
     Process,
@@ -62,10 +64,11 @@ def event_too_large_for_its_ring():
 
 @test(jumps="default")
 def ring_memory_is_capped():
+    cap = 4 * os.cpu_count()
     run("rmmod", "tracectl")
-    load_module("max_memory_mb=8")
+    load_module(f"max_memory_mb={cap}")
     undo.callback(run, "rmmod", "tracectl")
-    equal((MODULE / "parameters/max_memory_mb").read_text(), "8\n")
+    equal((MODULE / "parameters/max_memory_mb").read_text(), f"{cap}\n")
     tracectl("create", "first", "--buffer", "2M")
     assert "max_memory_mb" in tracectl("create", "second", "--buffer", "4M", status=1).err
     equal(list(sessions()), ["first"])
