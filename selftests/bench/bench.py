@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", usage="see --help", add_help=False)
     parser.add_argument("--kernel", action="append", choices=["6.12", "newest"])
     parser.add_argument("--tool", action="append")
-    for flag in ("--native", "--list", "--show", "--publish"):
+    for flag in ("--native", "--no-task-work", "--list", "--show", "--publish"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("globs", nargs="*")
     options = parser.parse_intermixed_args()
@@ -36,6 +36,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no experiment matches '{glob}': try --list")
     if options.native and (options.kernel or options.publish):
         parser.error("--native goes with neither --kernel nor --publish")
+    if options.no_task_work and (options.native or options.publish):
+        parser.error("--no-task-work goes with neither --native nor --publish")
     options.tasks = [
         f"{name}:{tool}"
         for name, experiment in EXPERIMENTS.items()
@@ -52,10 +54,10 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def launcher(kernel: str, machine: Machine, tasks: list[str]) -> list[str]:
+def launcher(kernel: str, machine: Machine, tasks: list[str], variant: list[str]) -> list[str]:
     if kernel in ("native", "host"):
         return []
-    options = ["--kernel", kernel, "--out", str(OUT / "out"), "--timeout", "330"]
+    options = ["--kernel", kernel, "--out", str(OUT / "out"), "--timeout", "330", *variant]
     if machine == "counted":
         options.append("--icount")
     if not any(task.endswith(":tracectl") for task in tasks):
@@ -64,7 +66,7 @@ def launcher(kernel: str, machine: Machine, tasks: list[str]) -> list[str]:
     return [str(TOP / "scripts/vm"), *options, "env", *settings]
 
 
-def measure(kernel: str, tasks: list[str]) -> Iterator[dict[str, Any]]:
+def measure(kernel: str, tasks: list[str], variant: list[str]) -> Iterator[dict[str, Any]]:
     """Yield the runner's line for each task, starting it as often as that takes."""
     log = OUT / f"out/log-{os.getpid()}"
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +77,8 @@ def measure(kernel: str, tasks: list[str]) -> Iterator[dict[str, Any]]:
         left = [task for task in tasks if EXPERIMENTS[task.split(":")[0]].machine == machine]
         while left:
             log.write_text("")
-            status = subprocess.run([*launcher(kernel, machine, left), *runner, *left]).returncode
+            command = [*launcher(kernel, machine, left, variant), *runner, *left]
+            status = subprocess.run(command).returncode
             lines = [json.loads(line) for line in log.read_text().splitlines()]
             log.unlink()
             if status:  # A kernel that has warned is not to be believed.
@@ -106,7 +109,9 @@ def main() -> int:
             print(f"{experiment.name:20}{' '.join(experiment.tools)}")
         return 0
 
-    path = OUT / ("native.json" if options.native else "results.json")
+    variant = ["--no-task-work"] if options.no_task_work else []
+    path = OUT / ("native.json" if options.native else
+                  "no-task-work.json" if variant else "results.json")
     results = load(path)
     if options.show or options.publish:
         if not results:
@@ -123,7 +128,7 @@ def main() -> int:
     rows: set[str] = set()
     failed = []
     for kernel in kernels:
-        for line in measure(kernel, options.tasks):
+        for line in measure(kernel, options.tasks, variant):
             results = load(path)
             kept = results.setdefault(kernel, {})
             kept.pop(line["task"], None)
