@@ -166,7 +166,9 @@ def stat_intervals():
     assert len({row["ts"] for row in rows}) > 1
     for name, calls in ("pack", 25), ("sell", 7):
         equal(sum(row["count"] for row in rows if row["name"] == name), calls)
-    assert all(row["min"] <= row["total"] // row["count"] <= row["max"] for row in rows)
+    # A call may be counted in one interval and timed in the next.
+    timed = [row for row in rows if row["total"] is not None]
+    assert timed and all(row["min"] <= row["max"] <= row["total"] for row in timed)
 
 
 @test
