@@ -413,7 +413,8 @@ def call_under_a_shadow_stack_is_refused():
     status = Path(f"/proc/{hot.pid}/status")
     wait_until(lambda: "shstk" in status.read_text(), "a shadow stack")
     address = symbols("pie")["around_call"][0] + symbols("pie")["its_call"][0]
-    result = tracectl("trace", "-p", hot.pid, "--entry-only", f"u:{hot.path}:{address:#x}", status=1)
+    rule = f"u:{hot.path}:{address:#x}"
+    result = tracectl("trace", "-p", hot.pid, "--entry-only", rule, status=1)
     assert f"process {hot.pid} has a shadow stack" in result.err, result.err
 
 
