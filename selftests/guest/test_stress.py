@@ -29,7 +29,6 @@ from machine import CPU1, assert_untouched, set_cpu1
 from workload import KERNEL_RULE, Workload, exactly_once, probe, rule, save, stream
 
 SECONDS = int(os.environ.get("STRESS_SECONDS", 6))
-HAS_DUMMY = not os.uname().release.endswith("-lean")  # that kernel has no modules of its own
 SEED = int(os.environ.get("STRESS_SEED", 1))
 STEPS = 80  # between two audits
 
@@ -193,8 +192,8 @@ class Epoch:
 
     WEIGHTS = {hand_over: 30, change_a_ledger: 8, add_noise: 6, remove_noise: 6, fork: 6, exec: 3,
                start_or_kill_a_victim: 4, start_or_stop_a_reader: 4, kill_a_tracer: 2,
-               toggle_a_cpu: 2, reload_a_traced_module: int(HAS_DUMMY), add_a_question: 5,
-               read_noise: 3, end_a_tracer_of_slow_calls: 1}
+               toggle_a_cpu: 2, reload_a_traced_module: 1, add_a_question: 5, read_noise: 3,
+               end_a_tracer_of_slow_calls: 1}
 
     def step(self):
         [action] = self.rng.choices(list(self.WEIGHTS), self.WEIGHTS.values())
