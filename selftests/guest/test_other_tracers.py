@@ -3,7 +3,7 @@
 
 import re
 
-from cookbook import DOCUMENTATION, finish, shell, show, start, watch
+from cookbook import DOCUMENTATION, shell, show, watch
 from harness import equal, test
 from servers import Python
 
@@ -20,11 +20,7 @@ def alone(line):
 
 
 def on_python(line):
-    python = Python()
-    tracer = start(line, python.pid)
-    for statement in WORK:
-        python.ask(statement)
-    return finish(tracer)
+    return watch(line, *WORK, server=Python)
 
 
 def on_shop(line):
