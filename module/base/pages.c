@@ -18,8 +18,7 @@ static pmd_t find_pmd(struct mm_struct *mm, unsigned long address)
 	p4d_t *p4dp, p4d;
 	pud_t *pudp, pud;
 
-	/* The event path turns interrupts off without telling lockdep. */
-	lockdep_assert(irqs_disabled());
+	lockdep_assert_irqs_disabled();
 	if (!pgd_present(pgd))
 		return __pmd(0);
 	p4dp = p4d_offset_lockless(pgdp, pgd, address);
