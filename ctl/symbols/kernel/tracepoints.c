@@ -70,7 +70,7 @@ static void assign_systems(struct sym_context *ctx, struct sym_tracepoints *list
 	for (char *line = events; (end = strchr(line, '\n')); line = end + 1) {
 		*end = '\0';
 		name = strchr(line, ':');
-		if (!name)
+		if (!name || !name[1])
 			continue;
 		*name++ = '\0';
 		tracepoint = table_find(&names, name_key(name));
