@@ -3,9 +3,10 @@
 
 import itertools
 import os
+import shutil
 from pathlib import Path
 
-from harness import MODULE, Process, drain, equal, only, parse, program, test, tracectl, undo
+from harness import MODULE, Process, drain, equal, only, parse, program, run, test, tracectl, undo
 from library import Connection
 from machine import changed_code, hooks
 from workload import KERNEL_RULE, Workload, numbers, probe, rule
@@ -20,6 +21,14 @@ def let_sleeping_allocations_fail():
     levels = Path("/proc/sys/kernel/printk")
     undo.callback(levels.write_text, levels.read_text())
     levels.write_text("4")
+
+
+def put_on_tmpfs(*libraries):
+    """The guest's root is on 9p, which stays broken if an allocation fails as a file is closed."""
+    for library in libraries:
+        path = Path("/lib/x86_64-linux-gnu", library).resolve()
+        run("mount", "--bind", shutil.copy(path, "."), path)
+        undo.callback(run, "umount", "--lazy", path)
 
 
 def fail_in_turn(lines):
@@ -88,12 +97,14 @@ def each_allocation_of_a_batch():
     assert failures > 20
 
 
-@test(when=Path("/proc/self/fail-nth").exists(), timeout=240, starves=True, jumps="default")
+@test(when=Path("/proc/self/fail-nth").exists(), timeout=120, starves=True, jumps="default")
 def each_allocation_of_groups_trees_and_sources():
     for name, value in ("max_groups", "2"), ("max_threads", "64"):
         parameter = MODULE / "parameters" / name
         undo.callback(parameter.write_text, parameter.read_text())
         parameter.write_text(value)
+    # The module reads these, because a tree needs probes in their unwinders.
+    put_on_tmpfs("libc.so.6", "libgcc_s.so.1")
     workload, connection = Workload(), Connection()
     lines = f"""
         create new --buffer 64K --on-full overwrite
