@@ -25,7 +25,6 @@ has-SYSTEM_DFL_WQ	:= linux/workqueue.h EXISTS(system_dfl_wq)
 has-TIMER_DELETE_SYNC	:= linux/timer.h EXISTS(timer_delete_sync)
 has-GENL_INFO_DUMP	:= net/genetlink.h EXISTS(genl_info_dump)
 has-EXIT_GROUP_DEAD	:= trace/events/sched.h EXISTS(trace_sched_process_exit(NULL, true))
-has-X86_UPROBE_CALLS	:= linux/uprobes.h EXISTS(ARCH_UPROBE_FLAG_OPTIMIZE_FAIL)
 has-X86_THREAD_FPU	:= linux/sched.h EXISTS(MEMBER(thread_struct, fpu))
 
 features	:= $(sort $(patsubst has-%,%,$(filter has-%,$(.VARIABLES))))

@@ -88,7 +88,6 @@ struct tl_site {
 	unsigned int refs;		/* bindings that are alive, or about to be */
 	unsigned int users;		/* those of them that need the hook */
 	u8 veto;			/* why it can never be a jump, or 0; any context sets it */
-	u8 arrival;			/* enum tl_arrival of its uprobe's consumer */
 	struct tracectl_exit exit;	/* valid with an exit role */
 	struct tl_site_key key;
 	struct tl_site_jump jump;

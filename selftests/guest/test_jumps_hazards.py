@@ -16,6 +16,7 @@ from harness import (
     only,
     parse,
     program,
+    run,
     tracectl,
     undo,
     wait_until,
@@ -83,6 +84,19 @@ def state_at_any_instruction(label):
     name, = probes()
     with by_trap(name, reason="no_function"):
         hot.do("state_at_marker 200")
+
+
+@test
+def five_byte_nop_is_refused_where_it_may_become_a_call():
+    """Under an old release number, the newest kernel looks like one with that backported."""
+    address = symbols("pie")["around_marker"][0] + symbols("pie")["nop5"][0]
+    hot = Hot()
+    apply("create s", f"attach s -p {hot.pid}")
+    refused = KERNEL == "newest"
+    result = run("setarch", "--uname-2.6", "tracectl", "enable", "s", "--entry-only",
+                 f"u:{hot.path}:{address:#x}", status=int(refused))
+    equal("a five-byte nop" in result.err, refused)
+    equal(bool(changed_code(hot.pid)), not refused)
 
 
 @test(each=LAYOUTS)

@@ -27,13 +27,6 @@
 #include "model/file.h"
 #include "model/scope.h"
 
-/* Whether another tool had the uprobe when the site's consumer was registered. */
-enum tl_arrival {
-	TL_ARRIVING,
-	TL_ARRIVED_FIRST,
-	TL_ARRIVED_LATER,
-};
-
 static struct tl_site *site_of(struct uprobe_consumer *consumer)
 {
 	return container_of(consumer, struct tl_uprobe, consumer)->site;
@@ -41,29 +34,7 @@ static struct tl_site *site_of(struct uprobe_consumer *consumer)
 
 static bool on_uprobe_filter(TL_UPROBE_FILTER_ARGS)
 {
-	struct tl_site *site = site_of(consumer);
-
-	/* A registration asks about each process while no other consumer can leave. */
-	if (READ_ONCE(site->arrival) == TL_ARRIVING && tl_uprobe_has_others(consumer))
-		WRITE_ONCE(site->arrival, TL_ARRIVED_LATER);
-	return tl_attend_admit(site, mm);
-}
-
-/*
- * Keeps the kernel from turning the breakpoint into a call that would harm the program. If
- * another tool came first, some process may have the call already, and the kernel would no
- * longer remove it whole. The uprobe is then left as that tool has it.
- */
-static noinline void keep_breakpoint(const struct uprobe_consumer *consumer, struct tl_site *site)
-{
-	bool alone = !tl_uprobe_has_others(consumer);
-	u8 arrival;
-
-	/* A second consumer of our own is registered only after @arrival has been set. */
-	smp_rmb();
-	arrival = READ_ONCE(site->arrival);
-	if (arrival == TL_ARRIVED_FIRST || (arrival == TL_ARRIVING && alone))
-		tl_arch_uprobe_keep_breakpoint();
+	return tl_attend_admit(site_of(consumer), mm);
 }
 
 static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
@@ -72,8 +43,6 @@ static int on_uprobe_hit(TL_UPROBE_HANDLER_ARGS)
 	unsigned long address = tl_arch_ip(regs);
 	bool used = tl_trap_hit(site, regs);
 
-	if (unlikely(tl_arch_uprobe_will_spoil_stack()))
-		keep_breakpoint(consumer, site);
 	tl_promote_if_hot(site, address);
 	if (likely(used))
 		return 0;
@@ -128,14 +97,10 @@ static int hook_user_site(struct tl_site *site, struct tl_hook *hook)
 	uprobe->consumer.handler = on_uprobe_hit;
 	if (site->key.returns)
 		uprobe->consumer.ret_handler = on_uprobe_return;
-	WRITE_ONCE(site->arrival, TL_ARRIVING);
 	err = register_consumer(uprobe, site);
-	if (err)
-		return err;
-	WRITE_ONCE(site->hook, hook);
-	if (READ_ONCE(site->arrival) == TL_ARRIVING)
-		WRITE_ONCE(site->arrival, TL_ARRIVED_FIRST);
-	return 0;
+	if (!err)
+		WRITE_ONCE(site->hook, hook);
+	return err;
 }
 
 static void unhook_user_site(struct tl_site *site)
@@ -258,24 +223,18 @@ int tl_uprobes_arm(const struct tl_source *source)
 
 static void remove_breakpoints(struct tl_site *site)
 {
-	/*
-	 * Unregistering takes the handler away before the breakpoints. Those of a site that may be
-	 * a long nop have to go first, while keep_breakpoint() still sees each hit.
-	 */
-	bool may_become_call = TL_ARCH_UPROBE_CALLS && site->roles & (TL_ROLE_MARKER | TL_ROLE_LINE);
-	struct tl_hook *hook;
+	struct tl_hook *hook = site->hook;
 
-	if (site->users ? site->todo & TL_TODO_REMOVE : may_become_call) {
+	if (!site->users) {
+		unhook_user_site(site);
+	} else if (site->todo & TL_TODO_REMOVE) {
 		/* If the refresh fails, each needless breakpoint goes at its next hit. */
 		hook = alloc_consumer(GFP_KERNEL | __GFP_NOFAIL);
 		refresh_user_site(site, hook);
-		tl_hook_retire(hook);
+	} else {
+		return;
 	}
-	if (!site->users) {
-		hook = site->hook;
-		unhook_user_site(site);
-		tl_hook_retire(hook);
-	}
+	tl_hook_retire(hook);
 }
 
 void tl_uprobes_disarm(const struct tl_source *source)

@@ -19,8 +19,14 @@
 const char *sym_vet_at(struct sym_file *file, uint64_t address);
 const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedInstruction *insn);
 
-/* This judges only the instruction, and not the place that it has in the file. */
+/* This judges only the instruction, and not its place in the file or the running kernel. */
 const char *sym_vet_insn(const ZydisDecodedInstruction *insn);
+
+/* Whether this instruction may be probed depends on the kernel. */
+static inline bool sym_is_nop5(const ZydisDecodedInstruction *insn)
+{
+	return insn->mnemonic == ZYDIS_MNEMONIC_NOP && insn->length == 5;
+}
 
 /* insn.c */
 

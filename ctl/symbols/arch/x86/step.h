@@ -38,7 +38,7 @@ struct sym_form {
 	 */
 	uint16_t offset : 4;
 	uint16_t idle : 1;	/* it is an endbr64 or any kind of nop */
-	uint16_t probeable : 1;	/* the kernel can put a uprobe on it */
+	uint16_t probeable : 1;	/* every kernel can put a uprobe on it */
 	uint16_t tracked : 1;	/* body.c needs more of it than its length */
 	uint16_t known : 1;
 };

@@ -9,7 +9,14 @@
  * So its decisions are repeated here, from the file, while an error can still
  * reach the user.
  */
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
 #include "symbols/arch/x86/code.h"
+
+#define NR_UPROBE	336
 
 /* uprobes turns these one-byte opcodes down, as invalid, privileged or trapping. */
 static bool kernel_refuses(uint8_t opcode)
@@ -103,6 +110,21 @@ static bool is_relocated(struct sym_file *file, uint64_t address, size_t length)
 	return relocation && relocation->address >= address;
 }
 
+/*
+ * A kernel that has the system call uprobe replaces the breakpoint on a long nop with a call.
+ * At first it did so for five-byte nops, where the call overwrites the red zone. Some of those
+ * kernels also crash if such a probe is changed from a kernel thread, as the module does. No
+ * interface shows whether a kernel has been mended, so only the releases that are known to be
+ * are trusted.
+ */
+static bool kernel_spoils_nop5(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	return strverscmp(system.release, "7.2.12") < 0 && syscall(NR_UPROBE) && errno != ENOSYS;
+}
+
 const char *sym_vet_insn(const ZydisDecodedInstruction *insn)
 {
 	return vet_prefixes(insn) ?: vet_opcode(insn);
@@ -115,6 +137,8 @@ const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedI
 		return "the loader rewrites this instruction (a text relocation)";
 	if (sym_sled_at(file, address))
 		return "the program may rewrite this instruction (a sled)";
+	if (sym_is_nop5(insn) && kernel_spoils_nop5())
+		return "this kernel would turn a probe on a five-byte nop into a call that overwrites local variables";
 	return sym_vet_insn(insn);
 }
 
