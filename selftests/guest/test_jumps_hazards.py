@@ -86,10 +86,10 @@ def state_at_any_instruction(label):
         hot.do("state_at_marker 200")
 
 
-@test
-def five_byte_nop_is_refused_where_it_may_become_a_call():
+@test(each=["nop5", "jmp5", "lea5"])
+def five_byte_nop_is_refused_where_it_may_become_a_call(label):
     """Under an old release number, the newest kernel looks like one with that backported."""
-    address = symbols("pie")["around_marker"][0] + symbols("pie")["nop5"][0]
+    address = symbols("pie")["around_marker"][0] + symbols("pie")[label][0]
     hot = Hot()
     apply("create s", f"attach s -p {hot.pid}")
     refused = KERNEL == "newest"

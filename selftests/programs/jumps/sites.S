@@ -162,10 +162,14 @@ begin around_marker
 	.globl amid
 	.set amid, . - around_marker
 	filler
-	/* That of the nop which Linux 6.18 turns into a call when it is probed. */
-	.globl nop5
+	/* Those of the nops which some kernels turn into a call when they are probed. */
+	.globl nop5, jmp5, lea5
 	.set nop5, . - around_marker
 	.byte 0x0f, 0x1f, 0x44, 0, 0
+	.set jmp5, . - around_marker
+	{disp32} jmp 1f
+1:	.set lea5, . - around_marker
+	{disp8} lea (%r12), %r12
 	store_state
 	ret
 end around_marker

@@ -22,11 +22,8 @@ const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedI
 /* This judges only the instruction, and not its place in the file or the running kernel. */
 const char *sym_vet_insn(const ZydisDecodedInstruction *insn);
 
-/* Whether this instruction may be probed depends on the kernel. */
-static inline bool sym_is_nop5(const ZydisDecodedInstruction *insn)
-{
-	return insn->mnemonic == ZYDIS_MNEMONIC_NOP && insn->length == 5;
-}
+/* Whether the verdict on such an instruction can depend on its constants and on the kernel. */
+bool sym_may_be_nop5(const ZydisDecodedInstruction *insn);
 
 /* insn.c */
 

@@ -15,7 +15,7 @@
  * The probe does not move on to an instruction that a jump may lead to, because it
  * would then fire on every turn of a loop.
  *
- * The choice depends on the file alone, and on no option of a rule, because the
+ * The choice depends on the file and the kernel, and on no option of a rule, because the
  * module knows a site by its address.
  */
 #include "symbols/arch/x86/step.h"
@@ -126,7 +126,7 @@ static const char *choose_entry(struct sym_file *file, const struct sym_range *r
 			entry->address = at;
 
 		if (!does_nothing(file, at, form) &&
-		    (entry->address || !sym_pass_insn(file, at, entry)))
+		    (entry->address || !(form.idle || sym_pass_insn(file, at, entry))))
 			break;
 		at += form.length;
 	}

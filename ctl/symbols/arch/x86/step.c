@@ -218,7 +218,7 @@ struct sym_form sym_learn_form(struct sym_context *ctx, const uint8_t *code, siz
 	form.idle = insn.mnemonic == ZYDIS_MNEMONIC_NOP || insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 	/* Opcode 0 is what zeros decode as, and body.c takes those for data. */
 	form.tracked = form.kind > SYM_FORM_RIP || form.idle || !insn.opcode || sym_is_tracked(&insn);
-	form.probeable = form.kind != SYM_FORM_REFUSED && !sym_vet_insn(&insn) && !sym_is_nop5(&insn);
+	form.probeable = form.kind != SYM_FORM_REFUSED && !sym_vet_insn(&insn) && !sym_may_be_nop5(&insn);
 	if (insn.raw.imm[0].is_relative)
 		form.offset = insn.raw.imm[0].offset;
 	else if (sym_form_is_call(form))

@@ -110,6 +110,36 @@ static bool is_relocated(struct sym_file *file, uint64_t address, size_t length)
 	return relocation && relocation->address >= address;
 }
 
+/* An instruction that copies a register to itself counts, though a REX prefix may say otherwise. */
+bool sym_may_be_nop5(const ZydisDecodedInstruction *insn)
+{
+	bool has_sib = insn->attributes & ZYDIS_ATTRIB_HAS_SIB;
+
+	if (insn->length != 5)
+		return false;
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return true;
+	case ZYDIS_MNEMONIC_JMP:
+		return insn->raw.imm[0].is_relative;
+	case ZYDIS_MNEMONIC_MOV:
+		return insn->opcode == 0x89 && insn->raw.modrm.mod == 3 &&
+		       insn->raw.modrm.reg == insn->raw.modrm.rm;
+	case ZYDIS_MNEMONIC_LEA:
+		return insn->operand_width == 64 && (!has_sib || insn->raw.sib.index == 4) &&
+		       insn->raw.modrm.reg == (has_sib ? insn->raw.sib.base : insn->raw.modrm.rm);
+	default:
+		return false;
+	}
+}
+
+/* To the kernel, a jump to the next instruction and a lea that adds nothing are nops too. */
+static bool is_nop5(const ZydisDecodedInstruction *insn)
+{
+	return sym_may_be_nop5(insn) && (insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
+					 (!insn->raw.imm[0].value.u && !insn->raw.disp.value));
+}
+
 /*
  * A kernel that has the system call uprobe replaces the breakpoint on a long nop with a call.
  * At first it did so for five-byte nops, where the call overwrites the red zone. Some of those
@@ -122,7 +152,9 @@ static bool kernel_spoils_nop5(void)
 	struct utsname system;
 
 	uname(&system);
-	return strverscmp(system.release, "7.2.12") < 0 && syscall(NR_UPROBE) && errno != ENOSYS;
+	/* Only the kernel's trampoline may make the call, and anyone else gets one of these errors. */
+	return strverscmp(system.release, "7.2.12") < 0 && syscall(NR_UPROBE) &&
+	       (errno == ENXIO || errno == EPROTO);
 }
 
 const char *sym_vet_insn(const ZydisDecodedInstruction *insn)
@@ -137,8 +169,8 @@ const char *sym_vet(struct sym_file *file, uint64_t address, const ZydisDecodedI
 		return "the loader rewrites this instruction (a text relocation)";
 	if (sym_sled_at(file, address))
 		return "the program may rewrite this instruction (a sled)";
-	if (sym_is_nop5(insn) && kernel_spoils_nop5())
-		return "this kernel would turn a probe on a five-byte nop into a call that overwrites local variables";
+	if (is_nop5(insn) && kernel_spoils_nop5())
+		return "this kernel would turn a probe on a five-byte nop, or on an instruction that acts as one, into a call that overwrites local variables";
 	return sym_vet_insn(insn);
 }
 
