@@ -66,7 +66,8 @@ def starts_and_stops_with_no_gap():
 @test(timeout=120)
 def one_instant_for_several_sessions():
     workload, connection = Workload(), Connection()
-    apply("create a", "create b", f"attach a -p {workload.pid}", f"attach b -p {workload.pid}",
+    apply("create a --buffer 16M", f"attach a -p {workload.pid}",
+          "create b --buffer 16M", f"attach b -p {workload.pid}",
           f"enable a '{rule('step_*')}' --entry-only")
     workload.do("spin 100", "cycle")
     for source, target in ["ab", "ba"] * 5:
