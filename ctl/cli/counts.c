@@ -138,6 +138,18 @@ static uint64_t untimed_calls(const struct reading *reading)
 }
 
 /*
+ * Bounds the largest number of an interval, which is in @bucket, by the largest so far and by
+ * the interval's @total. A total below the bucket has given that number to the interval before.
+ */
+static uint64_t bound_of_max(unsigned int bucket, uint64_t max, uint64_t total)
+{
+	if (bucket + 1 == STAT_BUCKETS)
+		return max;
+	max = MIN(max, tctl_stat_bucket_start(bucket + 1) - 1);
+	return total >= tctl_stat_bucket_start(bucket) ? MIN(max, total) : max;
+}
+
+/*
  * Makes a row of the latest reading, and readies @function for the next. An extreme is
  * exact in the first reading; later it may be the bound of its bucket.
  */
@@ -163,8 +175,7 @@ static struct stat_row take_row(struct function *function)
 			continue;
 		if (!row.buckets)
 			row.min = MAX(now->min, tctl_stat_bucket_start(i));
-		row.max = i + 1 < ARRAY_SIZE(now->buckets) ?
-			  MIN(now->max, tctl_stat_bucket_start(i + 1) - 1) : now->max;
+		row.max = bound_of_max(i, now->max, row.total);
 		row.buckets = function->shown;
 	}
 	*before = *now;
@@ -235,8 +246,8 @@ static void find_extremes(struct stat_side *side, const struct tally *before, un
 
 	side->min_is_bound = before->count && tally->min >= before->min;
 	side->max_is_bound = before->count && tally->max <= before->max;
-	if (side->max_is_bound && highest + 1 < STAT_BUCKETS)
-		tally->max = MIN(tally->max, tctl_stat_bucket_start(highest + 1) - 1);
+	if (side->max_is_bound)
+		tally->max = bound_of_max(highest, tally->max, tally->total);
 	if (side->min_is_bound)
 		tally->min = MIN(MAX(tally->min, tctl_stat_bucket_start(lowest)), tally->max);
 

@@ -160,7 +160,11 @@ def stat_intervals():
     shop.ask("pack 20")
     wait_until(lambda: tracer.out, "an interval")
     shop.ask("sell 7")
-    shop.ask("pack 5")
+    # Each of these is alone in its interval, where its bucket reaches beyond the total.
+    for so_far in range(27, 32):
+        wait_until(lambda so_far=so_far: tracer.out.endswith("\n") and
+                   sum(row["count"] for row in tracer.events()) == so_far, "the interval")
+        shop.ask("pack 1")
     tracer.stop()
     rows = tracer.events()
     assert len({row["ts"] for row in rows}) > 1
