@@ -39,14 +39,19 @@ def snapshot_under_load():
     workload = Workload()
     recorder(workload, "16K")
     workload.do("busy 0", "busy 1", "await 2000")
-    for _ in range(4):
+    whole = 0
+    for _ in range(20):
         tracectl("snapshot", "s", "-o", "snapshot")
         with open("s", "w") as out:
             tracectl("report", "snapshot", "--format", "json", stdout=out)
         found = tally("s", allow=("late", "lost", "unpaired"))
-        equal(found.threads, 2)
         # A ring may start with the exit of a call whose entry was overwritten.
-        assert found.unpaired <= 2 and found.entries > 100
+        assert found.unpaired <= 2
+        # A thread can overwrite all of its ring while that is being copied.
+        whole += found.threads == 2 and found.entries > 100
+        if whole == 4:
+            break
+    equal(whole, 4)
 
 
 @test
