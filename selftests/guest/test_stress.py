@@ -9,6 +9,7 @@ The seed decides what is done, and the scheduler how it interleaves.
 import os
 import random
 import time
+from pathlib import Path
 
 from harness import (
     Process,
@@ -18,6 +19,7 @@ from harness import (
     load_module,
     note,
     parse,
+    processes,
     run,
     sessions,
     test,
@@ -224,6 +226,14 @@ class Epoch:
         for session in LEDGERS:
             os.remove(session)
         undo.close()
+        processes.clear()
+
+
+def show_fatal_signals():
+    """Has the kernel log the registers and the code of a process that crashes."""
+    setting = Path("/proc/sys/kernel/print-fatal-signals")
+    undo.callback(setting.write_text, setting.read_text())
+    setting.write_text("1")
 
 
 @test(timeout=SECONDS + 300)
@@ -232,6 +242,7 @@ def calls_add_up():
     end = time.monotonic() + SECONDS
     epochs = calls = jumps = 0
     while time.monotonic() < end:
+        show_fatal_signals()
         epoch = Epoch(rng)
         for _ in range(STEPS):
             epoch.step()
