@@ -170,6 +170,12 @@ def sessions():
     return {entry["name"]: entry for entry in parse(tracectl("status", "--format", "json").out)}
 
 
+def change(path, value):
+    """Writes one of the kernel's settings, and puts the old value back after the test."""
+    undo.callback(path.write_text, path.read_text())
+    path.write_text(str(value))
+
+
 def set_parameters(**values):
     """Sets parameters of the module, until the end of the test."""
     parameters.update(values)
@@ -289,3 +295,8 @@ class Tracer(Process):
 
     def events(self):
         return parse(self.out)
+
+    def wait_for_count(self, calls):
+        """Waits until the intervals that `stat -i` has printed add up to so many calls."""
+        wait_until(lambda: self.out.endswith("\n") and
+                   sum(row["count"] for row in self.events()) == calls, f"{calls} calls")

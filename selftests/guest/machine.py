@@ -12,8 +12,6 @@ PAGE = 4096
 CPU1 = Path("/sys/devices/system/cpu/cpu1/online")
 TRACEFS = Path("/sys/kernel/tracing")
 
-# Jumps and --on-full block need task_work_add(), which only Debian's kernels export.
-
 # The kernels that scripts/build-kernel makes have few modules: 9P is built in, and vsock absent.
 SMALL_KERNEL = KERNEL in ("debug", "preempt")
 

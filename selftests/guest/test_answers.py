@@ -162,8 +162,7 @@ def stat_intervals():
     shop.ask("sell 7")
     # Each of these is alone in its interval, where its bucket reaches beyond the total.
     for so_far in range(27, 32):
-        wait_until(lambda so_far=so_far: tracer.out.endswith("\n") and
-                   sum(row["count"] for row in tracer.events()) == so_far, "the interval")
+        tracer.wait_for_count(so_far)
         shop.ask("pack 1")
     tracer.stop()
     rows = tracer.events()

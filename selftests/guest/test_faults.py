@@ -6,7 +6,20 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import MODULE, Process, drain, equal, only, parse, program, run, test, tracectl, undo
+from harness import (
+    MODULE,
+    Process,
+    change,
+    drain,
+    equal,
+    only,
+    parse,
+    program,
+    run,
+    test,
+    tracectl,
+    undo,
+)
 from library import Connection
 from machine import changed_code, hooks
 from workload import KERNEL_RULE, Workload, numbers, probe, rule
@@ -14,13 +27,10 @@ from workload import KERNEL_RULE, Workload, numbers, probe, rule
 
 def let_sleeping_allocations_fail():
     for knob in Path("/sys/kernel/debug").glob("fail*/ignore-gfp-*"):
-        undo.callback(knob.write_text, knob.read_text())
-        knob.write_text("N")
+        change(knob, "N")
 
     # The runner sees every message; on the console, scripts/vm would take a stack for a fault.
-    levels = Path("/proc/sys/kernel/printk")
-    undo.callback(levels.write_text, levels.read_text())
-    levels.write_text("4")
+    change(Path("/proc/sys/kernel/printk"), 4)
 
 
 def put_on_tmpfs(*libraries):
@@ -99,10 +109,8 @@ def each_allocation_of_a_batch():
 
 @test(when=Path("/proc/self/fail-nth").exists(), timeout=120, starves=True, jumps="default")
 def each_allocation_of_groups_trees_and_sources():
-    for name, value in ("max_groups", "2"), ("max_threads", "64"):
-        parameter = MODULE / "parameters" / name
-        undo.callback(parameter.write_text, parameter.read_text())
-        parameter.write_text(value)
+    change(MODULE / "parameters/max_groups", 2)
+    change(MODULE / "parameters/max_threads", 64)
     # The module reads these, because a tree needs probes in their unwinders.
     put_on_tmpfs("libc.so.6", "libgcc_s.so.1")
     workload, connection = Workload(), Connection()

@@ -22,7 +22,6 @@ from harness import (
     test,
     tracectl,
     undo,
-    wait_until,
 )
 
 ORDER = "u:order(kind=arg1:s64, name=arg2:str, amount=arg3:s64, colour=colour, callback=arg5:sym)"
@@ -156,8 +155,7 @@ def leftovers_do_not_fill_the_table(name):
     tracer = Tracer("stat", "--format", "json", "-i", "50ms", "--by", "$stack", "--stack-size",
                     "32k", "-p", task.pid, "u:leaf")
     task.ask("stacks=3")
-    wait_until(lambda: tracer.out.endswith("\n") and
-               sum(row["count"] for row in tracer.events()) == 9, "the first calls")
+    tracer.wait_for_count(9)
     task.ask("stacks=900")
     tracer.stop()
 
@@ -193,8 +191,7 @@ def intervals_add_up():
                     "-p", task.pid, ORDER)
     for count, so_far in (50, 50), (120, 170), (9, 179):
         task.ask(f"orders={count}")
-        wait_until(lambda so_far=so_far: tracer.out.endswith("\n") and
-                   sum(row["count"] for row in tracer.events()) == so_far, "the interval")
+        tracer.wait_for_count(so_far)
     tracer.stop()
 
     rows = tracer.events()

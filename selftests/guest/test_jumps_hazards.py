@@ -11,6 +11,7 @@ from harness import (
     SLOWDOWN,
     Process,
     apply,
+    change,
     drain,
     equal,
     only,
@@ -18,7 +19,6 @@ from harness import (
     program,
     run,
     tracectl,
-    undo,
     wait_until,
 )
 from hot import (
@@ -526,9 +526,7 @@ def read_core(pid):
 @test(each=LAYOUTS, timeout=120)
 def core_dump(layout):
     """One thread faults in a window, while three more are nearly always in a stub."""
-    pattern = Path("/proc/sys/kernel/core_pattern")
-    undo.callback(pattern.write_text, pattern.read_text())
-    pattern.write_text("core.%p")
+    change(Path("/proc/sys/kernel/core_pattern"), "core.%p")
 
     for round in range(3):
         hot = Hot(layout, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, SMALL_STACK))

@@ -13,6 +13,7 @@ from harness import (
     KERNEL,
     MODULE,
     apply,
+    change,
     drain,
     equal,
     only,
@@ -31,11 +32,6 @@ MAX_CALLS = MODULE / "parameters/max_kernel_calls"
 
 # These two call each other once for each level of a nested struct in BTF.
 RECURSIVE = "k:btf_find_struct_field", "k:btf_find_field_one"
-
-
-def change(path, value):
-    undo.callback(path.write_text, path.read_text())
-    path.write_text(str(value))
 
 
 def refusal_to_write(path, value):

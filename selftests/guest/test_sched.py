@@ -10,6 +10,7 @@ from harness import (
     Process,
     Tracer,
     apply,
+    change,
     drain,
     equal,
     only,
@@ -17,7 +18,6 @@ from harness import (
     sessions,
     test,
     tracectl,
-    undo,
     wait_until,
 )
 from hot import repeat_until
@@ -58,9 +58,7 @@ def last_call(exits, span, **keys):
 
 
 def set_limit(name, value):
-    path = MODULE / "parameters" / name
-    undo.callback(path.write_text, path.read_text())
-    path.write_text(str(value))
+    change(MODULE / "parameters" / name, value)
 
 
 def has_table():

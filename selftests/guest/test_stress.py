@@ -15,6 +15,7 @@ from harness import (
     Process,
     Tracer,
     apply,
+    change,
     equal,
     load_module,
     note,
@@ -231,9 +232,7 @@ class Epoch:
 
 def show_fatal_signals():
     """Has the kernel log the registers and the code of a process that crashes."""
-    setting = Path("/proc/sys/kernel/print-fatal-signals")
-    undo.callback(setting.write_text, setting.read_text())
-    setting.write_text("1")
+    change(Path("/proc/sys/kernel/print-fatal-signals"), 1)
 
 
 @test(timeout=SECONDS + 300)

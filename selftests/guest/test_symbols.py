@@ -14,6 +14,7 @@ from harness import (
     Process,
     Tracer,
     apply,
+    change,
     drain,
     equal,
     only,
@@ -299,8 +300,7 @@ def kernel_alias_and_notrace():
 @test(when=KERNEL != "6.1")
 def kernel_addresses_are_hidden():
     setting = Path("/proc/sys/kernel/kptr_restrict")
-    undo.callback(setting.write_text, setting.read_text())
-    setting.write_text("2")
+    change(setting, 2)
     assert "vfs_read" in tracectl("trace", "k:vfs_read", "--", "cat", setting).out
 
 
