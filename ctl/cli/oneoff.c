@@ -180,7 +180,7 @@ static void remove_probes(struct oneoff *run)
 	run->removed = true;
 	/* The reader counts spans, so it must have seen all their hits. */
 	if (sink_works(sink) && sink->counts_only)
-		sink_round(sink, false);
+		sink_catch_up(sink);
 	if (sink_works(sink) && sink->counts_only)
 		collect_counts(run);
 	else if (sink_works(sink))

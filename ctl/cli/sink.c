@@ -222,6 +222,7 @@ static bool end_round(struct sink *sink, int result)
 {
 	int err = 0;
 
+	sink->interrupted_round = false;
 	if (result < 0) {
 		sink->failed = cli_library_error(NULL);
 		return false;
@@ -249,8 +250,10 @@ bool sink_round_from(struct sink *sink, const struct tctl_event *event, bool int
 		if (err < 0)
 			return check_write(sink, err);
 		sink->events += err;
-		if (stop_signal && interruptible)
+		if (stop_signal && interruptible) {
+			sink->interrupted_round = true;
 			return false;
+		}
 	} while ((got = tctl_reader_next(sink->reader, &event)) > 0);
 	return end_round(sink, got);
 }
@@ -261,6 +264,13 @@ bool sink_round(struct sink *sink, bool interruptible)
 	int got = tctl_reader_next(sink->reader, &event);
 
 	return got > 0 ? sink_round_from(sink, event, interruptible) : end_round(sink, got);
+}
+
+/* A round ends with the events that were there when it began, however late it is resumed. */
+void sink_catch_up(struct sink *sink)
+{
+	if (!sink->interrupted_round || sink_round(sink, false))
+		sink_round(sink, false);
 }
 
 void sink_drain(struct sink *sink)

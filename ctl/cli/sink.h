@@ -21,6 +21,7 @@ struct sink {
 	bool shows_gaps;		/* the output words them, on the terminal of the messages */
 	bool only_open;			/* the reader gives only what is unfinished at the end */
 	bool triggered;			/* it gives only what led up to a trigger */
+	bool interrupted_round;		/* the reader has more of the round that was left */
 	bool closed;			/* nobody reads the pipe any more */
 	bool failed;			/* the failure has been reported */
 	uint64_t events;		/* entries, exits, markers and spans */
@@ -59,6 +60,8 @@ void sink_end_file(struct sink *sink, bool keep);
 bool sink_round(struct sink *sink, bool interruptible);
 /* The same, for a round whose first event the caller has taken from the reader. */
 bool sink_round_from(struct sink *sink, const struct tctl_event *event, bool interruptible);
+/* Passes on every event that has happened so far. */
+void sink_catch_up(struct sink *sink);
 /* Passes on all that is left of a session that is destroyed, of a drain or of a snapshot. */
 void sink_drain(struct sink *sink);
 /* Makes the next round the last, which ends with the calls that are running now. */

@@ -6,7 +6,8 @@ import os
 
 PTRACE_TRACEME, PTRACE_PEEKTEXT, PTRACE_PEEKUSER, PTRACE_POKETEXT, PTRACE_POKEUSER = 0, 1, 3, 4, 6
 PTRACE_CONT, PTRACE_SINGLESTEP, PTRACE_ATTACH, PTRACE_DETACH = 7, 9, 16, 17
-PTRACE_SEIZE, PTRACE_INTERRUPT = 0x4206, 0x4207
+PTRACE_SYSCALL, PTRACE_SEIZE, PTRACE_INTERRUPT = 24, 0x4206, 0x4207
+USER_ORIG_RAX = 15 * 8
 USER_RIP = 16 * 8
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -28,3 +29,12 @@ def stop_signal(pid):
     status = os.waitpid(pid, 0)[1]
     assert os.WIFSTOPPED(status), f"status {status:#x}"
     return os.WSTOPSIG(status)
+
+
+def run_through_syscall(pid, number):
+    """Lets a stopped tracee run until its next call of that number has returned."""
+    stops = 0
+    while stops < 2:
+        ptrace(PTRACE_SYSCALL, pid)
+        stop_signal(pid)
+        stops += ptrace(PTRACE_PEEKUSER, pid, USER_ORIG_RAX) == number

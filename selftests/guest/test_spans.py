@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """RULE until RULE: each pair of hits gives one span, and nothing else does."""
 
-from harness import Tracer, apply, drain, equal, only, parse, test, tracectl
+import signal
+
+from debugger import PTRACE_ATTACH, PTRACE_DETACH, ptrace, run_through_syscall, stop_signal
+from harness import Tracer, apply, drain, equal, only, parse, sessions, test, tracectl
+from machine import wait_for_syscall
 from unfinished import JOB, QUERY, Jobs, result_of
+
+IOCTL, PPOLL = 16, 271
 
 
 def values(events, field):
@@ -56,6 +62,23 @@ def counted_by_stat():
     jobs.do("queries 3", "queries 2")
     equal({row["by"]["sql"]: row["count"] for row in result_of(tracer)},
           {"select 0": 2, "select 1": 2, "select 2": 1})
+
+
+@test
+def counted_after_an_interrupted_round():
+    """The signal comes when stat has begun a round, and the spans are too late for that one."""
+    jobs = Jobs()
+    tracer = Tracer("stat", "--format", "json", "-p", jobs.pid, QUERY)
+    wait_for_syscall(tracer.pid, PPOLL, "stat to wait for events")
+    ptrace(PTRACE_ATTACH, tracer.pid)
+    stop_signal(tracer.pid)
+    # The change of scope gives the round an event, after which stat looks for a signal.
+    tracectl("attach", *sessions(), "-p", Jobs().pid)
+    run_through_syscall(tracer.pid, IOCTL)
+    jobs.do("queries 5")
+    ptrace(PTRACE_DETACH, tracer.pid, data=signal.SIGINT)
+    tracer.wait()
+    equal([row["count"] for row in tracer.events()], [5])
 
 
 @test
