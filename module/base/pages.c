@@ -33,16 +33,32 @@ static pmd_t find_pmd(struct mm_struct *mm, unsigned long address)
 }
 
 /*
- * Returns an empty entry unless a page table maps @address. The caller has interrupts off.
- * The page itself is not pinned, so what is read from it may be out of date.
+ * Returns what @test says of the small page at @address, true if that is swapped out or being
+ * moved, and false if there is none. The caller has the mmap_lock, and interrupts on.
+ *
+ * The kernel empties an entry for a moment whenever it changes one, so the entry is read under
+ * its table's lock, which also keeps the page in place for @test. The mmap_lock keeps the
+ * table, except from those who free an empty one through RCU.
  */
-pte_t tl_find_pte(struct mm_struct *mm, unsigned long address)
+bool tl_test_page(struct mm_struct *mm, unsigned long address,
+		  bool (*test)(struct page *page, const void *data), const void *data)
 {
-	pmd_t pmd = find_pmd(mm, address);
+	pmd_t pmd;
+	pte_t pte;
 
+	mmap_assert_locked(mm);
+	guard(rcu)();
+	local_irq_disable();
+	pmd = find_pmd(mm, address);
+	local_irq_enable();
 	if (!pmd_present(pmd) || pmd_leaf(pmd))
-		return __pte(0);
-	return ptep_get(pte_offset_kernel(&pmd, address));
+		return false;
+
+	guard(spinlock)(pte_lockptr(mm, &pmd));
+	pte = ptep_get(pte_offset_kernel(&pmd, address));
+	if (!pte_present(pte))
+		return !pte_none(pte);
+	return pfn_valid(pte_pfn(pte)) && test(pte_page(pte), data);
 }
 
 /* Tells whether a user @address is in a page that is present and executable, in any context. */

@@ -5,11 +5,12 @@
 
 #include <linux/mm.h>
 
-pte_t tl_find_pte(struct mm_struct *mm, unsigned long address);
 bool tl_maps_code(struct mm_struct *mm, unsigned long address);
 bool tl_peek_word(struct mm_struct *mm, unsigned long address, unsigned long *word);
 
 /* These need the mmap_lock. */
+bool tl_test_page(struct mm_struct *mm, unsigned long address,
+		  bool (*test)(struct page *page, const void *data), const void *data);
 bool tl_vma_may_be_copy(struct vm_area_struct *vma);
 struct page *tl_code_page(struct vm_area_struct *vma, unsigned long address);
 struct page *tl_writable_code_page(struct vm_area_struct *vma, unsigned long address);

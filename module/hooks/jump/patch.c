@@ -250,23 +250,18 @@ bool tl_patch_is_gone(const struct tl_window *window)
 	       memcmp(code, window->jump, sizeof(code));
 }
 
+static bool has_jump(struct page *page, const void *data)
+{
+	const struct tl_window *window = data;
+
+	return !memcmp(code_in(page, window), window->jump, TRACECTL_JUMP_SIZE);
+}
+
 /*
  * Tells whether @mm still has the jump of @window, in a mapping of a file. A patched
  * page there is small and private, so it is either mapped or swapped out.
  */
 bool tl_patch_is_present(struct mm_struct *mm, const struct tl_window *window)
 {
-	unsigned long flags;
-	bool present;
-	pte_t pte;
-
-	local_irq_save(flags);
-	pte = tl_find_pte(mm, tl_window_address(window));
-	if (pte_present(pte))
-		present = pfn_valid(pte_pfn(pte)) &&
-			  !memcmp(code_in(pte_page(pte), window), window->jump, TRACECTL_JUMP_SIZE);
-	else
-		present = !pte_none(pte);
-	local_irq_restore(flags);
-	return present;
+	return tl_test_page(mm, tl_window_address(window), has_jump, window);
 }

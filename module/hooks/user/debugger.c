@@ -40,20 +40,9 @@ void tl_debugger_stops(struct task_struct *task)
 		tl_defer(TL_DEFER_REVIEW_IMAGES);
 }
 
-/* Tells whether the process has a page of its own at @address, in memory or swapped out. */
-static bool is_private(struct mm_struct *mm, unsigned long address)
+static bool is_private(struct page *page, const void *unused)
 {
-	bool private;
-	pte_t pte;
-
-	local_irq_disable();
-	pte = tl_find_pte(mm, address);
-	if (pte_present(pte))
-		private = pfn_valid(pte_pfn(pte)) && PageAnon(pte_page(pte));
-	else
-		private = !pte_none(pte);
-	local_irq_enable();
-	return private;
+	return PageAnon(page);
 }
 
 static bool adds_breakpoint(const u8 *code, const u8 *original)
@@ -94,7 +83,8 @@ static bool has_breakpoints(struct mm_struct *mm)
 		if (!vma->vm_file || !vma->anon_vma || !(vma->vm_flags & VM_EXEC))
 			continue;
 		for (address = vma->vm_start; address < vma->vm_end; address += PAGE_SIZE) {
-			if (is_private(mm, address) && may_have_breakpoint(vma, address))
+			if (tl_test_page(mm, address, is_private, NULL) &&
+			    may_have_breakpoint(vma, address))
 				return true;
 			cond_resched();
 		}
