@@ -23,8 +23,9 @@ JUMP_MAPPING = "/tracectl (deleted)"
 JUMP_HOOKS = {
     "__x64_sys_mprotect", "__x64_sys_mremap", "__x64_sys_pkey_mprotect", "__x64_sys_ptrace",
     "begin_new_exec", "cgroup_attach_task", "disable_TSC", "do_exit", "force_sig",
-    "force_sig_fault", "force_sig_pkuerr", "get_signal", "set_tsc_mode", "uprobe_dup_mmap",
-    "uprobe_register", "uprobe_register_refctr", "uprobe_write_opcode", "__set_task_comm",
+    "force_sig_fault", "force_sig_pkuerr", "get_signal", "is_trap_insn", "set_tsc_mode",
+    "uprobe_dup_mmap", "uprobe_register", "uprobe_register_refctr", "uprobe_write_opcode",
+    "__set_task_comm",
 }
 
 # The module hooks this one to see kprobes being switched off, while it has a kretprobe.

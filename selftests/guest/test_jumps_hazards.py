@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What a program can do to a jump: it must not be able to tell, nor lose an event."""
 
+import os
 import resource
 import signal
 import struct
@@ -283,6 +284,33 @@ def sites_come_and_go_in_a_window(layout):
         equal([event["type"] for event in calls_of()], of_tiny * 50 + of_marked * 50)
     tracectl("disable", "s", "u:marked", "u:tiny")
     equal(changed_code(hot.pid), {})
+
+
+@test(timeout=120)
+def jump_replaces_a_breakpoint_that_was_just_hit():
+    """A thread is kept off its CPU, often between a breakpoint and uprobes' look at it."""
+    hot, hog = Hot(), Process("sh", "-c", "while :; do :; done")
+    hot.do("keep_calling_marked 0")
+    [thread] = {int(name) for name in os.listdir(f"/proc/{hot.pid}/task")} - {hot.pid}
+    for task, cpu in (hot.pid, 0), (thread, 1), (hog.pid, 1):
+        os.sched_setaffinity(task, {cpu})
+    os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+    apply(f"create s {NO_READER}", f"attach s -p {hot.pid}")
+
+    def let_the_thread_run(name):
+        hog.send_signal(signal.SIGSTOP)
+        goal = probes()[name]["hits"] + 100
+        wait_until(lambda: probes()[name]["hits"] > goal or hot.process.popen.poll(), "calls")
+        equal(hot.process.popen.poll(), None)
+
+    for _ in range(10):
+        apply("enable s --no-jumps usdt:hot:inner")
+        let_the_thread_run("hot:inner")
+        hog.send_signal(signal.SIGCONT)
+        apply("disable s usdt:hot:inner", "enable s --entry-only u:marked")
+        hot.heat("marked")
+        let_the_thread_run("marked")
+        apply("disable s u:marked")
 
 
 @test(each=LAYOUTS)

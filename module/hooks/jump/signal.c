@@ -172,10 +172,15 @@ bool tl_before_key_signal(struct pt_regs *regs)
 }
 
 /*
- * A thread can wait long between a breakpoint and uprobes' look at it. If that uprobe has
- * gone and a jump has put a trap in its place, uprobes takes it for the program's own.
+ * This is is_trap_insn(), by which uprobes looks at a breakpoint that it has no uprobe for.
+ * A thread can wait long between a breakpoint and that look. If the uprobe has gone and a
+ * jump has put a trap in its place, uprobes would take it for the program's own and send
+ * SIGTRAP. When the call is skipped, it finds no trap, and restarts the instruction.
+ *
+ * Uprobes holds the mmap_lock here, so no window is being patched or restored. Its other
+ * call is for a new uprobe, and comes from a system call or a kernel thread.
  */
-static bool withhold_late_trap(void)
+bool tl_before_trap_check(struct pt_regs *regs)
 {
 	struct pt_regs *user = task_pt_regs(current);
 	unsigned long address = tl_arch_breakpoint_before(user), offset;
@@ -184,11 +189,8 @@ static bool withhold_late_trap(void)
 	if (!window || !in_task() || tl_arch_in_syscall(user) || tl_patch_is_gone(window))
 		return false;
 	offset = address - tl_window_address(window);
-	if (offset >= TRACECTL_JUMP_SIZE || window->entries[offset] < 0 ||
-	    window->original[offset] == TL_ARCH_BREAKPOINT)
-		return false;
-	instruction_pointer_set(user, address);
-	return true;
+	return offset < TRACECTL_JUMP_SIZE && window->entries[offset] >= 0 &&
+	       window->original[offset] != TL_ARCH_BREAKPOINT;
 }
 
 /* This is force_sig(signal). */
@@ -196,7 +198,5 @@ bool tl_before_forced_signal(struct pt_regs *regs)
 {
 	int signal = tl_arch_kernel_arg(regs, 0);
 
-	if (signal == SIGSEGV && tl_arch_had_protection_fault())
-		return withhold_fault(0);
-	return signal == SIGTRAP && withhold_late_trap();
+	return signal == SIGSEGV && tl_arch_had_protection_fault() && withhold_fault(0);
 }

@@ -9,6 +9,7 @@
 bool tl_before_get_signal(struct pt_regs *regs);
 bool tl_before_fault_signal(struct pt_regs *regs);
 bool tl_before_key_signal(struct pt_regs *regs);
+bool tl_before_trap_check(struct pt_regs *regs);
 bool tl_before_forced_signal(struct pt_regs *regs);
 void tl_on_signal_deliver(void *unused, int signal, struct kernel_siginfo *info,
 			  struct k_sigaction *action);

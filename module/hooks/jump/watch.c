@@ -144,6 +144,7 @@ static const struct tl_function observed_functions[] = {
 
 static const struct tl_function overruled_functions[] = {
 	{ "uprobe_write_opcode", tl_before_uprobe_write },
+	{ "is_trap_insn", tl_before_trap_check },
 	{ "force_sig_fault", tl_before_fault_signal },
 	{ "force_sig_pkuerr", tl_before_key_signal },
 	{ "force_sig", tl_before_forced_signal },

@@ -4,6 +4,7 @@
  * anything but what it does untraced. Unless one says otherwise, it makes N calls.
  */
 #include <err.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,23 @@ NUMBERED_COMMAND(relative);
 NUMBERED_COMMAND(branching);
 NUMBERED_COMMAND(at_page_end);
 NUMBERED_COMMAND(into_plain);
+
+static void *loop_in_marked(void *unused)
+{
+	for (;;)
+		marked(0, 0);
+	return unused;
+}
+
+/* Starts a thread that calls marked() without end. */
+static long keep_calling_marked(long unused)
+{
+	pthread_t thread;
+
+	(void)unused;
+	return pthread_create(&thread, NULL, loop_in_marked, NULL);
+}
+COMMAND(keep_calling_marked);
 
 static long nr_signals;
 
