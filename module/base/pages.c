@@ -43,22 +43,30 @@ static pmd_t find_pmd(struct mm_struct *mm, unsigned long address)
 bool tl_test_page(struct mm_struct *mm, unsigned long address,
 		  bool (*test)(struct page *page, const void *data), const void *data)
 {
+	bool result = false;
+	spinlock_t *lock;
 	pmd_t pmd;
 	pte_t pte;
 
 	mmap_assert_locked(mm);
-	guard(rcu)();
+	rcu_read_lock();
 	local_irq_disable();
 	pmd = find_pmd(mm, address);
 	local_irq_enable();
 	if (!pmd_present(pmd) || pmd_leaf(pmd))
-		return false;
+		goto out;
 
-	guard(spinlock)(pte_lockptr(mm, &pmd));
+	lock = pte_lockptr(mm, &pmd);
+	spin_lock(lock);
 	pte = ptep_get(pte_offset_kernel(&pmd, address));
-	if (!pte_present(pte))
-		return !pte_none(pte);
-	return pfn_valid(pte_pfn(pte)) && test(pte_page(pte), data);
+	if (pte_present(pte))
+		result = pfn_valid(pte_pfn(pte)) && test(pte_page(pte), data);
+	else
+		result = !pte_none(pte);
+	spin_unlock(lock);
+out:
+	rcu_read_unlock();
+	return result;
 }
 
 /* Tells whether a user @address is in a page that is present and executable, in any context. */
