@@ -119,16 +119,23 @@ static int on_trap(struct notifier_block *block, unsigned long event, void *data
 {
 	struct die_args *args = data;
 	unsigned long address = tl_arch_trap_address(event, args), offset;
-	struct tl_space *space = address ? raw_cpu_read(tl_jump_cpu.space) : NULL;
+	struct tl_space *space = address ? tl_space_find(current->mm) : NULL;
 	struct tl_window *window;
 	struct tl_range *range;
 
-	if (!space || space->mm != current->mm)
+	if (!space)
 		return NOTIFY_DONE;
 	lockdep_assert_irqs_disabled();
 	range = tl_range_find(space, address, 1);
 	if (!range || range->kind == TL_RANGE_PAD)
 		return NOTIFY_DONE;
+
+	/*
+	 * Every CPU learns of a space before it gets a window, and again at each context switch.
+	 * But a trap that nobody claims kills the process, so the claim does not rest on that.
+	 */
+	if (WARN_ON_ONCE(raw_cpu_read(tl_jump_cpu.space) != space))
+		tl_drain_here();
 
 	window = tl_range_window(range);
 	if (range->kind == TL_RANGE_STUB)

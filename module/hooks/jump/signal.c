@@ -193,33 +193,10 @@ bool tl_before_trap_check(struct pt_regs *regs)
 	       window->original[offset] != TL_ARCH_BREAKPOINT;
 }
 
-/*
- * redirect.c claims the trap of every stub that has a window, so none should get this far.
- * If one does, the thread meets it again, with this CPU's view of its space renewed.
- */
-static bool withhold_unclaimed_trap(void)
-{
-	struct tl_space *space = tl_space_find(current->mm);
-	struct pt_regs *user = task_pt_regs(current);
-	unsigned long address = tl_arch_breakpoint_before(user);
-	struct tl_range *range = space ? tl_range_find(space, address, 1) : NULL;
-
-	if (!range || range->kind != TL_RANGE_STUB || !in_task() || tl_arch_in_syscall(user) ||
-	    !tl_arch_mark_is_trap(tl_window_mark(tl_range_window(range), address)))
-		return false;
-	WARN_ONCE(true, "tracectl: the trap of a stub was not claimed; this CPU %s its space",
-		  space == raw_cpu_read(tl_jump_cpu.space) ? "knows" : "does not know");
-	instruction_pointer_set(user, address);
-	tl_drain_here();
-	return true;
-}
-
 /* This is force_sig(signal). */
 bool tl_before_forced_signal(struct pt_regs *regs)
 {
 	int signal = tl_arch_kernel_arg(regs, 0);
 
-	if (signal == SIGSEGV && tl_arch_had_protection_fault())
-		return withhold_fault(0);
-	return signal == SIGTRAP && withhold_unclaimed_trap();
+	return signal == SIGSEGV && tl_arch_had_protection_fault() && withhold_fault(0);
 }
