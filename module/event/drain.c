@@ -58,10 +58,13 @@ static struct tl_clock_sample sample_clocks(void)
 	return (struct tl_clock_sample) { time, before + (after - before) / 2 };
 }
 
-/* During a context switch, and in an exec, the CPU's buffer is not the current task's. */
+/*
+ * During a context switch, and in an exec, the CPU's buffer is not the current task's. A kernel
+ * thread has none, even if it has borrowed the mm of the task that it is switching to.
+ */
 static bool has_own_buffer(const struct tl_jump_cpu *cpu)
 {
-	return cpu->buffer && cpu->space->mm == current->mm;
+	return cpu->buffer && cpu->space->mm == current->mm && !(current->flags & PF_KTHREAD);
 }
 
 static bool has_hits(const struct tl_jump_cpu *cpu)
