@@ -122,6 +122,7 @@ static int on_trap(struct notifier_block *block, unsigned long event, void *data
 	struct tl_space *space = address ? tl_space_find(current->mm) : NULL;
 	struct tl_window *window;
 	struct tl_range *range;
+	struct tl_space *known;
 
 	if (!space)
 		return NOTIFY_DONE;
@@ -134,7 +135,9 @@ static int on_trap(struct notifier_block *block, unsigned long event, void *data
 	 * Every CPU learns of a space before it gets a window, and again at each context switch.
 	 * But a trap that nobody claims kills the process, so the claim does not rest on that.
 	 */
-	if (WARN_ON_ONCE(raw_cpu_read(tl_jump_cpu.space) != space))
+	known = raw_cpu_read(tl_jump_cpu.space);
+	if (WARN_ONCE(known != space, "tracectl: this CPU had %s space, so hits may have been lost",
+		      known ? "another" : "no"))
 		tl_drain_here();
 
 	window = tl_range_window(range);
