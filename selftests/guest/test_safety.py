@@ -2,6 +2,7 @@
 """Programs that tracers break or miscount: each must run as it does untraced."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from cases import firsts, results, trace
@@ -47,21 +48,21 @@ def case(name):
         equal(firsts(events), arguments)
     equal(results(events), returned)
     # A call that was skipped lends its start to no other.
-    starts = {event["ts"] for event in only(events, "entry")}
-    began = [event["ts"] - event["duration"] for event in only(events, "exit")]
-    equal((len(set(began)), set(began) - starts), (len(began), set()))
+    starts = Counter(event["ts"] for event in only(events, "entry"))
+    began = Counter(event["ts"] - event["duration"] for event in only(events, "exit"))
+    equal(began - starts, Counter())
 
 
 @test(each=["grow", "grow-stripped"])
 def moving_stacks(name):
+    """Two calls can start in the same nanosecond, and a call can end in another thread."""
     events, _ = trace(name, "u:main.target(arg1)")
     equal(sorted(firsts(events)), sorted(list(range(1, 51)) * 4))
-    argument_at = {event["ts"]: event["args"]["arg1"] for event in only(events, "entry")}
-    exits = only(events, "exit")
-    equal(len(exits), 200)
-    for event in exits:
-        n = argument_at[event["ts"] - event["duration"]]
-        equal(event["ret"], n * (n + 1) // 2)
+    due = Counter((event["ts"], sum(range(event["args"]["arg1"] + 1)))
+                  for event in only(events, "entry"))
+    returned = Counter((event["ts"] - event["duration"], event["ret"])
+                       for event in only(events, "exit"))
+    equal((due - returned, returned - due), (Counter(), Counter()))
 
 
 @test
