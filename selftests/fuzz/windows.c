@@ -52,6 +52,16 @@ static void make_file(struct sym_file *file, const struct layout *layout, const 
 		});
 }
 
+/* The window's own steps count, since data before it can make its function decode otherwise. */
+static bool starts_step(const struct window *w, uint64_t address)
+{
+	uint64_t at = w->start;
+
+	for (int i = 0; i < w->header->nr_steps && at < address; i++)
+		at += w->steps[i].length;
+	return at == address;
+}
+
 static void check_neighbours(struct sym_file *file, const struct window *w)
 {
 	const struct sym_function *function;
@@ -66,7 +76,7 @@ static void check_neighbours(struct sym_file *file, const struct window *w)
 	sym_for_each(marker, &file->markers)
 		assert(!marker->semaphore || marker->address == w->site ||
 		       marker->address - w->start >= TRACECTL_JUMP_SIZE ||
-		       !sym_is_insn_boundary(file, marker->address));
+		       !starts_step(w, marker->address));
 }
 
 /* The function's own direct branches are known in full wherever all of it decodes. */
